@@ -1,0 +1,57 @@
+// What the library knows of a user's type once the templates are behind it.
+#pragma once
+
+#include <array>
+#include <bit>
+#include <cstddef>
+#include <type_traits>
+#include <typeinfo>
+
+namespace headrace::detail {
+
+struct Type {
+  const char* mangled_name;
+  std::size_t size;
+  std::size_t alignment;
+  bool trivially_copyable;
+  bool pointer_free;
+  const Type* component;  // T of a std::array<T, N>, else null
+};
+
+// bit_cast is a constant expression only for types with no pointer, reference or union inside.
+template <class T>
+concept ConstantFromBytes = requires {
+  typename std::bool_constant<(static_cast<void>(std::bit_cast<T>(std::array<char, sizeof(T)>{})),
+                               true)>;
+};
+
+template <class T>
+constexpr bool is_pointer_free() {
+#ifdef __clang__  // its constant bit_cast also rejects complex numbers and bit-fields
+  return !std::is_pointer_v<T>;
+#else
+  return ConstantFromBytes<T>;
+#endif
+}
+
+template <class T>
+const Type& type_of();
+
+template <class T>
+const Type* component_of(const T* /*tag*/) {
+  return nullptr;
+}
+template <class T, std::size_t N>
+const Type* component_of(const std::array<T, N>* /*tag*/) {
+  return &type_of<T>();
+}
+
+template <class T>
+const Type& type_of() {
+  static const Type type{typeid(T).name(),     sizeof(T),
+                         alignof(T),           std::is_trivially_copyable_v<T>,
+                         is_pointer_free<T>(), component_of(static_cast<const T*>(nullptr))};
+  return type;
+}
+
+}  // namespace headrace::detail

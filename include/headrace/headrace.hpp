@@ -1,0 +1,11 @@
+// The whole public API. Stage headers include <headrace/numbers.hpp> at most.
+#pragma once
+
+#include <headrace/buffer.hpp>
+#include <headrace/device.hpp>
+#include <headrace/error.hpp>
+#include <headrace/numbers.hpp>
+#include <headrace/pipeline.hpp>
+#include <headrace/plan.hpp>
+#include <headrace/program.hpp>
+#include <headrace/view.hpp>

@@ -1,0 +1,2 @@
+// half, bfloat16 and saturate_cast: the one Headrace header that a stage header may include.
+#pragma once

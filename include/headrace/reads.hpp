@@ -1,0 +1,126 @@
+// How a stage declares what it reads. Each read becomes one argument of its functor.
+#pragma once
+
+#include <cstddef>
+#include <initializer_list>
+#include <optional>
+#include <span>
+#include <utility>
+#include <vector>
+
+#include <headrace/field.hpp>
+
+namespace headrace {
+
+/// What a read finds beyond its source's border.
+enum class Edge {
+  clamp,     ///< a a a | a b c d
+  constant,  ///< zero, or the value given to `fill`
+  wrap,      ///< b c d | a b c d
+  mirror,    ///< c b a | a b c d
+};
+
+/// One rule for every axis, or a list with one an axis.
+class Edges {
+ public:
+  Edges(Edge every_axis) : every_axis_(every_axis) {}
+  Edges(std::initializer_list<Edge> per_axis) : per_axis_(per_axis) {}
+  Edges(std::vector<Edge> per_axis) : per_axis_(std::move(per_axis)) {}
+
+ private:
+  friend std::vector<Edge> internals(const Edges& edges, int rank) {
+    return edges.every_axis_ ? std::vector<Edge>(rank, *edges.every_axis_) : edges.per_axis_;
+  }
+  std::optional<Edge> every_axis_;
+  std::vector<Edge> per_axis_;
+};
+
+/// The lowest and highest offset along one axis, both included.
+struct Bounds {
+  int low;
+  int high;
+
+  Bounds(int lowest, int highest) : low(lowest), high(highest) {}
+};
+
+/// A radius, or a list of bounds with one an axis.
+class Window {
+ public:
+  Window(int radius) : radius_(radius) {}
+  Window(std::initializer_list<Bounds> per_axis) : per_axis_(per_axis) {}
+  Window(std::vector<Bounds> per_axis) : per_axis_(std::move(per_axis)) {}
+
+ private:
+  friend std::vector<Bounds> internals(const Window& window, int rank) {
+    if (!window.radius_) return window.per_axis_;
+    return std::vector<Bounds>(rank, Bounds(-*window.radius_, *window.radius_));
+  }
+  std::optional<int> radius_;
+  std::vector<Bounds> per_axis_;
+};
+
+namespace detail {
+
+enum class ReadKind { window, position, step };
+
+struct ReadSpec {
+  ReadKind kind = ReadKind::window;
+  Handle source{};
+  std::vector<Bounds> bounds{};
+  std::vector<Edge> edges{};
+  std::optional<std::vector<std::vector<int>>> taps{};
+  std::vector<std::byte> fill{};
+};
+
+struct PositionRead {};
+struct StepRead {};
+
+}  // namespace detail
+
+/// The result of `at` and `around`.
+template <class T, int Rank>
+class Read {
+ public:
+  explicit Read(detail::ReadSpec spec) : spec_(std::move(spec)) {}
+
+  /// Promises that only these offsets of the window are read.
+  [[nodiscard]] Read taps(std::vector<std::vector<int>> offsets) const {
+    Read result = *this;
+    result.spec_.taps = std::move(offsets);
+    return result;
+  }
+  /// The value beyond an `Edge::constant` border.
+  [[nodiscard]] Read fill(const T& value) const {
+    Read result = *this;
+    const auto bytes = std::as_bytes(std::span(&value, 1));
+    result.spec_.fill.assign(bytes.begin(), bytes.end());
+    return result;
+  }
+
+ private:
+  friend const detail::ReadSpec& internals(const Read& read) { return read.spec_; }
+  detail::ReadSpec spec_;
+};
+
+/// A window about the element: the functor calls `a(dy, dx)`.
+template <class T, int Rank>
+Read<T, Rank> around(Field<T, Rank> source, const Window& window, const Edges& edges) {
+  return Read<T, Rank>({.source = internals(source),
+                        .bounds = internals(window, Rank),
+                        .edges = internals(edges, Rank)});
+}
+
+/// The element at the same place: the functor calls `a()`. `edges` matters only where a stage's
+/// explicit shape exceeds the source.
+template <class T, int Rank>
+Read<T, Rank> at(Field<T, Rank> source, const Edges& edges = Edge::clamp) {
+  return around(source, 0, edges);
+}
+
+/// The element's coordinates, `p[axis]`, and the stage's extents, `p.extent(axis)`.
+inline detail::PositionRead position() { return {}; }
+
+/// The number of the innermost `iterate`'s step, from 0, as a `std::int64_t`.
+inline detail::StepRead step() { return {}; }
+
+}  // namespace headrace

@@ -1,0 +1,72 @@
+// Every GPU primitive that kernels use. The test emulator replaces this header, and only this one.
+#pragma once
+
+// Defines the entry point. Its body follows, and sees `arguments`.
+#define HEADRACE_KERNEL(Arguments, threads, blocks_per_core)                            \
+  extern "C" __global__ void __launch_bounds__(threads, blocks_per_core) headrace_kernel( \
+      const __grid_constant__ Arguments arguments)
+
+namespace headrace::simt {
+
+inline int thread_index() { return static_cast<int>(threadIdx.x); }
+inline unsigned block_index() { return blockIdx.x; }
+inline unsigned block_count() { return gridDim.x; }
+
+/// The block's dynamic shared memory.
+inline char* shared_memory() {
+  extern __shared__ __align__(128) char headrace_shared[];
+  return headrace_shared;
+}
+
+inline void barrier() { __syncthreads(); }
+
+// The whole warp calls a shuffle. A lane with no lane at that distance gets its own word.
+inline unsigned shuffle_up(unsigned word, int lanes) { return __shfl_up_sync(~0U, word, lanes); }
+inline unsigned shuffle_down(unsigned word, int lanes) {
+  return __shfl_down_sync(~0U, word, lanes);
+}
+inline unsigned shuffle(unsigned word, int lane) { return __shfl_sync(~0U, word, lane); }
+
+/// The unit of one memory access of 1, 2, 4, 8 or 16 bytes, aligned to its size.
+template <int Bytes>
+struct WordOf;
+template <>
+struct WordOf<1> {
+  using Type = unsigned char;
+};
+template <>
+struct WordOf<2> {
+  using Type = unsigned short;
+};
+template <>
+struct WordOf<4> {
+  using Type = unsigned;
+};
+template <>
+struct WordOf<8> {
+  using Type = uint2;
+};
+template <>
+struct WordOf<16> {
+  using Type = uint4;
+};
+
+/// For memory that nothing writes during the launch.
+template <class Word>
+Word load_read_only(const Word* address) {
+  return __ldg(address);
+}
+
+/// For memory that another block of the launch may have written: bypasses L1.
+template <class Word>
+Word load_coherent(const Word* address) {
+  return __ldcg(address);
+}
+
+template <class Word>
+void store(Word* address, Word word) {
+  __builtin_assume(__isGlobal(address));
+  *address = word;
+}
+
+}  // namespace headrace::simt

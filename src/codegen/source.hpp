@@ -1,0 +1,29 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace headrace::codegen {
+
+/// A header that exists in memory, under the name by which it is included.
+struct SourceFile {
+  std::string name;
+  std::string text;
+};
+
+/// Every source defines one `extern "C"` entry point of this name.
+///   GPU: a kernel that takes one struct by value, on a 1-D grid, with dynamic shared memory.
+///   CPU: `void(const void* arguments, std::int64_t block, std::int64_t blocks, void* scratch)`.
+inline constexpr const char* kEntryPoint = "headrace_kernel";
+
+/// One translation unit, complete in itself.
+struct Source {
+  std::string text;
+  std::vector<SourceFile> headers;
+  /// Stand-ins for the standard headers, for a compiler that has none.
+  std::vector<SourceFile> prelude;
+  /// Forbids contraction into fused multiply-adds.
+  bool exact = false;
+};
+
+}  // namespace headrace::codegen

@@ -1,0 +1,88 @@
+// The one interface to a processor. Everything here is thread-safe, except a Queue.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include <headrace/buffer.hpp>
+
+#include "codegen/source.hpp"
+#include "plan/machine.hpp"
+
+namespace headrace::device {
+
+/// A loaded entry point (see codegen/source.hpp).
+class Kernel {
+ public:
+  virtual ~Kernel() = default;
+  /// Of one GPU thread; 0 on the CPU.
+  virtual int registers() const { return 0; }
+  virtual int local_bytes() const { return 0; }
+};
+
+struct Launch {
+  const Kernel* kernel;
+  std::int64_t blocks;        // 1 to 2^31 - 1
+  int threads;                // of a GPU block
+  std::size_t scratch_bytes;  // of a block, aligned to 128
+  std::span<const std::byte> arguments;
+};
+
+/// A point in a queue.
+class Event {
+ public:
+  virtual ~Event() = default;
+  /// Blocks until the point is reached. Throws `Error` if the device has failed.
+  virtual void wait() const = 0;
+};
+
+/// Work in order. One thread uses a queue at a time; once warm, it allocates nothing.
+class Queue {
+ public:
+  virtual ~Queue() = default;
+
+  /// Sends what follows to a CUDA stream of the caller's (null is the default stream), after all
+  /// that this queue was given before. A new queue uses the default stream.
+  virtual void use_stream(void* stream) = 0;
+  /// Copies the launch. It may be held back until `flush`, which `copy` and `record` imply.
+  virtual void launch(const Launch& launch) = 0;
+  /// Submits the launches held back. A GPU replays a batch with the same kernels as a graph.
+  virtual void flush() = 0;
+  /// Between any two kinds of memory. Host memory must stay as it is until a later event.
+  virtual void copy(void* to, const void* from, std::size_t bytes) = 0;
+  virtual std::shared_ptr<Event> record() = 0;
+};
+
+/// Where an address lies, as one backend sees it.
+enum class Location {
+  host,          // the host can touch it, kernels should not
+  device,        // kernels can touch it; on the CPU backend, all host memory
+  other_device,  // neither can
+};
+
+class Backend {
+ public:
+  virtual ~Backend() = default;
+
+  virtual std::string name() const = 0;
+  virtual std::string model() const = 0;
+  virtual const plan::Machine& machine() const = 0;
+
+  /// Aligned to 256 bytes, and never null. Throws `OutOfMemory`. The memory may outlive the backend.
+  virtual std::shared_ptr<void> allocate(std::size_t bytes, Memory memory) = 0;
+  virtual Location locate(const void* address) const = 0;
+
+  /// One kernel a source, from memory, the disk cache or the compiler, in parallel. Equal sources
+  /// share a kernel. Throws `CompileError` with the compiler's report, on every call.
+  virtual std::vector<std::shared_ptr<const Kernel>> compile(
+      std::span<const codegen::Source> sources) = 0;
+
+  /// Its destructor waits for the work it was given.
+  virtual std::unique_ptr<Queue> make_queue() = 0;
+};
+
+}  // namespace headrace::device
