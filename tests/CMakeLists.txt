@@ -1,0 +1,27 @@
+find_package(fmt REQUIRED)
+find_package(GTest REQUIRED)
+include(GoogleTest)
+
+# A GoogleTest executable. Tests with "Gpu" in their name carry the label gpu.
+function(headrace_test name)
+  add_executable(${name} ${ARGN})
+  target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/tests)
+  target_link_libraries(${name} PRIVATE headrace::headrace fmt::fmt GTest::gtest_main)
+  # Optimising test bodies costs far more time than it saves.
+  target_compile_options(${name} PRIVATE -O0)
+  set(discovery NO_PRETTY_VALUES DISCOVERY_TIMEOUT 60)
+  gtest_discover_tests(${name} ${discovery} TEST_FILTER "*Gpu*" PROPERTIES LABELS gpu)
+  gtest_discover_tests(${name} ${discovery} TEST_FILTER "-*Gpu*")
+endfunction()
+
+configure_file(environment.cmake.in environment.cmake @ONLY)
+set_property(DIRECTORY APPEND PROPERTY TEST_INCLUDE_FILES
+  ${CMAKE_CURRENT_BINARY_DIR}/environment.cmake)
+
+foreach(folder emulator graph plan codegen device execute)
+  add_subdirectory(${folder})
+endforeach()
+if(HEADRACE_APPS)
+  add_subdirectory(apps)
+  add_subdirectory(cli)
+endif()
