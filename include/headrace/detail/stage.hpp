@@ -24,6 +24,7 @@ class Site {
  public:
   virtual ~Site() = default;
   virtual const void* element(int read, std::span<const std::int64_t> offsets) const = 0;
+  virtual Bounds bounds(int read, int axis) const = 0;
   virtual std::int64_t source_extent(int read, int axis) const = 0;
   virtual std::int64_t coordinate(int axis) const = 0;
   virtual std::int64_t extent(int axis) const = 0;
@@ -57,6 +58,8 @@ class HostAccessor {
     const std::array<std::int64_t, Rank> all{static_cast<std::int64_t>(offsets)...};
     return from_bytes<T>(site_->element(read_, all));
   }
+  int low(int axis) const { return site_->bounds(read_, axis).low; }
+  int high(int axis) const { return site_->bounds(read_, axis).high; }
   std::int64_t extent(int axis) const { return site_->source_extent(read_, axis); }
 
  private:
