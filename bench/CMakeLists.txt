@@ -1,0 +1,50 @@
+find_package(CLI11 REQUIRED)
+find_package(CUDAToolkit REQUIRED)
+find_package(fmt REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(Threads REQUIRED)
+find_path(HALIDE_14_INCLUDE HalideRuntimeCuda.h PATH_SUFFIXES halide14 REQUIRED)
+find_library(HALIDE_14_LIBRARY Halide14 REQUIRED)
+set(HEADRACE_HALIDE_WHEEL "" CACHE PATH "Where pip installed a newer Halide (--target), if it did")
+
+add_executable(headrace-bench
+  gpu.cpp gpu_row.cpp halide_peer.cpp main.cpp our_plans.cpp referee.cpp report.cpp
+  workloads/box.cpp workloads/cell.cpp workloads/hotspot.cpp)
+target_include_directories(headrace-bench PRIVATE .)
+target_include_directories(headrace-bench SYSTEM PRIVATE
+  ${CUDAToolkit_INCLUDE_DIRS} ${HALIDE_14_INCLUDE})
+target_link_libraries(headrace-bench PRIVATE
+  headrace_box headrace_cell headrace_hotspot
+  CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json Threads::Threads ${CMAKE_DL_LIBS})
+
+# lib/halide-VERSION.so: that release's runtime and the pipelines that it compiled. The runtimes
+# have the same symbols, so each lives in a module of its own.
+function(halide_module version include library)
+  set(generator generate-halide-${version})
+  add_executable(${generator} halide/generate.cpp)
+  target_include_directories(${generator} SYSTEM PRIVATE ${include})
+  target_link_libraries(${generator} PRIVATE ${library})
+  target_compile_options(${generator} PRIVATE -O0)
+  if(NOT version EQUAL 14)
+    set_target_properties(${generator} PROPERTIES EXPORT_COMPILE_COMMANDS OFF)  # lint it once
+  endif()
+
+  set(objects ${CMAKE_CURRENT_BINARY_DIR}/halide-${version})
+  set(module ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/halide-${version}.so)
+  add_custom_command(OUTPUT ${module}
+    COMMAND ${generator} ${objects}
+    COMMAND ${CMAKE_CXX_COMPILER} -shared -Wl,-Bsymbolic,-z,defs,-z,noexecstack
+            -o ${module} @${objects}/objects
+    DEPENDS ${generator}
+    VERBATIM)
+  add_custom_target(halide-${version} DEPENDS ${module})
+  add_dependencies(headrace-bench halide-${version})
+endfunction()
+
+halide_module(14 ${HALIDE_14_INCLUDE} ${HALIDE_14_LIBRARY})
+if(HEADRACE_HALIDE_WHEEL)
+  set(wheel ${HEADRACE_HALIDE_WHEEL}/halide)
+  file(STRINGS ${wheel}/include/HalideRuntime.h line REGEX "^#define HALIDE_VERSION_MAJOR ")
+  string(REGEX MATCH "[0-9]+" version "${line}")
+  halide_module(${version} ${wheel}/include ${wheel}/lib64/libHalide.so)
+endif()

@@ -1,0 +1,21 @@
+// The few driver calls that timing and the peers need, on the primary context of GPU 0, which
+// Headrace uses too. Call them from one thread. Each throws if the driver reports an error.
+#pragma once
+
+#include <cstddef>
+#include <functional>
+
+namespace bench::gpu {
+
+/// The `CUcontext`, and a `CUstream` that can be captured.
+void* context();
+void* stream();
+
+/// Waits for all work on the GPU.
+void drain();
+void fill(void* device_memory, std::byte value, std::size_t bytes);
+
+/// Records what `enqueue` puts on `stream()` as a CUDA graph; the result launches it.
+std::function<void()> capture(const std::function<void()>& enqueue);
+
+}  // namespace bench::gpu

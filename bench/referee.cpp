@@ -1,0 +1,83 @@
+#include "referee.hpp"
+
+#include <algorithm>
+#include <stdexcept>
+
+#include <fmt/core.h>
+
+#include "gpu.hpp"
+#include "timing.hpp"
+
+namespace bench {
+namespace {
+
+// The warm-up is long enough for an idle GPU to raise its clock.
+constexpr Repeats kWarmUp{.runs = 2, .total_ms = 50};
+constexpr Repeats kTimed{.runs = 11, .total_ms = 50};
+constexpr Repeats kBrief{.runs = 3, .total_ms = 0};
+
+bool is_blank(Array::Bytes bytes, std::size_t element_size) {
+  return std::ranges::equal(bytes.subspan(element_size), bytes.first(bytes.size() - element_size));
+}
+
+}  // namespace
+
+Referee::Referee(const Workload& workload, const Settings& settings)
+    : workload_(workload),
+      brief_(settings.ours_only),
+      // A lone contender has nobody to agree with, and a profiler should see the timed work alone.
+      check_early_(!settings.ours_only || settings.try_plans) {}
+
+double Referee::time(const std::string& name, const Contender& contender) {
+  const std::optional<Steps>& steps = workload_.steps;
+  const bool may_end_blank = steps && steps->early;
+  if (may_end_blank && check_early_) {
+    const auto work = contender(steps->early);
+    poison();
+    work();
+    gpu::drain();
+    check(fmt::format("after {} steps", *steps->early), early_, false);
+  }
+
+  const auto work = contender(steps ? std::optional(steps->timed) : std::nullopt);
+  work();
+  if (!brief_) median_ms(work, kWarmUp);
+  poison();
+  const double ms = median_ms(work, brief_ ? kBrief : kTimed);
+  check("after the timed runs", final_, may_end_blank);
+  if (!first_) first_ = name;
+  return ms;
+}
+
+// Two poisons, so that an element which nobody writes is a mismatch too.
+void Referee::poison() const {
+  gpu::drain();
+  for (const Array& output : workload_.outputs) {
+    gpu::fill(output.memory->data(), first_ ? std::byte{0x7f} : std::byte{0xff},
+              output.memory->size());
+  }
+}
+
+void Referee::check(const std::string& occasion, Outputs& expected, bool may_be_blank) {
+  Outputs& got = first_ ? got_ : expected;
+  got.resize(workload_.outputs.size());
+  for (std::size_t i = 0; i < got.size(); ++i) {
+    const Array& output = workload_.outputs[i];
+    got[i].resize(output.memory->size());
+    output.memory->copy_to(got[i]);
+
+    // The first result meets itself here, which finds its NaNs.
+    if (const auto wrong = output.first_mismatch(got[i], expected[i], workload_.tolerance)) {
+      const std::string other =
+          first_ ? fmt::format(", but {} gave {}", *first_, wrong->expected) : "";
+      throw std::runtime_error(fmt::format("WRONG {}: element {} of '{}' is {}{}", occasion,
+                                           wrong->index, output.name, wrong->got, other));
+    }
+    if (!may_be_blank && is_blank(got[i], output.element_size)) {
+      throw std::runtime_error(
+          fmt::format("WRONG {}: all elements of '{}' are equal", occasion, output.name));
+    }
+  }
+}
+
+}  // namespace bench

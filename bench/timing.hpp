@@ -1,0 +1,35 @@
+#pragma once
+
+#include <algorithm>
+#include <chrono>
+#include <cstddef>
+#include <functional>
+#include <vector>
+
+#include "gpu.hpp"
+
+namespace bench {
+
+/// Work repeats until both are reached.
+struct Repeats {
+  std::size_t runs;
+  double total_ms;
+};
+
+/// The median host time of `work`, with the GPU drained before and after each run.
+inline double median_ms(const std::function<void()>& work, const Repeats& repeats) {
+  std::vector<double> times;
+  for (double total = 0; times.size() < repeats.runs || total < repeats.total_ms;) {
+    gpu::drain();
+    const auto start = std::chrono::steady_clock::now();
+    work();
+    gpu::drain();
+    const std::chrono::duration<double, std::milli> took = std::chrono::steady_clock::now() - start;
+    times.push_back(took.count());
+    total += took.count();
+  }
+  std::ranges::sort(times);
+  return times[times.size() / 2];
+}
+
+}  // namespace bench

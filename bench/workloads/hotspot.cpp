@@ -1,0 +1,37 @@
+#include "hotspot/hotspot.hpp"
+
+#include "gpu_row.hpp"
+
+namespace bench {
+namespace {
+
+// Rodinia's own coefficients diverge on large grids.
+constexpr hotspot::Conduct kStableModel{.step_over_capacitance = 0.5F,
+                                        .conductance_x = 0.1F,
+                                        .conductance_y = 0.1F,
+                                        .conductance_z = 0.01F,
+                                        .ambient = 80};
+
+Row hotspot_row(int side, std::int64_t steps, int halide_steps_per_call) {
+  const std::string size = std::to_string(side);
+  return gpu_row("gpu/hotspot-" + size, [=](const hr::Device& device) {
+    const hr::Shape grid{side, side};
+    return Workload{
+        .pipeline = hotspot::pipeline(kStableModel, steps),
+        .halide = {.name = "hotspot_" + size, .steps_per_call = halide_steps_per_call},
+        .inputs = {random_array<float>(device, "temp", grid, [](float u) { return 320 + 20 * u; }),
+                   random_array<float>(device, "power", grid, [](float u) { return u; })},
+        .outputs = {empty_array<float>(device, "result", grid)},
+        .steps = Steps{.timed = steps},
+        .tolerance = 0.005};  // one step more or less moves a temperature by over 0.05
+  });
+}
+
+}  // namespace
+
+std::vector<Row> hotspot_rows() {
+  return {hotspot_row(512, /*steps=*/500, /*halide_steps_per_call=*/10),
+          hotspot_row(8192, /*steps=*/120, /*halide_steps_per_call=*/6)};
+}
+
+}  // namespace bench
