@@ -10,7 +10,6 @@
 #include <span>
 #include <string>
 #include <type_traits>
-#include <utility>
 #include <vector>
 
 #include <headrace/buffer.hpp>
@@ -52,10 +51,10 @@ std::optional<Mismatch> first_mismatch(Array::Bytes got, Array::Bytes expected, 
 }
 
 template <class T>
-Array empty_array(const hr::Device& device, std::string name, const hr::Shape& shape) {
+Array empty_array(const hr::Device& device, const std::string& name, const hr::Shape& shape) {
   static_assert(std::is_floating_point_v<T> || std::is_unsigned_v<T>);
   const auto memory = std::make_shared<hr::Buffer<std::byte>>(device, shape.elements() * sizeof(T));
-  return {.name = std::move(name),
+  return {.name = name,
           .memory = memory,
           .view = hr::view(reinterpret_cast<T*>(memory->data()), shape),
           .element_size = sizeof(T),
