@@ -27,6 +27,8 @@ set(CMAKE_INSTALL_RPATH "$ORIGIN/../lib")
 # Unlike RUNPATH, RPATH also serves the libraries that a bundled library needs.
 add_link_options(LINKER:--disable-new-dtags)
 
+include(cmake/headrace_stages.cmake)
+
 add_subdirectory(src)
 if(HEADRACE_APPS OR HEADRACE_BENCH)
   add_subdirectory(apps)

@@ -1,1 +1,29 @@
 
+# Writes NAME.inc, the files that match `pattern` under `base`, for embedded.cpp.
+function(embed_headers name base pattern)
+  file(GLOB files CONFIGURE_DEPENDS ${base}/${pattern})
+  set(output ${CMAKE_CURRENT_BINARY_DIR}/embedded/${name}.inc)
+  set(script ${PROJECT_SOURCE_DIR}/cmake/embed_library_headers.cmake)
+  add_custom_command(OUTPUT ${output}
+    COMMAND ${CMAKE_COMMAND} -DOUTPUT=${output} -DBASE=${base} "-DFILES=${files}" -P ${script}
+    DEPENDS ${files} ${script}
+    VERBATIM)
+  add_custom_target(headrace_embed_${name} DEPENDS ${output})
+  add_dependencies(headrace headrace_embed_${name})
+endfunction()
+
+embed_headers(kernels ${PROJECT_SOURCE_DIR}/src codegen/kernels/*.hpp)
+embed_headers(prelude ${PROJECT_SOURCE_DIR}/src codegen/prelude/*.hpp)
+embed_headers(numbers ${PROJECT_SOURCE_DIR}/include headrace/numbers.hpp)
+target_include_directories(headrace PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+target_sources(headrace PRIVATE
+  embedded.cpp
+  user_code.cpp
+  user/cuda_names.cpp
+  user/declarations.cpp
+  user/header.cpp
+  user/registry.cpp
+  user/standard_headers.cpp
+  user/tokens.cpp
+  user/type_name.cpp
+  user/unit_choice.cpp)

@@ -1,0 +1,31 @@
+#include "codegen/embedded.hpp"
+
+#include <string>
+#include <string_view>
+
+namespace headrace::codegen {
+
+using namespace std::string_view_literals;
+
+const std::vector<SourceFile>& kernel_headers() {
+  static const std::vector<SourceFile> files{
+#include "embedded/kernels.inc"
+  };
+  return files;
+}
+
+const std::vector<SourceFile>& prelude_headers() {
+  static const std::vector<SourceFile> files{
+#include "embedded/prelude.inc"
+  };
+  return files;
+}
+
+const SourceFile& numbers_header() {
+  static const std::vector<SourceFile> files{
+#include "embedded/numbers.inc"
+  };
+  return files.front();
+}
+
+}  // namespace headrace::codegen

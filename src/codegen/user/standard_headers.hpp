@@ -1,0 +1,21 @@
+// Which standard headers the prelude stands in for.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "codegen/source.hpp"
+#include "codegen/user/tokens.hpp"
+
+namespace headrace::codegen::user {
+
+/// `header` is a name such as "cmath".
+bool prelude_has(std::string_view header);
+
+/// The C++ headers among them, listed for a message.
+std::string prelude_summary();
+
+/// Adds the stand-ins for `headers` to the source's prelude. Returns the lines that include them.
+std::string add_prelude(Source& source, const Names& headers);
+
+}  // namespace headrace::codegen::user

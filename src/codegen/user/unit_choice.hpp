@@ -1,0 +1,23 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "codegen/user/registry.hpp"
+
+namespace headrace::codegen::user {
+
+/// What must be included before some types can be named.
+struct Needs {
+  std::vector<std::shared_ptr<const Unit>> units;
+  Names standard_headers;
+  bool numbers = false;
+};
+
+/// Picks few and small units, so that a kernel does not depend on unrelated stage headers.
+/// Throws `Error` for a type that none declares, or that two declare differently.
+Needs choose_units(std::span<const std::string> type_names);
+
+}  // namespace headrace::codegen::user
