@@ -1,0 +1,3 @@
+#pragma once
+
+#include "codegen/prelude/type_traits.hpp"

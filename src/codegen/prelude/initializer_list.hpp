@@ -1,0 +1,3 @@
+#pragma once
+
+// NVRTC has std::initializer_list built in.

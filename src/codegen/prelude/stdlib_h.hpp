@@ -1,0 +1,5 @@
+#pragma once
+
+#include "codegen/prelude/cstdlib.hpp"
+
+using std::abs;
