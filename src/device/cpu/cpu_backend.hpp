@@ -1,0 +1,12 @@
+#pragma once
+
+#include <memory>
+
+#include "device/backend.hpp"
+
+namespace headrace::device::cpu {
+
+/// Takes its compiler and its disk cache from the environment as it is now.
+std::shared_ptr<Backend> make_backend();
+
+}  // namespace headrace::device::cpu

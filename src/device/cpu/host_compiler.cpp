@@ -1,0 +1,205 @@
+#include "device/cpu/host_compiler.hpp"
+
+#include <dlfcn.h>
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <spawn.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <atomic>
+#include <cerrno>
+#include <sstream>
+#include <string_view>
+#include <utility>
+
+#include <headrace/error.hpp>
+
+#include "device/cpu/processor.hpp"
+#include "device/system.hpp"
+
+namespace headrace::device::cpu {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::string_view kSanitizerFlags = HEADRACE_SANITIZER_FLAGS;
+
+// The one symbol that a shared object exports: a pointer to its entry point.
+constexpr const char* kExportedSymbol = "headrace_exported";
+
+std::vector<std::string> split(std::string_view text, char separator) {
+  std::vector<std::string> parts;
+  std::istringstream stream{std::string(text)};
+  for (std::string part; std::getline(stream, part, separator);) {
+    if (!part.empty()) parts.push_back(part);
+  }
+  return parts;
+}
+
+std::optional<fs::path> find_program(const fs::path& name) {
+  const std::vector<std::string> directories =
+      name.has_parent_path() ? std::vector<std::string>{"."} : split(environment("PATH"), ':');
+  for (const std::string& directory : directories) {
+    std::error_code ignored;
+    const fs::path path = fs::absolute(directory / name, ignored);
+    if (fs::is_regular_file(path, ignored) && ::access(path.c_str(), X_OK) == 0) return path;
+  }
+  return std::nullopt;
+}
+
+std::string missing_compiler_message() {
+  const std::string chosen = environment("HEADRACE_CXX");
+  return "the CPU device needs a C++20 compiler for a kernel that is not in the kernel cache: " +
+         (chosen.empty() ? "no c++, g++ or clang++ is on PATH; install one, or set HEADRACE_CXX"
+                         : fmt::format("HEADRACE_CXX is '{}', which is not a program", chosen));
+}
+
+void write_source_file(const fs::path& path, std::string_view text) {
+  std::error_code ignored;
+  fs::create_directories(path.parent_path(), ignored);
+  if (!File(::creat(path.c_str(), S_IRUSR | S_IWUSR)).write_all(text)) {
+    throw Error(fmt::format("cannot write {}: {}", path.string(), last_system_error()));
+  }
+}
+
+std::optional<std::string> read_output_file(const fs::path& path) {
+  return File(::open(path.c_str(), O_RDONLY | O_CLOEXEC)).read_all();
+}
+
+// Returns the include directory, which lies so deep that no name climbs out of `root`.
+fs::path write_headers(const fs::path& root, const std::vector<codegen::SourceFile>& headers) {
+  std::ptrdiff_t depth = 0;
+  for (const codegen::SourceFile& header : headers) {
+    const fs::path name = header.name;
+    if (name.is_absolute()) {
+      throw Error(fmt::format("the header '{}' must be included by a relative path", header.name));
+    }
+    depth = std::max(depth, std::count(name.begin(), name.end(), ".."));
+  }
+  fs::path directory = root;
+  for (; depth > 0; --depth) directory /= "headrace_nested";
+  for (const codegen::SourceFile& header : headers) {
+    write_source_file(directory / header.name, header.text);
+  }
+  return directory;
+}
+
+// Returns the wait status: 0 too if the application ignores SIGCHLD, which discards it.
+int run_program(std::vector<std::string> arguments, const fs::path& log) {
+  std::vector<char*> pointers;
+  pointers.reserve(arguments.size() + 1);
+  for (std::string& argument : arguments) pointers.push_back(argument.data());
+  pointers.push_back(nullptr);
+
+  posix_spawn_file_actions_t actions;
+  ::posix_spawn_file_actions_init(&actions);
+  ::posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+  ::posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, log.c_str(), O_WRONLY | O_CREAT,
+                                     S_IRUSR | S_IWUSR);
+  ::posix_spawn_file_actions_adddup2(&actions, STDOUT_FILENO, STDERR_FILENO);
+  pid_t child = 0;
+  const int error = ::posix_spawn(&child, pointers[0], &actions, nullptr, pointers.data(), environ);
+  ::posix_spawn_file_actions_destroy(&actions);
+  if (error != 0) {
+    throw Error(fmt::format("cannot start the compiler {}: {}", arguments[0],
+                            std::generic_category().message(error)));
+  }
+  int status = 0;
+  while (::waitpid(child, &status, 0) < 0 && errno == EINTR) {
+  }
+  return status;
+}
+
+void remove_every(std::string& text, const std::string& part) {
+  for (auto at = text.find(part); at != std::string::npos; at = text.find(part, at)) {
+    text.erase(at, part.size());
+  }
+}
+
+// dlopen takes a name it has seen for the same object, and descriptors are reused. So each path
+// spells a serial number in components that lead nowhere.
+std::string unique_path_of(const File& file) {
+  static std::atomic<std::uint64_t> serial{1};
+  std::string path = "/proc/self/fd/";
+  for (std::uint64_t bits = serial++; bits != 0; bits /= 2) path += bits % 2 != 0 ? "./" : "/";
+  return path + std::to_string(file.descriptor());
+}
+
+}  // namespace
+
+std::optional<fs::path> find_host_compiler() {
+  if (const std::string chosen = environment("HEADRACE_CXX"); !chosen.empty()) {
+    return find_program(chosen);
+  }
+  for (const char* name : {"c++", "g++", "clang++"}) {
+    if (auto path = find_program(name)) return path;
+  }
+  return std::nullopt;
+}
+
+std::vector<std::string> optimising_flags() {
+  return {kSanitizerFlags.empty() ? "-O3" : "-O1", "-march=native", "-fno-math-errno",
+          "-fno-trapping-math"};
+}
+
+HostCompiler::HostCompiler(std::vector<std::string> flags)
+    : flags_(std::move(flags)), program_(find_host_compiler()) {
+  if (program_) identity_ = file_identity(*program_);
+}
+
+std::vector<std::string> HostCompiler::options(const codegen::Source& source) const {
+  std::vector<std::string> options =
+      split("-std=c++20 -fPIC -shared -pipe -fvisibility=hidden -fno-strict-aliasing -w", ' ');
+  options.emplace_back(source.exact ? "-ffp-contract=off" : "-ffp-contract=fast");
+  for (std::string& flag : split(kSanitizerFlags, ' ')) options.push_back(std::move(flag));
+  if (!kSanitizerFlags.empty()) options.emplace_back("-g1");
+  options.insert(options.end(), flags_.begin(), flags_.end());
+  return options;
+}
+
+std::string HostCompiler::settings(const codegen::Source& source) const {
+  return fmt::format("{}\n{}", fmt::join(options(source), " "), processor().features);
+}
+
+std::string HostCompiler::compile(const codegen::Source& source) const {
+  if (!program_) throw Error(missing_compiler_message());
+  const TemporaryDirectory work;
+  const fs::path directory = write_headers(work.path(), source.headers);
+  const fs::path input = directory / "headrace_kernel.cpp";
+  const fs::path output = work.path() / "headrace_kernel.so";
+  const fs::path log = work.path() / "headrace_kernel.log";
+  write_source_file(
+      input, fmt::format("{}\nextern \"C\" {{ [[gnu::visibility(\"default\")]] auto* {} = &{}; }}\n",
+                         source.text, kExportedSymbol, codegen::kEntryPoint));
+
+  std::vector<std::string> arguments = options(source);
+  arguments.insert(arguments.begin(), *program_);
+  arguments.insert(arguments.end(), {"-I", directory, input, "-o", output});
+  const int status = run_program(std::move(arguments), log);
+  if (auto binary = read_output_file(output); binary && status == 0) return std::move(*binary);
+
+  std::string report = read_output_file(log).value_or("");
+  remove_every(report, directory.string() + "/");
+  if (WIFSIGNALED(status)) report += fmt::format("(ended by signal {})", WTERMSIG(status));
+  throw CompileError(fmt::format("{} could not compile a kernel:\n{}", program_->string(), report));
+}
+
+void* load_entry_point(const std::string& binary) {
+  // From memory: no file system need be writable, or allow execution.
+  File file(::memfd_create("headrace_kernel", MFD_CLOEXEC));
+  if (!file.write_all(binary)) throw Error("cannot load a kernel: " + last_system_error());
+  void* library = ::dlopen(unique_path_of(file).c_str(), RTLD_NOW | RTLD_LOCAL);
+  void* exported = library != nullptr ? ::dlsym(library, kExportedSymbol) : nullptr;
+  if (exported == nullptr) {
+    // NOLINTNEXTLINE(concurrency-mt-unsafe): glibc keeps the message per thread
+    throw CompileError(fmt::format("cannot load a kernel: {}", ::dlerror()));
+  }
+  // A sanitizer's report reads line numbers from the file.
+  if (!kSanitizerFlags.empty()) file.release();
+  return *static_cast<void**>(exported);
+}
+
+}  // namespace headrace::device::cpu

@@ -1,0 +1,139 @@
+#include "device/cuda/cuda_backend.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include <headrace/error.hpp>
+
+#include "device/counters.hpp"
+#include "device/cuda/cuda_queue.hpp"
+#include "device/kernel_cache.hpp"
+
+namespace headrace::device::cuda {
+namespace {
+
+Context retain_primary_context(const Gpu& gpu) {
+  Context context{&load_driver(), nullptr};
+  call(*context.driver, &Driver::cuDevicePrimaryCtxRetain, &context.handle, gpu.handle);
+  return context;
+}
+
+class CudaBackend final : public Backend {
+ public:
+  explicit CudaBackend(Gpu gpu)
+      : gpu_(std::move(gpu)),
+        kernels_(
+            std::make_unique<NvrtcCompiler>(compiler_for(gpu_)),
+            [this](const codegen::Source& /*source*/, const std::string& cubin) {
+              return std::make_shared<CudaKernel>(context_, cubin, gpu_.shared);
+            },
+            DiskCache::from_environment()),
+        context_(retain_primary_context(gpu_)) {}
+
+  std::string name() const override { return fmt::format("cuda:{}", gpu_.index); }
+  std::string model() const override { return gpu_.model; }
+  const plan::Machine& machine() const override { return gpu_.machine; }
+
+  std::shared_ptr<void> allocate(std::size_t bytes, Memory memory) override {
+    ++counters().allocations;
+    const std::size_t nonzero = std::max<std::size_t>(bytes, 1);
+    const CurrentContext current(context_);
+    try {
+      return memory == Memory::device ? allocate_on_gpu(nonzero) : allocate_pinned(nonzero);
+    } catch (const OutOfMemory& error) {
+      throw OutOfMemory(
+          fmt::format("{}: cannot allocate {} bytes: {}", name(), bytes, error.what()));
+    }
+  }
+
+  Location locate(const void* address) const override {
+    const CurrentContext current(context_);
+    const Residence residence = residence_of(*context_.driver, address);
+    if (residence.managed || residence.gpu == gpu_.index) return Location::device;
+    return residence.gpu ? Location::other_device : Location::host;
+  }
+
+  std::vector<std::shared_ptr<const Kernel>> compile(
+      std::span<const codegen::Source> sources) override {
+    return kernels_.get(sources);
+  }
+
+  std::unique_ptr<Queue> make_queue() override { return make_cuda_queue(context_); }
+
+ private:
+  std::shared_ptr<void> allocate_on_gpu(std::size_t bytes) const {
+    Address address = 0;
+    call(*context_.driver, &Driver::cuMemAlloc, &address, bytes);
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): the driver's addresses are integers
+    return {reinterpret_cast<void*>(address), [context = context_](void* memory) {
+              context.release(&Driver::cuMemFree, address_of(memory));
+            }};
+  }
+
+  std::shared_ptr<void> allocate_pinned(std::size_t bytes) const {
+    void* address = nullptr;
+    call(*context_.driver, &Driver::cuMemHostAlloc, &address, bytes, kHostAllocPortable);
+    return {address, [context = context_](void* memory) {
+              context.release(&Driver::cuMemFreeHost, memory);
+            }};
+  }
+
+  Gpu gpu_;
+  KernelCache kernels_;
+  Context context_;  // last, so that a GPU without a compiler is left untouched
+};
+
+}  // namespace
+
+int gpu_count() {
+  int count = 0;
+  call(load_driver(), &Driver::cuDeviceGetCount, &count);
+  return count;
+}
+
+Gpu inspect_gpu(int index) {
+  if (const int count = gpu_count(); index < 0 || index >= count) {
+    throw Error(fmt::format("the driver shows {} GPU{}", count, count == 1 ? "" : "s"));
+  }
+  const Driver& driver = load_driver();
+  Gpu gpu{};
+  gpu.index = index;
+  call(driver, &Driver::cuDeviceGet, &gpu.handle, index);
+  call(driver, &Driver::cuDriverGetVersion, &gpu.driver_version);
+  call(driver, &Driver::cuDeviceTotalMem, &gpu.memory_bytes, gpu.handle);
+  std::array<char, 256> model{};
+  call(driver, &Driver::cuDeviceGetName, model.data(), model.size() - 1, gpu.handle);
+  gpu.model = model.data();
+
+  const auto attribute = [&](int which) {
+    int value = 0;
+    call(driver, &Driver::cuDeviceGetAttribute, &value, which, gpu.handle);
+    return value;
+  };
+  gpu.architecture = 10 * attribute(kDeviceMajor) + attribute(kDeviceMinor);
+  gpu.shared = {attribute(kDeviceDefaultSharedBytes), attribute(kDeviceMostSharedBytes)};
+  plan::Machine& machine = gpu.machine;
+  machine.target = plan::Target::gpu;
+  machine.cores = attribute(kDeviceMultiprocessors);
+  machine.cycles_per_second = 1e3 * attribute(kDeviceKilohertz);
+  // The bus's peak: two transfers a cycle.
+  machine.bytes_per_second =
+      2e3 * attribute(kDeviceMemoryKilohertz) * attribute(kDeviceMemoryBusBits) / 8;
+  machine.scratch_bytes = static_cast<std::size_t>(gpu.shared.most);
+  machine.cache_bytes = static_cast<std::size_t>(attribute(kDeviceCacheBytes));
+  return gpu;
+}
+
+// A driver loads no cubin of a later major release than its own.
+NvrtcCompiler compiler_for(const Gpu& gpu) {
+  return NvrtcCompiler(gpu.architecture, gpu.driver_version / 1000);
+}
+
+std::shared_ptr<Backend> make_backend(int index) {
+  return std::make_shared<CudaBackend>(inspect_gpu(index));
+}
+
+}  // namespace headrace::device::cuda

@@ -1,0 +1,145 @@
+#include "device/cuda/cuda_queue.hpp"
+
+#include <exception>
+#include <utility>
+#include <vector>
+
+#include "device/cuda/cuda_kernel.hpp"
+#include "device/cuda/graph_cache.hpp"
+
+namespace headrace::device::cuda {
+namespace {
+
+class CudaEvent final : public Event {
+ public:
+  /// The context must be current.
+  explicit CudaEvent(const Context& context) : context_(context) {
+    call(*context.driver, &Driver::cuEventCreate, &handle_, kEventDisableTiming);
+  }
+  CudaEvent(const CudaEvent&) = delete;
+  CudaEvent& operator=(const CudaEvent&) = delete;
+  ~CudaEvent() override { context_.release(&Driver::cuEventDestroy, handle_); }
+
+  void wait() const override {
+    const CurrentContext current(context_);
+    call(*context_.driver, &Driver::cuEventSynchronize, handle_);
+  }
+
+  CUevent_st* handle() const { return handle_; }
+
+ private:
+  Context context_;
+  CUevent_st* handle_ = nullptr;
+};
+
+class CudaQueue final : public Queue {
+ public:
+  explicit CudaQueue(const Context& context)
+      : context_(context), driver_(*context.driver), graphs_(context) {}
+  CudaQueue(const CudaQueue&) = delete;
+  CudaQueue& operator=(const CudaQueue&) = delete;
+
+  ~CudaQueue() override {
+    try {
+      flush();
+    } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): no one is left to tell
+    }
+    if (latest_ != nullptr) context_.release(&Driver::cuEventSynchronize, latest_->handle());
+  }
+
+  void use_stream(void* stream) override {
+    flush();
+    auto* next = static_cast<CUstream_st*>(stream);
+    // An equal handle may name a new stream, unless it is the default one.
+    if (latest_ != nullptr && (next != nullptr || latest_stream_ != nullptr)) {
+      const CurrentContext current(context_);
+      call(driver_, &Driver::cuStreamWaitEvent, next, latest_->handle(), 0);
+    }
+    stream_ = next;
+  }
+
+  void launch(const Launch& launch) override {
+    const Batch::Node node{
+        static_cast<const CudaKernel*>(launch.kernel)->function_for(launch.scratch_bytes),
+        static_cast<unsigned>(launch.blocks),
+        static_cast<unsigned>(launch.threads),
+        static_cast<unsigned>(launch.scratch_bytes),
+        held_.arguments.size(),
+        launch.arguments.size()};
+    held_.arguments.insert(held_.arguments.end(), launch.arguments.begin(), launch.arguments.end());
+    held_.nodes.push_back(node);
+  }
+
+  void flush() override {
+    if (held_.nodes.empty()) return;
+    const CurrentContext current(context_);
+    submit_held();
+    mark();
+  }
+
+  void copy(void* to, const void* from, std::size_t bytes) override {
+    flush();
+    if (bytes == 0) return;
+    const CurrentContext current(context_);
+    call(driver_, &Driver::cuMemcpyAsync, address_of(to), address_of(from), bytes, stream_);
+    mark();
+  }
+
+  std::shared_ptr<Event> record() override {
+    const CurrentContext current(context_);
+    submit_held();
+    graphs_.end_run();
+    return mark();
+  }
+
+ private:
+  void submit_held() {
+    // A batch that fails is dropped too, or it would spoil the next one.
+    const auto clear = [](Batch* batch) {
+      batch->nodes.clear();
+      batch->arguments.clear();
+    };
+    const std::unique_ptr<Batch, decltype(clear)> batch(&held_, clear);
+    if (held_.nodes.size() == 1) {
+      const Batch::Node& node = held_.nodes.front();
+      void* arguments = held_.arguments.data();
+      call(driver_, &Driver::cuLaunchKernel, node.function, node.blocks, 1, 1, node.threads, 1, 1,
+           node.shared_bytes, stream_, &arguments, nullptr);
+    } else if (!held_.nodes.empty()) {
+      call(driver_, &Driver::cuGraphLaunch, graphs_.graph_for(held_), stream_);
+    }
+  }
+
+  // Follows every submission: the caller may destroy the stream before we next need its position.
+  const std::shared_ptr<CudaEvent>& mark() {
+    const std::shared_ptr<CudaEvent>& event = unshared_event();
+    call(driver_, &Driver::cuEventRecord, event->handle(), stream_);
+    latest_ = event.get();
+    latest_stream_ = stream_;
+    return event;
+  }
+
+  const std::shared_ptr<CudaEvent>& unshared_event() {
+    for (const auto& event : events_) {
+      if (event.use_count() == 1) return event;
+    }
+    return events_.emplace_back(std::make_shared<CudaEvent>(context_));
+  }
+
+  Context context_;
+  const Driver& driver_;
+  CUstream_st* stream_ = nullptr;
+  Batch held_;
+  GraphCache graphs_;
+  std::vector<std::shared_ptr<CudaEvent>> events_;
+  const CudaEvent* latest_ = nullptr;  // after all the work submitted
+  CUstream_st* latest_stream_ = nullptr;
+};
+
+}  // namespace
+
+std::unique_ptr<Queue> make_cuda_queue(const Context& context) {
+  return std::make_unique<CudaQueue>(context);
+}
+
+}  // namespace headrace::device::cuda

@@ -1,0 +1,48 @@
+// Compiles for a GPU. Needs neither a GPU nor its driver.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "device/compiler.hpp"
+
+namespace headrace::device::cuda {
+
+struct Cubin {
+  std::string bytes;
+  std::string log;
+  // Of one thread, as the assembler reports them.
+  int registers = 0;
+  int local_bytes = 0;  // the stack frame, which holds the spills too
+};
+
+struct NvrtcLibrary;
+
+class NvrtcCompiler : public Compiler {
+ public:
+  static constexpr int kNewestRelease = 13;
+
+  /// `architecture` is 90 for sm_90. Takes the newest NVRTC, up to the major release `newest`,
+  /// that knows the architecture. Throws, with the reason, if there is none.
+  explicit NvrtcCompiler(int architecture, int newest = kNewestRelease);
+
+  /// Bypasses every cache. Throws `CompileError`.
+  Cubin compile_with_report(const codegen::Source& source) const;
+
+  /// As in "13.0".
+  std::string version() const;
+  std::string path() const;
+
+  std::optional<std::string> identity() const override;
+  std::string settings(const codegen::Source& source) const override;
+  std::string compile(const codegen::Source& source) const override;
+
+ private:
+  std::vector<std::string> options(const codegen::Source& source) const;
+
+  int architecture_;
+  const NvrtcLibrary* library_;
+};
+
+}  // namespace headrace::device::cuda

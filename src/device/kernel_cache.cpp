@@ -1,0 +1,89 @@
+#include "device/kernel_cache.hpp"
+
+#include <array>
+#include <string_view>
+#include <utility>
+
+#include "device/counters.hpp"
+#include "device/digest.hpp"
+#include "device/parallel.hpp"
+
+namespace headrace::device {
+namespace {
+
+std::string request_digest(const Compiler& compiler, const codegen::Source& source) {
+  const std::string settings = compiler.settings(source);
+  const std::string header_count = std::to_string(source.headers.size());
+  std::vector<std::string_view> parts{settings, source.text, header_count};
+  for (const auto* files : {&source.headers, &source.prelude}) {
+    for (const codegen::SourceFile& file : *files) {
+      parts.emplace_back(file.name);
+      parts.emplace_back(file.text);
+    }
+  }
+  return digest(parts);
+}
+
+}  // namespace
+
+Binary find_or_compile(const Compiler& compiler, const DiskCache& disk,
+                       const codegen::Source& source) {
+  const std::optional<std::string> identity = compiler.identity();
+  const DiskCache::Key key{request_digest(compiler, source),
+                           digest(std::array<std::string_view, 1>{identity.value_or("")})};
+  if (auto found = identity ? disk.find(key) : disk.find_from_any_compiler(key.request)) {
+    return {std::move(*found), true};
+  }
+  std::string bytes = compiler.compile(source);
+  disk.store(key, bytes);
+  return {std::move(bytes), false};
+}
+
+struct KernelCache::Job {
+  const codegen::Source* source;
+  std::string request;
+  std::promise<Loaded> kernel;
+};
+
+KernelCache::KernelCache(std::unique_ptr<const Compiler> compiler, Loader loader, DiskCache disk)
+    : compiler_(std::move(compiler)), loader_(std::move(loader)), disk_(std::move(disk)) {}
+
+std::vector<KernelCache::Loaded> KernelCache::get(std::span<const codegen::Source> sources) {
+  std::vector<std::shared_future<Loaded>> futures;
+  std::vector<Job> jobs;
+  for (const codegen::Source& source : sources) {
+    std::string request = request_digest(*compiler_, source);
+    const std::lock_guard lock(mutex_);
+    const auto [entry, is_new] = kernels_.try_emplace(request);
+    if (is_new) {
+      jobs.push_back({&source, std::move(request), {}});
+      entry->second = jobs.back().kernel.get_future();
+    }
+    futures.push_back(entry->second);
+  }
+
+  // Our own jobs finish before we wait for anyone else's, so two callers cannot deadlock.
+  parallel_ranges(std::ssize(jobs), [&](std::int64_t begin, std::int64_t end) {
+    for (std::int64_t i = begin; i < end; ++i) build(jobs[static_cast<std::size_t>(i)]);
+  });
+
+  std::vector<Loaded> kernels;
+  kernels.reserve(futures.size());
+  for (const auto& future : futures) kernels.push_back(future.get());
+  return kernels;
+}
+
+void KernelCache::build(Job& job) {
+  try {
+    const Binary binary = find_or_compile(*compiler_, disk_, *job.source);
+    Loaded kernel = loader_(*job.source, binary.bytes);
+    ++(binary.from_disk ? counters().kernels_from_cache : counters().kernels_compiled);
+    job.kernel.set_value(std::move(kernel));
+  } catch (...) {
+    const std::lock_guard lock(mutex_);
+    kernels_.erase(job.request);
+    job.kernel.set_exception(std::current_exception());
+  }
+}
+
+}  // namespace headrace::device

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <functional>
+#include <future>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "device/backend.hpp"
+#include "device/compiler.hpp"
+#include "device/disk_cache.hpp"
+
+namespace headrace::device {
+
+struct Binary {
+  std::string bytes;
+  bool from_disk;
+};
+
+/// From the disk, else compiled and stored. With no compiler, any compiler's entry will do.
+Binary find_or_compile(const Compiler& compiler, const DiskCache& disk,
+                       const codegen::Source& source);
+
+/// `Backend::compile`, for any backend. A kernel stays loaded for as long as the cache lives.
+class KernelCache {
+ public:
+  using Loaded = std::shared_ptr<const Kernel>;
+  using Loader = std::function<Loaded(const codegen::Source& source, const std::string& binary)>;
+
+  KernelCache(std::unique_ptr<const Compiler> compiler, Loader loader, DiskCache disk);
+
+  /// Throws the error of the first source that fails.
+  std::vector<Loaded> get(std::span<const codegen::Source> sources);
+
+ private:
+  struct Job;
+  void build(Job& job);
+
+  std::unique_ptr<const Compiler> compiler_;
+  Loader loader_;
+  DiskCache disk_;
+  std::mutex mutex_;
+  std::map<std::string, std::shared_future<Loaded>> kernels_;
+};
+
+}  // namespace headrace::device

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+
+namespace headrace::device {
+
+/// Calls `body(begin, end)` on ranges that cover [0, count), on oneTBB's threads. While it waits,
+/// the caller takes up no unrelated task, so it may hold what such a task would wait for.
+void parallel_ranges(std::int64_t count,
+                     const std::function<void(std::int64_t, std::int64_t)>& body);
+
+int worker_threads();
+
+}  // namespace headrace::device

@@ -1,0 +1,72 @@
+#include "device/system.hpp"
+
+#include <fmt/core.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+#include <cstdlib>
+#include <system_error>
+
+#include <headrace/error.hpp>
+
+namespace headrace::device {
+
+std::string environment(const char* name) {
+  const char* value = std::getenv(name);  // NOLINT(concurrency-mt-unsafe): we never set one
+  return value != nullptr ? value : "";
+}
+
+std::string last_system_error() { return std::generic_category().message(errno); }
+
+std::string file_identity(const std::filesystem::path& path) {
+  std::error_code ignored;
+  struct stat status {};
+  ::stat(path.c_str(), &status);
+  return fmt::format("{} {} {}.{}", std::filesystem::canonical(path, ignored).string(),
+                     status.st_size, status.st_mtim.tv_sec, status.st_mtim.tv_nsec);
+}
+
+File::~File() {
+  if (descriptor_ >= 0) ::close(descriptor_);
+}
+
+std::optional<std::string> File::read_all() const {
+  std::string bytes;
+  std::array<char, 16384> chunk{};
+  while (true) {
+    const ssize_t count = ::read(descriptor_, chunk.data(), chunk.size());
+    if (count == 0) return bytes;
+    if (count < 0 && errno != EINTR) return std::nullopt;
+    if (count > 0) bytes.append(chunk.data(), static_cast<std::size_t>(count));
+  }
+}
+
+bool File::write_all(std::string_view bytes) const {
+  if (descriptor_ < 0) return false;
+  while (!bytes.empty()) {
+    const ssize_t count = ::write(descriptor_, bytes.data(), bytes.size());
+    if (count < 0 && errno != EINTR) return false;
+    if (count > 0) bytes.remove_prefix(static_cast<std::size_t>(count));
+  }
+  return true;
+}
+
+TemporaryDirectory::TemporaryDirectory() {
+  const std::string chosen = environment("TMPDIR");
+  const std::filesystem::path parent = std::filesystem::absolute(chosen.empty() ? "/tmp" : chosen);
+  std::string name = parent / "headrace-XXXXXX";
+  if (::mkdtemp(name.data()) == nullptr) {
+    throw Error(fmt::format("cannot make a temporary directory in {}: {}; set TMPDIR",
+                            parent.string(), last_system_error()));
+  }
+  path_ = name;
+}
+
+TemporaryDirectory::~TemporaryDirectory() {
+  std::error_code ignored;
+  std::filesystem::remove_all(path_, ignored);
+}
+
+}  // namespace headrace::device
