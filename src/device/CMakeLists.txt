@@ -1,1 +1,26 @@
+find_path(HEADRACE_XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
+find_library(HEADRACE_XXHASH_LIBRARY xxhash REQUIRED)
+target_include_directories(headrace SYSTEM PRIVATE ${HEADRACE_XXHASH_INCLUDE_DIR})
+target_link_libraries(headrace PRIVATE ${HEADRACE_XXHASH_LIBRARY} ${CMAKE_DL_LIBS})
 
+# Kernels compiled at run time get the library's own sanitizers.
+string(REGEX MATCHALL "-f(no-)?sanitize[^ ]*" sanitizer_flags "${CMAKE_CXX_FLAGS}")
+list(JOIN sanitizer_flags " " sanitizer_flags)
+target_compile_definitions(headrace PRIVATE HEADRACE_SANITIZER_FLAGS="${sanitizer_flags}")
+
+target_sources(headrace PRIVATE
+  counters.cpp
+  digest.cpp
+  disk_cache.cpp
+  kernel_cache.cpp
+  parallel.cpp
+  system.cpp
+  cpu/cpu_backend.cpp
+  cpu/host_compiler.cpp
+  cpu/processor.cpp
+  cuda/cuda_backend.cpp
+  cuda/cuda_kernel.cpp
+  cuda/cuda_queue.cpp
+  cuda/driver.cpp
+  cuda/graph_cache.cpp
+  cuda/nvrtc.cpp)

@@ -72,7 +72,8 @@ class Backend {
   virtual std::string model() const = 0;
   virtual const plan::Machine& machine() const = 0;
 
-  /// Aligned to 256 bytes, and never null. Throws `OutOfMemory`. The memory may outlive the backend.
+  /// Aligned to 256 bytes, and never null. Throws `OutOfMemory`. The memory may outlive the
+  /// backend.
   virtual std::shared_ptr<void> allocate(std::size_t bytes, Memory memory) = 0;
   virtual Location locate(const void* address) const = 0;
 

@@ -14,7 +14,7 @@
 namespace headrace::device {
 
 std::string environment(const char* name) {
-  const char* value = std::getenv(name);  // NOLINT(concurrency-mt-unsafe): we never set one
+  const char* value = std::getenv(name);
   return value != nullptr ? value : "";
 }
 

@@ -1,0 +1,3 @@
+headrace_test(device_tests backend_test.cpp)
+target_link_libraries(device_tests PRIVATE headrace_emulator)
+set_target_properties(device_tests PROPERTIES UNITY_BUILD ON)

@@ -172,8 +172,9 @@ std::string HostCompiler::compile(const codegen::Source& source) const {
   const fs::path output = work.path() / "headrace_kernel.so";
   const fs::path log = work.path() / "headrace_kernel.log";
   write_source_file(
-      input, fmt::format("{}\nextern \"C\" {{ [[gnu::visibility(\"default\")]] auto* {} = &{}; }}\n",
-                         source.text, kExportedSymbol, codegen::kEntryPoint));
+      input,
+      fmt::format("{}\nextern \"C\" {{ [[gnu::visibility(\"default\")]] auto* {} = &{}; }}\n",
+                  source.text, kExportedSymbol, codegen::kEntryPoint));
 
   std::vector<std::string> arguments = options(source);
   arguments.insert(arguments.begin(), *program_);
@@ -194,7 +195,6 @@ void* load_entry_point(const std::string& binary) {
   void* library = ::dlopen(unique_path_of(file).c_str(), RTLD_NOW | RTLD_LOCAL);
   void* exported = library != nullptr ? ::dlsym(library, kExportedSymbol) : nullptr;
   if (exported == nullptr) {
-    // NOLINTNEXTLINE(concurrency-mt-unsafe): glibc keeps the message per thread
     throw CompileError(fmt::format("cannot load a kernel: {}", ::dlerror()));
   }
   // A sanitizer's report reads line numbers from the file.

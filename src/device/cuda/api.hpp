@@ -13,7 +13,7 @@ struct CUgraphNode_st;
 struct CUkern_st;
 struct CUmod_st;
 struct CUstream_st;
-struct _nvrtcProgram;  // NOLINT(bugprone-reserved-identifier): NVRTC's name
+struct _nvrtcProgram;
 
 namespace headrace::device::cuda {
 
@@ -138,7 +138,8 @@ const char* bind_functions(Table& table, Lookup lookup) {
   return missing;
 }
 
-#define HEADRACE_DECLARE_FUNCTION(name, suffix, ...) Function<__VA_ARGS__> name{#name, #name suffix};
+#define HEADRACE_DECLARE_FUNCTION(name, suffix, ...) \
+  Function<__VA_ARGS__> name{#name, #name suffix};
 #define HEADRACE_VISIT_FUNCTION(name, ...) visit(name);
 
 struct Driver {

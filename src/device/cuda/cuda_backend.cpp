@@ -67,7 +67,6 @@ class CudaBackend final : public Backend {
   std::shared_ptr<void> allocate_on_gpu(std::size_t bytes) const {
     Address address = 0;
     call(*context_.driver, &Driver::cuMemAlloc, &address, bytes);
-    // NOLINTNEXTLINE(performance-no-int-to-ptr): the driver's addresses are integers
     return {reinterpret_cast<void*>(address), [context = context_](void* memory) {
               context.release(&Driver::cuMemFree, address_of(memory));
             }};

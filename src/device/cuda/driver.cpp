@@ -22,7 +22,6 @@ const char* bind_driver(Driver& driver, void* library) {
 Driver open_driver() {
   void* library = ::dlopen(kDriverLibrary, RTLD_NOW | RTLD_LOCAL);
   if (library == nullptr) {
-    // NOLINTNEXTLINE(concurrency-mt-unsafe): glibc keeps the message per thread
     throw Error(fmt::format("the NVIDIA driver is not installed ({})", ::dlerror()));
   }
   Driver driver;
@@ -75,10 +74,9 @@ void throw_driver_error(const Driver& driver, std::string_view call, int result)
   const char* meaning = nullptr;
   driver.cuGetErrorName.address(result, &name);
   driver.cuGetErrorString.address(result, &meaning);
-  const std::string message =
-      name != nullptr && meaning != nullptr
-          ? fmt::format("{} failed: {} ({})", call, meaning, name)
-          : fmt::format("{} failed with CUDA error {}", call, result);
+  const std::string message = name != nullptr && meaning != nullptr
+                                  ? fmt::format("{} failed: {} ({})", call, meaning, name)
+                                  : fmt::format("{} failed with CUDA error {}", call, result);
   if (result == kErrorOutOfMemory) throw OutOfMemory(message);
   throw Error(message);
 }

@@ -1,0 +1,87 @@
+// The host twin of codegen/kernels/simt.hpp, which it replaces in the emulator.
+#pragma once
+
+#include "emulator/kernel_interface.hpp"
+
+#define HEADRACE_KERNEL(Arguments, threads, blocks_per_core)                    \
+  static void headrace_kernel_body(const Arguments& arguments);                 \
+  extern "C" ::headrace::emulator::KernelDescription headrace_kernel() {        \
+    return {threads, sizeof(Arguments),                                         \
+            [](const ::headrace::emulator::Thread* thread, const void* bytes) { \
+              ::headrace::simt::running = thread;                               \
+              headrace_kernel_body(*static_cast<const Arguments*>(bytes));      \
+            }};                                                                 \
+  }                                                                             \
+  static void headrace_kernel_body(const Arguments& arguments)
+
+namespace headrace::simt {
+
+inline const emulator::Thread* running = nullptr;
+
+inline int thread_index() { return running->index; }
+inline unsigned block_index() { return running->block; }
+inline unsigned block_count() { return running->blocks; }
+inline char* shared_memory() { return running->shared_memory; }
+
+inline void barrier(int site = __builtin_LINE()) { running->barrier(site); }
+
+// As on a GPU, only the low five bits of a lane or a distance count.
+inline unsigned shuffle_up(unsigned word, int lanes, int site = __builtin_LINE()) {
+  const int own = running->index % emulator::kWarpLanes;
+  const int from = own - (lanes & (emulator::kWarpLanes - 1));
+  return running->shuffle(word, from < 0 ? own : from, site);
+}
+inline unsigned shuffle_down(unsigned word, int lanes, int site = __builtin_LINE()) {
+  const int own = running->index % emulator::kWarpLanes;
+  const int from = own + (lanes & (emulator::kWarpLanes - 1));
+  return running->shuffle(word, from < emulator::kWarpLanes ? from : own, site);
+}
+inline unsigned shuffle(unsigned word, int lane, int site = __builtin_LINE()) {
+  return running->shuffle(word, lane & (emulator::kWarpLanes - 1), site);
+}
+
+template <int Bytes>
+struct WordOf;
+template <>
+struct WordOf<1> {
+  using Type = unsigned char;
+};
+template <>
+struct WordOf<2> {
+  using Type = unsigned short;
+};
+template <>
+struct WordOf<4> {
+  using Type = unsigned;
+};
+template <>
+struct WordOf<8> {
+  struct alignas(8) Type {
+    unsigned x, y;
+  };
+};
+template <>
+struct WordOf<16> {
+  struct alignas(16) Type {
+    unsigned x, y, z, w;
+  };
+};
+
+template <class Word>
+Word load_read_only(const Word* address) {
+  running->check_access(address, sizeof(Word));
+  return *address;
+}
+
+template <class Word>
+Word load_coherent(const Word* address) {
+  return load_read_only(address);
+}
+
+template <class Word>
+void store(Word* address, Word word) {
+  running->check_access(address, sizeof(Word));
+  *address = word;
+}
+
+}  // namespace headrace::simt
