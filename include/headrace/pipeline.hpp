@@ -69,14 +69,14 @@ class Pipeline {
   /// A field with the extents of `reads`, whose elements are `functor(reads...)`.
   template <class Functor, detail::DeclaredRead... Reads>
   auto stage(const Functor& functor, const Reads&... reads) {
-    return typed_stage<detail::kRankOfReads<Reads...>>(functor, std::nullopt, reads...);
+    return typed_stage<detail::kRankOfReads<Reads...>>(functor, nullptr, reads...);
   }
 
   /// The same with extents of its own, from `shape(...)` or `field.shape()`.
   template <class Functor, int Rank, detail::DeclaredRead... Reads>
   auto stage(const Functor& functor, const detail::ExplicitShape<Rank>& shape,
              const Reads&... reads) {
-    return typed_stage<Rank>(functor, shape.extents, reads...);
+    return typed_stage<Rank>(functor, &shape.extents, reads...);
   }
 
   /// Applies `body` to `field` `steps` times. `body` is called once, here.
@@ -109,16 +109,15 @@ class Pipeline {
   using Handles = std::vector<detail::Handle>;
 
   template <int Rank, class Given, class... Reads>
-  auto typed_stage(const Given& given, std::optional<std::vector<Size>> shape,
-                   const Reads&... reads) {
+  auto typed_stage(const Given& given, const std::vector<Size>* shape, const Reads&... reads) {
     using Functor = typename detail::FunctorTraits<Given>::Functor;
     using Result = detail::ResultOf<Functor, Reads...>;
     detail::StageSpec spec{.functor_type = &detail::type_of<Functor>(),
                            .result_type = &detail::type_of<Result>(),
                            .rank = Rank,
-                           .shape = std::move(shape),
                            .reads = {detail::ReadTraits<Reads>::spec(reads)...},
                            .interpret = &detail::interpret<Functor, Reads...>};
+    if (shape != nullptr) spec.shape = *shape;
     detail::FunctorTraits<Given>::describe(given, spec);
     return Field<Result, Rank>(add_stage(spec));
   }
