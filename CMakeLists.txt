@@ -30,6 +30,7 @@ add_link_options(LINKER:--disable-new-dtags)
 include(cmake/headrace_stages.cmake)
 
 add_subdirectory(src)
+include(cmake/install.cmake)
 if(HEADRACE_APPS OR HEADRACE_BENCH)
   add_subdirectory(apps)
 endif()

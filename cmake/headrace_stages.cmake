@@ -1,4 +1,5 @@
 include_guard(GLOBAL)
+cmake_policy(VERSION 3.25)
 
 # headrace_stages(TARGET header...)
 #

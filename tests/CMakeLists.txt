@@ -9,6 +9,7 @@ function(headrace_test name)
   target_link_libraries(${name} PRIVATE headrace::headrace fmt::fmt GTest::gtest_main)
   # Optimising test bodies costs far more time than it saves.
   target_compile_options(${name} PRIVATE -O0)
+  set_property(GLOBAL APPEND PROPERTY HEADRACE_TEST_EXECUTABLES $<TARGET_FILE:${name}>)
   set(discovery NO_PRETTY_VALUES DISCOVERY_TIMEOUT 60)
   gtest_discover_tests(${name} ${discovery} TEST_FILTER "*Gpu*" PROPERTIES LABELS gpu)
   gtest_discover_tests(${name} ${discovery} TEST_FILTER "-*Gpu*")
@@ -18,10 +19,18 @@ configure_file(environment.cmake.in environment.cmake @ONLY)
 set_property(DIRECTORY APPEND PROPERTY TEST_INCLUDE_FILES
   ${CMAKE_CURRENT_BINARY_DIR}/environment.cmake)
 
-foreach(folder emulator graph plan codegen device execute)
+foreach(folder emulator graph plan codegen device execute package)
   add_subdirectory(${folder})
 endforeach()
 if(HEADRACE_APPS)
   add_subdirectory(apps)
   add_subdirectory(cli)
 endif()
+
+# What tests/pack gathers.
+get_property(executables GLOBAL PROPERTY HEADRACE_TEST_EXECUTABLES)
+if(TARGET headrace_cli)
+  list(APPEND executables $<TARGET_FILE:headrace_cli>)
+endif()
+list(JOIN executables "\n" executables)
+file(GENERATE OUTPUT executables.txt CONTENT "${executables}\n")

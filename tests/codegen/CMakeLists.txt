@@ -1,0 +1,5 @@
+headrace_test(stage_header_tests numbers_test.cpp prelude_test.cpp user_code_test.cpp)
+set_target_properties(stage_header_tests PROPERTIES UNITY_BUILD ON)
+target_link_libraries(stage_header_tests PRIVATE headrace_emulator)
+headrace_stages(stage_header_tests
+  stages/conversions.hpp stages/own_names.hpp stages/standard_library.hpp)

@@ -112,11 +112,10 @@ HEADRACE_PREDICATE(is_integral,
                                      char16_t, char32_t, short, unsigned short, int, unsigned, long,
                                      unsigned long, long long, unsigned long long>)
 HEADRACE_PREDICATE(is_arithmetic, is_integral_v<T> || is_floating_point_v<T>)
-HEADRACE_PREDICATE(
-    is_signed, is_arithmetic_v<T>&& requires {
-      requires T(-1)
-      < T(0);
-    })
+HEADRACE_PREDICATE(is_signed, is_floating_point_v<T> ||
+                                  prelude::kIsAnyOf<T, signed char, short, int, long, long long,
+                                                    conditional_t<(char(-1) < 0), char, int>,
+                                                    conditional_t<(wchar_t(-1) < 0), wchar_t, int>>)
 HEADRACE_PREDICATE(is_unsigned, is_arithmetic_v<T> && !is_signed_v<T>)
 HEADRACE_PREDICATE(is_const, !is_same_v<T, remove_const_t<T>>)
 HEADRACE_PREDICATE(is_reference, !is_same_v<T, remove_reference_t<T>>)

@@ -43,7 +43,9 @@ Head read_head(TokenSpan code, std::size_t i) {
     const Token token = code[i];
     const bool call = i + 1 < code.size() && code[i + 1] == "(";
     if (call && is_one_of(token, "alignas __attribute__ decltype requires")) {
+      const bool has_body = token == "requires" && i > 0 && is_one_of(code[i - 1], "requires & |");
       i = after_group(code, i + 1);
+      if (has_body && i < code.size() && code[i] == "{") i = after_group(code, i);
     } else if (is_one_of(token, "< [") && !head.has("operator")) {
       i = after_group(code, i);
     } else {
@@ -55,18 +57,24 @@ Head read_head(TokenSpan code, std::size_t i) {
   return head;
 }
 
-// A macro may stand for `constexpr`, and a correct header must never be refused.
+// A macro may stand for `constexpr` or an attribute, and a correct header must not be refused.
 bool looks_like_macro(Token token) {
   return is_word(token) && token.size() > 2 && token.front() != '_' &&
          std::ranges::none_of(token, [](char c) { return c >= 'a' && c <= 'z'; });
 }
 
+bool is_alias_of_const(Token type, TokenSpan code) {
+  const Token alias[] = {"using", type, "=", "const"};
+  return !std::ranges::search(code, alias).empty();
+}
+
 bool declares_mutable_variable(const Head& head, TokenSpan code) {
   const Tokens& words = head.tokens;
   if (words.size() < 2 || !is_word(words.back()) || words[words.size() - 2] == "::") return false;
-  if (head.has("const constexpr using typedef concept namespace operator friend template") ||
+  if (head.has("const constexpr using typedef concept namespace operator friend") ||
       is_one_of(words[words.size() - 2], "struct class union enum") ||
-      std::any_of(words.begin(), words.end() - 1, looks_like_macro)) {
+      std::any_of(words.begin(), words.end() - 2, looks_like_macro) ||
+      is_alias_of_const(words[words.size() - 2], code)) {
     return false;
   }
   // `int n(0)` is a variable; with anything but a literal inside, it may be a function.

@@ -1,0 +1,2 @@
+include("${CMAKE_CURRENT_LIST_DIR}/headrace-targets.cmake")
+include("${CMAKE_CURRENT_LIST_DIR}/headrace_stages.cmake")

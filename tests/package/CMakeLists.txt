@@ -1,0 +1,9 @@
+# A sanitized library cannot be used by a plainly compiled program.
+if(CMAKE_CXX_FLAGS MATCHES "-fsanitize")
+  return()
+endif()
+
+foreach(scenario example embedding)
+  add_test(NAME package.${scenario} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/check ${scenario}
+    ${PROJECT_BINARY_DIR})
+endforeach()

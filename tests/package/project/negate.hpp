@@ -1,0 +1,7 @@
+#pragma once
+
+#include "element.hpp"
+
+struct Negate {
+  int operator()(auto x) const { return -x().value; }
+};
