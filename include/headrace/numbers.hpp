@@ -198,7 +198,7 @@ constexpr T saturate_float(From x) {
   }
 #endif
   constexpr auto kLow = static_cast<From>(lowest<T>());
-  constexpr auto kPastHigh = 2 * static_cast<From>(highest<T>() / 2 + 1);
+  constexpr auto kPastHigh = 2 * static_cast<From>((highest<T>() >> 1) + 1);
   if constexpr (sizeof(From) == 4 && sizeof(T) <= 4) {
     const unsigned within = choose(x > kLow, choose(x < kPastHigh, bits_of(x), 0), 0);
     auto word = static_cast<unsigned>(static_cast<T>(float_from(within)));

@@ -68,9 +68,11 @@ static_assert(std::max(1, 2, std::greater<>()) == 1 && std::lerp(1.F, 3.F, 0.5F)
 static_assert(std::array{1, 2} < std::array{1, 3} && std::to_array({1, 2}) == std::array{1, 2});
 static_assert(std::tuple(1, 2.5) < std::tuple(1, 3.0) && std::pair(2, 0) >= std::pair(1, 5));
 static_assert(std::apply([](int a, int b) { return a - b; }, std::array{5, 3}) == 2);
+#ifndef __clang__  // which cannot evaluate libstdc++'s complex arithmetic
 static_assert(std::complex(1., 2.) * std::complex(3., 4.) == std::complex(-5., 10.));
 static_assert(std::complex(-10., 20.) / std::complex(2., 4.) == std::complex(3., 4.));
 static_assert(std::complex(8., 6.) / std::complex(4., 2.) == std::complex(11., 2.) / 5.);
+#endif
 
 struct Plain {
   int a, b;
