@@ -1,0 +1,66 @@
+// Compiles only if device/cuda/api.hpp agrees with CUDA's own headers.
+
+// Ours comes first, as cuda.h renames functions by macro.
+#include "device/cuda/api.hpp"
+
+// clang-format off
+#include <cuda.h>
+#include <nvrtc.h>
+// clang-format on
+
+#include <cstddef>
+#include <string_view>
+#include <type_traits>
+
+namespace headrace::device::cuda {
+namespace {
+
+// CUDA's type as we declare it.
+template <class T>
+struct Ours {
+  using Type = std::conditional_t<std::is_enum_v<T> && sizeof(T) == sizeof(int), int, T>;
+};
+template <>
+struct Ours<const CUDA_KERNEL_NODE_PARAMS*> {
+  using Type = const KernelNodeParams*;
+};
+template <>
+struct Ours<CUpointer_attribute*> {
+  using Type = Ours<CUpointer_attribute>::Type*;
+};
+template <class Result, class... Parameters>
+struct Ours<Result(Parameters...)> {
+  using Type = typename Ours<Result>::Type(typename Ours<Parameters>::Type...);
+};
+
+#define CHECK_CONSTANT(name, value, theirs) static_assert((name) == static_cast<int>(theirs));
+HEADRACE_CUDA_CONSTANTS(CHECK_CONSTANT)
+
+// `#name` is the name as written; as an argument of SPELL it has been through cuda.h's macros.
+#define SPELL(symbol) #symbol
+#define CHECK_FUNCTION(name, suffix, ...)                       \
+  static_assert(std::string_view(#name suffix) == SPELL(name)); \
+  static_assert(std::is_same_v<Ours<decltype(::name)>::Type, __VA_ARGS__>);
+HEADRACE_DRIVER_FUNCTIONS(CHECK_FUNCTION)
+HEADRACE_NVRTC_FUNCTIONS(CHECK_FUNCTION)
+
+#define CHECK_MEMBER(ours, theirs)                                                              \
+  static_assert(offsetof(KernelNodeParams, ours) == offsetof(CUDA_KERNEL_NODE_PARAMS, theirs)); \
+  static_assert(                                                                                \
+      std::is_same_v<decltype(KernelNodeParams::ours), decltype(CUDA_KERNEL_NODE_PARAMS::theirs)>)
+static_assert(sizeof(KernelNodeParams) == sizeof(CUDA_KERNEL_NODE_PARAMS));
+CHECK_MEMBER(function, func);
+CHECK_MEMBER(grid_x, gridDimX);
+CHECK_MEMBER(grid_y, gridDimY);
+CHECK_MEMBER(grid_z, gridDimZ);
+CHECK_MEMBER(block_x, blockDimX);
+CHECK_MEMBER(block_y, blockDimY);
+CHECK_MEMBER(block_z, blockDimZ);
+CHECK_MEMBER(shared_bytes, sharedMemBytes);
+CHECK_MEMBER(parameters, kernelParams);
+CHECK_MEMBER(extra, extra);
+CHECK_MEMBER(kernel, kern);
+CHECK_MEMBER(context, ctx);
+
+}  // namespace
+}  // namespace headrace::device::cuda

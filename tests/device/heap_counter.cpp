@@ -1,0 +1,21 @@
+#include "device/heap_counter.hpp"
+
+#include <cstdlib>
+#include <new>
+
+namespace {
+thread_local long new_calls = 0;
+}
+
+long headrace::test::heap_allocations() { return new_calls; }
+
+void* operator new(std::size_t bytes, const std::nothrow_t& /*tag*/) noexcept {
+  ++new_calls;
+  return std::malloc(bytes);
+}
+void* operator new(std::size_t bytes) {
+  if (void* memory = operator new(bytes, std::nothrow)) return memory;
+  throw std::bad_alloc();
+}
+void operator delete(void* memory) noexcept { std::free(memory); }
+void operator delete(void* memory, std::size_t /*bytes*/) noexcept { std::free(memory); }
