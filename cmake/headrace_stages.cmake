@@ -57,9 +57,11 @@ set(options [====[${flags};$<TARGET_PROPERTY:${target},COMPILE_OPTIONS>]====])
   target_sources(${target} PRIVATE "${stem}.cpp")
   set_property(TARGET ${target} APPEND PROPERTY LINK_LIBRARIES headrace::headrace)
 
+  # Nothing refers to the registration, so the linker would drop it.
   if(type STREQUAL "STATIC_LIBRARY")
-    # Nothing refers to the registration, so the linker would leave it in the archive.
     set_property(TARGET ${target} APPEND PROPERTY INTERFACE_LINK_LIBRARIES
       "-Wl,--undefined=${symbol}" $<LINK_ONLY:headrace::headrace>)
+  elseif(type STREQUAL "SHARED_LIBRARY")
+    target_link_options(${target} INTERFACE LINKER:--no-as-needed)
   endif()
 endfunction()
