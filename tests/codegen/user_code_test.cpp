@@ -51,6 +51,15 @@ TEST(UserCode, RefusesTwoDefinitionsOfOneName) {
   EXPECT_PRED_FORMAT2(IsSubstring, "two.hpp", error_of([] { text_for({"S"}); }));
 }
 
+TEST(UserCode, RefusesOneHeaderWithTwoMeanings) {
+  const StageHeaders::File file{"s.hpp", "struct S { int a = GAIN; };", {}};
+  const StageHeaders one(1, {file}, {{"GAIN", "1"}});
+  const StageHeaders same(1, {file}, {{"GAIN", "1"}, {"IDLE", "1"}});
+  EXPECT_EQ(error_of([] { text_for({"S"}); }), "no error");
+  const StageHeaders other(1, {file}, {{"GAIN", "2"}});
+  EXPECT_PRED_FORMAT2(IsSubstring, "GAIN as 1 and as 2", error_of([] { text_for({"S"}); }));
+}
+
 std::string mutable_globals_in(std::string_view text) {
   std::string names;
   for (const auto name :

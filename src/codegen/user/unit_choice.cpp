@@ -103,6 +103,29 @@ void require_one_definition(const Units& candidates, const std::string& name) {
   }
 }
 
+std::string value_in(const Unit& unit, const std::string& macro) {
+  const auto found = unit.definitions.find(macro);
+  return found == unit.definitions.end() ? "undefined" : found->second;
+}
+
+// One header embedded by two targets: nothing tells which of them made the stage.
+void require_same_definitions(const Units& candidates) {
+  for (const auto& one : candidates) {
+    for (const auto& other : candidates) {
+      if (one->headers[0]->file.name != other->headers[0]->file.name) continue;
+      for (const auto& definition : one->definitions) {
+        const std::string& macro = definition.first;
+        const auto mentions = [&](const Header& header) { return header.words.contains(macro); };
+        if (definition.second != value_in(*other, macro) && count_headers(*one, mentions) > 0) {
+          throw Error(fmt::format("compile: two targets embed {}, with {} as {} and as {}",
+                                  one->headers[0]->path, macro, definition.second,
+                                  value_in(*other, macro)));
+        }
+      }
+    }
+  }
+}
+
 }  // namespace
 
 Needs choose_units(std::span<const std::string> type_names) {
@@ -118,6 +141,7 @@ Needs choose_units(std::span<const std::string> type_names) {
       } else {
         const Units candidates = units_declaring(all, name, type);
         require_one_definition(candidates, name);
+        require_same_definitions(candidates);
         choices.emplace(candidates.size(), candidates);
       }
     }
