@@ -18,7 +18,7 @@ namespace {
 // CUDA's type as we declare it.
 template <class T>
 struct Ours {
-  using Type = std::conditional_t<std::is_enum_v<T> && sizeof(T) == sizeof(int), int, T>;
+  using Type = std::conditional_t<std::is_enum_v<T>, int, T>;
 };
 template <>
 struct Ours<const CUDA_KERNEL_NODE_PARAMS*> {
@@ -33,7 +33,8 @@ struct Ours<Result(Parameters...)> {
   using Type = typename Ours<Result>::Type(typename Ours<Parameters>::Type...);
 };
 
-#define CHECK_CONSTANT(name, value, theirs) static_assert((name) == static_cast<int>(theirs));
+#define CHECK_CONSTANT(name, value, theirs) \
+  static_assert((name) == static_cast<int>(theirs) && sizeof(decltype(theirs)) == sizeof(int));
 HEADRACE_CUDA_CONSTANTS(CHECK_CONSTANT)
 
 // `#name` is the name as written; as an argument of SPELL it has been through cuda.h's macros.
