@@ -1,1 +1,2 @@
-target_sources(headrace PRIVATE buffer.cpp device.cpp system_info.cpp)
+target_sources(headrace PRIVATE
+  buffer.cpp device.cpp pipeline.cpp program.cpp system_info.cpp view.cpp)

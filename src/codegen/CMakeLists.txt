@@ -17,7 +17,9 @@ embed_headers(prelude ${PROJECT_SOURCE_DIR}/src codegen/prelude/*.hpp)
 embed_headers(numbers ${PROJECT_SOURCE_DIR}/include headrace/numbers.hpp)
 target_include_directories(headrace PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_sources(headrace PRIVATE
+  arguments.cpp
   embedded.cpp
+  generate.cpp
   user_code.cpp
   user/cuda_names.cpp
   user/declarations.cpp

@@ -1,1 +1,2 @@
-
+target_sources(headrace PRIVATE
+  candidates.cpp cost.cpp default_plan.cpp fusion.cpp layout.cpp plan.cpp schedule.cpp)

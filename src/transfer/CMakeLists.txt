@@ -1,1 +1,1 @@
-
+target_sources(headrace PRIVATE array.cpp stager.cpp)

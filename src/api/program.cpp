@@ -1,0 +1,43 @@
+#include <headrace/program.hpp>
+
+#include "execute/executor.hpp"
+#include "graph/builder.hpp"
+
+namespace headrace {
+
+Plan Plan::from_json(std::string_view text) {
+  return Plan(std::make_shared<plan::Plan>(plan::from_json(text)));
+}
+
+std::string Plan::to_json() const { return plan::to_json(*data_); }
+
+void Run::wait() const { done_->wait(); }
+
+void Program::run(const Bindings& inputs, const Bindings& outputs,
+                  const Arguments& arguments) const {
+  run_async(nullptr, inputs, outputs, arguments).wait();
+}
+
+Run Program::run_async(Stream stream, const Bindings& inputs, const Bindings& outputs,
+                       const Arguments& arguments) const {
+  return Run(executor_->run(stream, inputs, outputs, arguments));
+}
+
+Shapes Program::output_shapes(const Shapes& inputs, const Arguments& arguments) const {
+  return executor_->output_shapes(inputs, arguments);
+}
+
+Plan Program::plan(const Shapes& inputs, const Arguments& arguments) const {
+  return Plan(std::make_shared<plan::Plan>(executor_->plan(inputs, arguments)));
+}
+
+std::string Program::explain(const Shapes& inputs, const Arguments& arguments) const {
+  return executor_->explain(inputs, arguments);
+}
+
+Program compile(const Pipeline& pipeline, const Device& device, const Options& options) {
+  return Program(std::make_shared<execute::Executor>(internals(pipeline).finish(),
+                                                     internals(device), options));
+}
+
+}  // namespace headrace

@@ -1,0 +1,57 @@
+// What a launch passes to a group. The host includes this header too.
+#pragma once
+
+#include "codegen/kernels/basics.hpp"
+
+namespace headrace::kernels {
+
+using Coordinates = Array<Index, kAxes>;
+
+/// A part of a group's domain, in global coordinates.
+struct Box {
+  Index first_frame;
+  Index end_frame;
+  Coordinates begin;
+  Coordinates end;
+};
+
+struct Buffer {
+  /// The element at `origin`, in frame 0.
+  char* data;
+  Index frame_stride;
+  Coordinates stride;
+  /// A buffer may hold only part of its field. That part may wrap around the border.
+  Coordinates origin;
+  /// Of the whole field.
+  Coordinates extent;
+};
+
+struct alignas(16) Header {
+  Box box;
+  Coordinates extent;
+  /// Of the first fused step.
+  Index step;
+  /// How far a marching warp walks.
+  Index depth;
+};
+
+template <int Buffers, int ValueBytes>
+struct Arguments {
+  Header header;
+  Array<Buffer, Buffers> buffers;
+  /// Functors and fill values.
+  alignas(16) Array<char, ValueBytes> values;
+
+  template <class T, int Offset>
+  HEADRACE_INLINE const T& value() const {
+    return *reinterpret_cast<const T*>(&values[Offset]);
+  }
+};
+
+/// One element's place.
+struct Point {
+  Index frame;
+  Coordinates at;
+};
+
+}  // namespace headrace::kernels

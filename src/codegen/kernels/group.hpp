@@ -1,0 +1,122 @@
+// The vocabulary in which generated glue describes a fused group.
+#pragma once
+
+#include "codegen/kernels/arguments.hpp"
+
+namespace headrace::kernels {
+
+/// In the order of `headrace::Edge`.
+enum Rule : int { kClamp, kConstant, kWrap, kMirror };
+
+enum class Via { node, memory, position, step };
+
+/// Per-axis offsets, both included.
+template <class Lows, class Highs>
+struct Span {
+  static constexpr int low(int axis) { return Lows::at(axis); }
+  static constexpr int high(int axis) { return Highs::at(axis); }
+  static constexpr int size(int axis) { return high(axis) - low(axis) + 1; }
+  static constexpr bool moves(int axis) { return low(axis) != 0 || high(axis) != 0; }
+  static constexpr bool pointwise() { return !moves(0) && !moves(1) && !moves(2) && !moves(3); }
+};
+using NoSpan = Span<Integers<0, 0, 0, 0>, Integers<0, 0, 0, 0>>;
+
+/// A window on another node of the group or, if `BufferIndex` is not `kNone`, on memory.
+/// `Reached` adds the offsets to which the edge rules may move a read.
+template <class T, class Declared, class Reached, class Rules, int FillOffset, int BufferIndex>
+struct Window : Declared {
+  using Element = T;
+  using Reach = Reached;
+  static constexpr Via kVia = BufferIndex == kNone ? Via::node : Via::memory;
+  static constexpr int kBuffer = BufferIndex;
+
+  static constexpr int rule(int axis) { return Rules::at(axis); }
+  /// Whether an element near the border finds a node's values elsewhere than at its offsets.
+  static constexpr bool meets_border(int axis) {
+    return kVia == Via::node && Declared::moves(axis) && rule(axis) != kWrap;
+  }
+  template <class Args>
+  HEADRACE_INLINE static T fill(const Args& arguments) {
+    if constexpr (FillOffset == kNone) {
+      return zeroed<T>();
+    } else {
+      return arguments.template value<T, FillOffset>();
+    }
+  }
+};
+
+template <Via Kind>
+struct Intrinsic : NoSpan {
+  static constexpr Via kVia = Kind;
+  static constexpr int rule(int /*axis*/) { return kClamp; }
+  static constexpr bool meets_border(int /*axis*/) { return false; }
+};
+using PositionRead = Intrinsic<Via::position>;
+using StepRead = Intrinsic<Via::step>;
+
+/// The functor of the copies that the library inserts.
+struct Copy {
+  auto operator()(auto source) const { return source(); }
+};
+
+template <class T, class Function, int FunctorOffset, class... Read>
+struct Stage {
+  using Result = T;
+  using Functor = Function;
+  using Reads = Tuple<Read...>;
+
+  template <class Args>
+  HEADRACE_INLINE static const Functor& functor(const Args& arguments) {
+    return arguments.template value<Functor, FunctorOffset>();
+  }
+  /// An element at least this far from the border needs no edge rule for its node reads.
+  static constexpr int margin_before([[maybe_unused]] int axis) {
+    int margin = 0;
+    ((margin = Read::meets_border(axis) ? greater(margin, -Read::low(axis)) : margin), ...);
+    return margin;
+  }
+  static constexpr int margin_after([[maybe_unused]] int axis) {
+    int margin = 0;
+    ((margin = Read::meets_border(axis) ? greater(margin, Read::high(axis)) : margin), ...);
+    return margin;
+  }
+  static constexpr bool mirrors([[maybe_unused]] int axis) {
+    return ((Read::meets_border(axis) && Read::rule(axis) == kMirror) || ...);
+  }
+};
+
+/// A node that brings a buffer into the group. `Needed` is its halo about a task.
+template <class T, class Needed, int BufferIndex>
+struct Load {
+  using Element = T;
+  using Need = Needed;
+  static constexpr bool kIsLoad = true;
+  static constexpr int kBuffer = BufferIndex;
+};
+
+/// A node that computes a stage at one fused step, and stores it unless `BufferIndex` is `kNone`.
+/// `Source` has one entry a read: a node, or `kNone`.
+template <class Computed, class Needed, int BufferIndex, int Step, int... Source>
+struct Call {
+  using Stage = Computed;
+  using Element = typename Stage::Result;
+  using Need = Needed;
+  static constexpr bool kIsLoad = false;
+  static constexpr int kBuffer = BufferIndex;
+  static constexpr int kStep = Step;
+  static constexpr int source(int read) { return Integers<Source...>::at(read); }
+};
+
+/// Nodes come in dependency order. Along a periodic axis, a task's halo continues on the other side
+/// of the domain, so a node holds a true value at every place and `kWrap` needs no test.
+template <int Rank, class Args, class Needed, class Periodic, class... Node>
+struct Group {
+  using Arguments = Args;
+  using Halo = Needed;
+  using Nodes = Tuple<Node...>;
+  static constexpr int kRank = Rank;
+  static constexpr int kFirstAxis = kAxes - Rank;
+  static constexpr bool periodic(int axis) { return Periodic::at(axis) != 0; }
+};
+
+}  // namespace headrace::kernels

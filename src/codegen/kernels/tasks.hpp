@@ -1,0 +1,70 @@
+// Cuts a box into tasks. The host includes this header too, to size its launches.
+#pragma once
+
+#include "codegen/kernels/arguments.hpp"
+
+namespace headrace::kernels {
+
+/// One of `count` workers that share a box takes every `count`-th task, from `index`.
+struct Worker {
+  unsigned index;
+  unsigned count;
+};
+
+/// Along one axis: tasks of `size` elements. The first and last may take more where they need no
+/// halo on their outer side.
+struct Cut {
+  Index size;
+  Index extra_first = 0;
+  Index extra_last = 0;
+
+  constexpr Index count(Index length) const {
+    return divide_up(greater<Index>(length - extra_first - extra_last, 1), size);
+  }
+};
+using Cuts = Array<Cut, kAxes>;
+
+template <class Tile>
+constexpr Cuts even_cuts() {
+  return {{{Tile::at(0)}, {Tile::at(1)}, {Tile::at(2)}, {Tile::at(3)}}};
+}
+
+inline constexpr int kWarpSize = 32;
+
+/// The strips of marching warps, whose outer `left` and `right` columns only feed the others.
+constexpr Cut strip_cut(const Box& box, Index extent, int lane_width, int left, int right,
+                        bool periodic) {
+  return {kWarpSize * lane_width - left - right, !periodic && box.begin[kX] == 0 ? left : 0,
+          !periodic && box.end[kX] == extent ? right : 0};
+}
+
+/// Calls `visit` with the box of each of the worker's tasks. `box` is not empty, and has fewer
+/// than 2^31 tasks.
+template <int Rank, class Visit>
+HEADRACE_INLINE void for_each_task(const Box& box, const Cuts& cuts, Worker worker, Visit visit) {
+  Array<unsigned, kAxes> counts{};
+  auto total = static_cast<unsigned>(box.end_frame - box.first_frame);
+  HEADRACE_UNROLL
+  for (int axis = kAxes - Rank; axis < kAxes; ++axis) {
+    counts[axis] = static_cast<unsigned>(cuts[axis].count(box.end[axis] - box.begin[axis]));
+    total *= counts[axis];
+  }
+  HEADRACE_NO_UNROLL
+  for (unsigned number = worker.index; number < total; number += worker.count) {
+    Box task{0, 0, {{0, 0, 0, 0}}, {{1, 1, 1, 1}}};
+    unsigned rest = number;
+    HEADRACE_UNROLL
+    for (int axis = kX; axis >= kAxes - Rank; --axis) {
+      const unsigned place = rest % counts[axis];
+      rest /= counts[axis];
+      const Index start = box.begin[axis] + cuts[axis].extra_first + place * cuts[axis].size;
+      task.begin[axis] = place == 0 ? box.begin[axis] : start;
+      task.end[axis] = place + 1 == counts[axis] ? box.end[axis] : start + cuts[axis].size;
+    }
+    task.first_frame = box.first_frame + rest;
+    task.end_frame = task.first_frame + 1;
+    visit(task);
+  }
+}
+
+}  // namespace headrace::kernels

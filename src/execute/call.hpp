@@ -1,0 +1,44 @@
+// One run's arrays and parameters, checked against the graph. Reusing a Call allocates nothing.
+#pragma once
+
+#include <vector>
+
+#include <headrace/program.hpp>
+
+#include "graph/sizes.hpp"
+#include "transfer/array.hpp"
+
+namespace headrace::execute {
+
+class Call {
+ public:
+  explicit Call(const graph::Graph& graph);
+
+  /// Throws, naming the buffer, stage or parameter, unless the run is valid.
+  void bind(const Bindings& given_inputs, const Bindings& given_outputs,
+            const Arguments& arguments);
+  /// Fills in all but the arrays.
+  void bind_shapes(const Shapes& shapes, const Arguments& arguments);
+
+  /// With the batch axis, if there is one.
+  Shape output_shape(std::size_t output) const;
+
+  graph::Sizes sizes;
+  /// In the graph's order.
+  std::vector<const detail::Value*> params;
+  std::vector<transfer::Array> inputs;
+  std::vector<transfer::Array> outputs;
+  /// Whether an output is the same array as this input.
+  std::vector<bool> overwritten;
+
+ private:
+  void bind_params(const Arguments& arguments);
+  void bind_input_shape(const graph::Port& input, const Shape& shape);
+  void check_overlaps();
+
+  const graph::Graph* graph_;
+  /// The first input with a batch axis.
+  const graph::Port* batched_ = nullptr;
+};
+
+}  // namespace headrace::execute

@@ -1,0 +1,145 @@
+#include "execute/executor.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include "execute/explain.hpp"
+#include "execute/interpreter.hpp"
+#include "plan/default_plan.hpp"
+
+namespace headrace::execute {
+namespace {
+
+constexpr std::size_t kMaxPreparedShapes = 256;
+
+}  // namespace
+
+/// Sole use of a workspace. Splicing list nodes allocates nothing.
+class Executor::Lease {
+ public:
+  explicit Lease(Executor& owner) : owner_(owner) {
+    {
+      const std::scoped_lock lock(owner.mutex_);
+      if (!owner.idle_.empty()) held_.splice(held_.end(), owner.idle_, owner.idle_.begin());
+    }
+    if (held_.empty()) held_.emplace_back(*owner.graph_, *owner.backend_);
+  }
+  Lease(const Lease&) = delete;
+  Lease& operator=(const Lease&) = delete;
+  ~Lease() {
+    const std::scoped_lock lock(owner_.mutex_);
+    owner_.idle_.splice(owner_.idle_.begin(), held_);
+  }
+
+  Workspace& workspace() { return held_.front(); }
+  void discard() { held_.clear(); }
+
+ private:
+  Executor& owner_;
+  std::list<Workspace> held_;
+};
+
+Executor::Executor(graph::Graph graph, std::shared_ptr<device::Backend> backend, Options options)
+    : graph_(std::make_shared<const graph::Graph>(std::move(graph))),
+      backend_(std::move(backend)),
+      options_(std::move(options)) {
+  if (options_.plan) make_schedule(*graph_, internals(*options_.plan), backend_->machine());
+}
+
+std::shared_ptr<device::Event> Executor::run(Stream stream, const Bindings& inputs,
+                                             const Bindings& outputs, const Arguments& arguments) {
+  Lease lease(*this);
+  Workspace& workspace = lease.workspace();
+  workspace.call.bind(inputs, outputs, arguments);
+  workspace.locate_arrays();
+  workspace.queue().use_stream(stream);
+  if (options_.checked) {
+    interpret(*graph_, workspace.call, *backend_, workspace.queue());
+    return workspace.queue().record();
+  }
+  const auto prepared = prepare(workspace);
+  workspace.reserve(*prepared, options_.memory_limit);
+  try {
+    workspace.submit(*prepared);
+    return workspace.queue().record();
+  } catch (...) {
+    lease.discard();  // its queue may hold half a run
+    throw;
+  }
+}
+
+Shapes Executor::output_shapes(const Shapes& inputs, const Arguments& arguments) const {
+  Call call(*graph_);
+  call.bind_shapes(inputs, arguments);
+  Shapes shapes;
+  for (std::size_t index = 0; index < graph_->outputs.size(); ++index) {
+    shapes[graph_->outputs[index].name] = call.output_shape(index);
+  }
+  return shapes;
+}
+
+plan::Plan Executor::plan(const Shapes& inputs, const Arguments& arguments) {
+  Workspace workspace(*graph_, *backend_);
+  workspace.call.bind_shapes(inputs, arguments);
+  return prepare(workspace)->plan;
+}
+
+std::string Executor::explain(const Shapes& inputs, const Arguments& arguments) {
+  Workspace workspace(*graph_, *backend_);
+  workspace.call.bind_shapes(inputs, arguments);
+  const auto prepared = prepare(workspace);
+  return execute::explain(*graph_, *prepared, workspace, *backend_, options_.exact);
+}
+
+std::shared_ptr<const Prepared> Executor::prepare(Workspace& workspace) {
+  if (auto known = find_prepared(workspace.call.sizes)) {
+    load_kernels(*known, workspace);
+    return known;
+  }
+  auto prepared = prepare_new(workspace);
+  const std::scoped_lock lock(mutex_);
+  prepared_.push_front(prepared);
+  if (prepared_.size() > kMaxPreparedShapes) prepared_.pop_back();
+  return prepared;
+}
+
+std::shared_ptr<const Prepared> Executor::find_prepared(const graph::Sizes& sizes) {
+  const std::scoped_lock lock(mutex_);
+  const auto found = std::ranges::find_if(prepared_, [&](const auto& prepared) {
+    return prepared->sizes.frames == sizes.frames && prepared->sizes.extents == sizes.extents;
+  });
+  if (found == prepared_.end()) return nullptr;
+  prepared_.splice(prepared_.begin(), prepared_, found);
+  return prepared_.front();
+}
+
+// Only the compiler can tell whether a functor's offsets are constants. Where they are not, a
+// marching kernel uses local memory, and the group is planned again without that kind.
+std::shared_ptr<const Prepared> Executor::prepare_new(Workspace& workspace) {
+  const graph::Sizes& sizes = workspace.call.sizes;
+  const plan::Machine& machine = backend_->machine();
+  std::set<graph::StageId> unmarchable;
+  while (true) {
+    auto prepared = std::make_shared<const Prepared>(
+        graph_,
+        options_.plan ? internals(*options_.plan)
+                      : default_plan(*graph_, sizes, machine, unmarchable),
+        sizes, machine);
+    load_kernels(*prepared, workspace);
+    const std::size_t known = unmarchable.size();
+    for (std::size_t index = 0; index < prepared->schedule.groups.size(); ++index) {
+      const plan::Fused& fused = prepared->schedule.groups[index];
+      if (fused.tactic.kind == plan::Kind::march && workspace.kernels()[index]->local_bytes() > 0) {
+        unmarchable.insert(fused.group.stages.begin(), fused.group.stages.end());
+      }
+    }
+    if (options_.plan || unmarchable.size() == known) return prepared;
+  }
+}
+
+void Executor::load_kernels(const Prepared& prepared, Workspace& workspace) {
+  prepared.load_kernels(*backend_, options_.exact, workspace.choose_variants(prepared),
+                        workspace.kernels());
+}
+
+}  // namespace headrace::execute

@@ -1,0 +1,80 @@
+#include "execute/explain.hpp"
+
+#include <fmt/core.h>
+
+#include "plan/cost.hpp"
+
+namespace headrace::execute {
+namespace {
+
+using graph::kNone;
+
+std::string megabytes(double bytes) { return fmt::format("{:.3f} MB", bytes / 1e6); }
+
+std::string axes_text(const graph::Extents& extents, int rank) {
+  return graph::to_string(graph::to_shape(extents, rank));
+}
+
+std::string halo_text(const plan::Group& group) {
+  std::string text;
+  for (int axis = graph::first_axis(group.rank); axis < graph::kAxes; ++axis) {
+    text += fmt::format("{}{}..{}", text.empty() ? "" : ", ", group.halo[axis].begin,
+                        group.halo[axis].end - 1);
+  }
+  return "(" + text + ")";
+}
+
+double launches_of(const graph::Graph& graph, const plan::Schedule& schedule,
+                   const graph::Sizes& sizes, int group) {
+  graph::LoopId scope = graph.fields[schedule.groups[group].group.domain].scope;
+  if (scope == kNone) return 1;
+  std::int64_t rounds = sizes.steps[scope];
+  if (const int stride_group = schedule.loops[scope].stride_group; stride_group != kNone) {
+    const int stride = schedule.groups[stride_group].group.steps;
+    rounds = group == stride_group ? rounds / stride : rounds % stride;
+  }
+  auto launches = static_cast<double>(rounds);
+  while ((scope = graph.loops[scope].parent) != kNone)
+    launches *= static_cast<double>(sizes.steps[scope]);
+  return launches;
+}
+
+}  // namespace
+
+std::string explain(const graph::Graph& graph, const Prepared& prepared, Workspace& workspace,
+                    const device::Backend& backend, bool exact) {
+  const graph::Sizes& sizes = workspace.call.sizes;
+  const std::vector<Variant>& variants = workspace.choose_variants(prepared);
+  std::string groups;
+  std::string sources;
+  double traffic = 0;
+  for (int index = 0; index < std::ssize(prepared.schedule.groups); ++index) {
+    const auto& [group, tactic, layout] = prepared.schedule.groups[index];
+    const graph::Extents& extents = sizes.extents[group.domain];
+    const plan::Cost cost =
+        estimate(graph, group, tactic, layout, {extents, sizes.frames}, backend.machine());
+    const double launches = launches_of(graph, prepared.schedule, sizes, index);
+    traffic += launches * (cost.bytes_read + cost.bytes_written);
+
+    groups += fmt::format("group {}: {}\n  kind {}, fused steps {}, launches {}\n", index + 1,
+                          plan::stage_names(graph, group.stages), name_of(tactic.kind), group.steps,
+                          launches);
+    groups += fmt::format("  domain {}, tile {}, halo {}, scratch {} bytes\n",
+                          axes_text(extents, group.rank), axes_text(layout.tile, group.rank),
+                          halo_text(group), layout.scratch_bytes);
+    if (const device::Kernel& kernel = *workspace.kernels()[index]; kernel.registers() > 0) {
+      groups += fmt::format("  threads {}, registers {}, local memory {} bytes\n", layout.threads,
+                            kernel.registers(), kernel.local_bytes());
+    }
+    groups +=
+        fmt::format("  modelled, a launch: reads {}, writes {}, {:.1f} us\n",
+                    megabytes(cost.bytes_read), megabytes(cost.bytes_written), cost.seconds * 1e6);
+    sources += fmt::format("\n// ---- source of group {}\n{}", index + 1,
+                           prepared.source(index, variants[index], exact).text);
+  }
+  return fmt::format("device {} ({}), frames {}\nmodelled traffic {}, temporary memory {}\n{}{}",
+                     backend.name(), backend.model(), sizes.frames, megabytes(traffic),
+                     megabytes(static_cast<double>(prepared.memory.bytes)), groups, sources);
+}
+
+}  // namespace headrace::execute

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "plan/schedule.hpp"
+#include "transfer/array.hpp"
+
+namespace headrace::execute {
+
+inline constexpr std::int64_t kBufferAlignment = 256;
+
+/// A field that lives in a run's workspace. The `current` field of a carry stands for the spare
+/// that alternates with its `result`.
+struct Temporary {
+  graph::FieldId field;
+  std::int64_t offset;
+  std::int64_t bytes;
+  /// With no address yet.
+  transfer::Array array;
+};
+
+struct MemoryPlan {
+  std::vector<Temporary> temporaries{};
+  std::int64_t bytes = 0;
+};
+
+/// Fields whose lifetimes do not meet share memory.
+MemoryPlan plan_memory(const graph::Graph& graph, const plan::Schedule& schedule,
+                       const graph::Sizes& sizes);
+
+}  // namespace headrace::execute

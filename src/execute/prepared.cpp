@@ -1,0 +1,80 @@
+#include "execute/prepared.hpp"
+
+#include "codegen/generate.hpp"
+#include "graph/builder.hpp"
+#include "graph/fail.hpp"
+#include "plan/default_plan.hpp"
+
+namespace headrace::execute {
+
+Prepared::Prepared(const std::shared_ptr<const graph::Graph>& graph, plan::Plan chosen,
+                   const graph::Sizes& run_sizes, const plan::Machine& machine)
+    : plan(std::move(chosen)),
+      sizes(run_sizes),
+      schedule(make_schedule(*graph, plan, machine)),
+      memory(plan_memory(*graph, schedule, sizes)) {
+  for (const plan::Fused& fused : schedule.groups) {
+    const std::string obstacle =
+        size_obstacle(fused.tactic, fused.layout, sizes.extents[fused.group.domain], sizes.frames,
+                      machine.target);
+    if (!obstacle.empty()) {
+      fail("illegal plan for these shapes: the group of {}: {}",
+           plan::stage_names(*graph, fused.group.stages), obstacle);
+    }
+    routines.push_back({graph, fused, {*graph, fused.group}});
+  }
+  for (const graph::Port& input : graph->inputs) add_copy(*graph, input.field, machine);
+  for (const graph::Loop& loop : graph->loops) {
+    for (const graph::Carry& carry : loop.carries) add_copy(*graph, carry.initial, machine);
+  }
+  kernels_.resize(routines.size());
+}
+
+void Prepared::add_copy(const graph::Graph& graph, graph::FieldId field,
+                        const plan::Machine& machine) {
+  if (!copies_.try_emplace(field, routines.size()).second) return;
+  const auto copy = std::make_shared<const graph::Graph>(
+      graph::copy_graph(*graph.fields[field].type, graph.fields[field].rank));
+  graph::Sizes copy_sizes(*copy);
+  copy_sizes.extents.assign(copy->fields.size(), sizes.extents[field]);
+  copy_sizes.frames = sizes.frames;
+  const plan::Fused fused =
+      make_schedule(*copy, default_plan(*copy, copy_sizes, machine), machine).groups[0];
+  routines.push_back({copy, fused, {*copy, fused.group}});
+}
+
+codegen::Source Prepared::source(int routine, Variant variant, bool exact) const {
+  const codegen::Part part{&routines[routine].fused, variant == Variant::aligned};
+  return codegen::generate(*routines[routine].graph, {&part, 1}, plan.target, exact);
+}
+
+void Prepared::load_kernels(device::Backend& backend, bool exact, std::span<const Variant> variants,
+                            std::vector<const device::Kernel*>& kernels) const {
+  const auto slot = [&](int routine) -> auto& {
+    return kernels_[routine][static_cast<int>(variants[routine])];
+  };
+  std::vector<int> missing;
+  kernels.resize(routines.size());
+  {
+    const std::scoped_lock lock(mutex_);
+    for (int routine = 0; routine < std::ssize(routines); ++routine) {
+      kernels[routine] = slot(routine).get();
+      if (variants[routine] != Variant::none && kernels[routine] == nullptr)
+        missing.push_back(routine);
+    }
+  }
+  if (missing.empty()) return;
+
+  std::vector<codegen::Source> sources;
+  sources.reserve(missing.size());
+  for (const int routine : missing) sources.push_back(source(routine, variants[routine], exact));
+  const auto compiled = backend.compile(sources);
+  const std::scoped_lock lock(mutex_);
+  for (std::size_t index = 0; index < missing.size(); ++index) {
+    auto& kernel = slot(missing[index]);
+    if (!kernel) kernel = compiled[index];
+    kernels[missing[index]] = kernel.get();
+  }
+}
+
+}  // namespace headrace::execute

@@ -1,0 +1,56 @@
+// All that runs of one shape share: the plan, its memory and its kernels.
+#pragma once
+
+#include <array>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <span>
+#include <vector>
+
+#include "codegen/arguments.hpp"
+#include "device/backend.hpp"
+#include "execute/memory_plan.hpp"
+
+namespace headrace::execute {
+
+/// A group that can be launched.
+struct Routine {
+  /// The pipeline's or, for a copy, a graph of its own.
+  std::shared_ptr<const graph::Graph> graph;
+  plan::Fused fused;
+  codegen::ArgumentLayout arguments;
+};
+
+/// Which of a routine's kernels a run needs.
+enum class Variant { none, general, aligned };
+
+class Prepared {
+ public:
+  Prepared(const std::shared_ptr<const graph::Graph>& graph, plan::Plan chosen,
+           const graph::Sizes& run_sizes, const plan::Machine& machine);
+
+  /// The routine that copies an input, or the initial field of a carry.
+  int copy_routine(graph::FieldId field) const { return copies_.at(field); }
+
+  codegen::Source source(int routine, Variant variant, bool exact) const;
+  /// Sets `kernels[i]` to the kernel of `variants[i]`, compiling those that are new.
+  void load_kernels(device::Backend& backend, bool exact, std::span<const Variant> variants,
+                    std::vector<const device::Kernel*>& kernels) const;
+
+  const plan::Plan plan;
+  const graph::Sizes sizes;
+  const plan::Schedule schedule;
+  const MemoryPlan memory;
+  /// One for each group of the schedule, then the copies.
+  std::vector<Routine> routines;
+
+ private:
+  void add_copy(const graph::Graph& graph, graph::FieldId field, const plan::Machine& machine);
+
+  std::map<graph::FieldId, int> copies_;
+  mutable std::mutex mutex_;
+  mutable std::vector<std::array<std::shared_ptr<const device::Kernel>, 3>> kernels_;
+};
+
+}  // namespace headrace::execute

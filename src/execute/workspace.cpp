@@ -1,0 +1,146 @@
+#include "execute/workspace.hpp"
+
+#include <algorithm>
+
+#include "graph/fail.hpp"
+
+namespace headrace::execute {
+namespace {
+
+using transfer::Array;
+
+std::int64_t staged_bytes(const Array& array) {
+  return graph::round_up(array.bytes(), kBufferAlignment);
+}
+
+bool has_aligned_lanes(const Array& array, int width) {
+  const std::int64_t lane = width * array.element_bytes;
+  auto bits = reinterpret_cast<std::intptr_t>(array.data);
+  for (int axis = 0; axis < Array::kAxes - 1; ++axis) bits |= array.strides[axis];
+  return array.strides.back() == array.element_bytes &&
+         bits % std::min<std::int64_t>(lane & -lane, 16) == 0;
+}
+
+}  // namespace
+
+Workspace::Workspace(const graph::Graph& graph, device::Backend& backend)
+    : call(graph), graph_(graph), backend_(backend), queue_(backend.make_queue()) {
+  dispatcher_.fields.resize(graph.fields.size());
+}
+
+void Workspace::locate_arrays() {
+  bound_.clear();
+  const auto add = [&](const graph::Port& port, const Array& array, bool is_output,
+                       bool overwritten) {
+    const device::Location location =
+        array.empty() ? device::Location::device : backend_.locate(array.data);
+    if (location == device::Location::other_device) {
+      fail("{} '{}' is in the memory of another device than {}", is_output ? "output" : "input",
+           port.name, backend_.name());
+    }
+    const bool on_host = location == device::Location::host;
+    bound_.push_back({port.field, array, is_output, on_host, on_host || overwritten});
+  };
+  for (std::size_t index = 0; index < call.inputs.size(); ++index) {
+    add(graph_.inputs[index], call.inputs[index], false, call.overwritten[index]);
+  }
+  for (std::size_t index = 0; index < call.outputs.size(); ++index) {
+    add(graph_.outputs[index], call.outputs[index], true, false);
+  }
+}
+
+// Our own buffers align whenever the width does. Any of the caller's with the group's domain may
+// reach it through a loop.
+bool Workspace::lanes_align(const plan::Fused& fused, const Prepared& prepared) const {
+  const int width = fused.tactic.width;
+  const graph::FieldId domain = fused.group.domain;
+  return prepared.sizes.extents[domain][graph::kX] % width == 0 &&
+         std::ranges::all_of(bound_, [&](const Bound& bound) {
+           return bound.staged ||
+                  graph_.fields[bound.field].domain != graph_.fields[domain].domain ||
+                  has_aligned_lanes(bound.array, width);
+         });
+}
+
+const std::vector<Variant>& Workspace::choose_variants(const Prepared& prepared) {
+  variants_.assign(prepared.routines.size(), Variant::none);
+  for (std::size_t index = 0; index < prepared.schedule.groups.size(); ++index) {
+    const plan::Fused& fused = prepared.schedule.groups[index];
+    const bool aligned = fused.tactic.kind == plan::Kind::march && lanes_align(fused, prepared);
+    variants_[index] = aligned ? Variant::aligned : Variant::general;
+  }
+  for (const Bound& bound : bound_) {
+    if (bound.staged && !bound.on_host)
+      variants_[prepared.copy_routine(bound.field)] = Variant::general;
+  }
+  for (std::size_t loop = 0; loop < graph_.loops.size(); ++loop) {
+    if (call.sizes.steps[loop] > 0) continue;
+    for (const graph::Carry& carry : graph_.loops[loop].carries) {
+      variants_[prepared.copy_routine(carry.initial)] = Variant::general;
+    }
+  }
+  return variants_;
+}
+
+void Workspace::reserve(const Prepared& prepared, std::optional<std::size_t> memory_limit) {
+  std::int64_t bytes = prepared.memory.bytes;
+  for (const Bound& bound : bound_) {
+    if (bound.staged) bytes += staged_bytes(bound.array);
+    if (bound.on_host) stager_.prepare(backend_, bound.array);
+  }
+  if (memory_limit && static_cast<std::size_t>(bytes) > *memory_limit) {
+    report_shortage(prepared, bytes, fmt::format("the memory limit is {} bytes", *memory_limit));
+  }
+  if (bytes <= capacity_) return;
+  queue_->record()->wait();
+  memory_.reset();
+  capacity_ = 0;
+  try {
+    memory_ = backend_.allocate(bytes, Memory::device);
+  } catch (const OutOfMemory& error) {
+    report_shortage(prepared, bytes, error.what());
+  }
+  capacity_ = bytes;
+}
+
+void Workspace::report_shortage(const Prepared& prepared, std::int64_t bytes,
+                                std::string_view why) const {
+  std::pair<std::int64_t, graph::FieldId> largest{0, 0};
+  for (const Temporary& temporary : prepared.memory.temporaries) {
+    largest = std::max(largest, {temporary.bytes, temporary.field});
+  }
+  for (const Bound& bound : bound_) {
+    if (bound.staged) largest = std::max(largest, {bound.array.bytes(), bound.field});
+  }
+  fail<OutOfMemory>("the run needs {} bytes on {}, {} of them for {}, but {}", bytes,
+                    backend_.name(), largest.first, graph_.fields[largest.second].label, why);
+}
+
+void Workspace::submit(const Prepared& prepared) {
+  std::vector<Array>& fields = dispatcher_.fields;
+  auto* memory = static_cast<std::byte*>(memory_.get());
+  dispatcher_.begin(graph_, prepared, call, *queue_);
+  for (const Temporary& temporary : prepared.memory.temporaries) {
+    fields[temporary.field] = temporary.array;
+    fields[temporary.field].data = memory + temporary.offset;
+  }
+  std::int64_t used = prepared.memory.bytes;
+  for (const Bound& bound : bound_) {
+    Array& array = fields[bound.field];
+    array = bound.staged ? dense_like(bound.array, memory + used) : bound.array;
+    if (!bound.staged) continue;
+    used += staged_bytes(bound.array);
+    if (!bound.on_host) {
+      dispatcher_.copy(bound.field, bound.array, array);
+    } else if (!bound.is_output) {
+      stager_.upload(*queue_, bound.array, array.data);
+    }
+  }
+  dispatcher_.run_all();
+  for (const Bound& bound : bound_) {
+    if (bound.is_output && bound.on_host)
+      stager_.download(*queue_, fields[bound.field].data, bound.array);
+  }
+}
+
+}  // namespace headrace::execute

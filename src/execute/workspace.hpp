@@ -1,0 +1,56 @@
+// What one run at a time uses: a queue, device memory, and room for its bookkeeping.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "execute/dispatch.hpp"
+#include "transfer/stager.hpp"
+
+namespace headrace::execute {
+
+class Workspace {
+ public:
+  Workspace(const graph::Graph& graph, device::Backend& backend);
+
+  /// Decides, for the arrays of `call`, which ones kernels cannot use where they are.
+  void locate_arrays();
+  /// The kernels that `call` needs, by routine. With no arrays located, those for dense ones.
+  const std::vector<Variant>& choose_variants(const Prepared& prepared);
+  /// Everything that can fail for want of memory. Nothing has been written yet.
+  void reserve(const Prepared& prepared, std::optional<std::size_t> memory_limit);
+  void submit(const Prepared& prepared);
+
+  device::Queue& queue() { return *queue_; }
+  std::vector<const device::Kernel*>& kernels() { return dispatcher_.kernels; }
+
+  Call call;
+
+ private:
+  /// An input or output of the caller's.
+  struct Bound {
+    graph::FieldId field;
+    transfer::Array array;
+    bool is_output;
+    bool on_host;
+    /// Kernels use a dense copy in the workspace: it is on the host, or an output overwrites it.
+    bool staged;
+  };
+
+  bool lanes_align(const plan::Fused& fused, const Prepared& prepared) const;
+  [[noreturn]] void report_shortage(const Prepared& prepared, std::int64_t bytes,
+                                    std::string_view why) const;
+
+  const graph::Graph& graph_;
+  device::Backend& backend_;
+  std::vector<Bound> bound_;
+  std::vector<Variant> variants_;
+  Dispatcher dispatcher_;
+  transfer::Stager stager_;
+  std::shared_ptr<void> memory_;
+  std::int64_t capacity_ = 0;
+  std::unique_ptr<device::Queue> queue_;  // last, so that it drains before the memory is freed
+};
+
+}  // namespace headrace::execute

@@ -1,0 +1,244 @@
+#include "graph/builder.hpp"
+
+#include <algorithm>
+#include <atomic>
+#include <utility>
+
+#include "graph/analysis.hpp"
+#include "graph/fail.hpp"
+#include "graph/limits.hpp"
+#include "graph/read.hpp"
+
+namespace headrace::graph {
+namespace {
+
+std::uint64_t next_pipeline_id() {
+  static std::atomic<std::uint64_t> count = 0;
+  return ++count;
+}
+
+template <class Named>
+void require_new_name(const std::vector<Named>& existing, const std::string& name,
+                      std::string_view kind) {
+  if (name.empty()) fail("{}: the name is empty", kind);
+  if (std::ranges::find(existing, name, &Named::name) != existing.end()) {
+    fail("{} '{}' is declared twice", kind, name);
+  }
+}
+
+/// "app::Mean<4>" gives "Mean".
+std::string bare_name(const Type& type) {
+  std::string name = type_name(type);
+  name = name.substr(0, name.find('<'));
+  return name.substr(name.rfind(':') + 1);
+}
+
+}  // namespace
+
+Builder::Builder() : id_(next_pipeline_id()) {}
+
+Builder::Handle Builder::add_input(const std::string& name, const Type& type, int rank) {
+  require_new_name(graph_.inputs, name, "input");
+  const std::string label = fmt::format("input '{}'", name);
+  require_portable(type, kMaxElementBytes, label);
+  const FieldId field = append_field({.label = label, .type = &type, .rank = rank});
+  graph_.inputs.push_back({name, field});
+  return {id_, field};
+}
+
+Builder::Handle Builder::add_param(const std::string& name, detail::Value default_value) {
+  require_new_name(graph_.params, name, "parameter");
+  require_portable(*default_value.type, kMaxFunctorBytes, fmt::format("parameter '{}'", name));
+  graph_.params.push_back({name, std::move(default_value)});
+  return {id_, static_cast<int>(graph_.params.size()) - 1};
+}
+
+Builder::Handle Builder::add_stage(const detail::StageSpec& spec) {
+  require_portable(*spec.functor_type, kMaxFunctorBytes, "stage");
+  Stage stage{.name = unused_name(bare_name(*spec.functor_type)),
+              .functor_type = spec.functor_type,
+              .functor = spec.functor,
+              .interpret = spec.interpret};
+  const std::string user = fmt::format("stage '{}'", stage.name);
+  require_portable(*spec.result_type, kMaxElementBytes, "the result of " + user);
+  if (spec.rank > kAxes) fail("{} has {} axes; the limit is {}", user, spec.rank, kAxes);
+  if (std::ssize(spec.reads) > kMaxReads) fail("{} has more than {} reads", user, kMaxReads);
+
+  if (spec.functor_param) {
+    require_own(*spec.functor_param, user);
+    stage.functor_param = spec.functor_param->index;
+  }
+  for (const detail::ReadSpec& read : spec.reads) {
+    if (read.kind == ReadKind::step && scope_ == kNone) {
+      fail("{} reads step() outside any iterate", user);
+    }
+    if (read.kind == ReadKind::position || read.kind == ReadKind::step) {
+      stage.reads.push_back({.kind = read.kind});
+      continue;
+    }
+    const Field& source = graph_.fields[visible_field(read.source, user)];
+    if (source.rank != spec.rank) {
+      fail("{} has {} axes, but reads {}, which has {}", user, spec.rank, source.label,
+           source.rank);
+    }
+    stage.reads.push_back(make_read(read, source, user));
+  }
+  if (spec.shape) {
+    stage.shape.emplace();
+    for (const Size& extent : *spec.shape) {
+      check_expression(*internals(extent), user);
+      stage.shape->push_back(internals(extent));
+    }
+  } else if (std::ranges::none_of(stage.reads, &Read::has_source)) {
+    fail("{} reads no field, so it needs a shape", user);
+  }
+  return {id_, append_stage(std::move(stage), *spec.result_type, spec.rank)};
+}
+
+Builder::Handles Builder::add_loop(const ExpressionPtr& steps, const Handles& initial,
+                                   const std::function<Handles(const Handles&)>& body) {
+  check_expression(*steps, "iterate");
+  if (initial.empty()) fail("iterate carries no field");
+  int nesting = 1;
+  for (LoopId outer = scope_; outer != kNone; outer = graph_.loops[outer].parent) ++nesting;
+  if (nesting > kMaxLoopNesting) fail("iterate nests deeper than {}", kMaxLoopNesting);
+
+  Loop loop{.steps = steps, .parent = scope_};
+  for (const Handle field : initial) {
+    loop.carries.push_back({.initial = visible_field(field, "iterate")});
+  }
+  const auto id = static_cast<LoopId>(graph_.loops.size());
+  graph_.loops.push_back(loop);
+
+  scope_ = id;
+  Handles current;
+  for (Carry& carry : graph_.loops[id].carries) {
+    carry.current = append_carried(carry.initial);
+    current.push_back({id_, carry.current});
+  }
+  try {
+    close_body(body(current));
+  } catch (...) {
+    scope_ = loop.parent;
+    throw;
+  }
+  scope_ = loop.parent;
+
+  append_item({.loop = id});
+  Handles results;
+  for (Carry& carry : graph_.loops[id].carries) {
+    carry.result = append_carried(carry.initial);
+    results.push_back({id_, carry.result});
+  }
+  return results;
+}
+
+void Builder::close_body(const Handles& next) {
+  for (std::size_t index = 0; index < next.size(); ++index) {
+    const FieldId field = visible_field(next[index], "the body of iterate");
+    const bool taken = std::ranges::any_of(graph_.loops[scope_].carries, [&](const Carry& carry) {
+      return carry.current == field || carry.next == field;
+    });
+    const bool computed_here = graph_.fields[field].scope == scope_ && !taken;
+    const FieldId own = computed_here ? field : append_copy(field);
+    graph_.loops[scope_].carries[index].next = own;
+  }
+}
+
+void Builder::add_output(const std::string& name, Handle field) {
+  require_new_name(graph_.outputs, name, "output");
+  const std::string user = fmt::format("output '{}'", name);
+  if (scope_ != kNone) fail("{} is declared inside the body of an iterate", user);
+  const FieldId id = visible_field(field, user);
+  const auto is_bound = [&](const Port& port) { return port.field == id; };
+  const bool bound =
+      std::ranges::any_of(graph_.inputs, is_bound) || std::ranges::any_of(graph_.outputs, is_bound);
+  graph_.outputs.push_back({name, bound ? append_copy(id) : id});
+}
+
+Graph Builder::finish() const {
+  if (scope_ != kNone) fail("compile was called inside the body of an iterate");
+  if (graph_.outputs.empty()) fail("the pipeline has no output");
+  Graph graph = graph_;
+  remove_dead_items(graph);
+  list_readers(graph);
+  assign_domains(graph);
+  return graph;
+}
+
+void Builder::require_own(Handle handle, std::string_view user) const {
+  if (handle.pipeline == 0) fail("{} uses a field that was never assigned", user);
+  if (handle.pipeline != id_) fail("{} uses a field or parameter of another pipeline", user);
+}
+
+FieldId Builder::visible_field(Handle handle, std::string_view user) const {
+  require_own(handle, user);
+  const Field& field = graph_.fields[handle.index];
+  for (LoopId open = scope_; open != field.scope; open = graph_.loops[open].parent) {
+    if (open == kNone) {
+      fail("{} uses {}, which exists only inside the body of an iterate", user, field.label);
+    }
+  }
+  return handle.index;
+}
+
+void Builder::check_expression(const Expression& expression, std::string_view user) const {
+  for_each_variable(expression, [&](const Expression& variable) {
+    if (variable.op == Expression::Op::extent) {
+      visible_field(variable.handle, user);
+    } else {
+      require_own(variable.handle, user);
+    }
+  });
+}
+
+std::string Builder::unused_name(const std::string& base) {
+  const int uses = ++name_uses_[base];
+  return uses == 1 ? base : fmt::format("{}#{}", base, uses);
+}
+
+FieldId Builder::append_field(Field field) {
+  graph_.fields.push_back(std::move(field));
+  return static_cast<FieldId>(graph_.fields.size()) - 1;
+}
+
+FieldId Builder::append_stage(Stage stage, const Type& type, int rank) {
+  const auto id = static_cast<StageId>(graph_.stages.size());
+  if (id == kMaxStages) {
+    fail("the pipeline has more than {} stages; use iterate for repeated steps", kMaxStages);
+  }
+  stage.result = append_field({.label = fmt::format("stage '{}'", stage.name),
+                               .type = &type,
+                               .rank = rank,
+                               .scope = scope_,
+                               .stage = id});
+  graph_.stages.push_back(std::move(stage));
+  append_item({.stage = id});
+  return graph_.stages.back().result;
+}
+
+FieldId Builder::append_copy(FieldId source) {
+  return append_stage({.name = unused_name("copy"), .reads = {{.source = source}}},
+                      *graph_.fields[source].type, graph_.fields[source].rank);
+}
+
+FieldId Builder::append_carried(FieldId initial) {
+  const Field& first = graph_.fields[initial];
+  return append_field({.label = first.initial == kNone ? "iterated " + first.label : first.label,
+                       .type = first.type,
+                       .rank = first.rank,
+                       .scope = scope_,
+                       .initial = initial});
+}
+
+void Builder::append_item(Item item) {
+  (scope_ == kNone ? graph_.body : graph_.loops[scope_].body).push_back(item);
+}
+
+Graph copy_graph(const Type& type, int rank) {
+  Builder builder;
+  builder.add_output("to", builder.add_input("from", type, rank));
+  return builder.finish();
+}
+
+}  // namespace headrace::graph

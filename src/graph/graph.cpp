@@ -1,0 +1,53 @@
+#include "graph/graph.hpp"
+
+#include <algorithm>
+
+namespace headrace::graph {
+
+bool Read::pointwise() const {
+  return std::ranges::all_of(window,
+                             [](AxisWindow axis) { return axis.low == 0 && axis.high == 0; });
+}
+
+std::int64_t Read::tap_count() const {
+  if (!taps.empty()) return std::ssize(taps);
+  std::int64_t count = 1;
+  for (const AxisWindow& axis : window) count *= axis.high - axis.low + 1;
+  return count;
+}
+
+std::vector<FieldId> Graph::sources_of(Item item) const {
+  std::vector<FieldId> sources;
+  if (item.stage != kNone) {
+    for (const Read& read : stages[item.stage].reads) {
+      if (read.has_source()) sources.push_back(read.source);
+    }
+    return sources;
+  }
+  for (const Carry& carry : loops[item.loop].carries) sources.push_back(carry.initial);
+  for (const Item inner : loops[item.loop].body) {
+    for (const FieldId source : sources_of(inner)) {
+      if (fields[source].scope != item.loop) sources.push_back(source);
+    }
+  }
+  return sources;
+}
+
+std::vector<FieldId> Graph::results_of(Item item) const {
+  if (item.stage != kNone) return {stages[item.stage].result};
+  std::vector<FieldId> results;
+  for (const Carry& carry : loops[item.loop].carries) results.push_back(carry.result);
+  return results;
+}
+
+std::vector<FieldId> Graph::exports_of(LoopId scope) const {
+  std::vector<FieldId> exports;
+  if (scope == kNone) {
+    for (const Port& output : outputs) exports.push_back(output.field);
+  } else {
+    for (const Carry& carry : loops[scope].carries) exports.push_back(carry.next);
+  }
+  return exports;
+}
+
+}  // namespace headrace::graph

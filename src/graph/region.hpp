@@ -1,0 +1,84 @@
+// The region arithmetic: which part of a source a part of a stage depends on.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include <headrace/reads.hpp>
+#include <headrace/shape.hpp>
+
+namespace headrace::graph {
+
+/// Inside the library every array has four axes; a lower rank uses the last ones.
+inline constexpr int kAxes = 4;
+inline constexpr int kZ = 1;
+inline constexpr int kY = 2;
+inline constexpr int kX = 3;
+constexpr int first_axis(int rank) { return kAxes - rank; }
+
+template <class T>
+using PerAxis = std::array<T, kAxes>;
+using Extents = PerAxis<std::int64_t>;
+inline constexpr Extents kUnitExtents{1, 1, 1, 1};
+
+std::int64_t volume(const Extents& extents);
+Shape to_shape(const Extents& extents, int rank);
+std::string to_string(const Shape& shape);
+
+constexpr std::int64_t floor_div(std::int64_t value, std::int64_t divisor) {
+  return value / divisor - (value % divisor != 0 && (value < 0) != (divisor < 0) ? 1 : 0);
+}
+constexpr std::int64_t ceil_div(std::int64_t value, std::int64_t divisor) {
+  return -floor_div(-value, divisor);
+}
+constexpr std::int64_t round_up(std::int64_t value, std::int64_t unit) {
+  return ceil_div(value, unit) * unit;
+}
+
+struct Interval {
+  std::int64_t begin = 0;
+  std::int64_t end = 0;
+
+  std::int64_t size() const { return end - begin; }
+  bool empty() const { return end <= begin; }
+  bool operator==(const Interval&) const = default;
+};
+using Box = PerAxis<Interval>;
+
+Interval hull(Interval a, Interval b);
+Box whole_box(const Extents& extents);
+
+/// Index i of a stage is anchored at floor((i * scale + offset) / divisor) of its source.
+/// A scale of 0 broadcasts.
+struct IndexMap {
+  std::int64_t scale = 1;
+  std::int64_t offset = 0;
+  std::int64_t divisor = 1;
+
+  std::int64_t anchor(std::int64_t index) const;
+};
+
+/// How a stage reads one axis of a source.
+struct AxisWindow {
+  int low = 0;
+  int high = 0;
+  Edge edge = Edge::clamp;
+};
+
+/// The element that stands for `index`, or none where the edge's constant does.
+std::optional<std::int64_t> apply_edge(std::int64_t index, std::int64_t extent, Edge edge);
+
+/// The offsets, from an anchor inside the source, at which the elements read may lie once the edge
+/// rule has moved them. A wrapped source counts as repeating for ever.
+AxisWindow reach(AxisWindow window);
+
+/// The indices that `part` of a stage names, before the edge rule.
+Interval footprint(Interval part, IndexMap map, AxisWindow window);
+
+/// What must be held of a source to compute `part`. Under `Edge::wrap` the result may pass the
+/// border, and continues on the other side.
+Interval source_region(Interval part, IndexMap map, AxisWindow window, std::int64_t extent);
+
+}  // namespace headrace::graph

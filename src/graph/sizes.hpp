@@ -1,0 +1,27 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "graph/graph.hpp"
+
+namespace headrace::graph {
+
+/// Every number that one run of a graph depends on.
+struct Sizes {
+  std::vector<Extents> extents;        // by field
+  std::vector<std::int64_t> integers;  // by parameter
+  std::vector<std::int64_t> steps;     // by loop
+  std::int64_t frames = 1;
+
+  explicit Sizes(const Graph& graph)
+      : extents(graph.fields.size(), kUnitExtents),
+        integers(graph.params.size()),
+        steps(graph.loops.size()) {}
+};
+
+/// Completes `sizes`, which holds the inputs' extents, the frames and the integer parameters.
+/// Throws, naming the stage, where extents disagree or are out of range.
+void infer_sizes(const Graph& graph, Sizes& sizes);
+
+}  // namespace headrace::graph

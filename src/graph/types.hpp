@@ -1,0 +1,20 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include <headrace/detail/type.hpp>
+
+namespace headrace::graph {
+
+using detail::Type;
+
+/// As C++ spells it.
+std::string type_name(const Type& type);
+bool same_type(const Type& a, const Type& b);
+
+/// Refuses a type that generated code cannot name or a launch cannot copy. `user` opens the
+/// message.
+void require_portable(const Type& type, std::size_t max_bytes, std::string_view user);
+
+}  // namespace headrace::graph

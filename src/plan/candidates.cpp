@@ -1,0 +1,134 @@
+#include "plan/candidates.hpp"
+
+#include <algorithm>
+#include <bit>
+
+namespace headrace::plan {
+namespace {
+
+using graph::Extents;
+
+/// Shapes of `elements` with rows of `row`: flat, and spread over the outer axes.
+std::vector<Extents> shapes_of(int rank, std::int64_t elements, std::int64_t row) {
+  if (rank == 1) return {{1, 1, 1, elements}};
+  const std::int64_t rest = elements / row;
+  if (rest == 0) return {};
+  std::vector<Extents> shapes{{1, 1, rest, row}};
+  for (const std::int64_t planes : {4, 8, 16}) {
+    if (rank >= 3 && planes <= rest) shapes.push_back({1, planes, rest / planes, row});
+  }
+  for (const std::int64_t outer : {2, 4}) {
+    if (rank == 4 && outer * outer <= rest)
+      shapes.push_back({outer, outer, rest / outer / outer, row});
+  }
+  return shapes;
+}
+
+void add_tile(std::vector<Tactic>& tactics, Tactic tactic, const Extents& tile, int rank) {
+  if (std::ranges::min(tile) < 1) return;
+  tactic.tile.assign(tile.end() - rank, tile.end());
+  if (std::ranges::find(tactics, tactic) == tactics.end()) tactics.push_back(std::move(tactic));
+}
+
+/// Elements in a 16-byte access of the narrowest port.
+int vector_width(const Group& group) {
+  std::size_t narrowest = 16;
+  for (const Node& node : group.nodes) {
+    if (node.port != kNone) narrowest = std::min(narrowest, node.type->size & -node.type->size);
+  }
+  return static_cast<int>(16 / narrowest);
+}
+
+std::vector<Tactic> gpu_direct_tactics(const Group& group, Tactic tactic) {
+  std::vector<Tactic> tactics;
+  for (tactic.width = vector_width(group); tactic.width >= 1; tactic.width /= 2) {
+    for (const std::int64_t items : {256, 1024}) {
+      for (const std::int64_t lanes : {32, 256, 4, 1}) {
+        for (const Extents& tile :
+             shapes_of(group.rank, items * tactic.width, lanes * tactic.width)) {
+          add_tile(tactics, tactic, tile, group.rank);
+        }
+      }
+    }
+  }
+  return tactics;
+}
+
+std::vector<Tactic> gpu_tile_tactics(const Group& group, Tactic tactic) {
+  std::vector<Tactic> tactics;
+  for (const int rows : {4, 6, 8, 12, 16, 1}) {
+    tactic.rows = group.rank > 1 ? rows : 1;
+    for (const std::int64_t threads : {256, 384, 512, 768, 1024}) {
+      for (const std::int64_t lanes : {32, 64, 96, 128}) {
+        for (Extents tile : shapes_of(group.rank, threads, lanes)) {
+          tile[kY] *= tactic.rows;
+          for (int axis = 0; axis < kAxes; ++axis) tile[axis] -= group.halo[axis].size() - 1;
+          add_tile(tactics, tactic, tile, group.rank);
+        }
+      }
+    }
+  }
+  return tactics;
+}
+
+std::vector<Tactic> march_tactics(const Group& group, Tactic tactic) {
+  std::vector<Tactic> tactics;
+  tactic.warps = 4;
+  const int widest = std::min(2 * vector_width(group), 16);
+  for (tactic.width = widest; tactic.width >= std::max(widest / 8, 1); tactic.width /= 2) {
+    for (tactic.rows = 1; tactic.rows <= (group.rank == 3 ? 8 : 1); tactic.rows *= 2) {
+      for (const int unroll : {1, 2, 4, 8}) {
+        tactic.unroll = unroll;
+        for (tactic.prefetch = 1; tactic.prefetch <= std::min(unroll, 4); tactic.prefetch *= 2) {
+          tactics.push_back(tactic);
+        }
+      }
+    }
+  }
+  return tactics;
+}
+
+std::vector<Tactic> cpu_tactics(const Group& group, const Tactic& tactic) {
+  std::vector<Tactic> tactics;
+  for (const std::int64_t elements : {1 << 16, 1 << 15, 1 << 14, 1 << 12}) {
+    for (const std::int64_t row : {1024, 512, 256, 64}) {
+      for (const Extents& tile : shapes_of(group.rank, elements, row)) {
+        add_tile(tactics, tactic, tile, group.rank);
+      }
+    }
+  }
+  return tactics;
+}
+
+}  // namespace
+
+std::vector<Tactic> candidate_tactics(const Group& group, Kind kind, Target target) {
+  const Tactic base{.kind = kind, .steps = group.steps};
+  if (target == Target::cpu)
+    return kind == Kind::march ? std::vector<Tactic>{} : cpu_tactics(group, base);
+  if (kind == Kind::direct) return gpu_direct_tactics(group, base);
+  return kind == Kind::tile ? gpu_tile_tactics(group, base) : march_tactics(group, base);
+}
+
+std::vector<int> candidate_depths(const Group& group, const Tactic& tactic, const Layout& layout,
+                                  const Workload& workload, const Machine& machine) {
+  const int along = graph::first_axis(group.rank);
+  std::int64_t abreast = std::max<std::int64_t>(workload.frames, 1);
+  for (int axis = along + 1; axis < kAxes; ++axis) {
+    abreast *= tasks_along(axis, group, layout, workload.extents);
+  }
+  const std::int64_t length =
+      std::clamp<std::int64_t>(workload.extents[along], 1, kMaxGpuWindowedExtent);
+  std::vector<int> depths;
+  // Whole waves of warps, or a part of one.
+  for (const int quarters : {1, 2, 4, 8, 12, 16, 32}) {
+    const std::int64_t warps = resident_warps(tactic, layout, machine) * quarters / 4;
+    const std::int64_t depth = graph::ceil_div(length, std::max<std::int64_t>(warps / abreast, 1));
+    depths.push_back(
+        static_cast<int>(std::min(graph::round_up(depth, tactic.unroll), kMaxGpuWindowedExtent)));
+  }
+  depths.erase(std::unique(depths.begin(), depths.end()), depths.end());
+  return depths;
+}
+
+}  // namespace headrace::plan

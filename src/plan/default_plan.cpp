@@ -1,0 +1,200 @@
+#include "plan/default_plan.hpp"
+
+#include <algorithm>
+#include <limits>
+#include <span>
+
+#include "plan/candidates.hpp"
+#include "plan/schedule.hpp"
+
+namespace headrace::plan {
+namespace {
+
+using graph::Graph;
+using graph::LoopId;
+using graph::StageId;
+
+constexpr int kLongestGroup = 16;
+constexpr int kMostNodes = 48;
+constexpr std::size_t kMostValueBytes = 16000;
+constexpr std::int64_t kAssumedSteps = 840;
+constexpr double kUnpriced = std::numeric_limits<double>::infinity();
+
+/// A plan made for the actual sizes has to beat the one for large arrays by this much. Otherwise
+/// every size of photograph would compile kernels of its own.
+constexpr double kWorthwhileRatio = 1.15;
+constexpr double kWorthwhileGpuSeconds = 30e-6;
+constexpr double kWorthwhileCpuSeconds = 3e-3;
+
+struct Choice {
+  std::vector<StageId> stages{};
+  Tactic tactic{};
+  /// Over all the steps of its loops.
+  double seconds = kUnpriced;
+};
+
+class Planner {
+ public:
+  Planner(const Graph& graph, const Machine& machine, const std::set<StageId>& unmarchable)
+      : graph_(graph), machine_(machine), unmarchable_(unmarchable) {}
+
+  /// Cuts every body into runs of stages, in the cheapest way. Runs cannot form a cycle.
+  std::vector<Choice> search(const graph::Sizes& sizes) const {
+    std::vector<Choice> choices;
+    for (LoopId scope = kNone; scope < std::ssize(graph_.loops); ++scope) {
+      std::vector<StageId> run;
+      for (const graph::Item item : graph_.body_of(scope)) {
+        if (item.stage != kNone) {
+          run.push_back(item.stage);
+        } else {
+          partition(std::exchange(run, {}), sizes, choices);
+        }
+      }
+      partition(run, sizes, choices);
+    }
+    return choices;
+  }
+
+  /// Prices a choice at other sizes, changing only its launch arguments.
+  Choice refit(const Choice& choice, const graph::Sizes& sizes) const {
+    Choice best{choice.stages, choice.tactic};
+    const Tactic& tactic = choice.tactic;
+    consider(fuse(graph_, choice.stages, tactic.steps, windows_of(tactic.kind)), tactic, sizes,
+             best);
+    return best;
+  }
+
+ private:
+  void partition(std::span<const StageId> stages, const graph::Sizes& sizes,
+                 std::vector<Choice>& choices) const {
+    std::vector<double> total(stages.size() + 1, kUnpriced);
+    std::vector<Choice> last(stages.size() + 1);
+    total[0] = 0;
+    for (std::size_t end = 1; end <= stages.size(); ++end) {
+      for (std::size_t count = 1; count <= std::min<std::size_t>(end, kLongestGroup); ++count) {
+        Choice choice = best_tactic(stages.subspan(end - count, count), sizes);
+        if (count > 1 && total[end - count] + choice.seconds >= total[end]) continue;
+        total[end] = total[end - count] + choice.seconds;
+        last[end] = std::move(choice);
+      }
+    }
+    const auto first = std::ssize(choices);
+    for (std::size_t end = stages.size(); end > 0; end -= last[end].stages.size()) {
+      choices.insert(choices.begin() + first, last[end]);
+    }
+  }
+
+  Choice best_tactic(std::span<const StageId> stages, const graph::Sizes& sizes) const {
+    Choice best{.stages = {stages.begin(), stages.end()}};
+    if (stages.size() > 1 && value_bytes(stages) > kMostValueBytes) return best;
+    const bool marchable =
+        std::ranges::none_of(stages, [&](StageId id) { return unmarchable_.contains(id); });
+    const LoopId scope = graph_.result_of(stages[0]).scope;
+    for (const int steps : {1, 2, 3, 4, 5, 6, 8, 10, 12}) {
+      if (steps > 1 && (steps * std::ssize(stages) > kMostNodes || steps > step_count(scope)))
+        break;
+      for (const Kind kind : {Kind::direct, Kind::march, Kind::tile}) {
+        if (kind == Kind::march && !marchable) continue;
+        if (!fusion_obstacle(graph_, stages, steps, windows_of(kind)).empty()) continue;
+        const Group group = fuse(graph_, stages, steps, windows_of(kind));
+        if (kind != Kind::direct && group.halo == kNoHalo) continue;
+        for (const Tactic& tactic : candidate_tactics(group, kind, machine_.target)) {
+          consider(group, tactic, sizes, best);
+        }
+      }
+    }
+    return best;
+  }
+
+  void consider(const Group& group, Tactic tactic, const graph::Sizes& sizes, Choice& best) const {
+    Layout layout = lay_out(graph_, group, tactic, machine_);
+    if (!layout.obstacle.empty()) return;
+    const Workload workload{sizes.extents[group.domain], sizes.frames};
+    const auto price = [&] {
+      if (!size_obstacle(tactic, layout, workload.extents, workload.frames, machine_.target)
+               .empty())
+        return;
+      const double seconds =
+          launches(group) * estimate(graph_, group, tactic, layout, workload, machine_).seconds;
+      if (seconds < best.seconds) best = {group.stages, tactic, seconds};
+    };
+    if (tactic.kind != Kind::march) return price();
+    for (const int depth : candidate_depths(group, tactic, layout, workload, machine_)) {
+      layout.tile[graph::first_axis(group.rank)] = tactic.depth = depth;
+      price();
+    }
+  }
+
+  std::size_t value_bytes(std::span<const StageId> stages) const {
+    std::size_t bytes = 0;
+    for (const StageId id : stages) {
+      const graph::Stage& stage = graph_.stages[id];
+      bytes += stage.functor_type != nullptr ? stage.functor_type->size : 0;
+      for (const graph::Read& read : stage.reads) bytes += 128 + read.fill.size();
+    }
+    return bytes;
+  }
+
+  std::int64_t step_count(LoopId scope) const {
+    if (scope == kNone) return 1;
+    const graph::Expression& steps = *graph_.loops[scope].steps;
+    return steps.op == graph::Expression::Op::constant ? std::max<std::int64_t>(steps.value, 1)
+                                                       : kAssumedSteps;
+  }
+
+  /// A step that is left over counts as half a launch.
+  double launches(const Group& group) const {
+    LoopId scope = graph_.fields[group.domain].scope;
+    const std::int64_t whole = step_count(scope) / group.steps;
+    double count =
+        static_cast<double>(whole) + 0.5 * static_cast<double>(step_count(scope) % group.steps);
+    while (scope != kNone) {
+      scope = graph_.loops[scope].parent;
+      count *= static_cast<double>(step_count(scope));
+    }
+    return count;
+  }
+
+  const Graph& graph_;
+  const Machine& machine_;
+  const std::set<StageId>& unmarchable_;
+};
+
+graph::Sizes large_sizes(const Graph& graph) {
+  constexpr std::array<graph::Extents, kAxes + 1> kByRank{
+      {{1, 1, 1, 1}, {1, 1, 1, 1 << 25}, {1, 1, 6000, 6000}, {1, 330, 330, 330}, {78, 78, 78, 78}}};
+  graph::Sizes sizes(graph);
+  for (std::size_t field = 0; field < graph.fields.size(); ++field) {
+    sizes.extents[field] = kByRank[graph.fields[field].rank];
+  }
+  return sizes;
+}
+
+double total_seconds(const std::vector<Choice>& choices) {
+  double seconds = 0;
+  for (const Choice& choice : choices) seconds += choice.seconds;
+  return seconds;
+}
+
+}  // namespace
+
+Plan default_plan(const Graph& graph, const graph::Sizes& sizes, const Machine& machine,
+                  const std::set<StageId>& unmarchable) {
+  const Planner planner(graph, machine, unmarchable);
+  std::vector<Choice> general = planner.search(large_sizes(graph));
+  for (Choice& choice : general) choice = planner.refit(choice, sizes);
+  const std::vector<Choice> fitted = planner.search(sizes);
+  const double margin =
+      machine.target == Target::gpu ? kWorthwhileGpuSeconds : kWorthwhileCpuSeconds;
+  const bool worthwhile =
+      total_seconds(fitted) * kWorthwhileRatio + margin < total_seconds(general);
+
+  Plan plan{.target = machine.target};
+  for (const Choice& choice : worthwhile ? fitted : general) {
+    GroupPlan& group = plan.groups.emplace_back(GroupPlan{.stages = {}, .tactic = choice.tactic});
+    for (const StageId stage : choice.stages) group.stages.push_back(graph.stages[stage].name);
+  }
+  return plan;
+}
+
+}  // namespace headrace::plan

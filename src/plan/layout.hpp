@@ -1,0 +1,58 @@
+// Where a group's values live under a tactic: threads, frames, scratch slots and registers.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "plan/fusion.hpp"
+#include "plan/plan.hpp"
+
+namespace headrace::plan {
+
+inline constexpr int kWarpSize = 32;
+/// Tile and march kernels on a GPU use 32-bit coordinates.
+inline constexpr std::int64_t kMaxGpuWindowedExtent = std::int64_t{1} << 29;
+
+/// What a marching lane keeps of one node.
+struct Line {
+  int slices = 1;
+  /// The columns beyond the lane's own, and the rows for which they are fetched.
+  Halo sides = kNoHalo;
+};
+
+struct Layout {
+  /// Why the tactic does not suit the group; empty if it does.
+  std::string obstacle{};
+  int threads = 1;
+  std::int64_t scratch_bytes = 0;
+  /// A task, without its halo.
+  graph::Extents tile = graph::kUnitExtents;
+  /// Tile: a task with its halo, the threads along each axis, and each node's scratch offset.
+  graph::Extents frame = graph::kUnitExtents;
+  graph::Extents seats = graph::kUnitExtents;
+  std::vector<std::int64_t> slots{};
+  /// March: each node's line, the columns that only feed others, and the words a lane keeps.
+  std::vector<Line> lines{};
+  int left = 0;
+  int right = 0;
+  std::int64_t live_words = 0;
+};
+
+inline Windows windows_of(Kind kind) {
+  return kind == Kind::direct ? Windows::on_memory : Windows::on_nodes;
+}
+
+/// 32-bit registers that hold one element.
+inline std::int64_t words_of(const graph::Type& type) {
+  return static_cast<std::int64_t>(type.size / std::min<std::size_t>(type.alignment, 4));
+}
+
+/// The rows of a node that a marching lane computes for each slice.
+std::int64_t march_rows(const Group& group, const Node& node, const Tactic& tactic);
+
+Layout lay_out(const graph::Graph& graph, const Group& group, const Tactic& tactic,
+               const Machine& machine);
+
+}  // namespace headrace::plan

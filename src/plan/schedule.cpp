@@ -1,0 +1,155 @@
+#include "plan/schedule.hpp"
+
+#include <algorithm>
+#include <map>
+
+#include "graph/fail.hpp"
+
+namespace headrace::plan {
+namespace {
+
+using graph::FieldId;
+using graph::Graph;
+using graph::StageId;
+
+/// Each group's stages, in rising order; every stage that runs is in exactly one.
+std::vector<std::vector<StageId>> resolve_names(const Graph& graph, const Plan& plan) {
+  std::map<std::string, StageId> unplaced;
+  for (graph::LoopId scope = kNone; scope < std::ssize(graph.loops); ++scope) {
+    for (const graph::Item item : graph.body_of(scope)) {
+      if (item.stage != kNone) unplaced[graph.stages[item.stage].name] = item.stage;
+    }
+  }
+  const auto all = unplaced;
+  std::vector<std::vector<StageId>> groups;
+  for (const GroupPlan& group : plan.groups) {
+    if (group.stages.empty()) fail("illegal plan: group {} has no stage", groups.size() + 1);
+    std::vector<StageId>& stages = groups.emplace_back();
+    for (const std::string& name : group.stages) {
+      if (!all.contains(name)) fail("illegal plan: the pipeline runs no stage '{}'", name);
+      if (unplaced.erase(name) == 0) fail("illegal plan: stage '{}' is listed twice", name);
+      stages.push_back(all.at(name));
+    }
+    std::ranges::sort(stages);
+  }
+  if (!unplaced.empty()) fail("illegal plan: stage '{}' is in no group", unplaced.begin()->first);
+  return groups;
+}
+
+/// Keeps the given order where the dependencies allow.
+std::vector<Unit> in_dependency_order(const Graph& graph, const Schedule& schedule,
+                                      std::vector<Unit> waiting) {
+  std::vector<bool> pending(graph.fields.size());
+  for (const Unit unit : waiting) {
+    for (const FieldId result : schedule.results_of(graph, unit)) pending[result] = true;
+  }
+  std::vector<Unit> order;
+  while (!waiting.empty()) {
+    const auto ready = std::ranges::find_if(waiting, [&](Unit unit) {
+      return std::ranges::none_of(schedule.sources_of(graph, unit),
+                                  [&](FieldId source) { return pending[source]; });
+    });
+    if (ready == waiting.end()) {
+      const Unit stuck = *std::ranges::max_element(waiting, {}, [&](Unit unit) {
+        return unit.group == kNone ? 0 : schedule.groups[unit.group].group.stages.size();
+      });
+      fail("illegal plan: groups wait for each other's results, among them that of {}",
+           stage_names(graph, schedule.groups[stuck.group].group.stages));
+    }
+    for (const FieldId result : schedule.results_of(graph, *ready)) pending[result] = false;
+    order.push_back(*ready);
+    waiting.erase(ready);
+  }
+  return order;
+}
+
+std::vector<FieldId> port_fields(const Group& group, bool written) {
+  std::vector<FieldId> fields;
+  for (const Port& port : group.ports) {
+    if (port.written == written) fields.push_back(port.field);
+  }
+  return fields;
+}
+
+}  // namespace
+
+Fused make_fused(const Graph& graph, std::span<const StageId> stages, const Tactic& tactic,
+                 const Machine& machine) {
+  const auto require = [&](const std::string& obstacle) {
+    if (obstacle.empty()) return;
+    fail("illegal plan: the {} group of {}: {}", name_of(tactic.kind), stage_names(graph, stages),
+         obstacle);
+  };
+  if (tactic.steps > kMaxFusedSteps || tactic.steps * std::ssize(stages) > kMaxFusedCalls) {
+    require(fmt::format("a group fuses at most {} steps, and {} stages times steps", kMaxFusedSteps,
+                        kMaxFusedCalls));
+  }
+  require(fusion_obstacle(graph, stages, tactic.steps, windows_of(tactic.kind)));
+  Group group = fuse(graph, stages, tactic.steps, windows_of(tactic.kind));
+  Layout layout = lay_out(graph, group, tactic, machine);
+  require(layout.obstacle);
+  return {std::move(group), tactic, std::move(layout)};
+}
+
+std::vector<FieldId> Schedule::sources_of(const Graph& graph, Unit unit) const {
+  if (unit.group == kNone) return graph.sources_of({.loop = unit.loop});
+  return port_fields(groups[unit.group].group, false);
+}
+
+std::vector<FieldId> Schedule::results_of(const Graph& graph, Unit unit) const {
+  if (unit.group == kNone) return graph.results_of({.loop = unit.loop});
+  return port_fields(groups[unit.group].group, true);
+}
+
+Schedule make_schedule(const Graph& graph, const Plan& plan, const Machine& machine) {
+  if (plan.target != machine.target) {
+    fail("illegal plan: its target is \"{}\", but the device is a {}", name_of(plan.target),
+         name_of(machine.target));
+  }
+  Schedule schedule{.loops = std::vector<LoopSchedule>(graph.loops.size())};
+  std::vector<int> group_led_by(graph.stages.size(), kNone);
+  const auto stage_lists = resolve_names(graph, plan);
+  for (std::size_t index = 0; index < stage_lists.size(); ++index) {
+    const std::vector<StageId>& stages = stage_lists[index];
+    Tactic tactic = plan.groups[index].tactic;
+    if (tactic.steps > 1) {
+      schedule.groups.push_back(make_fused(graph, stages, tactic, machine));
+      schedule.loops[graph.result_of(stages[0]).scope].stride_group =
+          static_cast<int>(schedule.groups.size()) - 1;
+      tactic.steps = 1;
+    }
+    group_led_by[stages[0]] = static_cast<int>(schedule.groups.size());
+    schedule.groups.push_back(make_fused(graph, stages, tactic, machine));
+  }
+
+  for (graph::LoopId scope = kNone; scope < std::ssize(graph.loops); ++scope) {
+    std::vector<Unit> units;
+    for (const graph::Item item : graph.body_of(scope)) {
+      if (item.loop != kNone) {
+        units.push_back({.loop = item.loop});
+      } else if (group_led_by[item.stage] != kNone) {
+        units.push_back({.group = group_led_by[item.stage]});
+      }
+    }
+    (scope == kNone ? schedule.body : schedule.loops[scope].body) =
+        in_dependency_order(graph, schedule, units);
+  }
+  return schedule;
+}
+
+std::string size_obstacle(const Tactic& tactic, const Layout& layout, const graph::Extents& extents,
+                          std::int64_t frames, Target target) {
+  if (target == Target::gpu && tactic.kind != Kind::direct &&
+      std::ranges::max(extents) > kMaxGpuWindowedExtent) {
+    return fmt::format("only the direct kind takes an extent over {}", kMaxGpuWindowedExtent);
+  }
+  std::int64_t tasks = frames;
+  for (int axis = 0; axis < kAxes; ++axis)
+    tasks *= graph::ceil_div(extents[axis], layout.tile[axis]);
+  constexpr std::int64_t kMaxTasks = std::int64_t{1} << 30;
+  if (tasks > kMaxTasks)
+    return fmt::format("it would have {} tasks; the limit is {}", tasks, kMaxTasks);
+  return {};
+}
+
+}  // namespace headrace::plan

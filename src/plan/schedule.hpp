@@ -1,0 +1,58 @@
+// A plan checked against a graph and a machine, with its groups in the order in which they run.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "graph/sizes.hpp"
+#include "plan/layout.hpp"
+
+namespace headrace::plan {
+
+inline constexpr int kMaxFusedSteps = 64;
+inline constexpr int kMaxFusedCalls = 256;
+
+/// A group with the way it is computed: all that one kernel needs.
+struct Fused {
+  Group group;
+  Tactic tactic;
+  Layout layout;
+};
+
+/// Throws if the tactic is not legal for these stages, which are in rising order.
+Fused make_fused(const graph::Graph& graph, std::span<const graph::StageId> stages,
+                 const Tactic& tactic, const Machine& machine);
+
+/// A group or a loop.
+struct Unit {
+  int group = kNone;
+  graph::LoopId loop = kNone;
+};
+
+struct LoopSchedule {
+  /// One step.
+  std::vector<Unit> body{};
+  /// The group that takes several steps at once, if any. `body` takes the steps left over.
+  int stride_group = kNone;
+};
+
+struct Schedule {
+  std::vector<Fused> groups{};
+  std::vector<Unit> body{};
+  std::vector<LoopSchedule> loops{};
+
+  const std::vector<Unit>& body_of(graph::LoopId scope) const {
+    return scope == kNone ? body : loops[scope].body;
+  }
+  std::vector<graph::FieldId> sources_of(const graph::Graph& graph, Unit unit) const;
+  std::vector<graph::FieldId> results_of(const graph::Graph& graph, Unit unit) const;
+};
+
+/// Throws, naming the stage, if the plan is not legal.
+Schedule make_schedule(const graph::Graph& graph, const Plan& plan, const Machine& machine);
+
+/// Why a legal group cannot run at these extents; empty if it can.
+std::string size_obstacle(const Tactic& tactic, const Layout& layout, const graph::Extents& extents,
+                          std::int64_t frames, Target target);
+
+}  // namespace headrace::plan
