@@ -82,13 +82,9 @@ class GlueWriter {
       threads = std::max(threads, parts[number].fused->layout.threads);
     }
     line("}};");
-    if (target_ == Target::gpu) {
-      line("HEADRACE_KERNEL(AllArguments, {}, 1) {{", threads);
-      line("  const Worker worker{{simt::block_index(), simt::block_count()}};");
-      line("  char* scratch = simt::shared_memory();");
-    } else {
-      line("HEADRACE_CPU_KERNEL(AllArguments) {{");
-    }
+    line(
+        "HEADRACE_INLINE void run_parts(const AllArguments& arguments, Worker worker, char* "
+        "scratch) {{");
     const std::string policy =
         target_ == Target::gpu ? fmt::format("<GpuMemory<{}>, {}>", parts.size() > 1, threads) : "";
     for (std::size_t number = 0; number < parts.size(); ++number) {
@@ -98,12 +94,17 @@ class GlueWriter {
           "scratch);",
           number, policy);
     }
-    line("}}");
+    line("}}\n}}");
+    if (target_ == Target::cpu) {
+      line("HEADRACE_CPU_ENTRY");
+    } else {
+      line("HEADRACE_GPU_ENTRY({})", threads);
+    }
   }
 
   const std::vector<std::string>& type_names() const { return type_names_; }
   std::string text() const {
-    return fmt::format("namespace headrace::kernels {{\n{}{}}}\n", checks_, body_);
+    return fmt::format("namespace headrace::kernels {{\n{}{}", checks_, body_);
   }
 
  private:

@@ -10,17 +10,13 @@
 #define HEADRACE_VECTORISE _Pragma("GCC ivdep")
 #endif
 
-// Defines the entry point. Its body follows, and sees `arguments`, `worker` and `scratch`.
-#define HEADRACE_CPU_KERNEL(Arguments)                                                      \
-  static void headrace_body(const Arguments&, ::headrace::kernels::Worker, char*);          \
-  extern "C" __attribute__((visibility("default"))) void headrace_kernel(                   \
-      const void* arguments, long block, long blocks, void* scratch) {                      \
-    headrace_body(*static_cast<const Arguments*>(arguments),                                \
-                  {static_cast<unsigned>(block), static_cast<unsigned>(blocks)},            \
-                  static_cast<char*>(scratch));                                             \
-  }                                                                                         \
-  static void headrace_body(const Arguments& arguments, ::headrace::kernels::Worker worker, \
-                            char* scratch)
+// The entry point, which calls the glue's `run_parts`.
+#define HEADRACE_CPU_ENTRY                                                                         \
+  extern "C" void headrace_kernel(const void* arguments, long block, long blocks, void* scratch) { \
+    run_parts(*static_cast<const ::headrace::kernels::AllArguments*>(arguments),                   \
+              {static_cast<unsigned>(block), static_cast<unsigned>(blocks)},                       \
+              static_cast<char*>(scratch));                                                        \
+  }
 
 namespace headrace::kernels {
 

@@ -4,6 +4,13 @@
 #include "codegen/kernels/evaluate.hpp"
 #include "codegen/kernels/simt.hpp"
 
+// The entry point, which calls the glue's `run_parts`.
+#define HEADRACE_GPU_ENTRY(threads)                                                          \
+  HEADRACE_KERNEL(::headrace::kernels::AllArguments, threads, 1) {                           \
+    run_parts(arguments, {::headrace::simt::block_index(), ::headrace::simt::block_count()}, \
+              ::headrace::simt::shared_memory());                                            \
+  }
+
 namespace headrace::kernels {
 
 /// The widest access, up to 16 bytes, that divides `bytes`.

@@ -1,0 +1,4 @@
+headrace_test(property_tests
+  boxes_test.cpp plans_test.cpp random_array.cpp random_pipeline.cpp random_plan.cpp trial.cpp)
+target_link_libraries(property_tests PRIVATE headrace_emulator)
+headrace_stages(property_tests stages.hpp)
