@@ -1,4 +1,5 @@
 #include <headrace/detail/stage_headers.hpp>
+#include <headrace/headrace.hpp>
 
 #include "codegen/probe.hpp"
 #include "codegen/stages/standard_library.hpp"
@@ -62,21 +63,31 @@ TEST(PreludeCost, IsPaidOnlyForWhatIsIncluded) {
 
 class StandardLibrary : public DeviceTest {
  protected:
+  template <class Stage, class In>
+  auto run_stage(const Stage& stage, const std::vector<In>& in) {
+    Pipeline p;
+    p.output("out", p.stage(stage, at(p.input<In, 1>("in"))));
+    std::vector<std::invoke_result_t<Stage, In (*)()>> out(in.size());
+    const Shape shape{std::ssize(in)};
+    compile(p, device(), {.exact = true})
+        .run({{"in", view(in, shape)}}, {{"out", view(out, shape)}});
+    return out;
+  }
+
   template <class T>
-  void expect_host_reals(const std::string& type, double tolerance) {
+  void expect_host_reals(double tolerance) {
     using Limits = std::numeric_limits<T>;
     const std::vector<T> in{
         0, -0.F, 0.3F, -0.75, 2.5, -7.25, Limits::infinity(), Limits::quiet_NaN()};
     const auto on_host = [](T x) { return stages::Reals<T>()([=] { return x; }); };
-    const auto out = probe<decltype(on_host(0))>(device(), "stages::Reals<" + type + ">", type, in);
+    const auto out = run_stage(stages::Reals<T>(), in);
     for (std::size_t i = 0; i < in.size(); ++i) {
       const auto expected = on_host(in[i]);
       for (std::size_t k = 0; k < expected.size(); ++k) {
         if (out[i][k] == expected[k] || (std::isnan(out[i][k]) && std::isnan(expected[k])))
           continue;
         EXPECT_LE(std::abs(out[i][k] / expected[k] - 1), tolerance)
-            << type << " result " << k << " at " << in[i] << ": " << out[i][k] << ", not "
-            << expected[k];
+            << "result " << k << " at " << in[i] << ": " << out[i][k] << ", not " << expected[k];
       }
     }
   }
@@ -86,14 +97,14 @@ HEADRACE_ON_DEVICES(StandardLibrary, DeviceKind::cpu, DeviceKind::gpu);
 
 TEST_P(StandardLibrary, GivesTheHostsIntegers) {
   const std::vector<int> in{0, 1, -1, 5, 96, -999, 1 << 20};
-  const auto out = probe<std::array<long, 22>>(device(), "stages::Integers", "int", in);
+  const auto out = run_stage(stages::Integers(), in);
   for (std::size_t i = 0; i < in.size(); ++i) {
     EXPECT_EQ(out[i], stages::Integers()([&] { return in[i]; })) << in[i];
   }
 }
 
-TEST_P(StandardLibrary, GivesTheHostsFloats) { expect_host_reals<float>("float", 2e-5); }
-TEST_P(StandardLibrary, GivesTheHostsDoubles) { expect_host_reals<double>("double", 1e-13); }
+TEST_P(StandardLibrary, GivesTheHostsFloats) { expect_host_reals<float>(2e-5); }
+TEST_P(StandardLibrary, GivesTheHostsDoubles) { expect_host_reals<double>(1e-13); }
 
 }  // namespace
 }  // namespace headrace::test
