@@ -14,3 +14,5 @@ endfunction()
 headrace_app(box box.cpp)
 headrace_app(cell cell.cpp rule.cpp)
 headrace_app(hotspot chip.cpp hotspot.cpp)
+
+add_subdirectory(io)

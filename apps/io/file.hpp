@@ -1,0 +1,74 @@
+// Reading and writing bytes. Every error from `read_file` and `write_file` names the file.
+#pragma once
+
+#include <cstddef>
+#include <cstdio>
+#include <functional>
+#include <memory>
+#include <new>
+#include <string>
+#include <string_view>
+
+#include <headrace/error.hpp>
+
+struct gzFile_s;
+
+namespace io {
+
+/// A file or pipe, gzipped or not, read from start to end.
+class Source {
+ public:
+  explicit Source(const std::string& path);
+
+  /// Looks at the next bytes without taking them.
+  bool starts_with(std::string_view magic);
+  /// Returns less than `size` only at the end.
+  std::size_t read_some(void* to, std::size_t size);
+  void read_exactly(void* to, std::size_t size);
+  std::string read_rest(std::size_t limit);
+
+ private:
+  std::unique_ptr<gzFile_s, int (*)(gzFile_s*)> file_;
+  std::string seen_;
+};
+
+/// Calls `action`, and puts `name` in front of its errors.
+template <class Action>
+auto naming(const std::string& name, const Action& action) {
+  try {
+    return action();
+  } catch (const headrace::Error& error) {
+    throw headrace::Error(name + ": " + error.what());
+  } catch (const std::bad_alloc&) {
+    throw headrace::Error(name + ": not enough memory");
+  }
+}
+
+template <class Decode>
+auto read_file(const std::string& path, const Decode& decode) {
+  return naming(path, [&] {
+    Source source(path);
+    return decode(source);
+  });
+}
+
+class Sink {
+ public:
+  explicit Sink(std::FILE* file) : file_(file) {}
+
+  void write(const void* bytes, std::size_t size);
+  void write(std::string_view text) { write(text.data(), text.size()); }
+
+ private:
+  std::FILE* file_;
+};
+
+/// Throws if `write_file` could not start. Leaves nothing behind.
+void require_writable(const std::string& path);
+/// Writes under a temporary name, then renames: `path` holds all of the old or all of the new.
+void write_file(const std::string& path, const std::function<void(Sink&)>& encode);
+
+/// In lower case, with the dot.
+std::string extension_of(const std::string& path);
+
+}  // namespace io

@@ -1,0 +1,124 @@
+#include "io/image.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include <fmt/core.h>
+
+#include "io/jpeg.hpp"
+#include "io/npy.hpp"
+#include "io/png.hpp"
+
+namespace io {
+
+namespace {
+
+constexpr std::int64_t kMaxChannels = 4;
+
+template <class T>
+constexpr float kWhite = std::is_integral_v<T> ? std::numeric_limits<T>::max() : 1;
+
+template <class To, class From>
+Array<To> rescale(const Array<From>& from) {
+  Array<To> to(from.shape());
+  std::ranges::transform(from.values(), to.data(), [](From sample) {
+    return static_cast<To>(std::lround(std::clamp(sample / kWhite<From>, 0.0F, 1.0F) * kWhite<To>));
+  });
+  return to;
+}
+
+const Extents& shape_of(const AnyArray& samples) {
+  return std::visit([](const auto& array) -> const Extents& { return array.shape(); }, samples);
+}
+
+template <class T>
+void encode(Sink& sink, const Array<T>& array, ImageFormat format) {
+  if (format == ImageFormat::npy) return write_npy(sink, array);
+  if (format == ImageFormat::jpeg) return write_jpeg(sink, rescale<std::uint8_t>(array));
+  if constexpr (std::is_integral_v<T>) {
+    write_png(sink, array);
+  } else {
+    write_png(sink, rescale<std::uint16_t>(array));
+  }
+}
+
+}  // namespace
+
+Layout layout_of(const Extents& shape) {
+  if (shape.size() == 2) return {1, shape[0], shape[1], 1};
+  if (shape.size() == 3 && shape[2] <= kMaxChannels) return {1, shape[0], shape[1], shape[2]};
+  if (shape.size() == 3) return {shape[0], shape[1], shape[2], 1};
+  if (shape.size() == 4 && shape[3] <= kMaxChannels) {
+    return {shape[0], shape[1], shape[2], shape[3]};
+  }
+  throw headrace::Error(
+      fmt::format("an image is [frames x] rows x columns [x up to {} channels], but this is {}",
+                  kMaxChannels, describe(shape)));
+}
+
+Extents picture_shape(std::int64_t rows, std::int64_t columns, std::int64_t channels) {
+  if (rows * columns > kMaxPixels) {
+    throw headrace::Error(
+        fmt::format("{} x {} pixels are over the limit of {}", columns, rows, kMaxPixels));
+  }
+  return channels == 1 ? Extents{rows, columns} : Extents{rows, columns, channels};
+}
+
+Image read_image(const std::string& path) {
+  return read_file(path, [](Source& source) -> Image {
+    if (source.starts_with(kPngMagic)) return {read_png(source), ImageFormat::png};
+    if (source.starts_with(kJpegMagic)) return {read_jpeg(source), ImageFormat::jpeg};
+    if (!source.starts_with(kNpyMagic)) throw headrace::Error("not a PNG, JPEG or .npy file");
+    AnyArray samples = read_any_npy(source);
+    layout_of(shape_of(samples));
+    return {std::move(samples), ImageFormat::npy};
+  });
+}
+
+std::optional<ImageFormat> format_by_extension(const std::string& path) {
+  const std::string extension = extension_of(path);
+  if (extension == ".png") return ImageFormat::png;
+  if (extension == ".jpg" || extension == ".jpeg") return ImageFormat::jpeg;
+  if (extension == ".npy") return ImageFormat::npy;
+  return std::nullopt;
+}
+
+std::string usual_extension(ImageFormat format) {
+  if (format == ImageFormat::npy) return ".npy";
+  return format == ImageFormat::png ? ".png" : ".jpg";
+}
+
+void require_storable(const AnyArray& samples, ImageFormat format) {
+  if (format == ImageFormat::npy) return;
+  const Layout layout = layout_of(shape_of(samples));
+  if (layout.frames > 1) {
+    throw headrace::Error(fmt::format("{} frames can be written only as .npy", layout.frames));
+  }
+  const std::int64_t max_side = format == ImageFormat::png ? kMaxPngSide : kMaxJpegSide;
+  if (std::max(layout.rows, layout.columns) > max_side) {
+    throw headrace::Error(fmt::format("{} holds up to {} pixels a side, not {} x {}",
+                                      usual_extension(format), max_side, layout.columns,
+                                      layout.rows));
+  }
+  const auto* reals = std::get_if<Array<float>>(&samples);
+  if (reals == nullptr) return;
+  constexpr float kRounding = 1e-3F;
+  for (const float value : reals->values()) {
+    if (value >= -kRounding && value <= 1 + kRounding) continue;
+    throw headrace::Error(fmt::format(
+        "{} takes uint8, uint16 or values from 0 to 1, but the image holds {}; write .npy instead",
+        usual_extension(format), value));
+  }
+}
+
+void write_image(const std::string& path, const AnyArray& samples) {
+  write_file(path, [&](Sink& sink) {
+    const auto format = format_by_extension(path);
+    if (!format) throw headrace::Error("an image is written as .png, .jpg or .npy");
+    require_storable(samples, *format);
+    std::visit([&](const auto& array) { encode(sink, array, *format); }, samples);
+  });
+}
+
+}  // namespace io

@@ -1,0 +1,46 @@
+// Pictures as arrays: rows x columns, or rows x columns x channels. The channels are grey; grey and
+// alpha; RGB; or RGBA. Only .npy can hold an axis of frames in front.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "io/array.hpp"
+
+namespace io {
+
+/// For PNG and JPEG.
+constexpr std::int64_t kMaxPixels = std::int64_t{1} << 28;
+
+enum class ImageFormat { png, jpeg, npy };
+
+struct Image {
+  AnyArray samples;
+  ImageFormat format;
+};
+
+struct Layout {
+  std::int64_t frames;
+  std::int64_t rows;
+  std::int64_t columns;
+  std::int64_t channels;
+};
+
+/// The last of three axes holds channels if it has up to four; otherwise the first holds frames.
+Layout layout_of(const Extents& shape);
+/// The shape for a decoded picture. Throws if it is over `kMaxPixels`.
+Extents picture_shape(std::int64_t rows, std::int64_t columns, std::int64_t channels);
+
+/// Recognises the format by content, and turns a JPEG upright.
+Image read_image(const std::string& path);
+
+/// Nothing for an extension that is not one of ours.
+std::optional<ImageFormat> format_by_extension(const std::string& path);
+std::string usual_extension(ImageFormat format);
+/// Throws if `format` cannot hold an image like this one.
+void require_storable(const AnyArray& samples, ImageFormat format);
+/// By extension. PNG and JPEG take reals from 0 to 1; JPEG keeps 8 bits and no alpha.
+void write_image(const std::string& path, const AnyArray& samples);
+
+}  // namespace io

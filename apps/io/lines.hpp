@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "io/file.hpp"
+
+namespace io {
+
+/// The lines of a text file, ended by LF, CRLF or CR, without a byte-order mark.
+class Lines {
+ public:
+  static constexpr std::size_t kMaxBytes = 16 << 20;
+
+  explicit Lines(Source& source);
+
+  /// The view lasts until the next call.
+  std::optional<std::string_view> next();
+  /// Of the line last returned, from 1.
+  std::int64_t number() const { return number_; }
+
+ private:
+  bool read_more();
+
+  Source* source_;
+  std::string buffer_;
+  std::size_t start_ = 0;
+  std::int64_t number_ = 0;
+};
+
+}  // namespace io

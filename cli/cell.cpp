@@ -1,0 +1,97 @@
+#include "cell/cell.hpp"
+
+#include <algorithm>
+#include <random>
+
+#include <fmt/core.h>
+
+#include "io/npy.hpp"
+#include "runner.hpp"
+
+namespace cli {
+
+namespace {
+
+using Volume = io::Array<std::uint8_t>;
+
+Volume generated_soup() {
+  Volume cells({64, 128, 128});
+  std::minstd_rand random;
+  for (std::uint8_t& cell : cells.values()) cell = random() % 5 == 0 ? 1 : 0;
+  return cells;
+}
+
+Volume read_cells(io::Source& source) {
+  Volume cells = io::read_npy<std::uint8_t>(source);
+  if (cells.shape().size() != 3) {
+    throw headrace::Error(
+        fmt::format("a volume has three axes, but this is {}", io::describe(cells.shape())));
+  }
+  const auto values = cells.values();
+  const auto bad = std::ranges::find_if(values, [](std::uint8_t cell) { return cell > 1; });
+  if (bad != values.end()) {
+    throw headrace::Error(fmt::format("a cell is 0 or 1, but the one at {} is {}",
+                                      io::describe_index(cells.shape(), bad - values.begin()),
+                                      *bad));
+  }
+  return cells;
+}
+
+headrace::Edge parse_edge(const std::string& name) {
+  if (name == "dead") return headrace::Edge::constant;
+  if (name == "wrap") return headrace::Edge::wrap;
+  throw UsageError(fmt::format("'{}' is not dead or wrap", name));
+}
+
+class CellCommand : public Command {
+ public:
+  std::string name() const override { return "cell"; }
+  std::string summary() const override { return "Play the game of Life in three dimensions"; }
+
+  std::vector<Option> options() override {
+    return settings_.with_shared(
+        {inputs_option("IN", "A .npy volume of 0 and 1", settings_.inputs),
+         steps_option(steps_),
+         {"--rule", "RULE", "Least and most neighbours to survive, then to be born (default 4555)",
+          [this](const std::string& text) { rule_ = cell::parse_rule(text); }},
+         {"--edge", "EDGE", "What lies beyond the volume: dead (default) or wrap",
+          [this](const std::string& name) { edge_ = parse_edge(name); }},
+         path_option("-o,--output", "OUT", "A .npy file", settings_.output)});
+  }
+
+  int run() override {
+    const auto& inputs = settings_.inputs;
+    if (inputs.size() > 1) throw UsageError("cell takes one volume, or none");
+    settings_.check_single_output({".npy"});
+    Runner runner(settings_);
+    const Volume cells = inputs.empty() ? generated_soup() : io::read_file(inputs[0], read_cells);
+
+    Volume result(cells.shape());
+    runner.run(runner.compile(cell::pipeline(rule_, steps_, edge_)), {{"cells", view_of(cells)}},
+               {{"result", view_of(result)}});
+
+    if (!settings_.output.empty()) {
+      io::write_file(settings_.output, [&](io::Sink& sink) { io::write_npy(sink, result); });
+    }
+    runner.finish({{"shape", result.shape()},
+                   {"steps", steps_},
+                   {"population_before", std::ranges::count(cells.values(), 1)},
+                   {"population", std::ranges::count(result.values(), 1)}});
+    return 0;
+  }
+
+ private:
+  RunSettings settings_;
+  std::int64_t steps_ = 10;
+  cell::Rule rule_ = cell::parse_rule("4555");
+  headrace::Edge edge_ = headrace::Edge::constant;
+};
+
+}  // namespace
+
+Command& cell_command() {
+  static CellCommand command;
+  return command;
+}
+
+}  // namespace cli

@@ -1,0 +1,73 @@
+#include <exception>
+#include <new>
+
+#include <CLI/CLI.hpp>
+
+#include "command.hpp"
+
+namespace {
+
+void declare(CLI::App& parser, const cli::Option& option) {
+  const auto take = [option](const std::string& value) {
+    try {
+      option.take(value);
+    } catch (const std::runtime_error& error) {
+      throw CLI::ValidationError(option.names, error.what());
+    }
+  };
+  if (option.placeholder.empty()) {
+    parser.add_flag_callback(
+        option.names, [take] { take(""); }, option.help);
+    return;
+  }
+  // The raw results: CLI11's conversion to a list would split a file named "[a,b]".
+  CLI::Option* added = parser.add_option(
+      option.names,
+      [take](const CLI::results_t& values) {
+        for (const std::string& value : values) take(value);
+        return true;
+      },
+      option.help);
+  added->type_name(option.placeholder);
+  if (!option.names.starts_with('-')) added->expected(1, -1);
+}
+
+int dispatch(int argc, char** argv) {
+  const std::vector commands{&cli::hotspot_command(), &cli::cell_command(), &cli::box_command(),
+                             &cli::info_command()};
+  CLI::App app("Stencil pipelines, fused and run on the GPU or the CPU.", "headrace");
+  app.set_version_flag("--version", HEADRACE_VERSION);
+  app.require_subcommand(0, 1);
+  for (cli::Command* command : commands) {
+    CLI::App* parser = app.add_subcommand(command->name(), command->summary());
+    for (const cli::Option& option : command->options()) declare(*parser, option);
+  }
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::Success& request) {
+    return app.exit(request);
+  } catch (const CLI::ParseError& error) {
+    throw cli::UsageError(std::string(error.what()) + " (see --help)");
+  }
+  for (cli::Command* command : commands) {
+    if (app.got_subcommand(command->name())) return command->run();
+  }
+  std::cerr << app.help();
+  return cli::kWrongCall;
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  try {
+    return dispatch(argc, argv);
+  } catch (const cli::UsageError& error) {
+    cli::tell(error.what());
+    return cli::kWrongCall;
+  } catch (const std::bad_alloc&) {
+    cli::tell("not enough memory");
+  } catch (const std::exception& error) {
+    cli::tell(error.what());
+  }
+  return cli::kFailedJob;
+}

@@ -1,0 +1,60 @@
+// What the commands that run a pipeline share.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <headrace/headrace.hpp>
+
+#include "command.hpp"
+#include "io/array.hpp"
+#include "outputs.hpp"
+#include "report.hpp"
+
+namespace cli {
+
+struct RunSettings {
+  std::vector<std::string> inputs;
+  std::string output;
+  std::string device = "auto";
+  std::string plan;
+  std::string save_plan;
+  bool explain = false;
+  bool json = false;
+  headrace::Options library;
+
+  /// A command's own options, followed by those that set the members from `device` on.
+  std::vector<Option> with_shared(std::vector<Option> own);
+  /// Guards the inputs and the plan, and has claimed `save_plan`.
+  Outputs outputs() const;
+  /// The same for a command that writes one file, with `output` claimed too.
+  void check_single_output(const std::vector<std::string>& extensions) const;
+};
+
+class Runner {
+ public:
+  /// Reads the plan and opens the device.
+  explicit Runner(const RunSettings& settings);
+
+  headrace::Program compile(const headrace::Pipeline& pipeline) const;
+  /// The first run is the one that `--explain` and `--save-plan` describe.
+  void run(const headrace::Program& program, const headrace::Bindings& inputs,
+           const headrace::Bindings& outputs);
+  /// Prints `report`, with the device and the cost of the runs since the last one.
+  void finish(Report report, Style for_people = Style::table);
+
+ private:
+  RunSettings settings_;
+  headrace::Device device_;
+  bool described_ = false;
+  double seconds_ = 0;
+  headrace::Statistics reported_;
+};
+
+template <class Array>
+headrace::View view_of(Array& array) {
+  return headrace::view(array.data(), headrace::Shape(std::span(array.shape())));
+}
+
+}  // namespace cli
