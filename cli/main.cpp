@@ -20,7 +20,6 @@ void declare(CLI::App& parser, const cli::Option& option) {
         option.names, [take] { take(""); }, option.help);
     return;
   }
-  // The raw results: CLI11's conversion to a list would split a file named "[a,b]".
   CLI::Option* added = parser.add_option(
       option.names,
       [take](const CLI::results_t& values) {
@@ -29,7 +28,7 @@ void declare(CLI::App& parser, const cli::Option& option) {
       },
       option.help);
   added->type_name(option.placeholder);
-  if (!option.names.starts_with('-')) added->expected(1, -1);
+  if (!option.names.starts_with('-')) added->expected(1, -1)->allow_extra_args();
 }
 
 int dispatch(int argc, char** argv) {

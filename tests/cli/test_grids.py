@@ -1,0 +1,92 @@
+"""The files of hotspot and cell. Zero steps copy the input."""
+
+import gzip
+import re
+from pathlib import Path
+
+import numpy as np
+import pytest
+from command import refusal, reports
+from PIL import Image
+
+GRID = np.arange(9, dtype=np.float32).reshape(3, 3) + 0.5
+COLUMN = "".join(f"{value}\n" for value in GRID.flat)
+ROWS = "0.5 1.5 2.5\n3.5 4.5 5.5\n6.5 7.5 8.5\n"
+TEXTS = {
+    "column": COLUMN.encode(),
+    "gzip": gzip.compress(COLUMN.encode()),
+    "indexed": "".join(f"{i}\t{value}\n" for i, value in enumerate(GRID.flat)).encode(),
+    "windows": COLUMN.replace("\n", "\r\n\r\n").encode("utf-8-sig"),
+    "carriage returns": ROWS.replace("\n", "\r").strip().encode(),
+    "title": ("Chip 7, in kelvin\n# a comment\n" + ROWS.replace(" ", ", ")).encode(),
+    "spreadsheet": ("a;b;c;\n;;;\n" + re.sub(r"\S+", r'"+\g<0>E0"', ROWS).replace(" ", ";")).encode(),
+}
+
+
+@pytest.mark.parametrize("form", TEXTS)
+def test_text_is_read_as_people_save_it(form: str) -> None:
+    Path("in").write_bytes(TEXTS[form])
+    reports("hotspot in in --steps 0 -o out.npy")
+    np.testing.assert_array_equal(np.load("out.npy"), GRID)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        (b"", "no numbers"),
+        (COLUMN[4:].encode(), "8 values do not fill a square"),
+        (COLUMN.replace(".", ",").replace("1", "7").encode(), "line 2: two columns"),
+        (ROWS.replace(" ", ";").replace(".", ",").encode(), 'line 1: "0,5" is not a number'),
+        (ROWS.replace("0.5", "NA").encode(), 'line 1: "NA"'),
+        (ROWS.replace("4.5", "nan").replace("\n", "\r\n").encode(), 'line 2: "nan" is not a finite'),
+        (ROWS.replace("7.5", "").encode(), "line 3: 2 values, but line 1 has 3"),
+        (("0 1 2\n" + ROWS).encode(), "line 1: this looks like column numbers"),
+        (ROWS.encode("utf-16"), "not UTF-8"),
+        (TEXTS["gzip"][:-5], "truncated"),
+    ],
+)
+def test_doubtful_text_is_refused_with_its_cause(text: bytes, cause: str) -> None:
+    Path("in").write_bytes(text)
+    assert re.search(f"in: .*{re.escape(cause)}", refusal("hotspot in in", 1))
+
+
+@pytest.mark.parametrize("shape", [(130, 130), (2, 8), (5, 1)])
+def test_written_text_reads_back_exactly(shape: tuple[int, int]) -> None:
+    grid = np.random.default_rng(1).random(shape, np.float32)
+    np.save("in.npy", grid)
+    reports("hotspot in.npy in.npy --steps 0 -o out.txt")
+    reports("hotspot out.txt in.npy --steps 0 -o out.npy")
+    np.testing.assert_array_equal(np.load("out.npy"), grid)
+    np.testing.assert_array_equal(np.loadtxt("out.txt", delimiter="\t")[:, 0], np.arange(grid.size))
+
+
+def test_the_heat_map_is_lighter_where_it_is_hotter() -> None:
+    Path("in").write_text(ROWS)
+    reports("hotspot in in --steps 0 -o out.png")
+    lightness = np.asarray(Image.open("out.png").convert("L"), int)
+    assert lightness.shape == (3, 3)
+    assert np.diff(lightness.ravel()).min() > 10
+
+
+def test_a_diverging_grid_is_refused_with_a_step_that_works() -> None:
+    np.save("in.npy", np.ones((3, 2400), np.float32))
+    advice = re.search(r"diverges.*a time step of (\S+) s or less", refusal("hotspot in.npy in.npy", 1))
+    assert advice
+    [report] = reports(f"hotspot in.npy in.npy --steps 1 --time-step {advice[1]}")
+    assert 1 < report["max"] < 2
+
+
+def test_grids_must_agree_and_be_finite() -> None:
+    np.save("a.npy", np.ones((3, 4)))
+    np.save("b.npy", np.ones((4, 3)))
+    np.save("c.npy", np.array([[0, 1], [np.inf, 2]]))
+    assert "a.npy is 3 x 4, but b.npy is 4 x 3" in refusal("hotspot a.npy b.npy", 1)
+    assert "c.npy: the value at [1, 0] is inf" in refusal("hotspot c.npy c.npy", 1)
+
+
+@pytest.mark.parametrize(("value", "cause"), [(255, "[1, 2, 0] is 255"), (0.5, "0.5 at [1, 2, 0]"), (-1, "-1 at")])
+def test_a_cell_is_0_or_1(value: float, cause: str) -> None:
+    cells = np.zeros((2, 3, 4), order="F")
+    cells[1, 2, 0] = value
+    np.save("in.npy", cells)
+    assert cause in refusal("cell in.npy", 1)
