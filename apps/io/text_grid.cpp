@@ -67,7 +67,9 @@ class TextGridReader {
     int titles = 0;
     while (const auto line = lines_.next()) {
       if (values_.empty()) note_shape(std::string(*line));
-      split(line->substr(0, line->find('#')), fields);
+      // Without the space it may be a spreadsheet's "#N/A".
+      if (line->starts_with("# ") || *line == "#") continue;
+      split(*line, fields);
       if (fields.empty()) continue;
       if (values_.empty() && is_title(fields) && ++titles <= kMaxTitleLines) continue;
       add_row(fields);

@@ -37,7 +37,7 @@ def test_text_is_read_as_people_save_it(form: str) -> None:
         (COLUMN[4:].encode(), "8 values do not fill a square"),
         (COLUMN.replace(".", ",").replace("1", "7").encode(), "line 2: two columns"),
         (ROWS.replace(" ", ";").replace(".", ",").encode(), 'line 1: "0,5" is not a number'),
-        (ROWS.replace("0.5", "NA").encode(), 'line 1: "NA"'),
+        (ROWS.replace("0.5", "#N/A").encode(), 'line 1: "#N/A"'),
         (ROWS.replace("4.5", "nan").replace("\n", "\r\n").encode(), 'line 2: "nan" is not a finite'),
         (ROWS.replace("7.5", "").encode(), "line 3: 2 values, but line 1 has 3"),
         (("0 1 2\n" + ROWS).encode(), "line 1: this looks like column numbers"),
