@@ -26,7 +26,7 @@ std::vector<double> plain_box(const std::vector<double>& plane, int rows, int co
   return result;
 }
 
-class Box : public OnDevice {
+class Box : public hr::test::DeviceTest {
  protected:
   /// On interleaved channels.
   template <class T>
@@ -55,7 +55,7 @@ class Box : public OnDevice {
     }
   }
 };
-INSTANTIATE_ON_REAL_DEVICES(Box);
+HEADRACE_ON_DEVICES(Box, hr::test::DeviceKind::cpu, hr::test::DeviceKind::gpu);
 
 TEST_P(Box, MatchesAPlainFilterOnBytes) {
   expect_plain_result<std::uint8_t>({4, 16}, 41, 139, 1);

@@ -44,7 +44,7 @@ Cells plain_generation(const Cells& cells, const Point& extents, hr::Edge edge) 
   return next;
 }
 
-class Cell : public OnDevice {
+class Cell : public hr::test::DeviceTest {
  protected:
   Cells play(const char* rule, int steps, hr::Edge edge, const Cells& cells, const Point& extents) {
     const hr::Shape shape(extents[0], extents[1], extents[2]);
@@ -67,7 +67,7 @@ class Cell : public OnDevice {
     EXPECT_EQ(play(rule, 4 * kSide, hr::Edge::wrap, moved(0), kExtents), moved(0));
   }
 };
-INSTANTIATE_ON_REAL_DEVICES(Cell);
+HEADRACE_ON_DEVICES(Cell, hr::test::DeviceKind::cpu, hr::test::DeviceKind::gpu);
 
 // The gliders are from Carter Bays, "Candidates for the Game of Life in Three Dimensions" (1987).
 TEST_P(Cell, BringsBothGlidersHome) {

@@ -16,7 +16,7 @@ namespace {
 
 namespace hr = headrace;
 
-class Hotspot : public OnDevice {
+class Hotspot : public hr::test::DeviceTest {
  protected:
   std::vector<float> run_rodinia(int side, std::int64_t steps) {
     const std::string suffix = side == 512 ? "512.gz" : "64";
@@ -29,7 +29,7 @@ class Hotspot : public OnDevice {
     return result;
   }
 };
-INSTANTIATE_ON_REAL_DEVICES(Hotspot);
+HEADRACE_ON_DEVICES(Hotspot, hr::test::DeviceKind::cpu, hr::test::DeviceKind::gpu);
 
 TEST_P(Hotspot, MatchesRodiniasPublishedOutput) {
   SKIP_WITHOUT_DATA("hotspot");
