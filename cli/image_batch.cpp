@@ -34,6 +34,7 @@ io::Image generated_picture() {
 /// Each path's own stem, or "stem-2" and so on for a repeat, avoiding the stems of the others.
 std::vector<std::string> distinct_stems(const std::vector<std::string>& paths) {
   std::vector<std::string> stems;
+  stems.reserve(paths.size());
   for (const fs::path path : paths) {
     stems.push_back((io::extension_of(path) == ".gz" ? path.stem() : path).stem());
   }

@@ -134,7 +134,7 @@ class TextGridReader {
     if (count == 0) throw headrace::Error("the file holds no numbers");
     if (rows_ > 1 && columns_ > 2) return {rows_, static_cast<std::int64_t>(columns_)};
     const std::int64_t side = std::llround(std::sqrt(count));
-    const Extents shape = stated_shape_.value_or(Extents{side, side});
+    Extents shape = stated_shape_.value_or(Extents{side, side});
     if (count_elements(shape) == count) return shape;
     throw headrace::Error(
         fmt::format("{} values do not fill {}", count,

@@ -10,7 +10,9 @@ COMMAND = os.environ["HEADRACE_COMMAND"]
 
 def call(line: str, **options: Any) -> subprocess.CompletedProcess[str]:
     options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, **options}
-    return subprocess.run([COMMAND, *line.split()], text=True, errors="replace", check=False, **options)
+    return subprocess.run(
+        [COMMAND, *line.split()], text=True, errors="replace", check=False, **options
+    )
 
 
 def reports(line: str) -> list[dict[str, Any]]:

@@ -51,7 +51,9 @@ def test_a_failed_job_exits_with_1(line: str, cause: str) -> None:
     assert cause in refusal(line, 1)
 
 
-@pytest.mark.parametrize("line", ["cell in.npy -o in.npy", "cell in.npy -o link.npy", "box in.npy -o ."])
+@pytest.mark.parametrize(
+    "line", ["cell in.npy -o in.npy", "cell in.npy -o link.npy", "box in.npy -o ."]
+)
 def test_no_output_overwrites_an_input(line: str) -> None:
     Path("in.npy").write_text("precious")
     Path("link.npy").symlink_to("in.npy")
@@ -94,7 +96,11 @@ def test_a_saved_plan_and_the_interpreter_give_the_same_cells() -> None:
     reports("cell in.npy --steps 2 -o planned.npy --plan plan.json")
     reports("cell in.npy --steps 2 -o checked.npy --checked")
     assert report["population"] == np.load("default.npy").sum() > 0
-    assert Path("default.npy").read_bytes() == Path("planned.npy").read_bytes() == Path("checked.npy").read_bytes()
+    assert (
+        Path("default.npy").read_bytes()
+        == Path("planned.npy").read_bytes()
+        == Path("checked.npy").read_bytes()
+    )
 
 
 def test_info_names_the_cpu() -> None:

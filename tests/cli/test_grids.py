@@ -19,7 +19,9 @@ TEXTS = {
     "windows": COLUMN.replace("\n", "\r\n\r\n").encode("utf-8-sig"),
     "carriage returns": ROWS.replace("\n", "\r").strip().encode(),
     "title": ("Chip 7, in kelvin\n# a comment\n" + ROWS.replace(" ", ", ")).encode(),
-    "spreadsheet": ("a;b;c;\n;;;\n" + re.sub(r"\S+", r'"+\g<0>E0"', ROWS).replace(" ", ";")).encode(),
+    "spreadsheet": (
+        "a;b;c;\n;;;\n" + re.sub(r"\S+", r'"+\g<0>E0"', ROWS).replace(" ", ";")
+    ).encode(),
 }
 
 
@@ -38,7 +40,10 @@ def test_text_is_read_as_people_save_it(form: str) -> None:
         (COLUMN.replace(".", ",").replace("1", "7").encode(), "line 2: two columns"),
         (ROWS.replace(" ", ";").replace(".", ",").encode(), 'line 1: "0,5" is not a number'),
         (ROWS.replace("0.5", "#N/A").encode(), 'line 1: "#N/A"'),
-        (ROWS.replace("4.5", "nan").replace("\n", "\r\n").encode(), 'line 2: "nan" is not a finite'),
+        (
+            ROWS.replace("4.5", "nan").replace("\n", "\r\n").encode(),
+            'line 2: "nan" is not a finite',
+        ),
         (ROWS.replace("7.5", "").encode(), "line 3: 2 values, but line 1 has 3"),
         (("0 1 2\n" + ROWS).encode(), "line 1: this looks like column numbers"),
         (ROWS.encode("utf-16"), "not UTF-8"),
@@ -70,7 +75,9 @@ def test_the_heat_map_is_lighter_where_it_is_hotter() -> None:
 
 def test_a_diverging_grid_is_refused_with_a_step_that_works() -> None:
     np.save("in.npy", np.ones((3, 2400), np.float32))
-    advice = re.search(r"diverges.*a time step of (\S+) s or less", refusal("hotspot in.npy in.npy", 1))
+    advice = re.search(
+        r"diverges.*a time step of (\S+) s or less", refusal("hotspot in.npy in.npy", 1)
+    )
     assert advice
     [report] = reports(f"hotspot in.npy in.npy --steps 1 --time-step {advice[1]}")
     assert 1 < report["max"] < 2
@@ -84,7 +91,9 @@ def test_grids_must_agree_and_be_finite() -> None:
     assert "c.npy: the value at [1, 0] is inf" in refusal("hotspot c.npy c.npy", 1)
 
 
-@pytest.mark.parametrize(("value", "cause"), [(255, "[1, 2, 0] is 255"), (0.5, "0.5 at [1, 2, 0]"), (-1, "-1 at")])
+@pytest.mark.parametrize(
+    ("value", "cause"), [(255, "[1, 2, 0] is 255"), (0.5, "0.5 at [1, 2, 0]"), (-1, "-1 at")]
+)
 def test_a_cell_is_0_or_1(value: float, cause: str) -> None:
     cells = np.zeros((2, 3, 4), order="F")
     cells[1, 2, 0] = value

@@ -27,7 +27,9 @@ def names(pattern: str) -> str:
 def test_every_kind_of_npy_is_read() -> None:
     values = noise(5, 7, 3).astype(int) - 128
     arrays = {}
-    for i, dtype in enumerate(["?", "u1", "i1", *(o + k + s for o in "<>" for k in "uif" for s in "248")]):
+    for i, dtype in enumerate(
+        ["?", "u1", "i1", *(o + k + s for o in "<>" for k in "uif" for s in "248")]
+    ):
         for order in (np.ascontiguousarray, np.asfortranarray):
             name = f"{i}-{order.__name__}.npy"
             arrays[name] = order((abs(values) if "u" in dtype else values).astype(dtype))
@@ -37,7 +39,9 @@ def test_every_kind_of_npy_is_read() -> None:
     for name, array in arrays.items():
         result = np.load(f"out/{name}")
         np.testing.assert_array_equal(result, array)
-        assert result.dtype.name == (array.dtype.name if array.dtype.name in ("uint8", "uint16") else "float32")
+        assert result.dtype.name == (
+            array.dtype.name if array.dtype.name in ("uint8", "uint16") else "float32"
+        )
 
 
 @pytest.mark.parametrize("shape", [(9, 11), (9, 11, 3), (2, 9, 11), (2, 9, 11, 4)])
@@ -45,7 +49,9 @@ def test_frames_and_channels_are_filtered_apart(shape: tuple[int, ...]) -> None:
     expected = noise(*shape).astype(float)
     for axis in (shape.index(9), shape.index(11)):
         place = np.arange(shape[axis])
-        expected = sum(expected.take(place + offset, axis, mode="clip") for offset in (-2, -1, 0, 1)) / 4
+        expected = (
+            sum(expected.take(place + offset, axis, mode="clip") for offset in (-2, -1, 0, 1)) / 4
+        )
     np.save("in.npy", noise(*shape))
     reports("box in.npy --sizes 4 -o out.npy")
     np.testing.assert_array_equal(np.load("out.npy"), np.floor(expected + 0.5))
@@ -61,7 +67,9 @@ def test_png_keeps_colour_alpha_and_depth() -> None:
     for name in names("*.npy").split():
         assert Path("back", name).read_bytes().endswith(np.load(name).tobytes())
     for name in ("2u1", "3u1", "4u1", "grey"):
-        np.testing.assert_array_equal(np.asarray(Image.open(f"png/{name}.png")), np.load(f"{name}.npy"))
+        np.testing.assert_array_equal(
+            np.asarray(Image.open(f"png/{name}.png")), np.load(f"{name}.npy")
+        )
 
 
 def test_jpeg_is_written_from_any_depth_and_channels() -> None:
@@ -70,8 +78,14 @@ def test_jpeg_is_written_from_any_depth_and_channels() -> None:
     np.save("deep.npy", (65535 * ramps).astype("u2"))
     np.save("real.npy", ramps[..., :3])
     reports(f"box {names('*.npy')} --sizes 1 -o out --format jpg")
-    for name, expected in {"grey": ramps[..., 0], "deep": ramps[..., :3], "real": ramps[..., :3]}.items():
-        np.testing.assert_allclose(np.asarray(Image.open(f"out/{name}.jpg")), 255 * expected, atol=4)
+    for name, expected in {
+        "grey": ramps[..., 0],
+        "deep": ramps[..., :3],
+        "real": ramps[..., :3],
+    }.items():
+        np.testing.assert_allclose(
+            np.asarray(Image.open(f"out/{name}.jpg")), 255 * expected, atol=4
+        )
 
 
 def test_jpeg_is_read_upright_and_from_cmyk() -> None:
@@ -83,7 +97,9 @@ def test_jpeg_is_read_upright_and_from_cmyk() -> None:
     for report in reports(f"box {names('*.jpg')} --sizes 1 -o out --format npy"):
         upright = ImageOps.exif_transpose(Image.open(report["image"]))
         assert upright
-        np.testing.assert_allclose(np.load(report["output"]), np.asarray(upright.convert("RGB"), int), atol=3)
+        np.testing.assert_allclose(
+            np.load(report["output"]), np.asarray(upright.convert("RGB"), int), atol=3
+        )
     assert len(os.listdir("out")) == 9
 
 
@@ -107,13 +123,22 @@ def test_bad_files_are_named_and_the_rest_are_done() -> None:
         "empty.png": (b"", "not a PNG, JPEG or .npy"),
         "cut.png": (png[:-20], "truncated"),
         "flipped.png": (png[:99] + bytes([png[99] ^ 1]) + png[100:], "invalid PNG"),
-        "huge.png": (png[:12] + header + struct.pack(">I", zlib.crc32(header)) + png[33:], "over the limit"),
+        "huge.png": (
+            png[:12] + header + struct.pack(">I", zlib.crc32(header)) + png[33:],
+            "over the limit",
+        ),
         "cut.jpg": (jpeg[:-200], "invalid JPEG"),
         "stub.jpg": (jpeg[:20], "invalid JPEG"),
-        "huge.jpg": (jpeg[:frame] + struct.pack(">HH", 65000, 65000) + jpeg[frame + 4 :], "over the limit"),
+        "huge.jpg": (
+            jpeg[:frame] + struct.pack(">HH", 65000, 65000) + jpeg[frame + 4 :],
+            "over the limit",
+        ),
         "cut.npy": (array[:-1], "truncated"),
         "long.npy": (array + array, "goes on"),
-        "huge.npy": (array.replace(b"(40, 40), }" + b" " * 20, b"(400000000000, 400000000000), }"), "over the limit"),
+        "huge.npy": (
+            array.replace(b"(40, 40), }" + b" " * 20, b"(400000000000, 400000000000), }"),
+            "over the limit",
+        ),
         "none.npy": (array.replace(b"(40, 40)", b"(40,  0)"), "empty"),
         "line.npy": (array.replace(b"(40, 40)", b"(1600,) "), "rows x columns"),
         "complex.npy": (array.replace(b"|u1", b"<c8"), "'c8'"),
@@ -129,7 +154,9 @@ def test_bad_files_are_named_and_the_rest_are_done() -> None:
     assert os.listdir("out") == ["good.png"]
 
 
-@pytest.mark.parametrize(("array", "cause"), [(np.full((5, 5), 200.0), "from 0 to 1"), (noise(2, 5, 5), "2 frames")])
+@pytest.mark.parametrize(
+    ("array", "cause"), [(np.full((5, 5), 200.0), "from 0 to 1"), (noise(2, 5, 5), "2 frames")]
+)
 def test_what_a_picture_cannot_hold_is_refused(array: NDArray[Any], cause: str) -> None:
     np.save("in.npy", array)
     assert cause in refusal("box in.npy -o out.png", 1)
