@@ -49,9 +49,8 @@ def test_frames_and_channels_are_filtered_apart(shape: tuple[int, ...]) -> None:
     expected = noise(*shape).astype(float)
     for axis in (shape.index(9), shape.index(11)):
         place = np.arange(shape[axis])
-        expected = (
-            sum(expected.take(place + offset, axis, mode="clip") for offset in (-2, -1, 0, 1)) / 4
-        )
+        taps = [expected.take(place + offset, axis, mode="clip") for offset in (-2, -1, 0, 1)]
+        expected = np.mean(taps, axis=0)
     np.save("in.npy", noise(*shape))
     reports("box in.npy --sizes 4 -o out.npy")
     np.testing.assert_array_equal(np.load("out.npy"), np.floor(expected + 0.5))
