@@ -1,6 +1,6 @@
 find_program(HEADRACE_PYTEST pytest)
 foreach(topic calls grids images)
-  add_test(NAME cli.${topic} COMMAND ${HEADRACE_PYTEST} -q -p no:cacheprovider
+  add_test(NAME cli.${topic} COMMAND ${HEADRACE_PYTEST} -q --tb=short -p no:cacheprovider
     ${CMAKE_CURRENT_SOURCE_DIR}/test_${topic}.py)
   set_tests_properties(cli.${topic} PROPERTIES
     ENVIRONMENT "HEADRACE_COMMAND=$<TARGET_FILE:headrace_cli>;PYTHONDONTWRITEBYTECODE=1")

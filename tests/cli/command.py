@@ -18,7 +18,7 @@ def call(line: str, **options: Any) -> subprocess.CompletedProcess[str]:
 def reports(line: str) -> list[dict[str, Any]]:
     """What a call that must succeed prints, run on the CPU."""
     done = call(f"{line} --device cpu --json")
-    assert (done.returncode, done.stderr) == (0, "")
+    assert (done.returncode, done.stderr) == (0, ""), done.stderr
     return [json.loads(report) for report in done.stdout.splitlines()]
 
 
