@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 from typing import Any
 
@@ -10,9 +11,12 @@ COMMAND = os.environ["HEADRACE_COMMAND"]
 
 def call(line: str, **options: Any) -> subprocess.CompletedProcess[str]:
     options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, **options}
-    return subprocess.run(
+    done = subprocess.run(
         [COMMAND, *line.split()], text=True, errors="replace", check=False, **options
     )
+    # The sanitizers exit with 1, as a failed job does.
+    assert not re.search("Sanitizer|runtime error", done.stderr or ""), done.stderr
+    return done
 
 
 def reports(line: str) -> list[dict[str, Any]]:

@@ -64,7 +64,8 @@ def test_no_output_overwrites_an_input(line: str) -> None:
 def test_a_failed_write_keeps_the_old_output() -> None:
     def limit_file_size() -> None:
         signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
-        resource.setrlimit(resource.RLIMIT_FSIZE, (1 << 16, 1 << 16))
+        # Room for a kernel, and for all but the last bytes of the output.
+        resource.setrlimit(resource.RLIMIT_FSIZE, (1 << 20, 1 << 20))
 
     reports("hotspot --steps 1 -o out.npy")
     old = Path("out.npy").read_bytes()
