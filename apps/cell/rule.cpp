@@ -21,9 +21,8 @@ Rule parse_rule(std::string_view text) {
   for (unsigned& count : counts) {
     const bool last = &count == &counts.back();
     const std::string_view digits = rest.substr(0, commas ? rest.find(',') : 1);
-    const char* end = digits.data() + digits.size();
-    const auto parsed = std::from_chars(digits.data(), end, count);
-    if (parsed.ec != std::errc{} || parsed.ptr != end || (last && digits != rest)) {
+    const auto parsed = std::from_chars(digits.begin(), digits.end(), count);
+    if (parsed.ec != std::errc{} || parsed.ptr != digits.end() || (last && digits != rest)) {
       throw refusal("give four digits, as 4555, or four numbers, as 10,21,10,21");
     }
     if (count > kNeighbours) throw refusal("a cell has only 26 neighbours");
