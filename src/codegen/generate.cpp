@@ -83,7 +83,7 @@ class GlueWriter {
     }
     line("}};");
     line(
-        "HEADRACE_INLINE void run_parts(const AllArguments& arguments, Worker worker, char* "
+        "inline void run_parts(const AllArguments& arguments, Worker worker, char* "
         "scratch) {{");
     const std::string policy =
         target_ == Target::gpu ? fmt::format("<GpuMemory<{}>, {}>", parts.size() > 1, threads) : "";
@@ -160,8 +160,12 @@ class GlueWriter {
     if (tactic.kind == Kind::direct)
       return fmt::format("GpuDirect<Fused, {}, {}>", tile, tactic.width);
     if (tactic.kind == Kind::tile) {
-      return fmt::format("GpuTile<Fused, {}, {}, {}, {}>", tile, integers(layout.seats),
-                         tactic.rows, integers(layout.slots));
+      std::string carries;
+      for (const auto& [to, from] : group.carries)
+        carries += fmt::format(", Carry<{}, {}>", to, from);
+      return fmt::format("GpuTile<Fused, TileLayout<{}, {}, {}, {}, {}, {}{}>>", tile,
+                         integers(layout.seats), tactic.rows, integers(layout.slots),
+                         group.repeats > 1 ? layout.scratch_bytes / 2 : 0, group.repeats, carries);
     }
     std::string lines;
     for (const plan::Line& kept : layout.lines) {

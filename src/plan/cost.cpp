@@ -119,9 +119,9 @@ class Model {
       const bool shared = layout_.slots[index] != kNone;
       // A column shares its vertical taps, which are about half.
       const double taps = taps_of(graph_, node, false) * (0.5 + 0.5 / tactic_.rows);
-      work += work_of(graph_, node) + kCrossLaneCost * (taps + (shared ? 1 : 0)) +
-              4 * kGlobalTapCost * taps_of(graph_, node, true);
-      barriers += shared ? 1 : 0;
+      work += group_.repeats * (work_of(graph_, node) + kCrossLaneCost * (taps + (shared ? 1 : 0)) +
+                                4 * kGlobalTapCost * taps_of(graph_, node, true));
+      barriers += shared ? group_.repeats : 0;
     }
     const double thread = work * tactic_.rows;
     const double busy = thread * layout_.threads / kWarpSize / kWarpsIssuedPerCycle;

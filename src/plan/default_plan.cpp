@@ -59,8 +59,8 @@ class Planner {
   Choice refit(const Choice& choice, const graph::Sizes& sizes) const {
     Choice best{choice.stages, choice.tactic};
     const Tactic& tactic = choice.tactic;
-    consider(fuse(graph_, choice.stages, tactic.steps, windows_of(tactic.kind)), tactic, sizes,
-             best);
+    consider(fuse(graph_, choice.stages, tactic.steps, form_of(tactic.kind, machine_.target)),
+             tactic, sizes, best);
     return best;
   }
 
@@ -95,8 +95,9 @@ class Planner {
         break;
       for (const Kind kind : {Kind::direct, Kind::march, Kind::tile}) {
         if (kind == Kind::march && !marchable) continue;
-        if (!fusion_obstacle(graph_, stages, steps, windows_of(kind)).empty()) continue;
-        const Group group = fuse(graph_, stages, steps, windows_of(kind));
+        if (!fusion_obstacle(graph_, stages, steps, form_of(kind, machine_.target)).empty())
+          continue;
+        const Group group = fuse(graph_, stages, steps, form_of(kind, machine_.target));
         if (kind != Kind::direct && group.halo == kNoHalo) continue;
         for (const Tactic& tactic : candidate_tactics(group, kind, machine_.target)) {
           consider(group, tactic, sizes, best);

@@ -17,15 +17,15 @@ bool is_member(std::span<const StageId> stages, StageId stage) {
 }
 
 bool through_memory(const Graph& graph, const graph::Stage& stage, const graph::Read& read,
-                    Windows windows) {
+                    Form form) {
   return graph.fields[read.source].domain != graph.fields[stage.result].domain ||
-         (windows == Windows::on_memory && !read.pointwise());
+         (form == Form::direct && !read.pointwise());
 }
 
 class Fuser {
  public:
-  Fuser(const Graph& graph, std::span<const StageId> stages, int steps, Windows windows)
-      : graph_(graph), windows_(windows) {
+  Fuser(const Graph& graph, std::span<const StageId> stages, int steps, Form form)
+      : graph_(graph), form_(form) {
     const graph::FieldId first = graph.stages[stages[0]].result;
     group_ = {.stages = {stages.begin(), stages.end()},
               .steps = steps,
@@ -60,7 +60,7 @@ class Fuser {
     for (const graph::Read& read : stage.reads) {
       if (!read.has_source()) {
         node.operands.emplace_back();
-      } else if (through_memory(graph_, stage, read, windows_)) {
+      } else if (through_memory(graph_, stage, read, form_)) {
         node.operands.push_back({.port = port_of(read.source, false)});
       } else {
         node.operands.push_back({.node = node_for(read.source)});
@@ -132,7 +132,7 @@ class Fuser {
   }
 
   const Graph& graph_;
-  Windows windows_;
+  Form form_;
   Group group_;
   std::map<FieldId, int> node_of_;
 };
@@ -140,7 +140,7 @@ class Fuser {
 }  // namespace
 
 std::string fusion_obstacle(const Graph& graph, std::span<const StageId> stages, int steps,
-                            Windows windows) {
+                            Form form) {
   const graph::Field& first = graph.result_of(stages[0]);
   if (steps > 1 && (first.scope == kNone || graph.body_of(first.scope).size() != stages.size())) {
     return "steps are fused only in a group that is the whole body of an iterate";
@@ -154,7 +154,7 @@ std::string fusion_obstacle(const Graph& graph, std::span<const StageId> stages,
       return fmt::format("{} and {} may differ in shape", first.label, result.label);
     }
     for (const graph::Read& read : graph.stages[id].reads) {
-      if (!read.has_source() || !through_memory(graph, graph.stages[id], read, windows)) continue;
+      if (!read.has_source() || !through_memory(graph, graph.stages[id], read, form)) continue;
       const graph::Field& source = graph.fields[read.source];
       if (is_member(stages, source.stage) || (steps > 1 && source.scope == first.scope)) {
         return fmt::format("{} reads {} from memory, and the group computes it", result.label,
@@ -165,8 +165,24 @@ std::string fusion_obstacle(const Graph& graph, std::span<const StageId> stages,
   return {};
 }
 
-Group fuse(const Graph& graph, std::span<const StageId> stages, int steps, Windows windows) {
-  return Fuser(graph, stages, steps, windows).build();
+Group fuse(const Graph& graph, std::span<const StageId> stages, int steps, Form form) {
+  Group group = Fuser(graph, stages, steps, form).build();
+  if (form != Form::rolled || steps == 1) return group;
+  group.nodes = Fuser(graph, stages, 1, form).build().nodes;
+  group.repeats = steps;
+  const auto node_of = [&](FieldId field) {
+    return static_cast<int>(std::ranges::find_if(group.nodes,
+                                                 [&](const Node& node) {
+                                                   return node.port != kNone &&
+                                                          group.ports[node.port].field == field;
+                                                 }) -
+                            group.nodes.begin());
+  };
+  for (const graph::Carry& carry : graph.loops[graph.fields[group.domain].scope].carries) {
+    if (node_of(carry.current) < std::ssize(group.nodes))
+      group.carries.emplace_back(node_of(carry.current), node_of(carry.next));
+  }
+  return group;
 }
 
 graph::Box port_region(const Graph& graph, const Group& group, int port, const graph::Box& box,

@@ -3,6 +3,7 @@
 
 #include <span>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "graph/graph.hpp"
@@ -57,16 +58,22 @@ struct Group {
   Halo halo = kNoHalo;
   /// Axes along which a node is read through a wrapped border.
   graph::PerAxis<bool> periodic{};
+  /// How often the nodes run, and which loads take which nodes' values in between.
+  int repeats = 1;
+  std::vector<std::pair<int, int>> carries{};
 };
 
-enum class Windows { on_nodes, on_memory };
+enum class Form {
+  direct,    // only pointwise reads are fused; windows read memory
+  unrolled,  // every step has its own nodes
+  rolled,    // the nodes of one step are repeated, over the halo of all
+};
 
 /// Why `stages`, in rising order, cannot form a group; empty if they can.
 std::string fusion_obstacle(const graph::Graph& graph, std::span<const graph::StageId> stages,
-                            int steps, Windows windows);
+                            int steps, Form form);
 
-Group fuse(const graph::Graph& graph, std::span<const graph::StageId> stages, int steps,
-           Windows windows);
+Group fuse(const graph::Graph& graph, std::span<const graph::StageId> stages, int steps, Form form);
 
 /// What a group touches of a port when it computes `box`.
 graph::Box port_region(const graph::Graph& graph, const Group& group, int port,

@@ -96,7 +96,8 @@ void assign_slots(const Graph& graph, const Group& group, Target target, Layout&
     }
     previous = node;
   }
-  layout.scratch_bytes = arena.peak();
+  // Repeats alternate between two sets of slots, which spares a barrier.
+  layout.scratch_bytes = arena.peak() * std::min(group.repeats, 2);
 }
 
 void lay_out_tile(const Graph& graph, const Group& group, const Tactic& tactic,

@@ -40,8 +40,9 @@ struct Layout {
   std::int64_t live_words = 0;
 };
 
-inline Windows windows_of(Kind kind) {
-  return kind == Kind::direct ? Windows::on_memory : Windows::on_nodes;
+inline Form form_of(Kind kind, Target target) {
+  if (kind == Kind::direct) return Form::direct;
+  return kind == Kind::tile && target == Target::gpu ? Form::rolled : Form::unrolled;
 }
 
 /// 32-bit registers that hold one element.

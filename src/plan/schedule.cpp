@@ -84,8 +84,8 @@ Fused make_fused(const Graph& graph, std::span<const StageId> stages, const Tact
     require(fmt::format("a group fuses at most {} steps, and {} stages times steps", kMaxFusedSteps,
                         kMaxFusedCalls));
   }
-  require(fusion_obstacle(graph, stages, tactic.steps, windows_of(tactic.kind)));
-  Group group = fuse(graph, stages, tactic.steps, windows_of(tactic.kind));
+  require(fusion_obstacle(graph, stages, tactic.steps, form_of(tactic.kind, machine.target)));
+  Group group = fuse(graph, stages, tactic.steps, form_of(tactic.kind, machine.target));
   Layout layout = lay_out(graph, group, tactic, machine);
   require(layout.obstacle);
   return {std::move(group), tactic, std::move(layout)};

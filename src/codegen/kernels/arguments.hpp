@@ -43,7 +43,7 @@ struct Arguments {
   alignas(16) Array<char, ValueBytes> values;
 
   template <class T, int Offset>
-  HEADRACE_INLINE const T& value() const {
+  const T& value() const {
     return *reinterpret_cast<const T*>(&values[Offset]);
   }
 };

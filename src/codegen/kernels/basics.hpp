@@ -2,16 +2,9 @@
 #pragma once
 
 #ifdef __CUDACC_RTC__
-#define HEADRACE_UNROLL _Pragma("unroll")
 #define HEADRACE_NO_UNROLL _Pragma("unroll 1")
-// Register arrays stay in registers only if everything that touches them is inlined.
-#define HEADRACE_INLINE __forceinline__
-#define HEADRACE_INLINE_LAMBDA __attribute__((always_inline))
 #else
-#define HEADRACE_UNROLL
 #define HEADRACE_NO_UNROLL
-#define HEADRACE_INLINE inline
-#define HEADRACE_INLINE_LAMBDA
 #endif
 
 namespace headrace::kernels {
@@ -51,12 +44,12 @@ inline constexpr bool kSame<A, A> = true;
 
 template <int Value>
 struct Constant {
-  static constexpr int kValue = Value;
+  constexpr operator int() const { return Value; }
 };
 
 template <int... Value>
 struct Integers {
-  static constexpr int at(int index) {
+  static consteval int at(int index) {
     int found = 0;
     int position = 0;
     ((found = position++ == index ? Value : found), ...);
@@ -64,19 +57,47 @@ struct Integers {
   }
 };
 
-template <int Count, int... Done>
-struct MakeSequence : MakeSequence<Count - 1, Count - 1, Done...> {};
-template <int... Done>
-struct MakeSequence<0, Done...> {
-  using Type = Integers<Done...>;
+template <class Half, bool Odd>
+struct Doubled;
+template <int... Value>
+struct Doubled<Integers<Value...>, false> {
+  using Type = Integers<Value..., (sizeof...(Value) + Value)...>;
+};
+template <int... Value>
+struct Doubled<Integers<Value...>, true> {
+  using Type = Integers<Value..., (sizeof...(Value) + Value)..., 2 * sizeof...(Value)>;
+};
+template <int Count>
+struct MakeSequence : Doubled<typename MakeSequence<Count / 2>::Type, Count % 2 == 1> {};
+template <>
+struct MakeSequence<0> {
+  using Type = Integers<>;
 };
 template <int Count>
 using Sequence = typename MakeSequence<Count>::Type;
 
-/// Calls `visit` with `Constant<i>` for each i.
-template <int... Value, class Visit>
-HEADRACE_INLINE void for_each(Integers<Value...> /*values*/, Visit visit) {
-  (visit(Constant<Value>{}), ...);
+// NVRTC inlines everything before it simplifies anything, so compile time follows the size of the
+// unsimplified code. Hence these loops, which the templates expand, and `consteval` descriptions.
+
+/// Calls `visit` with `Constant<First + Stride * i>` for each i.
+template <int First = 0, int Stride = 1, int... Value, class Visit>
+void for_each(Integers<Value...> /*values*/, [[maybe_unused]] const Visit& visit) {
+  (visit(Constant<First + Stride * Value>{}), ...);
+}
+template <int Rank, class Visit>
+void for_axes(const Visit& visit) {
+  for_each<kAxes - Rank>(Sequence<Rank>{}, visit);
+}
+template <int Rank, class Visit>
+void for_axes_down(const Visit& visit) {
+  for_each<kX, -1>(Sequence<Rank>{}, visit);
+}
+
+/// Calls one function with 0 to `Count - 1`.
+template <int Count, class Visit>
+void repeat([[maybe_unused]] const Visit& visit) {
+  [&]<int... Value>(Integers<Value...>) { (visit(Value), ...); }
+  (Sequence<Count>{});
 }
 
 template <int Position, class T>
@@ -98,11 +119,11 @@ struct Tuple : Entries<Sequence<sizeof...(T)>, T...> {
 };
 
 template <int Position, class T>
-HEADRACE_INLINE T& item_of(Entry<Position, T>& entry) {
+T& item_of(Entry<Position, T>& entry) {
   return entry.item;
 }
 template <int Position, class T>
-HEADRACE_INLINE const T& item_of(const Entry<Position, T>& entry) {
+const T& item_of(const Entry<Position, T>& entry) {
   return entry.item;
 }
 template <int Position, class T>
@@ -119,13 +140,13 @@ struct Array {
 };
 
 template <class To, class From>
-HEADRACE_INLINE To same_bits(const From& from) {
+To same_bits(const From& from) {
   return __builtin_bit_cast(To, from);
 }
 
 /// Elements need not have a default constructor.
 template <class T>
-HEADRACE_INLINE T zeroed() {
+T zeroed() {
   if constexpr (requires { T{}; }) {
     return T{};
   } else {

@@ -24,23 +24,23 @@ class CpuTile {
   /// Which borders a loop tests. Those of the outer axes are hoisted out of a row.
   enum Path { kInterior, kOuter, kAnywhere };
 
-  static constexpr Index pitch(int axis) {
+  static consteval Index pitch(int axis) {
     return axis == kX ? 1 : pitch(axis + 1) * Frame::at(axis + 1);
   }
 
   /// The cell of the frame that holds an index of the task or its halo.
   static Index cell_of(const Coordinates& corner, const Coordinates& index) {
     Index cell = 0;
-    for (int axis = Group::kFirstAxis; axis < kAxes; ++axis) {
+    for_axes<Group::kRank>([&](auto axis) {
       cell += (index[axis] - corner[axis] - Group::Halo::low(axis)) * pitch(axis);
-    }
+    });
     return cell;
   }
 
   static Point place_of(Point point, const Coordinates& extent) {
-    for (int axis = Group::kFirstAxis; axis < kAxes; ++axis) {
+    for_axes<Group::kRank>([&](auto axis) {
       if (Group::periodic(axis)) point.at[axis] = wrapped(point.at[axis], extent[axis]);
-    }
+    });
     return point;
   }
 
@@ -49,11 +49,11 @@ class CpuTile {
     using Node = TypeAt<N, Nodes>;
     using T = typename Node::Element;
     Box region = task;
-    for (int axis = Group::kFirstAxis; axis < kAxes; ++axis) {
-      const auto held = held_range<Index, Group, typename Node::Need>(arguments.header, task, axis);
+    for_axes<Group::kRank>([&](auto axis) {
+      const auto held = held_range<Index, Group, axis, typename Node::Need>(arguments.header, task);
       region.begin[axis] = held.first;
       region.end[axis] = held.last + 1;
-    }
+    });
     T* own = reinterpret_cast<T*>(scratch + Slots::at(N));
     if constexpr (Node::kIsLoad) {
       copy<T, true>(arguments.buffers[Node::kBuffer], region, task.begin, own);
@@ -133,11 +133,11 @@ class CpuTile {
   template <class Stage>
   static bool near_outer_border(const Point& point, const Coordinates& extent) {
     bool near = false;
-    for (int axis = Group::kFirstAxis; axis < kX; ++axis) {
-      if (Stage::margin_before(axis) + Stage::margin_after(axis) == 0) continue;
+    for_axes<Group::kRank>([&](auto axis) {
+      if (axis == kX || Stage::margin_before(axis) + Stage::margin_after(axis) == 0) return;
       near |= point.at[axis] < Stage::margin_before(axis) ||
               point.at[axis] + Stage::margin_after(axis) >= extent[axis];
-    }
+    });
     return near;
   }
 
@@ -150,14 +150,14 @@ class CpuTile {
             using Read = TypeAt<R, typename Stage::Reads>;
             Index target = cell;
             bool outside = false;
-            HEADRACE_UNROLL
-            for (int axis = Group::kFirstAxis; axis < kAxes; ++axis) {
-              const bool tested = Tested == kAnywhere || (Tested == kOuter && axis != kX);
-              target +=
-                  pitch(axis) * (tested ? moved_offset<Read>(axis, point.at[axis], offsets[axis],
-                                                             arguments.header.extent[axis], outside)
-                                        : offsets[axis]);
-            }
+            for_axes<Group::kRank>([&](auto axis) {
+              int offset = offsets[axis];
+              if constexpr (Tested == kAnywhere || (Tested == kOuter && axis != kX)) {
+                offset = moved_offset<Read, axis>(point.at[axis], offset,
+                                                  arguments.header.extent[axis], outside);
+              }
+              target += pitch(axis) * offset;
+            });
             const auto value = reinterpret_cast<const typename Read::Element*>(sources[R])[target];
             return outside ? Read::fill(arguments) : value;
           };

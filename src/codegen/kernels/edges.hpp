@@ -5,36 +5,45 @@
 
 namespace headrace::kernels {
 
-template <class Int>
-HEADRACE_INLINE bool within(Int index, Int extent) {
-  return index >= 0 && index < extent;
+inline bool within(int index, int extent) {
+  return static_cast<unsigned>(index) < static_cast<unsigned>(extent);
+}
+inline bool within(Index index, Index extent) {
+  return static_cast<unsigned long>(index) < static_cast<unsigned long>(extent);
 }
 
 template <class Int>
-HEADRACE_INLINE Int wrapped(Int index, Int extent) {
+Int wrapped(Int index, Int extent) {
   if (within(index, extent)) return index;
   const Int rest = index % extent;
   return rest < 0 ? rest + extent : rest;
 }
 
 /// The element that stands for `index`. Under `kConstant` it is merely one that is safe to read.
-template <class Int>
-HEADRACE_INLINE Int apply_rule(int rule, Int index, Int extent) {
-  if (rule == kWrap) return wrapped(index, extent);
-  if (rule != kMirror) return clamped<Int>(index, 0, extent - 1);
-  const Int phase = wrapped<Int>(index, 2 * extent);
-  return phase < extent ? phase : 2 * extent - 1 - phase;
+template <int EdgeRule, class Int>
+Int apply_rule(Int index, Int extent) {
+  if constexpr (EdgeRule == kWrap) {
+    return wrapped(index, extent);
+  } else if constexpr (EdgeRule == kMirror) {
+    const Int phase = wrapped<Int>(index, 2 * extent);
+    return phase < extent ? phase : 2 * extent - 1 - phase;
+  } else {
+    return clamped<Int>(index, 0, extent - 1);
+  }
 }
 
 /// The offset at which a node holds what the element at `place` reads at `offset`.
-template <class Read, class Int>
-HEADRACE_INLINE int moved_offset(int axis, Int place, int offset, Int extent, bool& outside) {
-  if (!Read::meets_border(axis) || offset == 0) return offset;
-  if (Read::rule(axis) == kConstant) {
-    outside |= !within<Int>(place + offset, extent);
+template <class Read, int Axis, class Int>
+int moved_offset(Int place, int offset, Int extent, bool& outside) {
+  if constexpr (!Read::meets_border(Axis)) {
     return offset;
+  } else if constexpr (Read::rule(Axis) == kConstant) {
+    outside |= offset != 0 && !within(place + offset, extent);
+    return offset;
+  } else {
+    if (offset == 0) return 0;
+    return static_cast<int>(apply_rule<Read::rule(Axis), Int>(place + offset, extent) - place);
   }
-  return static_cast<int>(apply_rule<Int>(Read::rule(axis), place + offset, extent) - place);
 }
 
 /// One axis of a task with its halo: the only indices that it may load.
@@ -43,43 +52,46 @@ struct HeldRange {
   Int first;
   Int last;
   Int extent;
-  bool periodic;
 
   /// The element of the domain for an index of the task. An index out of range, whose result is
   /// never used, gets the nearest in range: stages then see real values only.
-  HEADRACE_INLINE Int place(Int index) const {
+  template <bool Periodic>
+  Int place(Int index) const {
     const Int held = clamped(index, first, last);
-    return periodic ? wrapped(held, extent) : held;
+    if constexpr (Periodic) return wrapped(held, extent);
+    return held;
   }
 };
 
-template <class Int, class Group, class Halo = typename Group::Halo>
-HEADRACE_INLINE HeldRange<Int> held_range(const Header& header, const Box& task, int axis) {
-  const auto extent = static_cast<Int>(header.extent[axis]);
-  const Int first = static_cast<Int>(task.begin[axis]) + Halo::low(axis);
-  const Int last = static_cast<Int>(task.end[axis]) - 1 + Halo::high(axis);
-  if (Group::periodic(axis)) return {first, last, extent, true};
-  return {greater<Int>(first, 0), lesser<Int>(last, extent - 1), extent, false};
+template <class Int, class Group, int Axis, class Halo = typename Group::Halo>
+HeldRange<Int> held_range(const Header& header, const Box& task) {
+  const auto extent = static_cast<Int>(header.extent[Axis]);
+  const Int first = static_cast<Int>(task.begin[Axis]) + Halo::low(Axis);
+  const Int last = static_cast<Int>(task.end[Axis]) - 1 + Halo::high(Axis);
+  if (Group::periodic(Axis)) return {first, last, extent};
+  return {greater<Int>(first, 0), lesser<Int>(last, extent - 1), extent};
 }
 
-/// The byte offset of a field's index along one axis. `may_wrap`: the index came through a wrapped
+/// The byte offset of a field's index along one axis. `MayWrap`: the index came through a wrapped
 /// border, so the buffer may hold it a period away.
-HEADRACE_INLINE Index byte_offset(const Buffer& buffer, int axis, Index index, bool may_wrap) {
-  const Index local = index - buffer.origin[axis];
-  return (may_wrap ? wrapped(local, buffer.extent[axis]) : local) * buffer.stride[axis];
+template <int Axis, bool MayWrap, class Int>
+Index byte_offset(const Buffer& buffer, Int index) {
+  Int local = index - static_cast<Int>(buffer.origin[Axis]);
+  if constexpr (MayWrap) local = wrapped(local, static_cast<Int>(buffer.extent[Axis]));
+  return local * buffer.stride[Axis];
 }
 
 /// `Dense`: elements are adjacent along x. `Wraps`: the point may lie in a periodic halo.
 template <class Group, class T, bool Dense, bool Wraps = false>
-HEADRACE_INLINE char* address_of(const Buffer& buffer, const Point& point) {
+char* address_of(const Buffer& buffer, const Point& point) {
   Index offset = point.frame * buffer.frame_stride;
-  HEADRACE_UNROLL
-  for (int axis = Group::kFirstAxis; axis < kAxes; ++axis) {
-    const bool may_wrap = Wraps && Group::periodic(axis);
-    offset += Dense && axis == kX && !may_wrap
-                  ? (point.at[kX] - buffer.origin[kX]) * static_cast<Index>(sizeof(T))
-                  : byte_offset(buffer, axis, point.at[axis], may_wrap);
-  }
+  for_axes<Group::kRank>([&]<int Axis>(Constant<Axis>) {
+    if constexpr (Dense && Axis == kX) {
+      offset += (point.at[kX] - buffer.origin[kX]) * static_cast<Index>(sizeof(T));
+    } else {
+      offset += byte_offset<Axis, (Wraps && Group::periodic(Axis))>(buffer, point.at[Axis]);
+    }
+  });
   return buffer.data + offset;
 }
 

@@ -13,37 +13,33 @@ struct GpuDirect {
 
   /// Every thread of a block of `Threads` calls this, with the block as `worker`.
   template <class Memory, int Threads>
-  HEADRACE_INLINE static void run(const Arguments& arguments, const Box& box, Worker worker,
-                                  char* /*scratch*/) {
+  static void run(const Arguments& arguments, const Box& box, Worker worker, char* /*scratch*/) {
     const Interior interior = interior_of<Group>(arguments);
-    for_each_task<Group::kRank>(
-        box, even_cuts<Tile>(), worker, [&](const Box& task) HEADRACE_INLINE_LAMBDA {
-          HEADRACE_NO_UNROLL
-          for (int item = simt::thread_index(); item < kItems; item += Threads) {
-            run_item<Memory>(arguments, task, interior, item);
-          }
-        });
+    for_each_task<Group::kRank>(box, even_cuts<Tile>(), worker, [&](const Box& task) {
+      HEADRACE_NO_UNROLL
+      for (int item = simt::thread_index(); item < kItems; item += Threads) {
+        run_item<Memory>(arguments, task, interior, item);
+      }
+    });
   }
 
  private:
-  static constexpr int items(int axis) { return Tile::at(axis) / (axis == kX ? Width : 1); }
+  static consteval int items(int axis) { return Tile::at(axis) / (axis == kX ? Width : 1); }
   static constexpr int kItems = items(0) * items(1) * items(2) * items(3);
 
   template <class Memory>
-  HEADRACE_INLINE static void run_item(const Arguments& arguments, const Box& task,
-                                       const Interior& interior, unsigned item) {
+  static void run_item(const Arguments& arguments, const Box& task, const Interior& interior,
+                       unsigned item) {
     Point point{task.first_frame, {}};
     bool in_task = true;
     bool in_interior = true;
-    HEADRACE_UNROLL
-    for (int axis = kX; axis >= 0; --axis) {
+    for_axes_down<Group::kRank>([&](auto axis) {
       const int count = axis == kX ? Width : 1;
       point.at[axis] = task.begin[axis] + item % items(axis) * count;
       item /= items(axis);
-      if (axis < Group::kFirstAxis) continue;
       in_task &= point.at[axis] < task.end[axis];
       in_interior &= interior.holds(axis, point.at[axis], count);
-    }
+    });
     if (!in_task) return;
     const Index end = point.at[kX] + Width;
     if (in_interior && end <= task.end[kX]) {

@@ -8,100 +8,151 @@
 namespace headrace::kernels {
 
 /// `Seats`: threads along each axis. `Slots`: each node's place in shared memory, or `kNone`.
-template <class Group, class Tile, class Seats, int Rows, class Slots>
+/// The nodes are those of one step; odd steps use the slots `StepBytes` further on.
+template <class TileExtents, class SeatCounts, int Rows, class SlotOffsets, int StepBytes,
+          int Steps, class... Carried>
+struct TileLayout {
+  using Tile = TileExtents;
+  using Seats = SeatCounts;
+  using Slots = SlotOffsets;
+  using Carries = Tuple<Carried...>;
+  static constexpr int kRows = Rows;
+  static constexpr int kStepBytes = StepBytes;
+  static constexpr int kSteps = Steps;
+};
+
+template <class Group, class Layout>
 class GpuTile {
  public:
   using Arguments = typename Group::Arguments;
 
   /// Every thread of a block of `Threads` calls this, with the block as `worker`.
   template <class Memory, int Threads>
-  HEADRACE_INLINE static void run(const Arguments& arguments, const Box& box, Worker worker,
-                                  char* scratch) {
+  static void run(const Arguments& arguments, const Box& box, Worker worker, char* scratch) {
     static_assert(Threads >= kSeats);
-    for_each_task<Group::kRank>(
-        box, even_cuts<Tile>(), worker, [&](const Box& task) HEADRACE_INLINE_LAMBDA {
-          GpuTile tile(arguments, task, scratch, Threads == kSeats);
-          // Every load is under way before the first barrier.
-          for_each(typename Nodes::Positions{}, [&]<int N>(Constant<N>) HEADRACE_INLINE_LAMBDA {
-            if constexpr (TypeAt<N, Nodes>::kIsLoad) tile.template load<N, Memory>();
-          });
-          for_each(typename Nodes::Positions{}, [&]<int N>(Constant<N>) HEADRACE_INLINE_LAMBDA {
-            tile.template advance<N, Memory>();
-          });
-          simt::barrier();  // the next task writes the same scratch
-        });
+    for_each_task<kRank>(box, even_cuts<typename Layout::Tile>(), worker, [&](const Box& task) {
+      GpuTile(arguments, task, Threads == kSeats).template compute_task<Memory>(scratch);
+      simt::barrier();  // the next task writes the same scratch
+    });
   }
 
  private:
   using Nodes = typename Group::Nodes;
+  using Seats = typename Layout::Seats;
+  static constexpr int kRank = Group::kRank;
+  static constexpr int kRows = Layout::kRows;
   static constexpr int kSeats = Seats::at(0) * Seats::at(1) * Seats::at(2) * Seats::at(3);
-  static constexpr int rows_along(int axis) { return axis == kY ? Rows : 1; }
-  static constexpr int frame(int axis) { return Seats::at(axis) * rows_along(axis); }
-  static constexpr int pitch(int axis) {
-    return (axis < 1 ? frame(1) : 1) * (axis < 2 ? frame(2) : 1) * (axis < 3 ? frame(3) : 1);
+  /// Taller windows are loops, whose offsets may not be constants.
+  static constexpr int kMaxRegisterWindow = 5;
+
+  static consteval int rows_along(int axis) { return axis == kY ? kRows : 1; }
+  static consteval int frame(int axis) { return Seats::at(axis) * rows_along(axis); }
+  static consteval int pitch(int axis) {
+    return axis == kX ? 1 : pitch(axis + 1) * frame(axis + 1);
   }
 
-  HEADRACE_INLINE GpuTile(const Arguments& arguments, const Box& task, char* scratch,
-                          bool all_seated)
-      : arguments_(arguments),
-        task_(task),
-        scratch_(scratch),
-        seated_(all_seated || simt::thread_index() < kSeats) {
+  GpuTile(const Arguments& arguments, const Box& task, bool all_seated)
+      : arguments_(arguments), task_(task), seated_(all_seated || simt::thread_index() < kSeats) {
     unsigned seat = seated_ ? simt::thread_index() : 0;
-    HEADRACE_UNROLL
-    for (int axis = kX; axis >= Group::kFirstAxis; --axis) {
+    for_axes_down<kRank>([&](auto axis) {
       cell_[axis] = static_cast<int>(seat % Seats::at(axis)) * rows_along(axis);
       seat /= Seats::at(axis);
+      first_cell_ += cell_[axis] * pitch(axis);
       index_[axis] = static_cast<int>(task.begin[axis]) + Group::Halo::low(axis) + cell_[axis];
-      held_[axis] = held_range<int, Group>(arguments.header, task, axis);
+      held_[axis] = held_range<int, Group, axis>(arguments.header, task);
+      place_[axis] = held_[axis].template place<Group::periodic(axis)>(index_[axis]);
+    });
+  }
+
+  template <class Memory>
+  void compute_task(char* scratch) {
+    // Every load is under way before the first barrier.
+    for_each(typename Nodes::Positions{}, [&]<int N>(Constant<N>) {
+      if constexpr (TypeAt<N, Nodes>::kIsLoad) load<N, Memory>();
+    });
+    HEADRACE_NO_UNROLL
+    for (step_ = 0; step_ < Layout::kSteps; ++step_) {
+      scratch_ = scratch + step_ % 2 * Layout::kStepBytes;
+      for_each(typename Nodes::Positions{}, [&]<int N>(Constant<N>) { advance<N, Memory>(); });
+      for_each(typename Layout::Carries::Positions{}, [&]<int C>(Constant<C>) {
+        using Carried = TypeAt<C, typename Layout::Carries>;
+        item_of<Carried::kTo>(values_) = item_of<Carried::kFrom>(values_);
+      });
     }
+    for_each(typename Nodes::Positions{}, [&]<int N>(Constant<N>) {
+      using Node = TypeAt<N, Nodes>;
+      if constexpr (!Node::kIsLoad && Node::kBuffer != kNone) store<N, Memory>();
+    });
   }
 
-  HEADRACE_INLINE int place(int axis, int row) const {
-    return held_[axis].place(index_[axis] + (axis == kY ? row : 0));
-  }
-
-  HEADRACE_INLINE Point point(int row) const {
-    Point point{task_.first_frame, {}};
-    HEADRACE_UNROLL
-    for (int axis = Group::kFirstAxis; axis < kAxes; ++axis) point.at[axis] = place(axis, row);
-    return point;
+  int row_place(int row) const {
+    if constexpr (kRows == 1) return place_[kY];
+    return held_[kY].template place<Group::periodic(kY)>(index_[kY] + row);
   }
 
   template <int N>
-  HEADRACE_INLINE auto* slot() const {
-    return reinterpret_cast<typename TypeAt<N, Nodes>::Element*>(scratch_ + Slots::at(N));
+  auto* slot() const {
+    return reinterpret_cast<typename TypeAt<N, Nodes>::Element*>(scratch_ + Layout::Slots::at(N));
+  }
+
+  /// The address of the thread's column, less its offset along y.
+  template <bool Wraps>
+  char* column_address(const Buffer& buffer, const Array<int, kAxes>& at) const {
+    char* address = buffer.data + task_.first_frame * buffer.frame_stride;
+    for_axes<kRank>([&](auto axis) {
+      if constexpr (axis != kY)
+        address += byte_offset<axis, (Wraps && Group::periodic(axis))>(buffer, at[axis]);
+    });
+    return address;
   }
 
   template <int N, class Memory>
-  HEADRACE_INLINE void load() {
+  void load() {
     using Node = TypeAt<N, Nodes>;
-    using T = typename Node::Element;
-    HEADRACE_UNROLL
-    for (int row = 0; row < Rows; ++row) {
-      item_of<N>(values_)[row] = Memory::template load<T>(
-          address_of<Group, T, false, true>(arguments_.buffers[Node::kBuffer], point(row)));
-    }
+    const Buffer& buffer = arguments_.buffers[Node::kBuffer];
+    const char* column = column_address<true>(buffer, place_);
+    repeat<kRows>([&](int row) {
+      item_of<N>(values_)[row] = Memory::template load<typename Node::Element>(
+          column + byte_offset<kY, Group::periodic(kY)>(buffer, row_place(row)));
+    });
   }
 
   template <int N, class Memory>
-  HEADRACE_INLINE void advance() {
+  void store() const {
+    const Buffer& buffer = arguments_.buffers[TypeAt<N, Nodes>::kBuffer];
+    const auto in_task = [&](int axis, int index) {
+      return index >= static_cast<int>(task_.begin[axis]) &&
+             index < static_cast<int>(task_.end[axis]);
+    };
+    bool owner = seated_;
+    for_axes<kRank>([&](auto axis) { owner &= axis == kY || in_task(axis, index_[axis]); });
+    if (!owner) return;
+    char* first =
+        column_address<false>(buffer, index_) + byte_offset<kY, false>(buffer, index_[kY]);
+    repeat<kRows>([&](int row) {
+      if (in_task(kY, index_[kY] + row))
+        Memory::store(first + row * buffer.stride[kY], item_of<N>(values_)[row]);
+    });
+  }
+
+  template <int N, class Memory>
+  void advance() {
     using Node = TypeAt<N, Nodes>;
     if constexpr (!Node::kIsLoad) {
-      if (near_border<typename Node::Stage>()) {
-        compute<N, Memory, true>();
+      if constexpr (has_edge_path<typename Node::Stage>()) {
+        if (near_border<typename Node::Stage>()) {
+          compute<N, Memory, true>();
+        } else {
+          compute<N, Memory, false>();
+        }
       } else {
         compute<N, Memory, false>();
       }
-      if constexpr (Node::kBuffer != kNone) store<N, Memory>();
     }
-    if constexpr (Slots::at(N) != kNone) {
-      int cell = 0;
-      HEADRACE_UNROLL
-      for (int axis = Group::kFirstAxis; axis < kAxes; ++axis) cell += cell_[axis] * pitch(axis);
-      HEADRACE_UNROLL
-      for (int row = 0; row < Rows; ++row) {
-        if (seated_) slot<N>()[cell + row * pitch(kY)] = item_of<N>(values_)[row];
+    if constexpr (Layout::Slots::at(N) != kNone) {
+      if (seated_) {
+        repeat<kRows>(
+            [&](int row) { slot<N>()[first_cell_ + row * pitch(kY)] = item_of<N>(values_)[row]; });
       }
       simt::barrier();
     }
@@ -110,110 +161,98 @@ class GpuTile {
   /// Across a thread's column an edge rule moves every row alike, which costs next to nothing, so
   /// the interior path applies it too. A mirror needs a division, and does not qualify.
   template <class Stage>
-  static constexpr bool always_tested(int axis) {
-    return (axis != kY || Rows == 1) && !Stage::mirrors(axis);
+  static consteval bool only_at_border(int axis) {
+    return (rows_along(axis) > 1 && Stage::margin_before(axis) + Stage::margin_after(axis) > 0) ||
+           Stage::mirrors(axis);
+  }
+  template <class Stage>
+  static consteval bool has_edge_path() {
+    return only_at_border<Stage>(0) || only_at_border<Stage>(1) || only_at_border<Stage>(2) ||
+           only_at_border<Stage>(3);
   }
 
   template <class Stage>
-  HEADRACE_INLINE bool near_border() const {
+  bool near_border() const {
     bool near = false;
-    HEADRACE_UNROLL
-    for (int axis = Group::kFirstAxis; axis < kAxes; ++axis) {
-      const int before = Stage::margin_before(axis);
-      const int after = Stage::margin_after(axis);
-      if (always_tested<Stage>(axis) || before + after == 0) continue;
-      near |= index_[axis] < before || index_[axis] + rows_along(axis) + after > held_[axis].extent;
-    }
+    for_axes<kRank>([&](auto axis) {
+      if constexpr (only_at_border<Stage>(axis)) {
+        near |= index_[axis] < Stage::margin_before(axis) ||
+                index_[axis] + rows_along(axis) + Stage::margin_after(axis) > held_[axis].extent;
+      }
+    });
     return near;
   }
 
   template <int N, class Memory, bool AtBorder>
-  HEADRACE_INLINE void compute() {
+  void compute() {
     using Node = TypeAt<N, Nodes>;
-    HEADRACE_UNROLL
-    for (int row = 0; row < Rows; ++row) {
+    repeat<kRows>([&](int row) {
+      const int y = row_place(row);
+      const Point point{task_.first_frame, {{place_[0], place_[kZ], y, place_[kX]}}};
       item_of<N>(values_)[row] = evaluate<Group, typename Node::Stage, Memory, false>(
-          arguments_, point(row), Node::kStep, [&]<int R>(Constant<R>) HEADRACE_INLINE_LAMBDA {
-            return [this, row](const Offsets& offsets) HEADRACE_INLINE_LAMBDA {
-              return this->template fetch<Node, R, AtBorder>(row, offsets);
-            };
+          arguments_, point, step_, [&]<int R>(Constant<R>) {
+            using Read = TypeAt<R, typename Node::Stage::Reads>;
+            if constexpr (Read::pointwise()) {
+              return OwnValue<typename Read::Element>{item_of<Node::source(R)>(values_)[row]};
+            } else {
+              return [this, row, y](const Offsets& offsets) {
+                return this->template fetch<Node, R, AtBorder>(row, y, offsets);
+              };
+            }
           });
-    }
+    });
   }
 
   template <class Node, int R, bool AtBorder>
-  HEADRACE_INLINE auto fetch(int row, const Offsets& offsets) const {
+  auto fetch(int row, int y, const Offsets& offsets) const {
     using Stage = typename Node::Stage;
     using Read = TypeAt<R, typename Stage::Reads>;
     constexpr int kSource = Node::source(R);
-    const auto& own = item_of<kSource>(values_);
-    if constexpr (Read::pointwise()) {
-      return own[row];
-    } else {
-      int cell = 0;
-      bool outside = false;
-      bool in_column = true;
-      HEADRACE_UNROLL
-      for (int axis = Group::kFirstAxis; axis < kAxes; ++axis) {
+    int cell = first_cell_ + row * pitch(kY);
+    bool outside = false;
+    bool in_column = true;
+    for_axes<kRank>([&](auto axis) {
+      if constexpr (Read::moves(axis)) {
         int offset = offsets[axis];
-        if (AtBorder || always_tested<Stage>(axis)) {
-          offset = moved_offset<Read>(axis, place(axis, row), offset, held_[axis].extent, outside);
+        if constexpr (AtBorder || !only_at_border<Stage>(axis)) {
+          offset = moved_offset<Read, axis>(axis == kY ? y : place_[axis], offset,
+                                            held_[axis].extent, outside);
         }
-        const int from_first = offset + (axis == kY ? row : 0);
         // Decided by the declared offset, so that it folds where that is a constant.
-        const bool own_cell = axis == kY && !AtBorder && Rows > 1
-                                  ? within(offsets[axis] + row, Rows)
-                                  : offsets[axis] == 0;
-        in_column &= own_cell;
-        const int target = cell_[axis] + from_first;
-        cell += (own_cell ? target : clamped(target, 0, frame(axis) - 1)) * pitch(axis);
+        const bool own =
+            axis == kY && !AtBorder ? within(offsets[axis] + row, kRows) : offsets[axis] == 0;
+        const int from = cell_[axis] + (axis == kY ? row : 0);
+        if (!own) offset = clamped(from + offset, 0, frame(axis) - 1) - from;
+        cell += offset * pitch(axis);
+        in_column &= own;
       }
-      // Tall windows are loops, whose offsets may not be constants.
-      if (Read::size(kY) <= kMaxRegisterWindow && in_column) {
-        auto value = own[0];
-        HEADRACE_UNROLL
-        for (int other = 1; other < Rows; ++other) {
-          if (other == row + offsets[kY]) value = own[other];
-        }
+    });
+    if constexpr (Read::size(kY) <= kMaxRegisterWindow) {
+      if (in_column) {
+        const auto& column = item_of<kSource>(values_);
+        auto value = column[row];
+        for_each<Read::low(kY)>(Sequence<Read::size(kY)>{}, [&](auto offset) {
+          if (offsets[kY] == offset && within(row + offset, kRows)) value = column[row + offset];
+        });
         return value;
       }
-      const auto value = slot<kSource>()[cell];
-      return outside ? Read::fill(arguments_) : value;
     }
+    const auto value = slot<kSource>()[cell];
+    return outside ? Read::fill(arguments_) : value;
   }
-
-  template <int N, class Memory>
-  HEADRACE_INLINE void store() const {
-    using Node = TypeAt<N, Nodes>;
-    using T = typename Node::Element;
-    HEADRACE_UNROLL
-    for (int row = 0; row < Rows; ++row) {
-      Point point{task_.first_frame, {}};
-      bool in_task = seated_;
-      HEADRACE_UNROLL
-      for (int axis = Group::kFirstAxis; axis < kAxes; ++axis) {
-        const int index = index_[axis] + (axis == kY ? row : 0);
-        point.at[axis] = index;
-        in_task &= index >= static_cast<int>(task_.begin[axis]) &&
-                   index < static_cast<int>(task_.end[axis]);
-      }
-      if (in_task) {
-        Memory::store(address_of<Group, T, false>(arguments_.buffers[Node::kBuffer], point),
-                      item_of<N>(values_)[row]);
-      }
-    }
-  }
-
-  static constexpr int kMaxRegisterWindow = 5;
 
   const Arguments& arguments_;
   const Box& task_;
-  char* scratch_;
-  bool seated_;                // a block may have more threads than the frame needs
-  Array<int, kAxes> cell_{};   // of the thread's first element, in the frame
-  Array<int, kAxes> index_{};  // of the same, in the domain or its halo
+  bool seated_;  // a block may have more threads than the frame needs
+  // The thread's first element: in the frame, in the domain or its halo, and in the domain.
+  Array<int, kAxes> cell_{};
+  Array<int, kAxes> index_{};
+  Array<int, kAxes> place_{};
+  int first_cell_ = 0;
   Array<HeldRange<int>, kAxes> held_{};
-  NodeCells<Group, Rows> values_;
+  int step_ = 0;
+  char* scratch_ = nullptr;
+  NodeCells<Group, kRows> values_;
 };
 
 }  // namespace headrace::kernels

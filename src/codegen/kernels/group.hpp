@@ -13,11 +13,11 @@ enum class Via { node, memory, position, step };
 /// Per-axis offsets, both included.
 template <class Lows, class Highs>
 struct Span {
-  static constexpr int low(int axis) { return Lows::at(axis); }
-  static constexpr int high(int axis) { return Highs::at(axis); }
-  static constexpr int size(int axis) { return high(axis) - low(axis) + 1; }
-  static constexpr bool moves(int axis) { return low(axis) != 0 || high(axis) != 0; }
-  static constexpr bool pointwise() { return !moves(0) && !moves(1) && !moves(2) && !moves(3); }
+  static consteval int low(int axis) { return Lows::at(axis); }
+  static consteval int high(int axis) { return Highs::at(axis); }
+  static consteval int size(int axis) { return high(axis) - low(axis) + 1; }
+  static consteval bool moves(int axis) { return low(axis) != 0 || high(axis) != 0; }
+  static consteval bool pointwise() { return !moves(0) && !moves(1) && !moves(2) && !moves(3); }
 };
 using NoSpan = Span<Integers<0, 0, 0, 0>, Integers<0, 0, 0, 0>>;
 
@@ -30,13 +30,13 @@ struct Window : Declared {
   static constexpr Via kVia = BufferIndex == kNone ? Via::node : Via::memory;
   static constexpr int kBuffer = BufferIndex;
 
-  static constexpr int rule(int axis) { return Rules::at(axis); }
+  static consteval int rule(int axis) { return Rules::at(axis); }
   /// Whether an element near the border finds a node's values elsewhere than at its offsets.
-  static constexpr bool meets_border(int axis) {
+  static consteval bool meets_border(int axis) {
     return kVia == Via::node && Declared::moves(axis) && rule(axis) != kWrap;
   }
   template <class Args>
-  HEADRACE_INLINE static T fill(const Args& arguments) {
+  static T fill(const Args& arguments) {
     if constexpr (FillOffset == kNone) {
       return zeroed<T>();
     } else {
@@ -48,8 +48,8 @@ struct Window : Declared {
 template <Via Kind>
 struct Intrinsic : NoSpan {
   static constexpr Via kVia = Kind;
-  static constexpr int rule(int /*axis*/) { return kClamp; }
-  static constexpr bool meets_border(int /*axis*/) { return false; }
+  static consteval int rule(int /*axis*/) { return kClamp; }
+  static consteval bool meets_border(int /*axis*/) { return false; }
 };
 using PositionRead = Intrinsic<Via::position>;
 using StepRead = Intrinsic<Via::step>;
@@ -66,21 +66,21 @@ struct Stage {
   using Reads = Tuple<Read...>;
 
   template <class Args>
-  HEADRACE_INLINE static const Functor& functor(const Args& arguments) {
+  static const Functor& functor(const Args& arguments) {
     return arguments.template value<Functor, FunctorOffset>();
   }
   /// An element at least this far from the border needs no edge rule for its node reads.
-  static constexpr int margin_before([[maybe_unused]] int axis) {
+  static consteval int margin_before([[maybe_unused]] int axis) {
     int margin = 0;
     ((margin = Read::meets_border(axis) ? greater(margin, -Read::low(axis)) : margin), ...);
     return margin;
   }
-  static constexpr int margin_after([[maybe_unused]] int axis) {
+  static consteval int margin_after([[maybe_unused]] int axis) {
     int margin = 0;
     ((margin = Read::meets_border(axis) ? greater(margin, Read::high(axis)) : margin), ...);
     return margin;
   }
-  static constexpr bool mirrors([[maybe_unused]] int axis) {
+  static consteval bool mirrors([[maybe_unused]] int axis) {
     return ((Read::meets_border(axis) && Read::rule(axis) == kMirror) || ...);
   }
 };
@@ -104,7 +104,14 @@ struct Call {
   static constexpr bool kIsLoad = false;
   static constexpr int kBuffer = BufferIndex;
   static constexpr int kStep = Step;
-  static constexpr int source(int read) { return Integers<Source...>::at(read); }
+  static consteval int source(int read) { return Integers<Source...>::at(read); }
+};
+
+/// From one step of a rolled group to the next, the load `To` takes the values of node `From`.
+template <int To, int From>
+struct Carry {
+  static constexpr int kTo = To;
+  static constexpr int kFrom = From;
 };
 
 /// Nodes come in dependency order. Along a periodic axis, a task's halo continues on the other side
@@ -116,7 +123,7 @@ struct Group {
   using Nodes = Tuple<Node...>;
   static constexpr int kRank = Rank;
   static constexpr int kFirstAxis = kAxes - Rank;
-  static constexpr bool periodic(int axis) { return Periodic::at(axis) != 0; }
+  static consteval bool periodic(int axis) { return Periodic::at(axis) != 0; }
 };
 
 }  // namespace headrace::kernels

@@ -13,12 +13,13 @@ struct Room {
   int lead;
   int extent;
 
-  /// Whether the element `distance` away towards `side` (-1 or 1) is in the domain.
-  HEADRACE_INLINE bool has(int side, int distance) const {
-    const int beyond = distance - (side < 0 ? lead : Run - 1 - lead);
+  /// Whether the element at `Offset` is in the domain.
+  template <int Offset>
+  bool has() const {
+    const int beyond = Offset < 0 ? -Offset - lead : Offset - (Run - 1 - lead);
     if (beyond <= 0) return true;
-    const int span = divide_up(beyond, Run) * Run;
-    return side < 0 ? first >= span : first + span + Run <= extent;
+    const int span = (beyond + Run - 1) / Run * Run;
+    return Offset < 0 ? first >= span : first + span + Run <= extent;
   }
 };
 
@@ -30,14 +31,14 @@ struct RegisterWindow {
 
   Cells<T, kSize> cells;
 
-  static constexpr int pitch(int axis) {
-    return (axis < kY ? Reach::size(kY) : 1) * (axis < kX ? Reach::size(kX) : 1);
+  static consteval int pitch(int axis) {
+    return axis == kX ? 1 : pitch(axis + 1) * Reach::size(axis + 1);
   }
-  static constexpr int offset_of(int cell, int axis) {
+  static consteval int offset_of(int cell, int axis) {
     return cell / pitch(axis) % Reach::size(axis) + Reach::low(axis);
   }
 
-  HEADRACE_INLINE T operator()(const Offsets& offsets) const {
+  T operator()(const Offsets& offsets) const {
     return cells[(offsets[kZ] - Reach::low(kZ)) * pitch(kZ) +
                  (offsets[kY] - Reach::low(kY)) * pitch(kY) + offsets[kX] - Reach::low(kX)];
   }
@@ -45,40 +46,35 @@ struct RegisterWindow {
   /// Replaces the cells beyond the border along `Axis`, working outwards so that a mirror can
   /// reflect what it has already reflected.
   template <int Axis, int Run>
-  HEADRACE_INLINE void apply_border(const Room<Run>& room, const T& fill) {
-    if constexpr (Read::meets_border(Axis)) {
-      constexpr int kPitch = pitch(Axis);
-      constexpr int kLength = Reach::size(Axis);
-      HEADRACE_UNROLL
-      for (int line = 0; line < kSize / kLength; ++line) {
-        const int centre = (line / kPitch * kLength - Reach::low(Axis)) * kPitch + line % kPitch;
-        HEADRACE_UNROLL
-        for (int distance = 1; distance < kLength; ++distance) {
-          if (-distance >= Reach::low(Axis)) replace<Axis>(centre, -1, distance, room, fill);
-          if (distance <= Reach::high(Axis)) replace<Axis>(centre, 1, distance, room, fill);
-        }
-      }
-    }
+  void apply_border(const Room<Run>& room, const T& fill) {
+    constexpr int kFarthest = greater(-Reach::low(Axis), Reach::high(Axis));
+    for_each<1>(Sequence<kFarthest>{}, [&]<int Distance>(Constant<Distance>) {
+      if constexpr (-Distance >= Reach::low(Axis)) replace<Axis, -1, Distance>(room, fill);
+      if constexpr (Distance <= Reach::high(Axis)) replace<Axis, 1, Distance>(room, fill);
+    });
   }
 
  private:
-  template <int Axis, int Run>
-  HEADRACE_INLINE void replace(int centre, int side, int distance, const Room<Run>& room,
-                               const T& fill) {
-    const int outwards = side * pitch(Axis);
-    T stand_in = fill;
-    if constexpr (Read::rule(Axis) == kClamp) {
-      stand_in = cells[centre + (distance - 1) * outwards];
-    } else if constexpr (Read::rule(Axis) == kMirror) {
-      HEADRACE_UNROLL
-      for (int gap = 0; gap < Reach::size(Axis); ++gap) {
-        if (gap < distance && room.has(side, gap)) {
-          stand_in = cells[centre + (2 * gap + 1 - distance) * outwards];
-        }
+  template <int Axis, int Side, int Distance, int Run>
+  void replace(const Room<Run>& room, const T& fill) {
+    constexpr int kPitch = pitch(Axis);
+    constexpr int kOutwards = Side * kPitch;
+    const bool inside = room.template has<Side * Distance>();
+    for_each(Sequence<kSize / Reach::size(Axis)>{}, [&]<int Line>(Constant<Line>) {
+      constexpr int kCentre =
+          (Line / kPitch * Reach::size(Axis) - Reach::low(Axis)) * kPitch + Line % kPitch;
+      T stand_in = fill;
+      if constexpr (Read::rule(Axis) == kClamp) {
+        stand_in = cells[kCentre + (Distance - 1) * kOutwards];
+      } else if constexpr (Read::rule(Axis) == kMirror) {
+        for_each(Sequence<Distance>{}, [&]<int Gap>(Constant<Gap>) {
+          if (room.template has<Side * Gap>())
+            stand_in = cells[kCentre + (2 * Gap + 1 - Distance) * kOutwards];
+        });
       }
-    }
-    T& cell = cells[centre + distance * outwards];
-    if (!room.has(side, distance)) cell = stand_in;
+      T& cell = cells[kCentre + Distance * kOutwards];
+      if (!inside) cell = stand_in;
+    });
   }
 };
 

@@ -25,7 +25,7 @@ struct Cut {
 using Cuts = Array<Cut, kAxes>;
 
 template <class Tile>
-constexpr Cuts even_cuts() {
+consteval Cuts even_cuts() {
   return {{{Tile::at(0)}, {Tile::at(1)}, {Tile::at(2)}, {Tile::at(3)}}};
 }
 
@@ -41,26 +41,24 @@ constexpr Cut strip_cut(const Box& box, Index extent, int lane_width, int left, 
 /// Calls `visit` with the box of each of the worker's tasks. `box` is not empty, and has fewer
 /// than 2^31 tasks.
 template <int Rank, class Visit>
-HEADRACE_INLINE void for_each_task(const Box& box, const Cuts& cuts, Worker worker, Visit visit) {
+void for_each_task(const Box& box, const Cuts& cuts, Worker worker, Visit visit) {
   Array<unsigned, kAxes> counts{};
   auto total = static_cast<unsigned>(box.end_frame - box.first_frame);
-  HEADRACE_UNROLL
-  for (int axis = kAxes - Rank; axis < kAxes; ++axis) {
+  for_axes<Rank>([&](auto axis) {
     counts[axis] = static_cast<unsigned>(cuts[axis].count(box.end[axis] - box.begin[axis]));
     total *= counts[axis];
-  }
+  });
   HEADRACE_NO_UNROLL
   for (unsigned number = worker.index; number < total; number += worker.count) {
     Box task{0, 0, {{0, 0, 0, 0}}, {{1, 1, 1, 1}}};
     unsigned rest = number;
-    HEADRACE_UNROLL
-    for (int axis = kX; axis >= kAxes - Rank; --axis) {
+    for_axes_down<Rank>([&](auto axis) {
       const unsigned place = rest % counts[axis];
       rest /= counts[axis];
       const Index start = box.begin[axis] + cuts[axis].extra_first + place * cuts[axis].size;
       task.begin[axis] = place == 0 ? box.begin[axis] : start;
       task.end[axis] = place + 1 == counts[axis] ? box.end[axis] : start + cuts[axis].size;
-    }
+    });
     task.first_frame = box.first_frame + rest;
     task.end_frame = task.first_frame + 1;
     visit(task);

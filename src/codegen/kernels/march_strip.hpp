@@ -1,0 +1,142 @@
+// Where a marching lane is, and how it reaches memory.
+#pragma once
+
+#include "codegen/kernels/gpu_memory.hpp"
+#include "codegen/kernels/tasks.hpp"
+
+namespace headrace::kernels {
+
+/// Which borders a path tests.
+enum class Path { interior, side, anywhere };
+
+template <class Group, class Layout>
+class Strip {
+ public:
+  using Halo = typename Group::Halo;
+  static constexpr int kAlong = Group::kFirstAxis;
+  static constexpr bool kPlanes = kAlong == kZ;
+  static constexpr int kWidth = Layout::kWidth;
+  static constexpr bool kAligned = Layout::kAligned;
+  /// The warp's outer columns, which only feed the others.
+  static constexpr int kLeft = divide_up(-Halo::low(kX), kWidth) * kWidth;
+  static constexpr int kRight = divide_up(Halo::high(kX), kWidth) * kWidth;
+
+  template <class T>
+  using Packed = Words<sizeof(T) * kWidth>;
+
+  Strip(const Header& header, const Box& task) : frame(task.first_frame) {
+    for_axes<Group::kRank>([&](auto axis) {
+      begin[axis] = static_cast<int>(task.begin[axis]);
+      end[axis] = static_cast<int>(task.end[axis]);
+      held[axis] = held_range<int, Group, axis>(header, task);
+    });
+    constexpr bool kPeriodic = Group::periodic(kX);
+    first_column_ = begin[kX] == 0 && !kPeriodic ? 0 : begin[kX] - kLeft;
+    x_ = first_column_ + simt::thread_index() % kWarpSize * kWidth;
+    if constexpr (kAligned) {
+      const int past = end[kX] + kRight;
+      held[kX].first = kPeriodic ? first_column_ : greater(first_column_, 0);
+      held[kX].last = (kPeriodic ? past : lesser(past, held[kX].extent)) - kWidth;
+    }
+    lane_place = place<kX>(x_);
+  }
+
+  template <int Axis>
+  int place(int index) const {
+    return held[Axis].template place<Group::periodic(Axis)>(index);
+  }
+  int column_place(int column) const {
+    if constexpr (kAligned) return lane_place + column;
+    return place<kX>(x_ + column);
+  }
+
+  /// Whether the task has all its rows, with their halo in the domain.
+  bool rows_inside() const {
+    const int past = begin[kY] + Layout::kRows;
+    return !kPlanes || (begin[kY] + Halo::low(kY) >= 0 && past <= end[kY] &&
+                        past + Halo::high(kY) <= held[kY].extent);
+  }
+  /// Whether no column with a result is near the border.
+  bool columns_inside() const {
+    if (kAligned && Halo::size(kX) == 1) return true;
+    return first_column_ >= (kLeft > 0 ? 1 : 0) &&
+           first_column_ + kWarpSize * kWidth <= held[kX].extent - (kRight > 0 ? 1 : 0);
+  }
+
+  /// The lane's first column, at index 0 of the other axes.
+  char* lane_address(const Buffer& buffer) const {
+    return buffer.data + frame * buffer.frame_stride +
+           byte_offset<kX, Group::periodic(kX)>(buffer, lane_place);
+  }
+  /// The offset of a slice's row 0 from there, both being in the domain.
+  Index slice_offset(const Buffer& buffer, int slice) const {
+    Index offset = byte_offset<kAlong, false>(buffer, slice);
+    if constexpr (kPlanes) offset += byte_offset<kY, false>(buffer, begin[kY]);
+    return offset;
+  }
+  /// The same for any row of any slice.
+  Index held_offset(const Buffer& buffer, int slice, int row) const {
+    Index offset = byte_offset<kAlong, Group::periodic(kAlong)>(buffer, place<kAlong>(slice));
+    if constexpr (kPlanes)
+      offset += byte_offset<kY, Group::periodic(kY)>(buffer, place<kY>(begin[kY] + row));
+    return offset;
+  }
+
+  template <class T, class Memory, Path Tested>
+  void load(const Buffer& buffer, const char* lane, Packed<T>& words) const {
+    if constexpr (kAligned) {
+      Memory::load_words(lane, words);
+    } else {
+      Cells<T, kWidth> row;
+      if (Tested == Path::interior && whole_lane<T>(buffer, held[kX].first, held[kX].last + 1)) {
+        Memory::load_row(lane, row);
+      } else {
+        constexpr bool kMayWrap = Group::periodic(kX) && Tested != Path::interior;
+        const char* start = lane - byte_offset<kX, kMayWrap>(buffer, lane_place);
+        repeat<kWidth>([&](int i) {
+          row[i] =
+              Memory::template load<T>(start + byte_offset<kX, kMayWrap>(buffer, column_place(i)));
+        });
+      }
+      words = same_bits<Packed<T>>(row.cells);
+    }
+  }
+
+  /// The lane's first column as a store sees it: neither clamped nor wrapped.
+  char* store_address(const Buffer& buffer) const {
+    return buffer.data + frame * buffer.frame_stride + byte_offset<kX, false>(buffer, x_);
+  }
+
+  template <class Memory, class T>
+  void store(const Buffer& buffer, char* lane, const Cells<T, kWidth>& row) const {
+    if constexpr (kAligned) {
+      if (owns(0))
+        Memory::template store<Array<T, kWidth>, widest_word(sizeof(row))>(lane, row.cells);
+    } else if (whole_lane<T>(buffer, begin[kX], end[kX])) {
+      Memory::store_row(lane, row);
+    } else {
+      repeat<kWidth>([&](int i) {
+        if (owns(i)) Memory::store(lane + i * buffer.stride[kX], row[i]);
+      });
+    }
+  }
+
+  Index frame;
+  Array<int, kAxes> begin{};
+  Array<int, kAxes> end{};
+  Array<HeldRange<int>, kAxes> held{};
+  /// Where the lane's first column lies in the domain.
+  int lane_place = 0;
+
+ private:
+  bool owns(int column) const { return within(x_ + column - begin[kX], end[kX] - begin[kX]); }
+  template <class T>
+  bool whole_lane(const Buffer& buffer, int from, int to) const {
+    return buffer.stride[kX] == sizeof(T) && x_ >= from && x_ + kWidth <= to;
+  }
+
+  int first_column_ = 0;  // of the warp
+  int x_ = 0;             // the lane's first column
+};
+
+}  // namespace headrace::kernels
