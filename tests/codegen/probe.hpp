@@ -27,7 +27,7 @@ inline codegen::Source probe_source(const std::string& stage, const std::string&
       static_cast<decltype(result)*>(arguments.out)[i] = result;
     })";
   source.text += gpu ? R"(
-    HEADRACE_KERNEL(ProbeArguments, 32, 1) {
+    HEADRACE_KERNEL(ProbeArguments, 32) {
       if (headrace::simt::thread_index() == 0) probe(arguments, headrace::simt::block_index());
     })"
                      : R"(

@@ -3,7 +3,7 @@
 
 #include "emulator/kernel_interface.hpp"
 
-#define HEADRACE_KERNEL(Arguments, threads, blocks_per_core)                    \
+#define HEADRACE_KERNEL(Arguments, threads)                                     \
   static void headrace_kernel_body(const Arguments& arguments);                 \
   extern "C" ::headrace::emulator::KernelDescription headrace_kernel() {        \
     return {threads, sizeof(Arguments),                                         \

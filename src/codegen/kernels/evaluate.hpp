@@ -121,8 +121,9 @@ typename Stage::Result call_functor([[maybe_unused]] const typename Group::Argum
                                     [[maybe_unused]] const Point& point, [[maybe_unused]] int step,
                                     [[maybe_unused]] const FromNode& from_node,
                                     Integers<Number...> /*reads*/) {
-  const auto result = Stage::functor(arguments)(
-      argument_for<Group, TypeAt<Number, typename Stage::Reads>, Memory, Interior, Number>(
+  const typename Stage::Functor& functor = Stage::functor(arguments);
+  const auto result =
+      functor(argument_for<Group, TypeAt<Number, typename Stage::Reads>, Memory, Interior, Number>(
           arguments, point, step, from_node)...);
   static_assert(kSame<decltype(result), const typename Stage::Result>,
                 "a stage returns another type here than in the host program");

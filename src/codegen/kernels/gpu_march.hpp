@@ -67,11 +67,15 @@ class GpuMarch {
     static constexpr int kRows = kPlanes ? Layout::kRows + Node::Need::size(kY) - 1 : 1;
     static constexpr int kColumns = kWidth + Sides::size(kX) - 1;
     static constexpr int kSlice = kRows * kColumns;
-    static constexpr int kCells = TypeAt<N, typename Layout::Lines>::kSlices * kSlice;
+    static constexpr int kSlices = TypeAt<N, typename Layout::Lines>::kSlices;
+    static constexpr int kCells = kSlices * kSlice;
+    /// Narrow elements stay packed from slice to slice, in fewer registers.
+    static constexpr int kPacked = sizeof(T) < 4 ? kSlices : 1;
 
     Cells<T, kCells> cells;
-    /// Loads under way.
-    Array<typename Lane::template Packed<T>, Node::kIsLoad ? kPrefetch * kRows : 1> ahead{};
+    /// Of a load, oldest first: the slices that have arrived, then those under way.
+    Array<typename Lane::template Packed<T>, Node::kIsLoad ? (kPacked + kPrefetch) * kRows : 1>
+        loaded{};
     /// On the fast paths, the next slice to load or store.
     char* cursor = nullptr;
 
@@ -95,9 +99,9 @@ class GpuMarch {
   void walk() {
     constexpr int kOverrun = Halo::high(kAlong) + (Group::periodic(kAlong) ? kPrefetch : 0);
     const int start = lane_.begin[kAlong] - (Halo::size(kAlong) - 1);
-    const bool columns_inside = lane_.columns_inside();
+
     const int fast_begin = greater(lane_.begin[kAlong], -Halo::low(kAlong));
-    const int fast_end = lane_.rows_inside() && (Layout::kAligned || columns_inside)
+    const int fast_end = lane_.rows_inside() && (Layout::kAligned || lane_.columns_inside())
                              ? lesser(lane_.end[kAlong], lane_.held[kAlong].extent - kOverrun)
                              : start;
 
@@ -111,10 +115,9 @@ class GpuMarch {
     for (int slice = start; slice < lane_.end[kAlong];) {
       if (slice < fast_begin || slice + Layout::kUnroll > fast_end) {
         advance<Memory, Path::anywhere>(slice++);
-      } else if (columns_inside) {
-        slice = walk_fast<Memory, Path::interior>(slice, fast_end);
-      } else if constexpr (Layout::kAligned && Halo::size(kX) > 1) {
-        slice = walk_fast<Memory, Path::side>(slice, fast_end);
+      } else {
+        slice = walk_fast < Memory,
+        Layout::kAligned ? Path::side : Path::interior > (slice, fast_end);
       }
     }
   }
@@ -124,8 +127,10 @@ class GpuMarch {
     for_each(typename Nodes::Positions{}, [&]<int N>(Constant<N>) {
       using Own = History<N>;
       if constexpr (Own::Node::kIsLoad) {
-        item_of<N>(state_).cursor = lane_.lane_address(buffer<N>()) +
-                                    lane_.slice_offset(buffer<N>(), slice + Own::kLead + kPrefetch);
+        item_of<N>(state_).cursor =
+            lane_.lane_address(buffer<N>()) +
+            lane_.slice_offset(buffer<N>(),
+                               lesser(slice + Own::kLead + kPrefetch, lane_.held[kAlong].last));
       } else if constexpr (Own::Node::kBuffer != kNone) {
         item_of<N>(state_).cursor =
             lane_.store_address(buffer<N>()) + lane_.slice_offset(buffer<N>(), slice + Own::kLead);
@@ -152,12 +157,19 @@ class GpuMarch {
       if constexpr (Own::Node::kIsLoad) {
         receive<N, Memory, Tested>(slice);
       } else {
-        if (Tested == Path::anywhere && !needed<N>(slice)) return;
+        if (Tested == Path::anywhere && !needed<N>(slice)) {
+          // Left as they are, the cells would hold registers from one slice to the next.
+          repeat<Own::kSlice>([&](int i) { own.cells[i] = zeroed<typename Own::T>(); });
+          return;
+        }
         compute<N, Memory, Tested>(slice);
       }
       if constexpr (Own::Sides::size(kX) > 1) exchange<N>();
-      if constexpr (Own::Node::kBuffer != kNone && Tested != Path::anywhere)
-        own.cursor += buffer<N>().stride[kAlong];
+      if constexpr (Own::Node::kBuffer != kNone && Tested != Path::anywhere) {
+        // Past the last slice that it may read, a load repeats that one.
+        if (!Own::Node::kIsLoad || slice + kPrefetch < lane_.held[kAlong].last)
+          own.cursor += buffer<N>().stride[kAlong];
+      }
     });
   }
 
@@ -172,7 +184,7 @@ class GpuMarch {
   void request(int position, int slice) {
     using Own = History<N>;
     auto& own = item_of<N>(state_);
-    if (Tested != Path::anywhere && slice > lane_.held[kAlong].last) return;
+
     repeat<Own::kRows>([&](int index) {
       const int row = Own::kFirstRow + index;
       const char* address = nullptr;
@@ -182,7 +194,7 @@ class GpuMarch {
         address = own.cursor + row * buffer<N>().stride[kY];
       }
       lane_.template load<typename Own::T, Memory, Tested>(
-          buffer<N>(), address, own.ahead[position * Own::kRows + index]);
+          buffer<N>(), address, own.loaded[(Own::kPacked + position) * Own::kRows + index]);
     });
   }
 
@@ -190,14 +202,13 @@ class GpuMarch {
   void receive(int slice) {
     using Own = History<N>;
     auto& own = item_of<N>(state_);
-    const auto arrived = own.ahead;
-    repeat<Own::kRows>([&](int row) {
-      const auto loaded = same_bits<Array<typename Own::T, kWidth>>(arrived[row]);
-      repeat<kWidth>([&](int i) { own.at(0, Own::kFirstRow + row, i) = loaded[i]; });
+    repeat<(Own::kPacked + kPrefetch - 1) * Own::kRows>(
+        [&](int i) { own.loaded[i] = own.loaded[i + Own::kRows]; });
+    repeat<Own::kPacked * Own::kRows>([&](int index) {
+      const auto row = same_bits<Array<typename Own::T, kWidth>>(own.loaded[index]);
+      const int age = Own::kPacked - 1 - index / Own::kRows;
+      repeat<kWidth>([&](int i) { own.at(age, Own::kFirstRow + index % Own::kRows, i) = row[i]; });
     });
-    // A rotation: if no slice is left to load, the unrolled loop still moves nothing.
-    repeat<kPrefetch * Own::kRows>(
-        [&](int i) { own.ahead[i] = arrived[(i + Own::kRows) % (kPrefetch * Own::kRows)]; });
     request<N, Memory, Tested>(kPrefetch - 1, slice + kPrefetch);
   }
 

@@ -6,7 +6,7 @@
 
 // The entry point, which calls the glue's `run_parts`.
 #define HEADRACE_GPU_ENTRY(threads)                                                          \
-  HEADRACE_KERNEL(::headrace::kernels::AllArguments, threads, 1) {                           \
+  HEADRACE_KERNEL(::headrace::kernels::AllArguments, threads) {                              \
     run_parts(arguments, {::headrace::simt::block_index(), ::headrace::simt::block_count()}, \
               ::headrace::simt::shared_memory());                                            \
   }

@@ -65,9 +65,14 @@ struct Stage {
   using Functor = Function;
   using Reads = Tuple<Read...>;
 
+  /// A small functor is copied: in place, a choice between its members becomes a slow indexed load.
   template <class Args>
-  static const Functor& functor(const Args& arguments) {
-    return arguments.template value<Functor, FunctorOffset>();
+  static decltype(auto) functor(const Args& arguments) {
+    if constexpr (sizeof(Functor) <= 32) {
+      return Functor(arguments.template value<Functor, FunctorOffset>());
+    } else {
+      return arguments.template value<Functor, FunctorOffset>();
+    }
   }
   /// An element at least this far from the border needs no edge rule for its node reads.
   static consteval int margin_before([[maybe_unused]] int axis) {

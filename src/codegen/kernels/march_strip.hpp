@@ -6,7 +6,8 @@
 
 namespace headrace::kernels {
 
-/// Which borders a path tests.
+/// Which borders a path tests. Between aligned lanes those at the sides cost one select a shuffle,
+/// so there the fast path tests them, and a narrow array does not fall to the slow one.
 enum class Path { interior, side, anywhere };
 
 template <class Group, class Layout>
@@ -58,7 +59,6 @@ class Strip {
   }
   /// Whether no column with a result is near the border.
   bool columns_inside() const {
-    if (kAligned && Halo::size(kX) == 1) return true;
     return first_column_ >= (kLeft > 0 ? 1 : 0) &&
            first_column_ + kWarpSize * kWidth <= held[kX].extent - (kRight > 0 ? 1 : 0);
   }

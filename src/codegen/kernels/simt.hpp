@@ -2,9 +2,9 @@
 #pragma once
 
 // Defines the entry point. Its body follows, and sees `arguments`.
-#define HEADRACE_KERNEL(Arguments, threads, blocks_per_core)                            \
-  extern "C" __global__ void __launch_bounds__(threads, blocks_per_core) headrace_kernel( \
-      const __grid_constant__ Arguments arguments)
+#define HEADRACE_KERNEL(Arguments, threads)             \
+  extern "C" __global__ void __launch_bounds__(threads) \
+      headrace_kernel(const __grid_constant__ Arguments arguments)
 
 namespace headrace::simt {
 
