@@ -32,7 +32,7 @@ int __popcll(unsigned long long x);
 int __clz(int x);
 int __clzll(long long x);
 template <class T>
-T __ldg(const T* address);
+T __ldca(const T* address);
 template <class T>
 T __ldcg(const T* address);
 

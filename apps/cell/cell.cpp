@@ -9,9 +9,9 @@ hr::Pipeline pipeline(const Rule& rule, std::int64_t steps, hr::Edge edge) {
   const auto cells = p.input<std::uint8_t, 3>("cells");
   const auto next_state = p.param("rule", rule);
   p.output("result", p.iterate(p.param("steps", steps), cells, [&](auto now) {
-    const auto row = p.stage(SumOfThree<2>{}, hr::around(now, {{0, 0}, {0, 0}, {-1, 1}}, edge));
-    const auto plane = p.stage(SumOfThree<1>{}, hr::around(row, {{0, 0}, {-1, 1}, {0, 0}}, edge));
-    const auto block = p.stage(SumOfThree<0>{}, hr::around(plane, {{-1, 1}, {0, 0}, {0, 0}}, edge));
+    const auto column = p.stage(SumOfThree<1>{}, hr::around(now, {{0, 0}, {-1, 1}, {0, 0}}, edge));
+    const auto wall = p.stage(SumOfThree<0>{}, hr::around(column, {{-1, 1}, {0, 0}, {0, 0}}, edge));
+    const auto block = p.stage(SumOfThree<2>{}, hr::around(wall, {{0, 0}, {0, 0}, {-1, 1}}, edge));
     return p.stage(next_state, hr::at(now), hr::at(block));
   }));
   return p;

@@ -169,7 +169,11 @@ class GlueWriter {
     }
     std::string lines;
     for (const plan::Line& kept : layout.lines) {
-      lines += fmt::format(",\n    Line<{}, {}>", kept.slices, span_of(kept.sides));
+      lines += fmt::format(",\n    Line<{}, {}", kept.slices, span_of(kept.sides));
+      if (kept.only_reader != kNone)
+        lines += fmt::format(", TypeAt<{}, TypeAt<{}, Fused::Nodes>::Stage::Reads>", kept.only_read,
+                             kept.only_reader);
+      lines += ">";
     }
     return fmt::format("GpuMarch<Fused, MarchLayout<{}, {}, {}, {}, {}{}>>", tactic.width,
                        tactic.rows, tactic.unroll, tactic.prefetch, part.aligned, lines);

@@ -10,7 +10,8 @@ namespace headrace::codegen {
 struct Part {
   const plan::Fused* fused;
   /// A marching group may assume that its box, its domain and the rows of its buffers are made of
-  /// whole lanes, each aligned for one access.
+  /// whole patches of `rows` by `width`, each row aligned for one access, and that strides within a
+  /// frame fit in 32 bits.
   bool aligned = false;
 };
 

@@ -13,6 +13,7 @@ struct SourceFile {
 
 /// Every source defines one `extern "C"` entry point of this name.
 ///   GPU: a kernel that takes one struct by value, on a 1-D grid, with dynamic shared memory.
+///        It calls `simt::await_earlier_launch` before it touches global memory.
 ///   CPU: `void(const void* arguments, std::int64_t block, std::int64_t blocks, void* scratch)`.
 inline constexpr const char* kEntryPoint = "headrace_kernel";
 

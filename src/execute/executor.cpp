@@ -1,7 +1,6 @@
 #include "execute/executor.hpp"
 
 #include <algorithm>
-#include <set>
 
 #include "execute/explain.hpp"
 #include "execute/interpreter.hpp"
@@ -11,6 +10,7 @@ namespace headrace::execute {
 namespace {
 
 constexpr std::size_t kMaxPreparedShapes = 256;
+constexpr int kHarmlessSpillBytes = 16;
 
 }  // namespace
 
@@ -113,27 +113,30 @@ std::shared_ptr<const Prepared> Executor::find_prepared(const graph::Sizes& size
   return prepared_.front();
 }
 
-// Only the compiler can tell whether a functor's offsets are constants. Where they are not, a
-// marching kernel uses local memory, and the group is planned again without that kind.
+// Only the compiler can tell whether a marching kernel fits in registers. One that does not is
+// planned again at half the size; if that fails too, its offsets are not constants: no marching.
 std::shared_ptr<const Prepared> Executor::prepare_new(Workspace& workspace) {
   const graph::Sizes& sizes = workspace.call.sizes;
   const plan::Machine& machine = backend_->machine();
-  std::set<graph::StageId> unmarchable;
+  plan::WordLimits limits;
   while (true) {
     auto prepared = std::make_shared<const Prepared>(
         graph_,
-        options_.plan ? internals(*options_.plan)
-                      : default_plan(*graph_, sizes, machine, unmarchable),
+        options_.plan ? internals(*options_.plan) : default_plan(*graph_, sizes, machine, limits),
         sizes, machine);
     load_kernels(*prepared, workspace);
-    const std::size_t known = unmarchable.size();
+    const plan::WordLimits before = limits;
     for (std::size_t index = 0; index < prepared->schedule.groups.size(); ++index) {
       const plan::Fused& fused = prepared->schedule.groups[index];
-      if (fused.tactic.kind == plan::Kind::march && workspace.kernels()[index]->local_bytes() > 0) {
-        unmarchable.insert(fused.group.stages.begin(), fused.group.stages.end());
+      if (fused.tactic.kind != plan::Kind::march ||
+          workspace.kernels()[index]->local_bytes() <= kHarmlessSpillBytes)
+        continue;
+      for (const graph::StageId stage : fused.group.stages) {
+        const std::int64_t limit = before.contains(stage) ? -1 : fused.layout.live_words / 2;
+        limits[stage] = limits.contains(stage) ? std::min(limits[stage], limit) : limit;
       }
     }
-    if (options_.plan || unmarchable.size() == known) return prepared;
+    if (options_.plan || limits == before) return prepared;
   }
 }
 

@@ -1,6 +1,7 @@
 #include "execute/workspace.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "graph/fail.hpp"
 
@@ -18,6 +19,8 @@ bool has_aligned_lanes(const Array& array, int width) {
   auto bits = reinterpret_cast<std::intptr_t>(array.data);
   for (int axis = 0; axis < Array::kAxes - 1; ++axis) bits |= array.strides[axis];
   return array.strides.back() == array.element_bytes &&
+         std::ranges::all_of(std::span(array.strides).subspan(1),
+                             std::in_range<int, std::int64_t>) &&
          bits % std::min<std::int64_t>(lane & -lane, 16) == 0;
 }
 
@@ -54,7 +57,14 @@ void Workspace::locate_arrays() {
 bool Workspace::lanes_align(const plan::Fused& fused, const Prepared& prepared) const {
   const int width = fused.tactic.width;
   const graph::FieldId domain = fused.group.domain;
-  return prepared.sizes.extents[domain][graph::kX] % width == 0 &&
+  const graph::Extents& extents = prepared.sizes.extents[domain];
+  std::size_t widest = 0;
+  for (const plan::Port& port : fused.group.ports)
+    widest = std::max(widest, graph_.fields[port.field].type->size);
+  const std::int64_t slice =
+      graph::round_up(extents[graph::kX], 16) * (fused.group.rank == 3 ? extents[graph::kY] : 1);
+  return extents[graph::kX] % width == 0 && extents[graph::kY] % fused.tactic.rows == 0 &&
+         std::in_range<int>(slice * static_cast<std::int64_t>(widest)) &&
          std::ranges::all_of(bound_, [&](const Bound& bound) {
            return bound.staged ||
                   graph_.fields[bound.field].domain != graph_.fields[domain].domain ||

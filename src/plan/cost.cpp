@@ -10,15 +10,15 @@ using graph::Graph;
 
 // GPU figures, fitted on an H200. Work is counted in instructions of one thread.
 constexpr double kGpuLaunchSeconds = 2e-6;
-constexpr double kWarpsIssuedPerCycle = 2.8;
-constexpr double kCyclesPerLoneInstruction = 2.2;
-constexpr double kLoadCycles = 700;
+constexpr double kWarpsIssuedPerCycle = 3.4;
+constexpr double kCyclesPerLoneInstruction = 1.6;
+constexpr double kLoadCycles = 1100;
 constexpr double kBarrierCycles = 60;
 constexpr double kCrossLaneCost = 3;
 constexpr double kGlobalTapCost = 5;
 constexpr double kEdgePathFactor = 1.8;
 constexpr std::int64_t kRegistersPerCore = 65536;
-constexpr std::int64_t kMaxRegisters = 255;
+constexpr std::int64_t kMaxRegisters = 248;
 
 constexpr double kCpuLaunchSeconds = 1e-5;
 constexpr double kCpuBytesPerCycle = 40;
@@ -26,7 +26,7 @@ constexpr double kCpuRowCycles = 40;
 
 /// A functor's body is opaque, so its work is guessed from what it reads.
 double work_of(const Graph& graph, const Node& node) {
-  if (node.is_load()) return node.type->size < 4 ? 1 : 0;
+  if (node.is_load()) return node.type->size < 4 ? 0.5 : 0;
   double work = 1;
   for (const graph::Read& read : graph.stages[node.stage].reads) {
     const double words =
@@ -47,10 +47,6 @@ double taps_of(const Graph& graph, const Node& node, bool on_memory) {
     }
   }
   return taps;
-}
-
-std::int64_t march_registers(const Tactic& tactic, const Layout& layout) {
-  return graph::round_up(layout.live_words + 3 * tactic.width * tactic.rows / 2 + 36, 8);
 }
 
 class Model {
@@ -104,7 +100,7 @@ class Model {
               taps_of(graph_, node, true) * (kGlobalTapCost + tactic_.width - 1);
     }
     const double task =
-        work * static_cast<double>(graph::volume(layout_.tile)) + 80.0 * layout_.threads;
+        work * static_cast<double>(graph::volume(layout_.tile)) + 200.0 * layout_.threads;
     const double rounds =
         static_cast<double>(graph::volume(layout_.tile)) / tactic_.width / layout_.threads;
     return std::max(tasks_per_core() * task / kWarpSize / kWarpsIssuedPerCycle,
@@ -160,9 +156,10 @@ class Model {
     const double resident =
         static_cast<double>(resident_warps(tactic_, layout_, machine_)) / machine_.cores;
     const double waves = std::ceil(tasks_per_core() / resident);
-    const double waiting = kLoadCycles * (warm_up + task_[along] / tactic_.prefetch);
-    const double alone = std::max(warp * kCyclesPerLoneInstruction, waiting);
-    const double spills = march_registers(tactic_, layout_) > kMaxRegisters ? 4 : 1;
+    const double waiting =
+        kLoadCycles * (warm_up + task_[along] / std::min(tactic_.prefetch, tactic_.unroll));
+    const double alone = std::hypot(warp * kCyclesPerLoneInstruction, waiting);
+    const double spills = layout_.registers > kMaxRegisters ? 4 : 1;
     return spills * std::hypot(tasks_per_core() * warp / kWarpsIssuedPerCycle, waves * alone);
   }
 
@@ -206,7 +203,7 @@ std::int64_t tasks_along(int axis, const Group& group, const Layout& layout,
 }
 
 std::int64_t resident_warps(const Tactic& tactic, const Layout& layout, const Machine& machine) {
-  const std::int64_t registers = std::min(march_registers(tactic, layout), kMaxRegisters + 1);
+  const std::int64_t registers = std::min(layout.registers, kMaxRegisters + 8);
   const std::int64_t warps = std::min<std::int64_t>(kRegistersPerCore / kWarpSize / registers, 64);
   return std::max<std::int64_t>(warps / tactic.warps, 1) * tactic.warps * machine.cores;
 }

@@ -35,8 +35,8 @@ struct Choice {
 
 class Planner {
  public:
-  Planner(const Graph& graph, const Machine& machine, const std::set<StageId>& unmarchable)
-      : graph_(graph), machine_(machine), unmarchable_(unmarchable) {}
+  Planner(const Graph& graph, const Machine& machine, const WordLimits& limits)
+      : graph_(graph), machine_(machine), limits_(limits) {}
 
   /// Cuts every body into runs of stages, in the cheapest way. Runs cannot form a cycle.
   std::vector<Choice> search(const graph::Sizes& sizes) const {
@@ -87,14 +87,11 @@ class Planner {
   Choice best_tactic(std::span<const StageId> stages, const graph::Sizes& sizes) const {
     Choice best{.stages = {stages.begin(), stages.end()}};
     if (stages.size() > 1 && value_bytes(stages) > kMostValueBytes) return best;
-    const bool marchable =
-        std::ranges::none_of(stages, [&](StageId id) { return unmarchable_.contains(id); });
     const LoopId scope = graph_.result_of(stages[0]).scope;
     for (const int steps : {1, 2, 3, 4, 5, 6, 8, 10, 12}) {
       if (steps > 1 && (steps * std::ssize(stages) > kMostNodes || steps > step_count(scope)))
         break;
       for (const Kind kind : {Kind::direct, Kind::march, Kind::tile}) {
-        if (kind == Kind::march && !marchable) continue;
         if (!fusion_obstacle(graph_, stages, steps, form_of(kind, machine_.target)).empty())
           continue;
         const Group group = fuse(graph_, stages, steps, form_of(kind, machine_.target));
@@ -120,6 +117,9 @@ class Planner {
       if (seconds < best.seconds) best = {group.stages, tactic, seconds};
     };
     if (tactic.kind != Kind::march) return price();
+    for (const StageId stage : group.stages) {
+      if (limits_.contains(stage) && layout.live_words > limits_.at(stage)) return;
+    }
     for (const int depth : candidate_depths(group, tactic, layout, workload, machine_)) {
       layout.tile[graph::first_axis(group.rank)] = tactic.depth = depth;
       price();
@@ -158,7 +158,7 @@ class Planner {
 
   const Graph& graph_;
   const Machine& machine_;
-  const std::set<StageId>& unmarchable_;
+  const WordLimits& limits_;
 };
 
 graph::Sizes large_sizes(const Graph& graph) {
@@ -180,8 +180,8 @@ double total_seconds(const std::vector<Choice>& choices) {
 }  // namespace
 
 Plan default_plan(const Graph& graph, const graph::Sizes& sizes, const Machine& machine,
-                  const std::set<StageId>& unmarchable) {
-  const Planner planner(graph, machine, unmarchable);
+                  const WordLimits& limits) {
+  const Planner planner(graph, machine, limits);
   std::vector<Choice> general = planner.search(large_sizes(graph));
   for (Choice& choice : general) choice = planner.refit(choice, sizes);
   const std::vector<Choice> fitted = planner.search(sizes);

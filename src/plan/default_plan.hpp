@@ -1,15 +1,18 @@
 #pragma once
 
-#include <set>
+#include <map>
 
 #include "graph/sizes.hpp"
 #include "plan/plan.hpp"
 
 namespace headrace::plan {
 
+/// For stages whose marching kernels fell out of registers, the most words that a lane may keep.
+using WordLimits = std::map<graph::StageId, std::int64_t>;
+
 /// The cheapest plan by the cost model. It does not depend on a step count that a run may change.
-/// `unmarchable` lists stages whose marching kernels fell out of registers.
+
 Plan default_plan(const graph::Graph& graph, const graph::Sizes& sizes, const Machine& machine,
-                  const std::set<graph::StageId>& unmarchable = {});
+                  const WordLimits& limits = {});
 
 }  // namespace headrace::plan

@@ -146,6 +146,16 @@ graph::AxisWindow sideways_rows(const graph::Read& read) {
   return reach(rows);
 }
 
+void find_only_readers(const Graph& graph, const Group& group, Layout& layout) {
+  std::vector<int> readers(group.nodes.size());
+  for_each_link(graph, group, [&](int reader, int source, const graph::Read& read) {
+    if (!group.nodes[source].is_load() || read.pointwise()) return;
+    Line& line = layout.lines[source];
+    line.only_reader = ++readers[source] == 1 ? reader : kNone;
+    line.only_read = static_cast<int>(&read - graph.stages[group.nodes[reader].stage].reads.data());
+  });
+}
+
 void lay_out_march(const Graph& graph, const Group& group, const Tactic& tactic, Layout& layout) {
   const int along = graph::first_axis(group.rank);
   layout.threads = tactic.warps * kWarpSize;
@@ -157,6 +167,7 @@ void lay_out_march(const Graph& graph, const Group& group, const Tactic& tactic,
   if (layout.tile[kX] <= 0) layout.obstacle = "the halo is wider than a warp's strip";
 
   layout.lines.resize(group.nodes.size());
+  find_only_readers(graph, group, layout);
   for_each_link(graph, group, [&](int reader, int source, const graph::Read& read) {
     const Halo& need = group.nodes[reader].need;
     Line& line = layout.lines[source];
@@ -173,6 +184,7 @@ void lay_out_march(const Graph& graph, const Group& group, const Tactic& tactic,
   });
 
   std::int64_t calls = 0;
+  std::int64_t temporaries = 1;
   for (std::size_t index = 0; index < group.nodes.size(); ++index) {
     const Node& node = group.nodes[index];
     const Line& line = layout.lines[index];
@@ -183,8 +195,10 @@ void lay_out_march(const Graph& graph, const Group& group, const Tactic& tactic,
       const auto row_bytes = tactic.width * static_cast<std::int64_t>(node.type->size);
       layout.live_words += tactic.prefetch * rows * ceil_div(row_bytes, 4);
     }
+    if (node.type->size >= 4) temporaries = std::max(temporaries, 8 * words_of(*node.type));
     calls += rows * tactic.width * tactic.unroll;
   }
+  layout.registers = round_up(layout.live_words + 56 + temporaries * tactic.width * tactic.rows, 8);
   if (layout.live_words > kMaxLiveWords) {
     layout.obstacle = fmt::format("a lane would keep {} words; the limit is {}", layout.live_words,
                                   kMaxLiveWords);

@@ -20,6 +20,9 @@ struct Line {
   int slices = 1;
   /// The columns beyond the lane's own, and the rows for which they are fetched.
   Halo sides = kNoHalo;
+  /// For a load that just one read sees through a window: that node, and which of its reads.
+  int only_reader = kNone;
+  int only_read = kNone;
 };
 
 struct Layout {
@@ -38,6 +41,8 @@ struct Layout {
   int left = 0;
   int right = 0;
   std::int64_t live_words = 0;
+  /// A guess at what the compiler makes of them.
+  std::int64_t registers = 0;
 };
 
 inline Form form_of(Kind kind, Target target) {

@@ -25,6 +25,10 @@ struct Ours<const CUDA_KERNEL_NODE_PARAMS*> {
   using Type = const KernelNodeParams*;
 };
 template <>
+struct Ours<const CUgraphEdgeData*> {
+  using Type = const EdgeData*;
+};
+template <>
 struct Ours<CUpointer_attribute*> {
   using Type = Ours<CUpointer_attribute>::Type*;
 };
@@ -62,6 +66,9 @@ CHECK_MEMBER(parameters, kernelParams);
 CHECK_MEMBER(extra, extra);
 CHECK_MEMBER(kernel, kern);
 CHECK_MEMBER(context, ctx);
+static_assert(sizeof(EdgeData) == sizeof(CUgraphEdgeData) &&
+              offsetof(EdgeData, from_port) == offsetof(CUgraphEdgeData, from_port) &&
+              offsetof(EdgeData, type) == offsetof(CUgraphEdgeData, type));
 
 }  // namespace
 }  // namespace headrace::device::cuda

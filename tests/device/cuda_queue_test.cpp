@@ -56,11 +56,17 @@ void fake_graphs(cuda::Driver& driver) {
     return succeed();
   };
   driver.cuGraphAddKernelNode.address = [](CUgraphNode_st** node, CUgraph_st* graph,
-                                           CUgraphNode_st* const* after, std::size_t count,
+                                           CUgraphNode_st* const*, std::size_t,
                                            const cuda::KernelNodeParams* params) {
-    EXPECT_TRUE(graph->nodes.empty() ? count == 0 : count == 1 && *after == &graph->nodes.back());
     graph->nodes.push_back({graph, value_in(params->parameters)});
     *node = &graph->nodes.back();
+    return succeed();
+  };
+  driver.cuGraphAddDependencies.address = [](CUgraph_st* graph, CUgraphNode_st* const* from,
+                                             CUgraphNode_st* const* to, const cuda::EdgeData*,
+                                             std::size_t count) {
+    EXPECT_TRUE(count == 1 && *to == &graph->nodes.back() &&
+                *from == &*std::prev(graph->nodes.end(), 2));
     return succeed();
   };
   driver.cuGraphInstantiateWithFlags.address = [](CUgraphExec_st** made, CUgraph_st* graph, auto) {

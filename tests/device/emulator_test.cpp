@@ -72,7 +72,7 @@ TEST(Emulator, ReportsDivergence) {
 }
 
 TEST(Emulator, ReportsBadAccesses) {
-  EXPECT_TRUE(faults("misaligned", "load_read_only((const WordOf<16>::Type*)(data + 2));"));
+  EXPECT_TRUE(faults("misaligned", "load_cached((const WordOf<16>::Type*)(data + 2));"));
   EXPECT_TRUE(
       faults("thread 8: an access of 4 bytes", "if (thread < 9) store(data + thread, 1U);"));
   EXPECT_TRUE(faults("outside device memory", "store(scratch, 1U);"));

@@ -41,8 +41,9 @@ inline codegen::Source simt_source(const std::string& body, int max_threads = 10
   codegen::Source source;
   source.headers = codegen::kernel_headers();
   source.text = "#include \"codegen/kernels/simt.hpp\"\n" + std::string(kArgumentsText) +
-                "HEADRACE_KERNEL(Arguments, " + std::to_string(max_threads) + R"(, 1) {
+                "HEADRACE_KERNEL(Arguments, " + std::to_string(max_threads) + R"() {
   using namespace headrace::simt;
+  await_earlier_launch();
   auto [data, value, unused] = arguments;
   const unsigned thread = thread_index(), block = block_index(), blocks = block_count();
   auto* scratch = reinterpret_cast<unsigned*>(shared_memory());

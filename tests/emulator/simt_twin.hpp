@@ -23,6 +23,7 @@ inline unsigned block_index() { return running->block; }
 inline unsigned block_count() { return running->blocks; }
 inline char* shared_memory() { return running->shared_memory; }
 
+inline void await_earlier_launch() {}
 inline void barrier(int site = __builtin_LINE()) { running->barrier(site); }
 
 // As on a GPU, only the low five bits of a lane or a distance count.
@@ -68,14 +69,14 @@ struct WordOf<16> {
 };
 
 template <class Word>
-Word load_read_only(const Word* address) {
+Word load_cached(const Word* address) {
   running->check_access(address, sizeof(Word));
   return *address;
 }
 
 template <class Word>
 Word load_coherent(const Word* address) {
-  return load_read_only(address);
+  return load_cached(address);
 }
 
 template <class Word>

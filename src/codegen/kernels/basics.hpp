@@ -113,7 +113,8 @@ struct Entries<Integers<Position...>, T...> : Entry<Position, T>... {};
 /// A list of types and, as an object, one value of each.
 template <class... T>
 struct Tuple : Entries<Sequence<sizeof...(T)>, T...> {
-  using Positions = Sequence<sizeof...(T)>;
+  static constexpr int kSize = sizeof...(T);
+  using Positions = Sequence<kSize>;
   template <template <class> class Map>
   using Mapped = Tuple<Map<T>...>;
 };

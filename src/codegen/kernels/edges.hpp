@@ -74,10 +74,12 @@ HeldRange<Int> held_range(const Header& header, const Box& task) {
 
 /// The byte offset of a field's index along one axis. `MayWrap`: the index came through a wrapped
 /// border, so the buffer may hold it a period away.
-template <int Axis, bool MayWrap, class Int>
+/// `Narrow`: the stride fits in 32 bits.
+template <int Axis, bool MayWrap, bool Narrow = false, class Int>
 Index byte_offset(const Buffer& buffer, Int index) {
   Int local = index - static_cast<Int>(buffer.origin[Axis]);
   if constexpr (MayWrap) local = wrapped(local, static_cast<Int>(buffer.extent[Axis]));
+  if constexpr (Narrow) return Index{local} * static_cast<int>(buffer.stride[Axis]);
   return local * buffer.stride[Axis];
 }
 

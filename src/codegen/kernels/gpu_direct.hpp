@@ -15,6 +15,7 @@ struct GpuDirect {
   template <class Memory, int Threads>
   static void run(const Arguments& arguments, const Box& box, Worker worker, char* /*scratch*/) {
     const Interior interior = interior_of<Group>(arguments);
+    Memory::await_earlier_launch();
     for_each_task<Group::kRank>(box, even_cuts<Tile>(), worker, [&](const Box& task) {
       HEADRACE_NO_UNROLL
       for (int item = simt::thread_index(); item < kItems; item += Threads) {

@@ -9,14 +9,16 @@
 namespace headrace::kernels {
 
 /// What a lane keeps of a node: its last `Slices`, with the columns and rows of `Shuffled` from
-/// other lanes.
-template <int Slices, class Shuffled>
+/// other lanes. `OnlyWindow` is the read of a load that has just one with a window.
+template <int Slices, class Shuffled, class OnlyWindow = void>
 struct Line {
+  using Extension = OnlyWindow;
   using Sides = Shuffled;
   static constexpr int kSlices = Slices;
 };
 
-/// `Aligned`: the box, the domain and every buffer's rows are made of whole, aligned lanes.
+/// `Aligned`: the box, the domain and every buffer's rows are made of whole, aligned lanes and
+/// patches of rows, and strides fit in 32 bits.
 template <int Width, int Rows, int Unroll, int Prefetch, bool Aligned, class... NodeLine>
 struct MarchLayout {
   using Lines = Tuple<NodeLine...>;
@@ -60,14 +62,15 @@ class GpuMarch {
   struct History {
     using Node = TypeAt<N, Nodes>;
     using T = typename Node::Element;
-    using Sides = typename TypeAt<N, typename Layout::Lines>::Sides;
+    using Kept = TypeAt<N, typename Layout::Lines>;
+    using Sides = typename Kept::Sides;
     /// The node runs this far ahead of the task's own slice.
     static constexpr int kLead = Node::Need::high(kAlong);
     static constexpr int kFirstRow = kPlanes ? Node::Need::low(kY) : 0;
     static constexpr int kRows = kPlanes ? Layout::kRows + Node::Need::size(kY) - 1 : 1;
     static constexpr int kColumns = kWidth + Sides::size(kX) - 1;
     static constexpr int kSlice = kRows * kColumns;
-    static constexpr int kSlices = TypeAt<N, typename Layout::Lines>::kSlices;
+    static constexpr int kSlices = Kept::kSlices;
     static constexpr int kCells = kSlices * kSlice;
     /// Narrow elements stay packed from slice to slice, in fewer registers.
     static constexpr int kPacked = sizeof(T) < 4 ? kSlices : 1;
@@ -76,8 +79,8 @@ class GpuMarch {
     /// Of a load, oldest first: the slices that have arrived, then those under way.
     Array<typename Lane::template Packed<T>, Node::kIsLoad ? (kPacked + kPrefetch) * kRows : 1>
         loaded{};
-    /// On the fast paths, the next slice to load or store.
-    char* cursor = nullptr;
+    /// The lane's first column in the node's buffer, at index 0 of the other axes.
+    char* lane = nullptr;
 
     T& at(int age, int row, int column) {
       return cells.cells
@@ -86,6 +89,20 @@ class GpuMarch {
   };
   template <int... N>
   static Tuple<History<N>...> histories(Integers<N...> nodes);
+
+  /// A load that is read through one window alone applies that window's rule to whole rows, which
+  /// spares a select an element. Loads clamp anyway; a constant replaces their words.
+  template <int N>
+  using Extension = typename History<N>::Kept::Extension;
+  template <int N>
+  static consteval bool extended(int axis) {
+    if constexpr (kSame<Extension<N>, void>) {
+      return false;
+    } else {
+      return !Group::periodic(axis) && Extension<N>::meets_border(axis) &&
+             Extension<N>::rule(axis) != kMirror;
+    }
+  }
 
   GpuMarch(const Arguments& arguments, const Box& task)
       : arguments_(arguments), lane_(arguments.header, task) {}
@@ -106,6 +123,13 @@ class GpuMarch {
                              : start;
 
     for_each(typename Nodes::Positions{}, [&]<int N>(Constant<N>) {
+      if constexpr (TypeAt<N, Nodes>::kBuffer != kNone) {
+        item_of<N>(state_).lane =
+            lane_.template lane_address<TypeAt<N, Nodes>::kIsLoad>(buffer<N>());
+      }
+    });
+    Memory::await_earlier_launch();
+    for_each(typename Nodes::Positions{}, [&]<int N>(Constant<N>) {
       if constexpr (TypeAt<N, Nodes>::kIsLoad) {
         repeat<kPrefetch>(
             [&](int i) { request<N, Memory, Path::anywhere>(i, start + History<N>::kLead + i); });
@@ -124,18 +148,6 @@ class GpuMarch {
 
   template <class Memory, Path Tested>
   int walk_fast(int slice, int end) {
-    for_each(typename Nodes::Positions{}, [&]<int N>(Constant<N>) {
-      using Own = History<N>;
-      if constexpr (Own::Node::kIsLoad) {
-        item_of<N>(state_).cursor =
-            lane_.lane_address(buffer<N>()) +
-            lane_.slice_offset(buffer<N>(),
-                               lesser(slice + Own::kLead + kPrefetch, lane_.held[kAlong].last));
-      } else if constexpr (Own::Node::kBuffer != kNone) {
-        item_of<N>(state_).cursor =
-            lane_.store_address(buffer<N>()) + lane_.slice_offset(buffer<N>(), slice + Own::kLead);
-      }
-    });
     HEADRACE_NO_UNROLL
     for (; slice + Layout::kUnroll <= end; slice += Layout::kUnroll) {
       // Unrolled, ageing a history renames registers instead of moving them.
@@ -153,24 +165,45 @@ class GpuMarch {
         own.cells.cells.items[Own::kCells - 1 - i] =
             own.cells.cells.items[Own::kCells - Own::kSlice - 1 - i];
       });
-      const int slice = own_slice + Own::kLead;
-      if constexpr (Own::Node::kIsLoad) {
+    });
+    for_each(typename Nodes::Positions{}, [&]<int N>(Constant<N>) {
+      const int slice = own_slice + History<N>::kLead;
+      if constexpr (TypeAt<N, Nodes>::kIsLoad) {
         receive<N, Memory, Tested>(slice);
-      } else {
-        if (Tested == Path::anywhere && !needed<N>(slice)) {
+        exchange<N>();
+      } else if constexpr (!joins_previous<N>()) {
+        if (Tested != Path::anywhere || needed<N>(slice)) {
+          for_each<N>(Sequence<run_length<N>()>{}, [&]<int M>(Constant<M>) {
+            compute<M, Memory, Tested>(slice);
+            exchange<M>();
+          });
+        } else {
           // Left as they are, the cells would hold registers from one slice to the next.
-          repeat<Own::kSlice>([&](int i) { own.cells[i] = zeroed<typename Own::T>(); });
-          return;
+          for_each<N>(Sequence<run_length<N>()>{}, [&]<int M>(Constant<M>) {
+            repeat<History<M>::kSlice>(
+                [&](int i) { item_of<M>(state_).cells[i] = zeroed<typename History<M>::T>(); });
+          });
         }
-        compute<N, Memory, Tested>(slice);
-      }
-      if constexpr (Own::Sides::size(kX) > 1) exchange<N>();
-      if constexpr (Own::Node::kBuffer != kNone && Tested != Path::anywhere) {
-        // Past the last slice that it may read, a load repeats that one.
-        if (!Own::Node::kIsLoad || slice + kPrefetch < lane_.held[kAlong].last)
-          own.cursor += buffer<N>().stride[kAlong];
       }
     });
+  }
+
+  /// A run of calls that are needed at the same slices shares one test.
+  template <int N>
+  static consteval bool joins_previous() {
+    if constexpr (N == 0 || N == Nodes::kSize) {
+      return false;
+    } else {
+      using Need = typename TypeAt<N, Nodes>::Need;
+      using Previous = TypeAt<N - 1, Nodes>;
+      return !Previous::kIsLoad && Previous::Need::low(kAlong) == Need::low(kAlong) &&
+             Previous::Need::high(kAlong) == Need::high(kAlong);
+    }
+  }
+  template <int N>
+  static consteval int run_length() {
+    if constexpr (joins_previous<N + 1>()) return 1 + run_length<N + 1>();
+    return 1;
   }
 
   template <int N>
@@ -186,12 +219,16 @@ class GpuMarch {
     auto& own = item_of<N>(state_);
 
     repeat<Own::kRows>([&](int index) {
-      const int row = Own::kFirstRow + index;
+      const int y = lane_.begin[kY] + Own::kFirstRow + index;
       const char* address = nullptr;
       if constexpr (Tested == Path::anywhere) {
-        address = lane_.lane_address(buffer<N>()) + lane_.held_offset(buffer<N>(), slice, row);
+        address = lane_.template row_address<true>(buffer<N>(), own.lane,
+                                                   lane_.template place<kAlong>(slice),
+                                                   lane_.template place<kY>(y));
       } else {
-        address = own.cursor + row * buffer<N>().stride[kY];
+        address = lane_.template row_address<false>(buffer<N>(), own.lane,
+                                                    lesser(slice, lane_.held[kAlong].last),
+                                                    lane_.template row_place<Tested>(y));
       }
       lane_.template load<typename Own::T, Memory, Tested>(
           buffer<N>(), address, own.loaded[(Own::kPacked + position) * Own::kRows + index]);
@@ -204,6 +241,7 @@ class GpuMarch {
     auto& own = item_of<N>(state_);
     repeat<(Own::kPacked + kPrefetch - 1) * Own::kRows>(
         [&](int i) { own.loaded[i] = own.loaded[i + Own::kRows]; });
+    if constexpr (!kSame<Extension<N>, void>) extend<N, Extension<N>, Tested>(slice);
     repeat<Own::kPacked * Own::kRows>([&](int index) {
       const auto row = same_bits<Array<typename Own::T, kWidth>>(own.loaded[index]);
       const int age = Own::kPacked - 1 - index / Own::kRows;
@@ -212,12 +250,34 @@ class GpuMarch {
     request<N, Memory, Tested>(kPrefetch - 1, slice + kPrefetch);
   }
 
+  template <int N, class Read, Path Tested>
+  void extend(int slice) {
+    using Own = History<N>;
+    constexpr bool kEnds =
+        Tested == Path::anywhere && extended<N>(kAlong) && Read::rule(kAlong) == kConstant;
+    constexpr bool kSides =
+        kPlanes && Lane::tests_rows(Tested) && extended<N>(kY) && Read::rule(kY) == kConstant;
+    if constexpr (kEnds || kSides) {
+      Cells<typename Own::T, kWidth> fill;
+      repeat<kWidth>([&](int i) { fill[i] = Read::fill(arguments_); });
+      repeat<Own::kRows>([&](int index) {
+        const int row = Own::kFirstRow + index;
+        const bool own_row = Lane::kWholePatches && within(row, Layout::kRows);
+        if ((kEnds && !within(slice, lane_.held[kAlong].extent)) ||
+            (kSides && !own_row && !within(lane_.begin[kY] + row, lane_.held[kY].extent))) {
+          item_of<N>(state_).loaded[(Own::kPacked - 1) * Own::kRows + index] =
+              same_bits<typename Lane::template Packed<typename Own::T>>(fill.cells);
+        }
+      });
+    }
+  }
+
   /// Fetches the columns beside the lane's own, once a row.
   template <int N>
   void exchange() {
     using Sides = typename History<N>::Sides;
     auto& own = item_of<N>(state_);
-    repeat<Layout::kRows + Sides::size(kY) - 1>([&](int index) {
+    repeat<Sides::moves(kX) ? Layout::kRows + Sides::size(kY) - 1 : 0>([&](int index) {
       const int row = Sides::low(kY) + index;
       for_each<Sides::low(kX)>(Sequence<Sides::size(kX) - 1>{}, [&]<int Side>(Constant<Side>) {
         constexpr int kColumn = Side < 0 ? Side : kWidth + Side;
@@ -237,7 +297,7 @@ class GpuMarch {
       const int row = Own::kFirstRow + index;
       if constexpr (kPlanes) {
         const int y = lane_.begin[kY] + row;
-        point.at[kY] = Tested == Path::anywhere ? lane_.template place<kY>(y) : y;
+        point.at[kY] = lane_.template row_place<Tested>(y);
       }
       Cells<typename Own::T, kWidth> results;
       repeat<kWidth>([&](int column) {
@@ -260,12 +320,14 @@ class GpuMarch {
     using Read = TypeAt<R, typename Node::Stage::Reads>;
     constexpr int kAge = History<Node::source(R)>::kLead - History<N>::kLead;
     constexpr bool kTestsX = Tested != Path::interior && Read::meets_border(kX);
-    constexpr bool kTestsY = Tested == Path::anywhere && Read::meets_border(kY);
-    constexpr bool kTestsZ = Tested == Path::anywhere && Read::meets_border(kZ);
+    constexpr bool kTestsRows = kPlanes && Lane::tests_rows(Tested) && Read::meets_border(kY) &&
+                                !extended<Node::source(R)>(kY);
+    constexpr bool kTestsEnds = Tested == Path::anywhere && Read::meets_border(kAlong) &&
+                                !extended<Node::source(R)>(kAlong);
     auto& source = item_of<Node::source(R)>(state_);
     if constexpr (Read::pointwise()) {
       return OwnValue<typename Read::Element>{source.at(kAge, row, column)};
-    } else if constexpr (!kTestsX && !kTestsY && !kTestsZ) {
+    } else if constexpr (!kTestsX && !kTestsRows && !kTestsEnds) {
       return [&source, row, column](const Offsets& offsets) {
         return source.at(kAge - offsets[kAlong], kPlanes ? row + offsets[kY] : 0,
                          column + offsets[kX]);
@@ -288,22 +350,30 @@ class GpuMarch {
       } else if constexpr (kTestsX) {
         window.template apply_border<kX>(room(kX), fill);
       }
-      if constexpr (kTestsY) window.template apply_border<kY>(room(kY), fill);
-      if constexpr (kTestsZ) window.template apply_border<kZ>(room(kZ), fill);
+      if constexpr (kTestsRows && Lane::kWholePatches) {
+        window.template apply_border<kY>(
+            Room<Layout::kRows>{lane_.begin[kY], row, lane_.held[kY].extent}, fill);
+      } else if constexpr (kTestsRows) {
+        window.template apply_border<kY>(room(kY), fill);
+      }
+      if constexpr (kTestsEnds) window.template apply_border<kAlong>(room(kAlong), fill);
       return window;
     }
   }
 
   template <int N, class Memory, Path Tested, class T>
   void store(int slice, int row, const Cells<T, kWidth>& results) {
-    char* address = item_of<N>(state_).cursor;
     if constexpr (Tested == Path::anywhere) {
-      if (slice < lane_.begin[kAlong] || (kPlanes && lane_.begin[kY] + row >= lane_.end[kY]))
+      if (slice < lane_.begin[kAlong] ||
+          (kPlanes && !Layout::kAligned && lane_.begin[kY] + row >= lane_.end[kY]))
         return;
-      address = lane_.store_address(buffer<N>()) + lane_.slice_offset(buffer<N>(), slice);
     }
     if (History<N>::kLead > 0 && slice >= lane_.end[kAlong]) return;
-    lane_.template store<Memory>(buffer<N>(), address + row * buffer<N>().stride[kY], results);
+    lane_.template store<Memory>(
+        buffer<N>(),
+        lane_.template row_address<false>(buffer<N>(), item_of<N>(state_).lane, slice,
+                                          lane_.begin[kY] + row),
+        results);
   }
 
   const Arguments& arguments_;

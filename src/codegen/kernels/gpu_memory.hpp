@@ -36,6 +36,9 @@ T from_lane(const T& value) {
 /// The load policy of a group. `Coherent`: this launch may have written what the group reads.
 template <bool Coherent>
 struct GpuMemory {
+  /// Every thread calls this before it first touches global memory.
+  static void await_earlier_launch() { simt::await_earlier_launch(); }
+
   template <class Word, int Count>
   static void load_words(const char* address, Array<Word, Count>& words) {
     repeat<Count>([&](int i) {
@@ -43,7 +46,7 @@ struct GpuMemory {
       if constexpr (Coherent) {
         words[i] = simt::load_coherent(word);
       } else {
-        words[i] = simt::load_read_only(word);
+        words[i] = simt::load_cached(word);
       }
     });
   }

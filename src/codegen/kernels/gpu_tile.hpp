@@ -66,6 +66,7 @@ class GpuTile {
 
   template <class Memory>
   void compute_task(char* scratch) {
+    Memory::await_earlier_launch();
     // Every load is under way before the first barrier.
     for_each(typename Nodes::Positions{}, [&]<int N>(Constant<N>) {
       if constexpr (TypeAt<N, Nodes>::kIsLoad) load<N, Memory>();
@@ -196,11 +197,48 @@ class GpuTile {
               return OwnValue<typename Read::Element>{item_of<Node::source(R)>(values_)[row]};
             } else {
               return [this, row, y](const Offsets& offsets) {
-                return this->template fetch<Node, R, AtBorder>(row, y, offsets);
+                if constexpr (AtBorder && selects_rows<typename Node::Stage, Read>()) {
+                  return this->template select_row<Node, R>(row, y, offsets);
+                } else {
+                  return this->template fetch<Node, R, AtBorder>(row, y, offsets);
+                }
               };
             }
           });
     });
+  }
+
+  template <class Stage, class Read>
+  static consteval bool selects_rows() {
+    return kRows > 1 && Read::Reach::size(kY) <= kMaxRegisterWindow && !Group::periodic(kY) &&
+           !Stage::mirrors(0) && !Stage::mirrors(kZ) && !Stage::mirrors(kY) && !Stage::mirrors(kX);
+  }
+
+  /// At the border, a short window picks among the values that the interior path reads, which the
+  /// rows share. Moving each row's addresses instead would make every block wait for those threads.
+  template <class Node, int R>
+  auto select_row(int row, int y, Offsets offsets) const {
+    using Read = TypeAt<R, typename Node::Stage::Reads>;
+    const int wanted = offsets[kY];
+    const auto in_domain = [&](int offset) {
+      return offset < 0 ? index_[kY] >= -(row + offset)
+                        : held_[kY].extent - index_[kY] > row + offset;
+    };
+    if constexpr (Read::rule(kY) == kConstant) {
+      const auto value = fetch<Node, R, false>(row, y, offsets);
+      return wanted == 0 || in_domain(wanted) ? value : Read::fill(arguments_);
+    } else {
+      offsets[kY] = 0;
+      auto value = fetch<Node, R, false>(row, y, offsets);
+      for_each<1>(Sequence<greater(-Read::low(kY), Read::high(kY))>{}, [&](auto distance) {
+        offsets[kY] = wanted < 0 ? -distance : distance;
+        if (wanted >= distance || wanted <= -distance) {
+          const auto further = fetch<Node, R, false>(row, y, offsets);
+          if (in_domain(offsets[kY])) value = further;
+        }
+      });
+      return value;
+    }
   }
 
   template <class Node, int R, bool AtBorder>
@@ -227,11 +265,11 @@ class GpuTile {
         in_column &= own;
       }
     });
-    if constexpr (Read::size(kY) <= kMaxRegisterWindow) {
+    if constexpr (Read::Reach::size(kY) <= kMaxRegisterWindow) {
       if (in_column) {
         const auto& column = item_of<kSource>(values_);
         auto value = column[row];
-        for_each<Read::low(kY)>(Sequence<Read::size(kY)>{}, [&](auto offset) {
+        for_each<Read::Reach::low(kY)>(Sequence<Read::Reach::size(kY)>{}, [&](auto offset) {
           if (offsets[kY] == offset && within(row + offset, kRows)) value = column[row + offset];
         });
         return value;

@@ -22,6 +22,11 @@ class Strip {
   static constexpr int kLeft = divide_up(-Halo::low(kX), kWidth) * kWidth;
   static constexpr int kRight = divide_up(Halo::high(kX), kWidth) * kWidth;
 
+  /// The domain is made of whole patches of rows, whose borders are then as cheap as a lane's.
+  static constexpr bool kWholePatches = kAligned && !Group::periodic(kY);
+
+  static consteval bool tests_rows(Path path) { return path == Path::anywhere || kWholePatches; }
+
   template <class T>
   using Packed = Words<sizeof(T) * kWidth>;
 
@@ -46,16 +51,22 @@ class Strip {
   int place(int index) const {
     return held[Axis].template place<Group::periodic(Axis)>(index);
   }
+  template <Path Tested>
+  int row_place(int y) const {
+    if constexpr (tests_rows(Tested)) return place<kY>(y);
+    return y;
+  }
   int column_place(int column) const {
     if constexpr (kAligned) return lane_place + column;
     return place<kX>(x_ + column);
   }
 
-  /// Whether the task has all its rows, with their halo in the domain.
+  /// Whether the fast path can take the rows of the task.
   bool rows_inside() const {
     const int past = begin[kY] + Layout::kRows;
-    return !kPlanes || (begin[kY] + Halo::low(kY) >= 0 && past <= end[kY] &&
-                        past + Halo::high(kY) <= held[kY].extent);
+    return !kPlanes || kWholePatches ||
+           (begin[kY] + Halo::low(kY) >= 0 && past <= end[kY] &&
+            past + Halo::high(kY) <= held[kY].extent);
   }
   /// Whether no column with a result is near the border.
   bool columns_inside() const {
@@ -63,23 +74,19 @@ class Strip {
            first_column_ + kWarpSize * kWidth <= held[kX].extent - (kRight > 0 ? 1 : 0);
   }
 
-  /// The lane's first column, at index 0 of the other axes.
+  /// The lane's first column, at index 0 of the other axes. A load's is clamped or wrapped.
+  template <bool Loading>
   char* lane_address(const Buffer& buffer) const {
     return buffer.data + frame * buffer.frame_stride +
-           byte_offset<kX, Group::periodic(kX)>(buffer, lane_place);
+           byte_offset<kX, (Loading && Group::periodic(kX))>(buffer, Loading ? lane_place : x_);
   }
-  /// The offset of a slice's row 0 from there, both being in the domain.
-  Index slice_offset(const Buffer& buffer, int slice) const {
-    Index offset = byte_offset<kAlong, false>(buffer, slice);
-    if constexpr (kPlanes) offset += byte_offset<kY, false>(buffer, begin[kY]);
-    return offset;
-  }
-  /// The same for any row of any slice.
-  Index held_offset(const Buffer& buffer, int slice, int row) const {
-    Index offset = byte_offset<kAlong, Group::periodic(kAlong)>(buffer, place<kAlong>(slice));
+  /// In 2-D, `y` is ignored.
+  template <bool Wraps>
+  static char* row_address(const Buffer& buffer, char* lane, int slice, int y) {
+    lane += byte_offset<kAlong, (Wraps && Group::periodic(kAlong)), kAligned>(buffer, slice);
     if constexpr (kPlanes)
-      offset += byte_offset<kY, Group::periodic(kY)>(buffer, place<kY>(begin[kY] + row));
-    return offset;
+      lane += byte_offset<kY, (Wraps && Group::periodic(kY)), kAligned>(buffer, y);
+    return lane;
   }
 
   template <class T, class Memory, Path Tested>
@@ -100,11 +107,6 @@ class Strip {
       }
       words = same_bits<Packed<T>>(row.cells);
     }
-  }
-
-  /// The lane's first column as a store sees it: neither clamped nor wrapped.
-  char* store_address(const Buffer& buffer) const {
-    return buffer.data + frame * buffer.frame_stride + byte_offset<kX, false>(buffer, x_);
   }
 
   template <class Memory, class T>

@@ -51,10 +51,20 @@ struct WordOf<16> {
   using Type = uint4;
 };
 
-/// For memory that nothing writes during the launch.
+/// A launch may begin while the one before it still runs. This waits for that one's end, and lets
+/// the next begin.
+inline void await_earlier_launch() {
+#if __CUDA_ARCH__ >= 900
+  asm volatile("griddepcontrol.wait;" ::: "memory");
+  asm volatile("griddepcontrol.launch_dependents;");
+#endif
+}
+
+/// For memory that this launch does not write. The one before may have, during this one's
+/// lifetime, which rules out the non-coherent cache.
 template <class Word>
-Word load_read_only(const Word* address) {
-  return __ldg(address);
+Word load_cached(const Word* address) {
+  return __ldca(address);
 }
 
 /// For memory that another block of the launch may have written: bypasses L1.

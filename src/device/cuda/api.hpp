@@ -2,6 +2,7 @@
 // tests/device/cuda_api_check.cpp holds every line of it against the real headers.
 #pragma once
 
+#include <array>
 #include <cstddef>
 
 struct CUctx_st;
@@ -19,6 +20,13 @@ namespace headrace::device::cuda {
 
 using Address = unsigned long long;
 
+struct EdgeData {
+  unsigned char from_port;
+  unsigned char to_port;
+  unsigned char type;
+  std::array<unsigned char, 5> reserved;
+};
+
 struct KernelNodeParams {
   CUfunc_st* function;
   unsigned grid_x, grid_y, grid_z;
@@ -34,6 +42,8 @@ struct KernelNodeParams {
 
 // X(our name, value, CUDA's name)
 #define HEADRACE_CUDA_CONSTANTS(X)                                                     \
+  X(kEdgeProgrammatic, 1, CU_GRAPH_DEPENDENCY_TYPE_PROGRAMMATIC) \
+  X(kPortProgrammatic, 1, CU_GRAPH_KERNEL_NODE_PORT_PROGRAMMATIC) \
   X(kSuccess, 0, CUDA_SUCCESS)                                                         \
   X(kErrorOutOfMemory, 2, CUDA_ERROR_OUT_OF_MEMORY)                                    \
   X(kDeviceDefaultSharedBytes, 8, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK)     \
@@ -92,6 +102,7 @@ struct KernelNodeParams {
   X(cuGraphCreate, "", int(CUgraph_st**, unsigned))                                              \
   X(cuGraphAddKernelNode, "_v2", int(CUgraphNode_st**, CUgraph_st*, CUgraphNode_st* const*,      \
                                      std::size_t, const KernelNodeParams*))                      \
+  X(cuGraphAddDependencies, "_v2", int(CUgraph_st*, CUgraphNode_st* const*, CUgraphNode_st* const*, const EdgeData*, std::size_t)) \
   X(cuGraphInstantiateWithFlags, "", int(CUgraphExec_st**, CUgraph_st*, unsigned long long))     \
   X(cuGraphExecKernelNodeSetParams, "_v2", int(CUgraphExec_st*, CUgraphNode_st*,                 \
                                                const KernelNodeParams*))                         \

@@ -16,7 +16,7 @@ namespace headrace::device::cuda {
 namespace {
 
 Context retain_primary_context(const Gpu& gpu) {
-  Context context{&load_driver(), nullptr};
+  Context context{&load_driver(), nullptr, gpu.architecture >= 90};
   call(*context.driver, &Driver::cuDevicePrimaryCtxRetain, &context.handle, gpu.handle);
   return context;
 }

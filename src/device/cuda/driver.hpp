@@ -38,6 +38,8 @@ Residence residence_of(const Driver& driver, const void* address);
 struct Context {
   const Driver* driver;
   CUctx_st* handle;
+  /// A kernel may begin before the one it follows has ended: compute capability 9.0 and up.
+  bool overlaps_launches = false;
 
   /// For destructors, which may run after a device fault or the driver's own exit handler.
   template <class Handle>

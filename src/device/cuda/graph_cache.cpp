@@ -21,11 +21,16 @@ class GraphCache::Graph {
     batch_ = batch;
     handles_.resize(batch.nodes.size());
     call(driver, &Driver::cuGraphCreate, &graph_, 0);
+    const EdgeData edge = context_.overlaps_launches
+                              ? EdgeData{kPortProgrammatic, 0, kEdgeProgrammatic, {}}
+                              : EdgeData{};
     for (std::size_t i = 0; i < handles_.size(); ++i) {
       void* arguments = arguments_of(batch, i);
       const KernelNodeParams params = params_of(batch.nodes[i], &arguments);
-      call(driver, &Driver::cuGraphAddKernelNode, &handles_[i], graph_,
-           i > 0 ? &handles_[i - 1] : nullptr, i > 0 ? 1 : 0, &params);
+      call(driver, &Driver::cuGraphAddKernelNode, &handles_[i], graph_, nullptr, 0, &params);
+      if (i > 0)
+        call(driver, &Driver::cuGraphAddDependencies, graph_, &handles_[i - 1], &handles_[i], &edge,
+             1);
     }
     call(driver, &Driver::cuGraphInstantiateWithFlags, &executable_, graph_, 0);
   }
