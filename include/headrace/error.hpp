@@ -1,6 +1,8 @@
 #pragma once
 
+#include <cstdint>
 #include <stdexcept>
+#include <string>
 
 namespace headrace {
 
@@ -20,6 +22,19 @@ class CompileError : public Error {
 class OutOfMemory : public Error {
  public:
   using Error::Error;
+};
+
+/// An `emit` had more items than its capacity. The run is complete, and the first items are kept.
+class CapacityExceeded : public Error {
+ public:
+  CapacityExceeded(const std::string& message, std::int64_t needed)
+      : Error(message), needed_(needed) {}
+
+  /// The most items that any `emit` of the run had in one frame.
+  std::int64_t needed() const { return needed_; }
+
+ private:
+  std::int64_t needed_;
 };
 
 /// A fault in Headrace itself.

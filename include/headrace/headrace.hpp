@@ -1,10 +1,12 @@
-// The whole public API. Stage headers include <headrace/numbers.hpp> at most.
+// The whole public API. Stage headers include <headrace/numbers.hpp> and <headrace/operators.hpp>
+// at most.
 #pragma once
 
 #include <headrace/buffer.hpp>
 #include <headrace/device.hpp>
 #include <headrace/error.hpp>
 #include <headrace/numbers.hpp>
+#include <headrace/operators.hpp>
 #include <headrace/pipeline.hpp>
 #include <headrace/plan.hpp>
 #include <headrace/program.hpp>

@@ -1,4 +1,4 @@
-// half, bfloat16 and saturate_cast: the one Headrace header that a stage header may include.
+// half, bfloat16 and saturate_cast. A stage header may include this one.
 // It is compiled for the GPU too, so it includes nothing.
 #pragma once
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
@@ -11,8 +12,10 @@
 #include <utility>
 #include <vector>
 
+#include <headrace/detail/collective.hpp>
 #include <headrace/detail/stage.hpp>
 #include <headrace/field.hpp>
+#include <headrace/operators.hpp>
 #include <headrace/reads.hpp>
 #include <headrace/size.hpp>
 
@@ -40,7 +43,27 @@ struct Value {
   }
 };
 
+Bin checked_bin(Bin bin);
+
 }  // namespace detail
+
+/// Names the axes of a reduction or a scan: `axes<0, 1>`.
+template <int... Axis>
+inline constexpr detail::Axes<Axis...> axes;  // NOLINT(readability-identifier-naming)
+
+/// Stops an `iterate` once `test(fields...)`, a `Field<bool, 0>`, is true. It is computed after
+/// every `every` steps, and the loop takes `most` steps at the most.
+template <class Test>
+detail::Until<Test> until(Test test, const Size& every, const Size& most) {
+  return {std::move(test), every, most};
+}
+
+/// The result of `emit`. Items from `count` on are zero bytes.
+template <class T>
+struct Emitted {
+  Field<T, 1> items;
+  Field<std::int64_t, 0> count;
+};
 
 /// A graph of stages under construction. `compile` takes a snapshot of it.
 class Pipeline {
@@ -66,7 +89,8 @@ class Pipeline {
     add_output(name, internals(field));
   }
 
-  /// A field with the extents of `reads`, whose elements are `functor(reads...)`.
+  /// A field with the extents of `reads`, whose elements are `functor(reads...)`. A functor that
+  /// returns `Results` gives a tuple of fields.
   template <class Functor, detail::DeclaredRead... Reads>
   auto stage(const Functor& functor, const Reads&... reads) {
     return typed_stage<detail::kRankOfReads<Reads...>>(functor, nullptr, reads...);
@@ -90,43 +114,154 @@ class Pipeline {
   template <class... Fields, class Body>
   std::tuple<Fields...> iterate(const Size& steps, const std::tuple<Fields...>& fields,
                                 Body&& body) {
-    const auto to_handles = [](const std::tuple<Fields...>& tuple) {
-      return std::apply([](auto... each) { return Handles{internals(each)...}; }, tuple);
-    };
-    const auto to_fields = [](const Handles& handles) {
-      auto next = handles.begin();
-      return std::tuple<Fields...>{Fields(*next++)...};
-    };
-    return to_fields(add_loop(steps, to_handles(fields), [&](const Handles& current) {
-      const auto next = std::apply(body, to_fields(current));
-      static_assert(std::convertible_to<decltype(next), std::tuple<Fields...>>,
-                    "the body must return fields of the types and ranks that it was given");
-      return to_handles(next);
-    }));
+    return to_fields<Fields...>(add_loop(steps, to_handles(fields), erase_body<Fields...>(body)));
+  }
+
+  /// Iterates `until` a flag is set. Gives the result, and the number of steps taken.
+  template <class Test, class T, int Rank, class Body>
+  std::pair<Field<T, Rank>, Field<std::int64_t, 0>> iterate(const detail::Until<Test>& stop,
+                                                            Field<T, Rank> field, Body&& body) {
+    const auto [fields, steps] = iterate(
+        stop, std::tuple(field), [&](Field<T, Rank> current) { return std::tuple(body(current)); });
+    return {std::get<0>(fields), steps};
+  }
+
+  template <class Test, class... Fields, class Body>
+  std::pair<std::tuple<Fields...>, Field<std::int64_t, 0>> iterate(
+      const detail::Until<Test>& stop, const std::tuple<Fields...>& fields, Body&& body) {
+    const Handles results = add_until(stop.every, stop.most, to_handles(fields),
+                                      erase_body<Fields...>(body), [&](const Handles& current) {
+                                        const Field<bool, 0> flag =
+                                            std::apply(stop.test, to_fields<Fields...>(current));
+                                        return internals(flag);
+                                      });
+    return {to_fields<Fields...>(results), Field<std::int64_t, 0>(results.back())};
+  }
+
+  /// In the body of an `iterate` with a count: samples `field` at `points` in every step. The
+  /// result, of shape (steps, points), is for use after the loop.
+  template <class T, int Rank, std::signed_integral Int>
+  Field<T, 2> record(Field<T, Rank> field, Field<std::array<Int, std::size_t{Rank}>, 1> points) {
+    return Field<T, 2>(add_record(internals(field), internals(points)));
+  }
+
+  /// Folds the named axes away, in order, with an associative operator such as `Sum<double>`.
+  template <class Op, class T, int Rank, int... Axis>
+  auto reduce(const Op& op, Field<T, Rank> field, detail::Axes<Axis...> /*axes*/) {
+    static_assert(sizeof...(Axis) > 0 && sizeof...(Axis) <= Rank,
+                  "name 1 to all of the field's axes");
+    return Field<detail::AccumulatorOf<Op>, Rank - int{sizeof...(Axis)}>(
+        add_reduce(detail::OperatorSpec::of<T>(op), internals(field), {Axis...}));
+  }
+  /// Folds every axis.
+  template <class Op, class T, int Rank>
+  auto reduce(const Op& op, Field<T, Rank> field) {
+    return [&]<int... Axis>(std::integer_sequence<int, Axis...>) {
+      return reduce(op, field, detail::Axes<Axis...>{});
+    }
+    (std::make_integer_sequence<int, Rank>{});
+  }
+
+  /// The inclusive scan along each named axis in turn; `axes<0, 1>` of a sum is an integral image.
+  template <class Op, class T, int Rank, int... Axis>
+  auto scan(const Op& op, Field<T, Rank> field, detail::Axes<Axis...> /*axes*/) {
+    static_assert(sizeof...(Axis) > 0, "name an axis");
+    return Field<detail::AccumulatorOf<Op>, Rank>(
+        add_scan(detail::OperatorSpec::of<T>(op), internals(field), {Axis...}));
+  }
+
+  /// How often each value from 0 to `bins - 1` occurs. Other values are not counted.
+  template <std::integral T, int Rank>
+  Field<std::int64_t, 1> histogram(Field<T, Rank> field, const Size& bins) {
+    return Field<std::int64_t, 1>(
+        add_histogram(internals(field), bins, &detail::accumulate<Sum<std::int64_t>, T>));
+  }
+  /// Equal bins from `low` to `high`, both included. NaN is never counted.
+  template <class T, int Rank>
+  Field<std::int64_t, 1> histogram(Field<T, Rank> field, int bins, double low, double high,
+                                   Outliers outliers = Outliers::drop) {
+    return histogram(stage(detail::checked_bin({low, high, bins, outliers}), at(field)), bins);
+  }
+
+  /// Collects what `functor(emit, reads...)` passes to `emit`, in the C order of the elements.
+  /// More than `capacity` items make the run throw `CapacityExceeded`.
+  template <class T, class Functor, detail::DeclaredRead... Reads>
+  Emitted<T> emit(const Size& capacity, const Functor& functor, const Reads&... reads) {
+    return typed_emit<T, detail::kRankOfReads<Reads...>>(capacity, functor, nullptr, reads...);
+  }
+  template <class T, class Functor, int Rank, detail::DeclaredRead... Reads>
+  Emitted<T> emit(const Size& capacity, const Functor& functor,
+                  const detail::ExplicitShape<Rank>& shape, const Reads&... reads) {
+    return typed_emit<T, Rank>(capacity, functor, &shape.extents, reads...);
   }
 
  private:
   using Handles = std::vector<detail::Handle>;
+  using LoopBody = std::function<Handles(const Handles&)>;
+
+  template <class... Fields>
+  static Handles to_handles(const std::tuple<Fields...>& fields) {
+    return std::apply([](auto... each) { return Handles{internals(each)...}; }, fields);
+  }
+  template <class... Fields>
+  static std::tuple<Fields...> to_fields(const Handles& handles) {
+    auto next = handles.begin();
+    return std::tuple<Fields...>{Fields(*next++)...};
+  }
+  template <class... Fields, class Body>
+  static LoopBody erase_body(Body& body) {
+    return [&body](const Handles& current) {
+      const auto next = std::apply(body, to_fields<Fields...>(current));
+      static_assert(std::convertible_to<decltype(next), std::tuple<Fields...>>,
+                    "the body must return fields of the types and ranks that it was given");
+      return to_handles(next);
+    };
+  }
 
   template <int Rank, class Given, class... Reads>
   auto typed_stage(const Given& given, const std::vector<Size>* shape, const Reads&... reads) {
     using Functor = typename detail::FunctorTraits<Given>::Functor;
-    using Result = detail::ResultOf<Functor, Reads...>;
-    detail::StageSpec spec{.functor_type = &detail::type_of<Functor>(),
-                           .result_type = &detail::type_of<Result>(),
-                           .rank = Rank,
-                           .reads = {detail::ReadTraits<Reads>::spec(reads)...},
-                           .interpret = &detail::interpret<Functor, Reads...>};
-    if (shape != nullptr) spec.shape = *shape;
-    detail::FunctorTraits<Given>::describe(given, spec);
-    return Field<Result, Rank>(add_stage(spec));
+    return split(Field<detail::ResultOf<Functor, Reads...>, Rank>(
+        add_stage(detail::describe_stage<Rank, Functor>(given, shape, reads...))));
+  }
+  template <class T, int Rank>
+  Field<T, Rank> split(Field<T, Rank> field) {
+    return field;
+  }
+  template <class... T, int Rank>
+  std::tuple<Field<T, Rank>...> split(Field<Results<T...>, Rank> field) {
+    return [&]<int... Index>(std::integer_sequence<int, Index...>) {
+      return std::tuple<Field<T, Rank>...>{stage(detail::Part<Index>{}, at(field))...};
+    }
+    (std::make_integer_sequence<int, sizeof...(T)>{});
+  }
+
+  template <class T, int Rank, class Given, class... Reads>
+  Emitted<T> typed_emit(const Size& capacity, const Given& given, const std::vector<Size>* shape,
+                        const Reads&... reads) {
+    using Functor = detail::Emit<T, typename detail::FunctorTraits<Given>::Functor>;
+    const Handles made = add_emit(
+        detail::describe_stage<Rank, Functor>(given, shape, detail::SinkRead<T>{}, reads...),
+        detail::type_of<T>(), capacity);
+    return {Field<T, 1>(made[0]), Field<std::int64_t, 0>(made[1])};
   }
 
   detail::Handle add_input(const std::string& name, const detail::Type& type, int rank);
   detail::Handle add_param(const std::string& name, detail::Value default_value);
   detail::Handle add_stage(const detail::StageSpec& spec);
-  Handles add_loop(const Size& steps, const Handles& initial,
-                   const std::function<Handles(const Handles&)>& body);
+  Handles add_loop(const Size& steps, const Handles& initial, const LoopBody& body);
+  Handles add_until(const Size& every, const Size& most, const Handles& initial,
+                    const LoopBody& body,
+                    const std::function<detail::Handle(const Handles&)>& test);
+  detail::Handle add_record(detail::Handle field, detail::Handle points);
+  detail::Handle add_reduce(const detail::OperatorSpec& op, detail::Handle field,
+                            const std::vector<int>& axes);
+  detail::Handle add_scan(const detail::OperatorSpec& op, detail::Handle field,
+                          const std::vector<int>& axes);
+  detail::Handle add_histogram(detail::Handle field, const Size& bins,
+                               detail::Accumulate add_to_integer);
+  Handles add_emit(const detail::StageSpec& spec, const detail::Type& item_type,
+                   const Size& capacity);
   void add_output(const std::string& name, detail::Handle field);
 
   friend const graph::Builder& internals(const Pipeline& pipeline) { return *pipeline.builder_; }

@@ -1,6 +1,7 @@
 // How a stage declares what it reads. Each read becomes one argument of its functor.
 #pragma once
 
+#include <concepts>
 #include <cstddef>
 #include <initializer_list>
 #include <optional>
@@ -9,6 +10,7 @@
 #include <vector>
 
 #include <headrace/field.hpp>
+#include <headrace/maps.hpp>
 
 namespace headrace {
 
@@ -61,7 +63,7 @@ class Window {
 
 namespace detail {
 
-enum class ReadKind { window, position, step };
+enum class ReadKind { window, whole, position, step, sink };
 
 struct ReadSpec {
   ReadKind kind = ReadKind::window;
@@ -70,15 +72,18 @@ struct ReadSpec {
   std::vector<Edge> edges{};
   std::optional<std::vector<std::vector<int>>> taps{};
   std::vector<std::byte> fill{};
+  std::vector<MapSpec> maps{};
 };
 
 struct PositionRead {};
 struct StepRead {};
+template <class T>
+struct SinkRead {};
 
 }  // namespace detail
 
-/// The result of `at` and `around`.
-template <class T, int Rank>
+/// The result of `at`, `around` and `whole`. A read that gives a stage no axes suits any stage.
+template <class T, int Rank, int StageRank = Rank>
 class Read {
  public:
   explicit Read(detail::ReadSpec spec) : spec_(std::move(spec)) {}
@@ -97,6 +102,26 @@ class Read {
     return result;
   }
 
+  /// One entry an axis, in order: a `Map`, `broadcast` or `pick`. The window stays in the source's
+  /// axes.
+  template <class... Entry>
+  [[nodiscard]] auto map(const Entry&... entries) const {
+    constexpr int kBroadcasts =
+        (0 + ... + static_cast<int>(std::same_as<Entry, detail::Broadcast>));
+    constexpr int kPicks = (0 + ... + static_cast<int>(std::same_as<Entry, detail::Pick>));
+    static_assert(sizeof...(Entry) - kBroadcasts == Rank,
+                  "give one Map or pick for each axis of the source");
+    detail::ReadSpec spec = spec_;
+    spec.maps = {internals(entries)...};
+    return Read<T, Rank, Rank + kBroadcasts - kPicks>(std::move(spec));
+  }
+  /// The same map on every axis.
+  [[nodiscard]] Read<T, Rank> map(const Map& every_axis) const {
+    detail::ReadSpec spec = spec_;
+    spec.maps.assign(Rank, internals(every_axis));
+    return Read<T, Rank>(std::move(spec));
+  }
+
  private:
   friend const detail::ReadSpec& internals(const Read& read) { return read.spec_; }
   detail::ReadSpec spec_;
@@ -110,11 +135,19 @@ Read<T, Rank> around(Field<T, Rank> source, const Window& window, const Edges& e
                         .edges = internals(edges, Rank)});
 }
 
-/// The element at the same place: the functor calls `a()`. `edges` matters only where a stage's
-/// explicit shape exceeds the source.
+/// The element at the same place: the functor calls `a()`. `edges` matters only where a map or an
+/// explicit shape leads beyond the source.
 template <class T, int Rank>
 Read<T, Rank> at(Field<T, Rank> source, const Edges& edges = Edge::clamp) {
   return around(source, 0, edges);
+}
+
+/// Any element: the functor calls `a(y, x)` with indices that it computes.
+template <class T, int Rank>
+Read<T, Rank, 0> whole(Field<T, Rank> source, const Edges& edges = Edge::clamp) {
+  detail::ReadSpec spec = internals(at(source, edges));
+  spec.kind = detail::ReadKind::whole;
+  return Read<T, Rank, 0>(std::move(spec));
 }
 
 /// The element's coordinates, `p[axis]`, and the stage's extents, `p.extent(axis)`.

@@ -1,5 +1,7 @@
 #include <headrace/pipeline.hpp>
 
+#include <cmath>
+
 #include "graph/builder.hpp"
 #include "graph/fail.hpp"
 
@@ -41,6 +43,13 @@ Size detail::value_of(Handle param) {
       std::make_shared<Expression>(Expression{.op = Expression::Op::param, .handle = param}));
 }
 
+detail::Bin detail::checked_bin(Bin bin) {
+  if (bin.bins < 1 || !(bin.low < bin.high) || !std::isfinite((bin.high - bin.low) * bin.bins)) {
+    fail("histogram: {} bins from {} to {} are no valid range", bin.bins, bin.low, bin.high);
+  }
+  return bin;
+}
+
 Pipeline::Pipeline() : builder_(std::make_unique<graph::Builder>()) {}
 Pipeline::Pipeline(Pipeline&& other) noexcept = default;
 Pipeline& Pipeline::operator=(Pipeline&& other) noexcept = default;
@@ -59,8 +68,38 @@ detail::Handle Pipeline::add_stage(const detail::StageSpec& spec) {
 }
 
 Pipeline::Handles Pipeline::add_loop(const Size& steps, const Handles& initial,
-                                     const std::function<Handles(const Handles&)>& body) {
+                                     const LoopBody& body) {
   return builder_->add_loop(internals(steps), initial, body);
+}
+
+Pipeline::Handles Pipeline::add_until(const Size& every, const Size& most, const Handles& initial,
+                                      const LoopBody& body,
+                                      const std::function<detail::Handle(const Handles&)>& test) {
+  return builder_->add_until(every, most, initial, body, test);
+}
+
+detail::Handle Pipeline::add_record(detail::Handle field, detail::Handle points) {
+  return builder_->add_record(field, points);
+}
+
+detail::Handle Pipeline::add_reduce(const detail::OperatorSpec& op, detail::Handle field,
+                                    const std::vector<int>& axes) {
+  return builder_->add_reduce(op, field, axes);
+}
+
+detail::Handle Pipeline::add_scan(const detail::OperatorSpec& op, detail::Handle field,
+                                  const std::vector<int>& axes) {
+  return builder_->add_scan(op, field, axes);
+}
+
+detail::Handle Pipeline::add_histogram(detail::Handle field, const Size& bins,
+                                       detail::Accumulate add_to_integer) {
+  return builder_->add_histogram(field, bins, add_to_integer);
+}
+
+Pipeline::Handles Pipeline::add_emit(const detail::StageSpec& spec, const detail::Type& item_type,
+                                     const Size& capacity) {
+  return builder_->add_emit(spec, item_type, capacity);
 }
 
 void Pipeline::add_output(const std::string& name, detail::Handle field) {

@@ -1,3 +1,3 @@
 target_sources(headrace PRIVATE
-  call.cpp dispatch.cpp executor.cpp explain.cpp interpreter.cpp memory_plan.cpp overlap.cpp
+  alarms.cpp call.cpp dispatch.cpp executor.cpp explain.cpp interpreter.cpp memory_plan.cpp oracle.cpp overlap.cpp
   prepared.cpp workspace.cpp)

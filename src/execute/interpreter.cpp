@@ -4,121 +4,58 @@
 #include <cstring>
 #include <new>
 
+#include "execute/alarms.hpp"
+#include "execute/oracle.hpp"
 #include "graph/fail.hpp"
 
 namespace headrace::execute {
 namespace {
 
-using graph::Extents;
 using graph::FieldId;
-using graph::kAxes;
-using Bytes = std::vector<std::byte>;
+using graph::kNone;
+using Bytes = FieldBytes;
 
-/// Computes one frame. Fields are dense.
-class Interpreter final : public detail::Site {
+/// Computes one frame at a time.
+class Interpreter {
  public:
-  Interpreter(const graph::Graph& graph, const Call& call)
-      : graph_(graph), call_(call), fields_(graph.fields.size()) {}
+  Interpreter(const graph::Graph& graph, const Call& call, std::span<std::int64_t> alarms)
+      : graph_(graph), call_(call), alarms_(alarms), fields_(graph.fields.size()) {}
 
   Bytes& field(FieldId id) { return fields_[id]; }
   std::size_t bytes_of(FieldId id) const {
     return graph::volume(call_.sizes.extents[id]) * graph_.fields[id].type->size;
   }
 
-  void run(const std::vector<graph::Item>& body, std::int64_t step) {
+  void run(std::span<const graph::Item> body, std::int64_t step) {
     for (const graph::Item item : body) {
-      if (item.stage != graph::kNone) {
-        step_ = step;
-        run_stage(graph_.stages[item.stage]);
-      } else {
-        run_loop(item.loop);
+      if (item.loop != kNone) {
+        run_loop(item.loop, {0, call_.sizes.steps[item.loop]});
+      } else if (const std::int64_t alarm =
+                     interpret_stage(graph_, call_, item.stage, step, fields_)) {
+        std::int64_t& raised =
+            alarms_[std::ranges::find(graph_.alarmed, item.stage) - graph_.alarmed.begin()];
+        raised = std::max(raised, alarm);
       }
     }
   }
-
-  const void* element(int index, std::span<const std::int64_t> given) const override {
-    const graph::Read& read = stage_->reads[index];
-    Extents offsets{};
-    std::ranges::copy_backward(given, offsets.end());
-    check_declared(read, offsets, given);
-    const Extents& extents = call_.sizes.extents[read.source];
-    std::int64_t element = 0;
-    for (int axis = 0; axis < kAxes; ++axis) {
-      const auto place =
-          graph::apply_edge(point_[axis] + offsets[axis], extents[axis], read.window[axis].edge);
-      if (!place) return read.fill.data();
-      element = element * extents[axis] + *place;
-    }
-    return &fields_[read.source][element * graph_.fields[read.source].type->size];
-  }
-  Bounds bounds(int read, int axis) const override {
-    const graph::AxisWindow window = stage_->reads[read].window[inner_axis(axis)];
-    return {window.low, window.high};
-  }
-  std::int64_t source_extent(int read, int axis) const override {
-    return call_.sizes.extents[stage_->reads[read].source][inner_axis(axis)];
-  }
-  std::int64_t coordinate(int axis) const override { return point_[inner_axis(axis)]; }
-  std::int64_t extent(int axis) const override {
-    return call_.sizes.extents[stage_->result][inner_axis(axis)];
-  }
-  std::int64_t step() const override { return step_; }
 
  private:
-  int rank() const { return graph_.fields[stage_->result].rank; }
-
-  int inner_axis(int axis) const {
-    if (axis < 0 || axis >= rank())
-      fail("stage '{}' asks for axis {}, but has {}", stage_->name, axis, rank());
-    return graph::first_axis(rank()) + axis;
-  }
-
-  void check_declared(const graph::Read& read, const Extents& offsets,
-                      std::span<const std::int64_t> given) const {
-    const auto refuse = [&](std::string_view why) {
-      fail("stage '{}' reads {} at offset {}, {}", stage_->name, graph_.fields[read.source].label,
-           graph::to_string(Shape(given)), why);
-    };
-    for (int axis = 0; axis < kAxes; ++axis) {
-      const graph::AxisWindow window = read.window[axis];
-      if (offsets[axis] >= window.low && offsets[axis] <= window.high) continue;
-      refuse(fmt::format("outside its window of {} to {} on axis {}", window.low, window.high,
-                         axis - graph::first_axis(rank())));
-    }
-    const auto is_this = [&](const auto& tap) { return std::ranges::equal(tap, offsets); };
-    if (!read.taps.empty() && std::ranges::none_of(read.taps, is_this))
-      refuse("which is not among its taps");
-  }
-
-  void run_stage(const graph::Stage& stage) {
-    if (stage.functor_type == nullptr) {
-      fields_[stage.result] = fields_[stage.reads[0].source];
-      return;
-    }
-    stage_ = &stage;
-    const Bytes& functor = stage.functor_param == graph::kNone
-                               ? stage.functor
-                               : call_.params[stage.functor_param]->bytes;
-    const Extents& extents = call_.sizes.extents[stage.result];
-    const std::size_t size = graph_.fields[stage.result].type->size;
-    fields_[stage.result].resize(bytes_of(stage.result));
-    for (std::int64_t element = 0; element < graph::volume(extents); ++element) {
-      std::int64_t rest = element;
-      for (int axis = kAxes - 1; axis >= 0; --axis) {
-        point_[axis] = rest % extents[axis];
-        rest /= extents[axis];
-      }
-      stage.interpret(functor.data(), *this, &fields_[stage.result][element * size]);
-    }
-  }
-
-  void run_loop(graph::LoopId id) {
+  void run_loop(graph::LoopId id, graph::Interval steps) {
     const graph::Loop& loop = graph_.loops[id];
     for (const graph::Carry& carry : loop.carries) fields_[carry.current] = fields_[carry.initial];
-    for (std::int64_t step = 0; step < call_.sizes.steps[id]; ++step) {
-      run(loop.body, step);
+    for (std::int64_t step = steps.begin; step < steps.end;) {
+      if (loop.flag == kNone) {
+        run(loop.body, step++);
+      } else {
+        const graph::LoopId period = loop.body[0].loop;
+        const std::int64_t count = std::min(call_.sizes.steps[period], steps.end - step);
+        run_loop(period, {step, step + count});
+        step += count;
+        run(std::span(loop.body).subspan(1), step);
+      }
       for (const graph::Carry& carry : loop.carries)
         fields_[carry.current].swap(fields_[carry.next]);
+      if (loop.flag != kNone && fields_[loop.flag][0] != std::byte{0}) break;
     }
     for (const graph::Carry& carry : loop.carries)
       fields_[carry.result].swap(fields_[carry.current]);
@@ -126,15 +63,14 @@ class Interpreter final : public detail::Site {
 
   const graph::Graph& graph_;
   const Call& call_;
+  std::span<std::int64_t> alarms_;
   std::vector<Bytes> fields_;
-  const graph::Stage* stage_ = nullptr;
-  Extents point_{};
-  std::int64_t step_ = 0;
 };
 
 std::vector<Bytes> interpret_frames(const graph::Graph& graph, const Call& call,
-                                    const std::vector<Bytes>& inputs) {
-  Interpreter interpreter(graph, call);
+                                    const std::vector<Bytes>& inputs,
+                                    std::span<std::int64_t> alarms) {
+  Interpreter interpreter(graph, call, alarms);
   std::vector<Bytes> outputs(graph.outputs.size());
   for (std::int64_t frame = 0; frame < call.sizes.frames; ++frame) {
     for (std::size_t index = 0; index < inputs.size(); ++index) {
@@ -176,10 +112,12 @@ void interpret(const graph::Graph& graph, const Call& call, const device::Backen
   std::vector<Bytes> inputs;
   for (const transfer::Array& input : call.inputs)
     exchange(input, inputs.emplace_back(input.bytes()).data(), false);
-  std::vector<Bytes> outputs = interpret_frames(graph, call, inputs);
+  std::vector<std::int64_t> alarms(graph.alarmed.size());
+  std::vector<Bytes> outputs = interpret_frames(graph, call, inputs, alarms);
   for (std::size_t index = 0; index < outputs.size(); ++index) {
     exchange(call.outputs[index], outputs[index].data(), true);
   }
+  throw_if_alarmed(graph, alarms);
 } catch (const std::bad_alloc&) {
   fail<OutOfMemory>("checked mode keeps every stage's result on the host, and ran out of memory");
 }

@@ -1,2 +1,2 @@
 target_sources(headrace PRIVATE
-  analysis.cpp builder.cpp expression.cpp graph.cpp read.cpp region.cpp sizes.cpp types.cpp)
+  analysis.cpp builder.cpp collectives.cpp expression.cpp graph.cpp read.cpp region.cpp sizes.cpp types.cpp)

@@ -12,7 +12,9 @@ std::vector<Item> live_items(Graph& graph, LoopId scope, std::vector<bool>& live
   std::vector<Item> live;
   const std::vector<Item>& body = graph.body_of(scope);
   for (auto item = body.rbegin(); item != body.rend(); ++item) {
-    if (std::ranges::none_of(graph.results_of(*item), [&](FieldId id) { return needed[id]; })) {
+    const bool records = item->stage != kNone && graph.stages[item->stage].op == Op::record;
+    if (!records &&
+        std::ranges::none_of(graph.results_of(*item), [&](FieldId id) { return needed[id]; })) {
       continue;
     }
     if (item->loop != kNone) {
@@ -58,6 +60,8 @@ void list_readers(Graph& graph) {
     for (const Item item : graph.body_of(scope)) {
       for (const FieldId source : graph.sources_of(item))
         graph.fields[source].readers.push_back(item);
+      if (item.stage != kNone && graph.stages[item.stage].alarm != kNone)
+        graph.alarmed.push_back(item.stage);
     }
   }
 }
@@ -74,10 +78,14 @@ void assign_domains(Graph& graph) {
   };
 
   for (const Stage& stage : graph.stages) {
-    if (stage.shape) {
+    if (stage.op != Op::map) {
+      if (stage.op == Op::scan) join(stage.result, stage.domain);
+    } else if (stage.shape) {
       join(stage.result, shape_donor(graph, *stage.shape));
     } else {
-      for (const Read& read : stage.reads) join(stage.result, read.source);
+      for (const Read& read : stage.reads) {
+        if (read.plain()) join(stage.result, read.source);
+      }
     }
   }
   for (const Loop& loop : graph.loops) {

@@ -68,20 +68,22 @@ Builder::Handle Builder::add_stage(const detail::StageSpec& spec) {
     require_own(*spec.functor_param, user);
     stage.functor_param = spec.functor_param->index;
   }
+  std::vector<VariableMap> maps = graph_.maps;
   for (const detail::ReadSpec& read : spec.reads) {
     if (read.kind == ReadKind::step && scope_ == kNone) {
       fail("{} reads step() outside any iterate", user);
     }
-    if (read.kind == ReadKind::position || read.kind == ReadKind::step) {
+    if (read.kind != ReadKind::window && read.kind != ReadKind::whole) {
       stage.reads.push_back({.kind = read.kind});
       continue;
     }
-    const Field& source = graph_.fields[visible_field(read.source, user)];
-    if (source.rank != spec.rank) {
-      fail("{} has {} axes, but reads {}, which has {}", user, spec.rank, source.label,
-           source.rank);
+    visible_field(read.source, user);
+    for (const detail::MapSpec& map : read.maps) {
+      for (const Size& term :
+           {map.scale, map.offset, map.divisor, map.added, map.count.value_or(0)})
+        check_expression(*internals(term), user);
     }
-    stage.reads.push_back(make_read(read, source, user));
+    stage.reads.push_back(make_read(graph_, read, spec.rank, user, maps));
   }
   if (spec.shape) {
     stage.shape.emplace();
@@ -89,14 +91,22 @@ Builder::Handle Builder::add_stage(const detail::StageSpec& spec) {
       check_expression(*internals(extent), user);
       stage.shape->push_back(internals(extent));
     }
-  } else if (std::ranges::none_of(stage.reads, &Read::has_source)) {
-    fail("{} reads no field, so it needs a shape", user);
   }
+  for (int axis = first_axis(spec.rank); axis < kAxes && !spec.shape; ++axis) {
+    if (std::ranges::none_of(
+            stage.reads, [&](const Read& read) { return read.plain() || read.extents[axis]; })) {
+      fail("{} needs a shape: no read gives the extent of axis {}", user,
+           axis - first_axis(spec.rank));
+    }
+  }
+  if (!spec.shape && std::ranges::none_of(stage.reads, &Read::has_source))
+    fail("{} reads no field, so it needs a shape", user);
+  graph_.maps = std::move(maps);
   return {id_, append_stage(std::move(stage), *spec.result_type, spec.rank)};
 }
 
 Builder::Handles Builder::add_loop(const ExpressionPtr& steps, const Handles& initial,
-                                   const std::function<Handles(const Handles&)>& body) {
+                                   const LoopBody& body) {
   check_expression(*steps, "iterate");
   if (initial.empty()) fail("iterate carries no field");
   int nesting = 1;
@@ -135,14 +145,78 @@ Builder::Handles Builder::add_loop(const ExpressionPtr& steps, const Handles& in
 
 void Builder::close_body(const Handles& next) {
   for (std::size_t index = 0; index < next.size(); ++index) {
-    const FieldId field = visible_field(next[index], "the body of iterate");
-    const bool taken = std::ranges::any_of(graph_.loops[scope_].carries, [&](const Carry& carry) {
-      return carry.current == field || carry.next == field;
-    });
-    const bool computed_here = graph_.fields[field].scope == scope_ && !taken;
-    const FieldId own = computed_here ? field : append_copy(field);
-    graph_.loops[scope_].carries[index].next = own;
+    const FieldId field = computed_in_body(visible_field(next[index], "the body of iterate"));
+    graph_.loops[scope_].carries[index].next = field;
   }
+}
+
+/// `field`, or a copy of it, that this step computes and that has no other role in the loop.
+FieldId Builder::computed_in_body(FieldId field) {
+  const Loop& loop = graph_.loops[scope_];
+  const bool taken =
+      loop.flag == field || std::ranges::any_of(loop.carries, [&](const Carry& carry) {
+        return carry.current == field || carry.next == field;
+      });
+  return graph_.fields[field].scope == scope_ && !taken ? field : append_copy(field);
+}
+
+Builder::Handles Builder::add_until(const Size& every, const Size& most, Handles initial,
+                                    const LoopBody& body,
+                                    const std::function<Handle(const Handles&)>& test) {
+  const auto count_steps = [&](const auto&... reads) {
+    const std::vector<Size> scalar;
+    return add_stage(
+        detail::describe_stage<0, detail::StepCount>(detail::StepCount{}, &scalar, reads...));
+  };
+  initial.push_back(count_steps());
+  return add_loop(internals(most), initial, [&](Handles current) {
+    current.pop_back();
+    counted_by_flag_.insert(scope_);
+    counted_by_flag_.insert(static_cast<LoopId>(graph_.loops.size()));
+    Handles next = add_loop(internals(every), current, body);
+    const FieldId flag = visible_field(test(next), "the test of until");
+    graph_.loops[scope_].flag = computed_in_body(flag);
+    next.push_back(count_steps(step()));
+    return next;
+  });
+}
+
+Builder::Handle Builder::add_record(Handle field, Handle points) {
+  if (scope_ == kNone) fail("record is used outside any iterate");
+  if (counted_by_flag_.contains(scope_)) fail("record needs an iterate with a count, not until");
+  const FieldId list = visible_field(points, "record");
+  if (graph_.fields[list].scope == scope_)
+    fail("record: the points must come from outside the iterate");
+  FieldId source = visible_field(field, "record");
+  // Fused steps are sampled at their stages.
+  if (graph_.fields[source].scope != scope_ || graph_.fields[source].stage == kNone)
+    source = append_copy(source);
+  const FieldId alarm = append_alarm();
+  const FieldId trace =
+      append_stage({.name = unused_name("record"),
+                    .op = Op::record,
+                    .reads = {{.source = source}},
+                    .shape = {{graph_.loops[scope_].steps, internals(extents_of(list)[0])}},
+                    .domain = source,
+                    .aux = list,
+                    .alarm = alarm,
+                    .skips = true},
+                   *graph_.fields[source].type, 2);
+  graph_.fields[trace].scope = graph_.loops[scope_].parent;
+  return {id_, trace};
+}
+
+FieldId Builder::append_alarm() {
+  return append_field({.label = "an alarm", .type = &detail::type_of<std::int64_t>()});
+}
+
+std::vector<Size> Builder::extents_of(FieldId field) const {
+  const int rank = graph_.fields[field].rank;
+  std::vector<Size> extents;
+  extents.reserve(rank);
+  for (int axis = 0; axis < rank; ++axis)
+    extents.push_back(detail::extent_of({id_, field}, axis, rank));
+  return extents;
 }
 
 void Builder::add_output(const std::string& name, Handle field) {
@@ -179,6 +253,10 @@ FieldId Builder::visible_field(Handle handle, std::string_view user) const {
       fail("{} uses {}, which exists only inside the body of an iterate", user, field.label);
     }
   }
+  if (field.stage != kNone && graph_.stages[field.stage].op == Op::record &&
+      graph_.loops[graph_.stages[field.stage].scope].carries[0].result == kNone) {
+    fail("{} uses {}, which is complete only after its iterate", user, field.label);
+  }
   return handle.index;
 }
 
@@ -207,11 +285,13 @@ FieldId Builder::append_stage(Stage stage, const Type& type, int rank) {
   if (id == kMaxStages) {
     fail("the pipeline has more than {} stages; use iterate for repeated steps", kMaxStages);
   }
+  stage.scope = scope_;
   stage.result = append_field({.label = fmt::format("stage '{}'", stage.name),
                                .type = &type,
                                .rank = rank,
                                .scope = scope_,
                                .stage = id});
+  if (stage.domain == kNone) stage.domain = stage.result;
   graph_.stages.push_back(std::move(stage));
   append_item({.stage = id});
   return graph_.stages.back().result;

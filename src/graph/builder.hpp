@@ -3,6 +3,8 @@
 #include <cstdint>
 #include <functional>
 #include <map>
+#include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -16,15 +18,26 @@ class Builder {
  public:
   using Handle = detail::Handle;
   using Handles = std::vector<Handle>;
+  using LoopBody = std::function<Handles(const Handles&)>;
 
   Builder();
 
   Handle add_input(const std::string& name, const Type& type, int rank);
   Handle add_param(const std::string& name, detail::Value default_value);
   Handle add_stage(const detail::StageSpec& spec);
-  Handles add_loop(const ExpressionPtr& steps, const Handles& initial,
-                   const std::function<Handles(const Handles&)>& body);
+  Handles add_loop(const ExpressionPtr& steps, const Handles& initial, const LoopBody& body);
+  /// The results end with the number of steps taken.
+  Handles add_until(const Size& every, const Size& most, Handles initial, const LoopBody& body,
+                    const std::function<Handle(const Handles&)>& test);
+  Handle add_record(Handle field, Handle points);
   void add_output(const std::string& name, Handle field);
+
+  // In collectives.cpp.
+  Handle add_reduce(const detail::OperatorSpec& op, Handle field, const std::vector<int>& axes);
+  Handle add_scan(const detail::OperatorSpec& op, Handle field, const std::vector<int>& axes);
+  Handle add_histogram(Handle field, const Size& bins, detail::Accumulate add_to_integer);
+  /// Gives the items and their count.
+  Handles add_emit(const detail::StageSpec& spec, const Type& item_type, const Size& capacity);
 
   /// A snapshot, ready for planning.
   Graph finish() const;
@@ -41,11 +54,22 @@ class Builder {
   FieldId append_carried(FieldId initial);
   void append_item(Item item);
   void close_body(const Handles& next);
+  FieldId computed_in_body(FieldId field);
+  FieldId append_alarm();
+
+  std::vector<Size> extents_of(FieldId field) const;
+  Stage operator_stage(const std::string& name, Op kind, const detail::OperatorSpec& op,
+                       FieldId source, int axis, const Size& length);
+  FieldId append_fold(const detail::OperatorSpec& op, FieldId source, int axis, const Size& length,
+                      std::optional<Size> results, bool skips = false);
+  FieldId append_scan(const detail::OperatorSpec& op, FieldId source, int axis, const Size& length,
+                      FieldId totals);
 
   std::uint64_t id_;
   Graph graph_;
   LoopId scope_ = kNone;
   std::map<std::string, int> name_uses_;
+  std::set<LoopId> counted_by_flag_;
 };
 
 /// A graph with one output, a copy of its one input.

@@ -45,6 +45,12 @@ ExpressionPtr combine(Expression::Op op, ExpressionPtr left, ExpressionPtr right
       Expression{.op = op, .left = std::move(left), .right = std::move(right), .terms = terms});
 }
 
+std::optional<std::int64_t> constant_value(const Expression& expression) {
+  bool constant = true;
+  for_each_variable(expression, [&](const Expression& /*variable*/) { constant = false; });
+  return constant ? evaluate(expression, {}, {}) : std::nullopt;
+}
+
 void for_each_variable(const Expression& expression,
                        const std::function<void(const Expression&)>& visit) {
   if (expression.left) {

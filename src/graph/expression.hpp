@@ -29,6 +29,9 @@ struct Expression {
 
 ExpressionPtr combine(Expression::Op op, ExpressionPtr left, ExpressionPtr right);
 
+/// The value of an expression with no variable in it.
+std::optional<std::int64_t> constant_value(const Expression& expression);
+
 /// Calls `visit` with each extent and parameter in `expression`.
 void for_each_variable(const Expression& expression,
                        const std::function<void(const Expression&)>& visit);

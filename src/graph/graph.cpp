@@ -5,11 +5,13 @@
 namespace headrace::graph {
 
 bool Read::pointwise() const {
-  return std::ranges::all_of(window,
-                             [](AxisWindow axis) { return axis.low == 0 && axis.high == 0; });
+  return kind != ReadKind::whole && std::ranges::all_of(window, [](AxisWindow axis) {
+           return axis.low == 0 && axis.high == 0;
+         });
 }
 
 std::int64_t Read::tap_count() const {
+  if (kind == ReadKind::whole) return 2;
   if (!taps.empty()) return std::ssize(taps);
   std::int64_t count = 1;
   for (const AxisWindow& axis : window) count *= axis.high - axis.low + 1;
@@ -22,6 +24,7 @@ std::vector<FieldId> Graph::sources_of(Item item) const {
     for (const Read& read : stages[item.stage].reads) {
       if (read.has_source()) sources.push_back(read.source);
     }
+    if (stages[item.stage].aux != kNone) sources.push_back(stages[item.stage].aux);
     return sources;
   }
   for (const Carry& carry : loops[item.loop].carries) sources.push_back(carry.initial);
@@ -37,6 +40,10 @@ std::vector<FieldId> Graph::results_of(Item item) const {
   if (item.stage != kNone) return {stages[item.stage].result};
   std::vector<FieldId> results;
   for (const Carry& carry : loops[item.loop].carries) results.push_back(carry.result);
+  for (const Item inner : loops[item.loop].body) {
+    if (inner.stage != kNone && stages[inner.stage].op == Op::record)
+      results.push_back(stages[inner.stage].result);
+  }
   return results;
 }
 
@@ -46,6 +53,7 @@ std::vector<FieldId> Graph::exports_of(LoopId scope) const {
     for (const Port& output : outputs) exports.push_back(output.field);
   } else {
     for (const Carry& carry : loops[scope].carries) exports.push_back(carry.next);
+    if (loops[scope].flag != kNone) exports.push_back(loops[scope].flag);
   }
   return exports;
 }

@@ -21,6 +21,22 @@ inline constexpr int kNone = -1;
 
 using detail::ReadKind;
 
+/// Where a read is anchored along one axis of its source.
+struct AxisMap {
+  /// The stage's axis that it moves with, if any.
+  int follows = kNone;
+  /// Where the map is not made of constants, its place in `Graph::maps` and `Sizes::maps`.
+  int variable = kNone;
+  IndexMap constant{0, 0, 1};
+};
+
+struct VariableMap {
+  StageId stage;
+  ExpressionPtr scale;
+  ExpressionPtr offset;
+  ExpressionPtr divisor;
+};
+
 struct Read {
   ReadKind kind = ReadKind::window;
   FieldId source = kNone;
@@ -29,22 +45,57 @@ struct Read {
   std::vector<PerAxis<int>> taps{};
   /// The value beyond a constant edge.
   std::vector<std::byte> fill{};
+  /// By the source's axes. Empty for a plain read, which is anchored at the element's own place.
+  std::optional<PerAxis<AxisMap>> maps{};
+  /// For a read with maps, the extents that it gives the stage; null where it gives none.
+  PerAxis<ExpressionPtr> extents{};
 
   bool has_source() const { return source != kNone; }
+  bool plain() const { return has_source() && !maps; }
   bool pointwise() const;
+  /// A guess, for a whole read.
   std::int64_t tap_count() const;
+  AxisMap map_of(int axis) const { return maps ? (*maps)[axis] : AxisMap{axis, kNone, {}}; }
+};
+
+/// What a stage does with the value that it finds at each element of its domain. Reductions, scans,
+/// histograms and emits are short chains of these, whose order of operations no plan changes.
+enum class Op {
+  map,            // stores it
+  fold,           // folds each `length` values along `axis` into one
+  scan,           // scans each `length` along `axis`, going on from the total before in `aux`
+  histogram,      // counts it in a row of bins; each row takes an equal share of the domain
+  count_emitted,  // adds it to a count; each count takes an equal share of the domain
+  write_emitted,  // writes the items of each share, which end at the counts in `aux`
+  record,         // stores it in the step's row, if it is at one of the points in `aux`
 };
 
 struct Stage {
   std::string name;
-  /// Null for a copy of the one read.
+  Op op = Op::map;
+  /// Null for a copy of the one read. For a fold or a scan, the operator.
   const Type* functor_type = nullptr;
   std::vector<std::byte> functor{};
   int functor_param = kNone;
   detail::Interpret interpret = nullptr;
+  detail::Accumulate accumulate = nullptr;
   std::vector<Read> reads{};
   std::optional<std::vector<ExpressionPtr>> shape{};
   FieldId result = kNone;
+  /// A field with the extents over which the stage runs; for a map, its result.
+  FieldId domain = kNone;
+  LoopId scope = kNone;
+
+  int axis = kX;
+  ExpressionPtr length{};
+  FieldId aux = kNone;
+  /// A scalar that a kernel raises to report an overflow, or a point outside the domain.
+  FieldId alarm = kNone;
+  /// It passes over part of its domain, so nothing else can be stored on its way.
+  bool skips = false;
+
+  /// Whether the values come from the functor; else they are those of the one read.
+  bool calls_functor() const { return functor_type != nullptr && op != Op::fold && op != Op::scan; }
 };
 
 /// One field that a loop carries: its value before the loop, as a step sees it, as a step leaves
@@ -67,6 +118,9 @@ struct Loop {
   LoopId parent = kNone;
   std::vector<Carry> carries{};
   std::vector<Item> body{};
+  /// A loop with a flag runs until it is set. Its body opens with a loop that takes the next few of
+  /// its `steps`; what follows sees the number taken so far as its step.
+  FieldId flag = kNone;
 };
 
 struct Field {
@@ -82,7 +136,7 @@ struct Field {
   /// Fields of one domain have equal extents in every run.
   int domain = 0;
   std::vector<Item> readers{};
-  /// An output, or the `next` of a carry.
+  /// An output, the `next` of a carry, or a flag.
   bool exported = false;
 };
 
@@ -106,15 +160,21 @@ struct Graph {
   /// Each is computed, and no two are the same field.
   std::vector<Port> outputs;
   std::vector<Parameter> params;
+  std::vector<VariableMap> maps;
+  /// The stages that run and have an alarm.
+  std::vector<StageId> alarmed;
 
   const Field& result_of(StageId stage) const { return fields[stages[stage].result]; }
+  const Field& domain_of(StageId stage) const { return fields[stages[stage].domain]; }
   const std::vector<Item>& body_of(LoopId scope) const {
     return scope == kNone ? body : loops[scope].body;
   }
+  /// Whether a loop takes the steps between two tests of its parent's flag.
+  bool is_period(LoopId loop) const { return loop > 0 && loops[loop - 1].flag != kNone; }
   /// The fields that `item` reads and does not itself compute.
   std::vector<FieldId> sources_of(Item item) const;
   std::vector<FieldId> results_of(Item item) const;
-  /// The outputs, or the `next` fields of a loop.
+  /// The outputs, or the `next` fields and the flag of a loop.
   std::vector<FieldId> exports_of(LoopId scope) const;
 };
 

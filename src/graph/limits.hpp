@@ -11,6 +11,7 @@ inline constexpr int kMaxReads = 32;
 inline constexpr int kMaxLoopNesting = 16;
 inline constexpr int kMaxOffset = 4096;
 inline constexpr int kMaxExpressionTerms = 4096;
+inline constexpr std::int64_t kMaxBins = 1 << 24;
 inline constexpr std::size_t kMaxElementBytes = 1024;
 inline constexpr std::size_t kMaxFunctorBytes = 4096;
 inline constexpr std::size_t kMaxAlignment = 16;

@@ -27,9 +27,66 @@ void add_taps(Read& read, const std::vector<std::vector<int>>& taps, int rank,
   }
 }
 
+AxisMap make_map(const detail::MapSpec& spec, StageId stage, const std::string& context,
+                 std::vector<VariableMap>& maps) {
+  const auto scale = constant_value(*internals(spec.scale));
+  const auto offset = constant_value(*internals(spec.offset));
+  const auto divisor = constant_value(*internals(spec.divisor));
+  if (divisor && *divisor < 1) fail("{} has a map with the divisor {}", context, *divisor);
+  // Small constants are compiled in. Larger ones are checked against the extents of each run.
+  const auto small = [](std::optional<std::int64_t> value) {
+    return value && *value >= -kMaxOffset && *value <= kMaxOffset;
+  };
+  if (small(scale) && small(offset) && small(divisor))
+    return {.constant = {*scale, *offset, *divisor}};
+  maps.push_back({stage, internals(spec.scale), internals(spec.offset), internals(spec.divisor)});
+  return {.variable = static_cast<int>(maps.size()) - 1};
+}
+
+Size mapped_extent(const detail::MapSpec& map, const Size& source) {
+  if (map.count) return *map.count;
+  return 0 - (0 - source) * map.divisor / max(map.scale, 0 - map.scale) + map.added;
+}
+
+void add_maps(Read& read, const Graph& graph, const detail::ReadSpec& spec, int stage_rank,
+              const std::string& context, std::vector<VariableMap>& maps) {
+  const int rank = graph.fields[read.source].rank;
+  const bool whole = spec.kind == ReadKind::whole;
+  if (whole && (spec.taps || !spec.maps.empty()))
+    fail("{} is whole, so it takes no taps and no map", context);
+  const auto own_axes = whole ? 0
+                        : spec.maps.empty()
+                            ? rank
+                            : std::ranges::count(spec.maps, true, &detail::MapSpec::has_stage_axis);
+  if (own_axes != 0 && own_axes != stage_rank) {
+    fail("{} has {} axes, but the stage has {}; see `broadcast` and `pick`", context, own_axes,
+         stage_rank);
+  }
+  if (spec.maps.empty() && !whole && rank == stage_rank) return;
+
+  read.maps.emplace();
+  int stage_axis = first_axis(stage_rank);
+  int source_axis = first_axis(rank);
+  for (const detail::MapSpec& entry : spec.maps) {
+    if (entry.has_source_axis) {
+      AxisMap& map = (*read.maps)[source_axis] =
+          make_map(entry, static_cast<StageId>(graph.stages.size()), context, maps);
+      if (entry.has_stage_axis) {
+        map.follows = stage_axis;
+        read.extents[stage_axis] = internals(mapped_extent(
+            entry, detail::extent_of(spec.source, source_axis - first_axis(rank), rank)));
+      }
+      ++source_axis;
+    }
+    if (entry.has_stage_axis) ++stage_axis;
+  }
+}
+
 }  // namespace
 
-Read make_read(const detail::ReadSpec& spec, const Field& source, std::string_view user) {
+Read make_read(const Graph& graph, const detail::ReadSpec& spec, int stage_rank,
+               std::string_view user, std::vector<VariableMap>& maps) {
+  const Field& source = graph.fields[spec.source.index];
   const std::string context = fmt::format("{}: the read of {}", user, source.label);
   const int rank = source.rank;
   if (std::ssize(spec.bounds) != rank) {
@@ -49,6 +106,7 @@ Read make_read(const detail::ReadSpec& spec, const Field& source, std::string_vi
     }
     read.window[first_axis(rank) + axis] = {low, high, spec.edges[axis]};
   }
+  add_maps(read, graph, spec, stage_rank, context, maps);
   if (spec.taps) add_taps(read, *spec.taps, rank, context);
 
   if (std::ranges::find(spec.edges, Edge::constant) != spec.edges.end()) {

@@ -6,7 +6,9 @@
 
 namespace headrace::graph {
 
-/// Checks a declared window against its source, and gives it four axes. `user` opens any message.
-Read make_read(const detail::ReadSpec& spec, const Field& source, std::string_view user);
+/// Checks a read for the graph's next stage, of `rank` axes, and gives it four. Maps that are not
+/// constant are added to `maps`. `user` opens any message.
+Read make_read(const Graph& graph, const detail::ReadSpec& spec, int stage_rank,
+               std::string_view user, std::vector<VariableMap>& maps);
 
 }  // namespace headrace::graph

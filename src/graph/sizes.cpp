@@ -1,6 +1,7 @@
 #include "graph/sizes.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "graph/fail.hpp"
 #include "graph/limits.hpp"
@@ -27,16 +28,58 @@ Extents explicit_extents(const Stage& stage, const std::vector<ExpressionPtr>& s
   return extents;
 }
 
+/// The extent that a read gives its stage, if any.
+std::optional<std::int64_t> given_extent(const Graph& graph, const Stage& stage, const Read& read,
+                                         int axis, const Sizes& sizes) {
+  if (read.plain()) return sizes.extents[read.source][axis];
+  if (!read.extents[axis]) return std::nullopt;
+  const auto extent = evaluate(*read.extents[axis], sizes.extents, sizes.integers);
+  if (!extent || *extent < 0) {
+    fail("stage '{}' needs a shape: its map of {} gives no valid extent", stage.name,
+         graph.fields[read.source].label);
+  }
+  return extent;
+}
+
 Extents agreed_extents(const Graph& graph, const Stage& stage, const Sizes& sizes) {
-  const FieldId first = std::ranges::find_if(stage.reads, &Read::has_source)->source;
-  for (const Read& read : stage.reads) {
-    if (read.has_source() && sizes.extents[read.source] != sizes.extents[first]) {
-      fail("stage '{}' reads {} of shape {} and {} of shape {}, which must agree", stage.name,
-           graph.fields[first].label, shape_text(graph, sizes, first),
-           graph.fields[read.source].label, shape_text(graph, sizes, read.source));
+  Extents extents = kUnitExtents;
+  for (int axis = 0; axis < kAxes; ++axis) {
+    const Read* first = nullptr;
+    for (const Read& read : stage.reads) {
+      const auto extent = given_extent(graph, stage, read, axis, sizes);
+      if (!extent) continue;
+      if (first != nullptr && *extent != extents[axis]) {
+        fail(
+            "stage '{}' reads {} of shape {} and {} of shape {}, which must agree, but give axis "
+            "{} the extents {} and {}",
+            stage.name, graph.fields[first->source].label, shape_text(graph, sizes, first->source),
+            graph.fields[read.source].label, shape_text(graph, sizes, read.source),
+            axis - first_axis(graph.fields[stage.result].rank), extents[axis], *extent);
+      }
+      first = &read;
+      extents[axis] = *extent;
     }
   }
-  return sizes.extents[first];
+  return extents;
+}
+
+IndexMap evaluate_map(const Graph& graph, const VariableMap& map, const Sizes& sizes) {
+  const Stage& stage = graph.stages[map.stage];
+  const auto term = [&](const ExpressionPtr& expression) {
+    const auto value = evaluate(*expression, sizes.extents, sizes.integers);
+    if (!value) fail("stage '{}': a map overflows or divides by zero", stage.name);
+    return *value;
+  };
+  const IndexMap value{term(map.scale), term(map.offset), term(map.divisor)};
+  if (value.divisor < 1) fail("stage '{}': a map has the divisor {}", stage.name, value.divisor);
+  const auto longest = static_cast<double>(std::ranges::max(sizes.extents[stage.domain]));
+  if (std::abs(static_cast<double>(value.scale)) * longest +
+          std::abs(static_cast<double>(value.offset)) >
+      0x1p61) {
+    fail("stage '{}': a map with scale {} and offset {} overflows", stage.name, value.scale,
+         value.offset);
+  }
+  return value;
 }
 
 void require_bounded(const Graph& graph, const Sizes& sizes, FieldId field) {
@@ -50,8 +93,12 @@ void require_bounded(const Graph& graph, const Sizes& sizes, FieldId field) {
   }
 }
 
-void require_readable(const Graph& graph, const Stage& stage, const Sizes& sizes) {
-  if (volume(sizes.extents[stage.result]) == 0) return;
+void require_runnable(const Graph& graph, const Stage& stage, const Sizes& sizes) {
+  if (stage.op == Op::histogram && sizes.extents[stage.result][kX] > kMaxBins) {
+    fail("stage '{}' has {} bins; the limit is {}", stage.name, sizes.extents[stage.result][kX],
+         kMaxBins);
+  }
+  if (volume(sizes.extents[stage.domain]) == 0) return;
   for (const Read& read : stage.reads) {
     if (read.has_source() && volume(sizes.extents[read.source]) == 0) {
       fail("stage '{}' reads {}, which is empty", stage.name, graph.fields[read.source].label);
@@ -59,7 +106,8 @@ void require_readable(const Graph& graph, const Stage& stage, const Sizes& sizes
   }
 }
 
-std::int64_t count_steps(const Graph& graph, const Loop& loop, const Sizes& sizes) {
+std::int64_t count_steps(const Graph& graph, LoopId id, const Sizes& sizes) {
+  const Loop& loop = graph.loops[id];
   for (const Carry& carry : loop.carries) {
     if (carry.next != kNone && sizes.extents[carry.next] != sizes.extents[carry.initial]) {
       fail("iterate: {} has shape {}, but a step turns it into {} of shape {}",
@@ -71,6 +119,8 @@ std::int64_t count_steps(const Graph& graph, const Loop& loop, const Sizes& size
   const auto steps = evaluate(*loop.steps, sizes.extents, sizes.integers);
   if (!steps) fail("iterate over {}: the step count overflows or divides by zero", subject);
   if (*steps < 0) fail("iterate over {}: the step count is {}", subject, *steps);
+  if (graph.is_period(id) && *steps == 0)
+    fail("iterate over {}: until tests every 0 steps", subject);
   return *steps;
 }
 
@@ -86,10 +136,16 @@ void infer_sizes(const Graph& graph, Sizes& sizes) {
                                       : agreed_extents(graph, stage, sizes);
     }
     require_bounded(graph, sizes, id);
-    if (field.stage != kNone) require_readable(graph, graph.stages[field.stage], sizes);
+    if (field.stage != kNone) require_runnable(graph, graph.stages[field.stage], sizes);
   }
+  for (std::size_t id = 0; id < graph.stages.size(); ++id) {
+    const ExpressionPtr& length = graph.stages[id].length;
+    if (length) sizes.lengths[id] = evaluate(*length, sizes.extents, sizes.integers).value_or(1);
+  }
+  for (std::size_t id = 0; id < graph.maps.size(); ++id)
+    sizes.maps[id] = evaluate_map(graph, graph.maps[id], sizes);
   for (LoopId id = 0; id < std::ssize(graph.loops); ++id) {
-    sizes.steps[id] = count_steps(graph, graph.loops[id], sizes);
+    sizes.steps[id] = count_steps(graph, id, sizes);
   }
 }
 

@@ -12,12 +12,20 @@ struct Sizes {
   std::vector<Extents> extents;        // by field
   std::vector<std::int64_t> integers;  // by parameter
   std::vector<std::int64_t> steps;     // by loop
+  std::vector<std::int64_t> lengths;   // by stage
+  std::vector<IndexMap> maps;
   std::int64_t frames = 1;
 
   explicit Sizes(const Graph& graph)
       : extents(graph.fields.size(), kUnitExtents),
         integers(graph.params.size()),
-        steps(graph.loops.size()) {}
+        steps(graph.loops.size()),
+        lengths(graph.stages.size()),
+        maps(graph.maps.size()) {}
+
+  IndexMap value_of(const AxisMap& map) const {
+    return map.variable == kNone ? map.constant : maps[map.variable];
+  }
 };
 
 /// Completes `sizes`, which holds the inputs' extents, the frames and the integer parameters.

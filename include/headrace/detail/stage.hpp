@@ -26,6 +26,8 @@ class Site {
   virtual const void* element(int read, std::span<const std::int64_t> offsets) const = 0;
   virtual Bounds bounds(int read, int axis) const = 0;
   virtual std::int64_t source_extent(int read, int axis) const = 0;
+  virtual std::int64_t anchor(int read, int axis) const = 0;
+  virtual void emit(const void* item) const = 0;
   virtual std::int64_t coordinate(int axis) const = 0;
   virtual std::int64_t extent(int axis) const = 0;
   virtual std::int64_t step() const = 0;
@@ -58,6 +60,7 @@ class HostAccessor {
     const std::array<std::int64_t, Rank> all{static_cast<std::int64_t>(offsets)...};
     return from_bytes<T>(site_->element(read_, all));
   }
+  std::int64_t anchor(int axis) const { return site_->anchor(read_, axis); }
   int low(int axis) const { return site_->bounds(read_, axis).low; }
   int high(int axis) const { return site_->bounds(read_, axis).high; }
   std::int64_t extent(int axis) const { return site_->source_extent(read_, axis); }
@@ -81,10 +84,10 @@ class HostPosition {
 template <class Declared>
 struct ReadTraits;
 
-template <class T, int Rank>
-struct ReadTraits<Read<T, Rank>> {
-  static constexpr int kRank = Rank;
-  static ReadSpec spec(const Read<T, Rank>& read) { return internals(read); }
+template <class T, int Rank, int StageRank>
+struct ReadTraits<Read<T, Rank, StageRank>> {
+  static constexpr int kRank = StageRank;
+  static ReadSpec spec(const Read<T, Rank, StageRank>& read) { return internals(read); }
   static HostAccessor<T, Rank> argument(const Site& site, int read) { return {site, read}; }
 };
 
@@ -100,6 +103,15 @@ struct ReadTraits<StepRead> {
   static constexpr int kRank = 0;
   static ReadSpec spec(StepRead /*read*/) { return {.kind = ReadKind::step}; }
   static std::int64_t argument(const Site& site, int /*read*/) { return site.step(); }
+};
+
+template <class T>
+struct ReadTraits<SinkRead<T>> {
+  static constexpr int kRank = 0;
+  static ReadSpec spec(SinkRead<T> /*read*/) { return {.kind = ReadKind::sink}; }
+  static auto argument(const Site& site, int /*read*/) {
+    return [&site](int /*number*/, const T& item) { site.emit(&item); };
+  }
 };
 
 template <class Declared>
@@ -152,5 +164,19 @@ struct FunctorTraits<Param<T>> {
   using Functor = T;
   static void describe(Param<T> param, StageSpec& spec) { spec.functor_param = internals(param); }
 };
+
+/// `Functor` is the given one, or a wrapper with the same bytes.
+template <int Rank, class Functor, class Given, class... Reads>
+StageSpec describe_stage(const Given& given, const std::vector<Size>* shape,
+                         const Reads&... reads) {
+  StageSpec spec{.functor_type = &type_of<Functor>(),
+                 .result_type = &type_of<ResultOf<Functor, Reads...>>(),
+                 .rank = Rank,
+                 .reads = {ReadTraits<Reads>::spec(reads)...},
+                 .interpret = &interpret<Functor, Reads...>};
+  if (shape != nullptr) spec.shape = *shape;
+  FunctorTraits<Given>::describe(given, spec);
+  return spec;
+}
 
 }  // namespace headrace::detail

@@ -1,0 +1,44 @@
+#include "execute/alarms.hpp"
+
+#include <algorithm>
+
+#include "graph/fail.hpp"
+
+namespace headrace::execute {
+
+void throw_if_alarmed(const graph::Graph& graph, std::span<const std::int64_t> values) {
+  for (std::size_t index = 0; index < values.size(); ++index) {
+    const graph::Stage& stage = graph.stages[graph.alarmed[index]];
+    if (values[index] > 0 && stage.op == graph::Op::record) {
+      fail("stage '{}': point {} of {} lies outside {}", stage.name, values[index] - 1,
+           graph.fields[stage.aux].label, graph.fields[stage.domain].label);
+    }
+  }
+  const auto most = std::ranges::max_element(values);
+  if (most == values.end() || *most == 0) return;
+  const graph::Field& emit = graph.domain_of(graph.alarmed[most - values.begin()]);
+  throw CapacityExceeded(
+      fmt::format("{} emits {} items, which is more than its capacity", emit.label, *most), *most);
+}
+
+AlarmedEvent::AlarmedEvent(std::shared_ptr<const graph::Graph> graph, device::Backend& backend)
+    : graph_(std::move(graph)), pinned_(backend.allocate(2 * bytes(), Memory::pinned)) {
+  std::fill(zeros(), values(), 0);
+}
+
+void AlarmedEvent::clear(device::Queue& queue, std::byte* alarms) const {
+  queue.copy(alarms, zeros(), bytes());
+}
+
+void AlarmedEvent::fetch(device::Queue& queue, const std::byte* alarms) {
+  queue.copy(values(), alarms, bytes());
+  done_.reset();
+  done_ = queue.record();
+}
+
+void AlarmedEvent::wait() const {
+  done_->wait();
+  throw_if_alarmed(*graph_, {values(), graph_->alarmed.size()});
+}
+
+}  // namespace headrace::execute

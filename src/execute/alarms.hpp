@@ -1,0 +1,37 @@
+// What kernels report by flag: an emit past its capacity, a recorded point outside its field.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <span>
+
+#include "device/backend.hpp"
+#include "graph/graph.hpp"
+
+namespace headrace::execute {
+
+/// Throws if any of `values`, one for each of `graph.alarmed`, is raised.
+void throw_if_alarmed(const graph::Graph& graph, std::span<const std::int64_t> values);
+
+/// The end of a run that has alarms.
+class AlarmedEvent final : public device::Event {
+ public:
+  AlarmedEvent(std::shared_ptr<const graph::Graph> graph, device::Backend& backend);
+
+  /// Both go in the queue's order, so the event can serve again while a run nobody awaits goes on.
+  void clear(device::Queue& queue, std::byte* alarms) const;
+  void fetch(device::Queue& queue, const std::byte* alarms);
+
+  void wait() const override;
+
+ private:
+  std::size_t bytes() const { return graph_->alarmed.size() * sizeof(std::int64_t); }
+  std::int64_t* zeros() const { return static_cast<std::int64_t*>(pinned_.get()); }
+  std::int64_t* values() const { return zeros() + graph_->alarmed.size(); }
+
+  std::shared_ptr<const graph::Graph> graph_;
+  std::shared_ptr<void> pinned_;
+  std::shared_ptr<device::Event> done_;
+};
+
+}  // namespace headrace::execute

@@ -1,0 +1,260 @@
+#include "execute/oracle.hpp"
+
+#include <algorithm>
+#include <cstring>
+
+#include "graph/fail.hpp"
+
+namespace headrace::execute {
+namespace {
+
+using graph::Extents;
+using graph::FieldId;
+using graph::kAxes;
+using graph::kNone;
+using graph::kX;
+using graph::Op;
+
+std::int64_t flat_index(const Extents& point, const Extents& extents) {
+  return ((point[0] * extents[1] + point[1]) * extents[2] + point[2]) * extents[3] + point[3];
+}
+
+class StageOracle final : public detail::Site {
+ public:
+  StageOracle(const graph::Graph& graph, const Call& call, graph::StageId id, std::int64_t step,
+              std::span<FieldBytes> fields)
+      : graph_(graph),
+        sizes_(call.sizes),
+        stage_(graph.stages[id]),
+        functor_(stage_.functor_param == kNone ? stage_.functor
+                                               : call.params[stage_.functor_param]->bytes),
+        domain_(sizes_.extents[stage_.domain]),
+        length_(sizes_.lengths[id]),
+        step_(step),
+        fields_(fields) {}
+
+  std::int64_t run() {
+    FieldBytes& result = fields_[stage_.result];
+    if (stage_.op != Op::record || step_ == 0)
+      result.assign(count(stage_.result) * size(stage_.result), std::byte{0});
+    switch (stage_.op) {
+      case Op::map:
+        for_each_point([&](std::int64_t index) { compute(at(stage_.result, index)); });
+        return 0;
+      case Op::fold:
+        fold();
+        return 0;
+      case Op::scan:
+        scan();
+        return 0;
+      case Op::histogram:
+        histogram();
+        return 0;
+      case Op::count_emitted:
+      case Op::write_emitted:
+        return emit_all();
+      case Op::record:
+        return record();
+    }
+    return 0;
+  }
+
+  const void* element(int index, std::span<const std::int64_t> given) const override {
+    const graph::Read& read = stage_.reads[index];
+    Extents offsets{};
+    std::ranges::copy_backward(given, offsets.end());
+    if (read.kind != graph::ReadKind::whole) check_declared(read, offsets, given);
+    const Extents& extents = sizes_.extents[read.source];
+    Extents point{};
+    for (int axis = 0; axis < kAxes; ++axis) {
+      const auto place = graph::apply_edge(anchor_of(read, axis) + offsets[axis], extents[axis],
+                                           read.window[axis].edge);
+      if (!place) return read.fill.data();
+      point[axis] = *place;
+    }
+    return at(read.source, flat_index(point, extents));
+  }
+  Bounds bounds(int read, int axis) const override {
+    const graph::AxisWindow window = stage_.reads[read].window[source_axis(read, axis)];
+    return {window.low, window.high};
+  }
+  std::int64_t source_extent(int read, int axis) const override {
+    return sizes_.extents[stage_.reads[read].source][source_axis(read, axis)];
+  }
+  std::int64_t anchor(int read, int axis) const override {
+    return anchor_of(stage_.reads[read], source_axis(read, axis));
+  }
+  void emit(const void* item) const override {
+    if (stage_.op == Op::write_emitted && emitted_ < count(stage_.result)) {
+      std::memcpy(at(stage_.result, emitted_), item, size(stage_.result));
+    }
+    ++emitted_;
+  }
+  std::int64_t coordinate(int axis) const override {
+    return point_[inner_axis(stage_.domain, axis)];
+  }
+  std::int64_t extent(int axis) const override { return domain_[inner_axis(stage_.domain, axis)]; }
+  std::int64_t step() const override { return step_; }
+
+ private:
+  std::size_t size(FieldId field) const { return graph_.fields[field].type->size; }
+  std::int64_t count(FieldId field) const { return graph::volume(sizes_.extents[field]); }
+  std::byte* at(FieldId field, std::int64_t index) const {
+    return &fields_[field][index * size(field)];
+  }
+  const void* own_element() const { return element(0, {}); }
+
+  int inner_axis(FieldId field, int axis) const {
+    const int rank = graph_.fields[field].rank;
+    if (axis < 0 || axis >= rank)
+      fail("stage '{}' asks for axis {} of {}", stage_.name, axis, rank);
+    return graph::first_axis(rank) + axis;
+  }
+  int source_axis(int read, int axis) const { return inner_axis(stage_.reads[read].source, axis); }
+
+  std::int64_t anchor_of(const graph::Read& read, int axis) const {
+    const graph::AxisMap map = read.map_of(axis);
+    return sizes_.value_of(map).anchor(map.follows == kNone ? 0 : point_[map.follows]);
+  }
+
+  void check_declared(const graph::Read& read, const Extents& offsets,
+                      std::span<const std::int64_t> given) const {
+    const graph::Field& source = graph_.fields[read.source];
+    const auto refuse = [&](std::string_view why) {
+      fail("stage '{}' reads {} at offset {}, {}", stage_.name, source.label,
+           graph::to_string(Shape(given)), why);
+    };
+    for (int axis = 0; axis < kAxes; ++axis) {
+      const graph::AxisWindow window = read.window[axis];
+      if (offsets[axis] >= window.low && offsets[axis] <= window.high) continue;
+      refuse(fmt::format("outside its window of {} to {} on axis {}", window.low, window.high,
+                         axis - graph::first_axis(source.rank)));
+    }
+    const auto is_this = [&](const auto& tap) { return std::ranges::equal(tap, offsets); };
+    if (!read.taps.empty() && std::ranges::none_of(read.taps, is_this))
+      refuse("which is not among its taps");
+  }
+
+  template <class Visit>
+  void for_each_point(Visit visit) {
+    for (std::int64_t index = 0; index < graph::volume(domain_); ++index) {
+      std::int64_t rest = index;
+      for (int axis = kX; axis >= 0; --axis) {
+        point_[axis] = rest % domain_[axis];
+        rest /= domain_[axis];
+      }
+      visit(index);
+    }
+  }
+
+  void compute(void* result) const {
+    if (stage_.calls_functor()) return stage_.interpret(functor_.data(), *this, result);
+    std::memcpy(result, own_element(), size(stage_.result));
+  }
+
+  /// The index, in a field of `segments` along the axis, of this point's line at `segment`.
+  std::int64_t in_segments(std::int64_t segment, std::int64_t segments) const {
+    Extents point = point_;
+    Extents extents = domain_;
+    point[stage_.axis] = segment;
+    extents[stage_.axis] = segments;
+    return flat_index(point, extents);
+  }
+
+  void fold() {
+    for (std::int64_t index = 0; index < count(stage_.result); ++index) {
+      stage_.accumulate(functor_.data(), at(stage_.result, index), nullptr);
+    }
+    const bool keeps_axis = graph_.fields[stage_.result].rank == graph_.fields[stage_.domain].rank;
+    const std::int64_t segments = keeps_axis ? sizes_.extents[stage_.result][stage_.axis] : 1;
+    for_each_point([&](std::int64_t /*index*/) {
+      const std::int64_t segment = point_[stage_.axis] / length_;
+      if (segment < segments)
+        stage_.accumulate(functor_.data(), at(stage_.result, in_segments(segment, segments)),
+                          own_element());
+    });
+  }
+
+  void scan() {
+    for_each_point([&](std::int64_t index) {
+      const std::int64_t place = point_[stage_.axis];
+      std::byte* total = at(stage_.result, index);
+      if (place == 0) {
+        stage_.accumulate(functor_.data(), total, nullptr);
+      } else if (place % length_ == 0) {
+        const std::int64_t before =
+            in_segments(place / length_ - 1, sizes_.extents[stage_.aux][stage_.axis]);
+        std::memcpy(total, at(stage_.aux, before), size(stage_.result));
+      } else {
+        std::memcpy(total, at(stage_.result, in_segments(place - 1, domain_[stage_.axis])),
+                    size(stage_.result));
+      }
+      stage_.accumulate(functor_.data(), total, own_element());
+    });
+  }
+
+  /// Which share counts an element is not seen outside, so they take turns.
+  void histogram() {
+    const Extents& extents = sizes_.extents[stage_.result];
+    for_each_point([&](std::int64_t index) {
+      const Sum<std::int64_t> sum;
+      std::int64_t bin = 0;
+      stage_.accumulate(&sum, &bin, own_element());
+      if (bin < 0 || bin >= extents[kX]) return;
+      ++*reinterpret_cast<std::uint32_t*>(
+          at(stage_.result, index % extents[graph::kY] * extents[kX] + bin));
+    });
+  }
+
+  std::int64_t emit_all() {
+    for_each_point([&](std::int64_t /*index*/) {
+      int items = 0;
+      compute(&items);
+    });
+    if (stage_.op == Op::write_emitted) return emitted_ > count(stage_.result) ? emitted_ : 0;
+    std::memcpy(at(stage_.result, 0), &emitted_, sizeof(emitted_));
+    return 0;
+  }
+
+  std::int64_t record() {
+    const int rank = graph_.fields[stage_.domain].rank;
+    const std::size_t index_bytes = size(stage_.aux) / rank;
+    std::int64_t alarm = 0;
+    for (std::int64_t number = 0; number < count(stage_.aux); ++number) {
+      bool inside = true;
+      for (int axis = 0; axis < rank; ++axis) {
+        std::uint64_t index = 0;  // little-endian, as every CUDA host is
+        std::memcpy(&index, at(stage_.aux, number) + axis * index_bytes, index_bytes);
+        const int inner = graph::first_axis(rank) + axis;
+        point_[inner] = static_cast<std::int64_t>(index);
+        inside = inside && index >> (8 * index_bytes - 1) == 0 && point_[inner] < domain_[inner];
+      }
+      if (inside) {
+        compute(at(stage_.result, step_ * count(stage_.aux) + number));
+      } else {
+        alarm = number + 1;
+      }
+    }
+    return alarm;
+  }
+
+  const graph::Graph& graph_;
+  const graph::Sizes& sizes_;
+  const graph::Stage& stage_;
+  const FieldBytes& functor_;
+  const Extents& domain_;
+  std::int64_t length_;
+  std::int64_t step_;
+  std::span<FieldBytes> fields_;
+  Extents point_{};
+  mutable std::int64_t emitted_ = 0;
+};
+
+}  // namespace
+
+std::int64_t interpret_stage(const graph::Graph& graph, const Call& call, graph::StageId stage,
+                             std::int64_t step, std::span<FieldBytes> fields) {
+  return StageOracle(graph, call, stage, step, fields).run();
+}
+
+}  // namespace headrace::execute
