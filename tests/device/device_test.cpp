@@ -1,10 +1,9 @@
-#include <dlfcn.h>
-
 #include "device/cuda/driver.hpp"
 #include "device/cuda/nvrtc.hpp"
 #include "device/heap_counter.hpp"
 #include "device/kernels.hpp"
 #include "support/devices.hpp"
+#include "support/driver.hpp"
 
 namespace headrace::test {
 namespace {
@@ -57,13 +56,6 @@ TEST(Nvrtc, CompilesForANamedArchitectureWithThePrelude) {
   EXPECT_EQ(cubin.bytes.substr(1, 3), "ELF");
   EXPECT_NE(cubin.log.find("sm_80"), std::string::npos) << cubin.log;
   EXPECT_TRUE(throws("sm_11", [] { device::cuda::NvrtcCompiler(11); }));
-}
-
-// Calls a function of the driver that the library has no use for.
-template <class... Parameters>
-int call_driver(const char* symbol, Parameters... arguments) {
-  void* address = ::dlsym(::dlopen("libcuda.so.1", RTLD_NOW), symbol);
-  return reinterpret_cast<int (*)(Parameters...)>(address)(arguments...);
 }
 
 TEST(Gpu, MemoryIsForeignToTheCpuUnlessPinned) {

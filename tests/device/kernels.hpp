@@ -13,6 +13,7 @@
 
 #include "codegen/embedded.hpp"
 #include "device/backend.hpp"
+#include "support/throws.hpp"
 
 namespace headrace::test {
 
@@ -89,19 +90,6 @@ inline std::vector<unsigned> run_once(const Device& device, const codegen::Sourc
   launch(*queue, *compile_one(device, source), geometry, {buffer.data(), value});
   queue->record()->wait();
   return download(buffer);
-}
-
-template <class Exception = Error>
-testing::AssertionResult throws(const std::string& part, const auto& action) {
-  try {
-    action();
-  } catch (const Exception& error) {
-    if (std::string(error.what()).find(part) != std::string::npos) {
-      return testing::AssertionSuccess();
-    }
-    return testing::AssertionFailure() << "the message is: " << error.what();
-  }
-  return testing::AssertionFailure() << "nothing was thrown";
 }
 
 }  // namespace headrace::test

@@ -1,0 +1,17 @@
+// The test defines the macro before it includes this, which a kernel does not see.
+#pragma once
+
+namespace sample {
+
+#ifdef SAMPLE_ON_THE_HOST
+using Number = float;
+#else
+using Number = double;
+#endif
+
+struct TwoFaced {
+  Number factor;
+  Number operator()(auto a) const { return a() * factor; }
+};
+
+}  // namespace sample
