@@ -12,6 +12,7 @@ endfunction()
 headrace_app(box box.cpp)
 headrace_app(cell cell.cpp rule.cpp)
 headrace_app(hotspot chip.cpp hotspot.cpp)
+headrace_app(laplacian laplacian.cpp)
 headrace_app(pyramid pyramid.cpp)
 
 add_subdirectory(io)

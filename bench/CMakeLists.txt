@@ -9,12 +9,13 @@ set(HEADRACE_HALIDE_WHEEL "" CACHE PATH "Where pip installed a newer Halide (--t
 
 add_executable(headrace-bench
   gpu.cpp gpu_row.cpp halide_peer.cpp main.cpp our_plans.cpp referee.cpp report.cpp
-  workloads/box.cpp workloads/cell.cpp workloads/hotspot.cpp)
+  workloads/box.cpp workloads/cell.cpp workloads/hotspot.cpp
+  workloads/laplacian.cpp workloads/pyramid.cpp)
 target_include_directories(headrace-bench PRIVATE .)
 target_include_directories(headrace-bench SYSTEM PRIVATE
   ${CUDAToolkit_INCLUDE_DIRS} ${HALIDE_14_INCLUDE})
 target_link_libraries(headrace-bench PRIVATE
-  headrace_box headrace_cell headrace_hotspot
+  headrace_box headrace_cell headrace_hotspot headrace_laplacian headrace_pyramid
   CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json Threads::Threads ${CMAKE_DL_LIBS})
 
 # lib/halide-VERSION.so: that release's runtime and the pipelines that it compiled. The runtimes

@@ -16,7 +16,8 @@ namespace {
 
 std::vector<Row> select_rows(const std::vector<std::string>& prefixes) {
   std::vector<Row> rows;
-  for (const auto& list : {hotspot_rows(), cell_rows(), box_rows()}) {
+  for (const auto& list :
+       {hotspot_rows(), cell_rows(), box_rows(), pyramid_rows(), laplacian_rows()}) {
     rows.insert(rows.end(), list.begin(), list.end());
   }
   for (const std::string& prefix : prefixes) {

@@ -41,5 +41,7 @@ struct Row {
 std::vector<Row> box_rows();
 std::vector<Row> cell_rows();
 std::vector<Row> hotspot_rows();
+std::vector<Row> laplacian_rows();
+std::vector<Row> pyramid_rows();
 
 }  // namespace bench

@@ -30,6 +30,14 @@ Option inputs_option(std::string name, std::string help, std::vector<std::string
           [&target](const std::string& path) { target.push_back(path); }};
 }
 
+Option integer_option(std::string names, const std::string& help, int least, int most,
+                      int& target) {
+  return {std::move(names), "N", fmt::format("{} (default {})", help, target),
+          [least, most, &target](const std::string& text) {
+            target = static_cast<int>(parse_integer(text, least, most));
+          }};
+}
+
 Option steps_option(std::int64_t& target) {
   constexpr std::int64_t kMaxSteps = 1'000'000'000;
   return {"--steps", "N", fmt::format("How many steps to take (default {})", target),

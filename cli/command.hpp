@@ -43,11 +43,15 @@ Command& box_command();
 Command& cell_command();
 Command& hotspot_command();
 Command& info_command();
+Command& laplacian_command();
+Command& pyramid_command();
 
 Option switch_option(std::string names, std::string help, bool& target);
 Option path_option(std::string names, std::string placeholder, std::string help,
                    std::string& target);
 Option inputs_option(std::string name, std::string help, std::vector<std::string>& target);
+/// The help ends with the value that `target` has now.
+Option integer_option(std::string names, const std::string& help, int least, int most, int& target);
 Option steps_option(std::int64_t& target);
 
 std::int64_t parse_integer(std::string_view text, std::int64_t least, std::int64_t most);

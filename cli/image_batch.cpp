@@ -59,6 +59,15 @@ void make_directory(const fs::path& directory) {
   io::require_writable(directory / ".headrace");
 }
 
+void add_shape_and_summary(Report& report, const io::AnyArray& samples) {
+  std::visit(
+      [&](const auto& array) {
+        report.push_back({"shape", array.shape()});
+        add_summary(report, array);
+      },
+      samples);
+}
+
 }  // namespace
 
 int for_each_input(Runner& runner, const std::vector<std::string>& names,
@@ -79,11 +88,11 @@ int for_each_input(Runner& runner, const std::vector<std::string>& names,
   return status;
 }
 
-std::vector<Option> ImageBatch::with_shared(std::vector<Option> own) {
+std::vector<Option> ImageBatch::with_shared(std::vector<Option> own,
+                                            const std::string& output_help) {
   own.insert(own.end(),
              {inputs_option("IMAGE", "PNG, JPEG or .npy files", settings_.inputs),
-              path_option("-o,--output", "OUT", "A .png, .jpg or .npy file, or a directory",
-                          settings_.output),
+              path_option("-o,--output", "OUT", output_help, settings_.output),
               {"--format", "NAME", "png, jpg or npy, for a directory (default: as each input)",
                [this](const std::string& name) {
                  format_ = io::format_by_extension("image." + name);
@@ -104,48 +113,91 @@ bool ImageBatch::writes_directory() const {
   return settings_.inputs.size() > 1;
 }
 
-int ImageBatch::run(const Filter& filter) const {
-  const bool generated = settings_.inputs.empty();
-  const auto names = generated ? std::vector<std::string>{"generated"} : settings_.inputs;
-  const auto stems = distinct_stems(names);
-  const auto in_directory = [&](std::size_t i, io::ImageFormat format) -> std::string {
-    return fs::path(settings_.output) / (stems[i] + io::usual_extension(format_.value_or(format)));
-  };
+void ImageBatch::prepare_directory(const Outputs& outputs, const std::vector<std::string>& stems,
+                                   const std::vector<std::string>& suffixes) const {
+  for (std::size_t i = 0; i < settings_.inputs.size(); ++i) {
+    const auto likely = io::format_by_extension(settings_.inputs[i]);
+    if (!likely) continue;
+    for (const std::string& suffix : suffixes) {
+      outputs.require_not_input(in_directory(stems[i] + suffix, *likely));
+    }
+  }
+  make_directory(settings_.output);
+}
 
+std::string ImageBatch::in_directory(const std::string& stem, io::ImageFormat input_format) const {
+  return fs::path(settings_.output) / (stem + io::usual_extension(format_.value_or(input_format)));
+}
+
+std::vector<std::string> ImageBatch::names() const {
+  return settings_.inputs.empty() ? std::vector<std::string>{"generated"} : settings_.inputs;
+}
+
+io::Image ImageBatch::read(std::size_t index) const {
+  return settings_.inputs.empty() ? generated_picture() : io::read_image(settings_.inputs[index]);
+}
+
+int ImageBatch::run(const Filter& filter) const {
+  const auto inputs = names();
+  const auto stems = distinct_stems(inputs);
   Outputs outputs = settings_.outputs();
   const bool directory = writes_directory();
   if (directory) {
-    for (std::size_t i = 0; i < names.size(); ++i) {
-      const auto likely = io::format_by_extension(names[i]);
-      if (likely) outputs.require_not_input(in_directory(i, *likely));
-    }
-    make_directory(settings_.output);
+    prepare_directory(outputs, stems, {""});
   } else {
     if (format_) throw UsageError("--format needs a directory as the output");
     settings_.check_single_output({".png", ".jpg", ".jpeg", ".npy"});
   }
 
   Runner runner(settings_);
-  return for_each_input(runner, names, [&](std::size_t i) {
-    const io::Image image = generated ? generated_picture() : io::read_image(names[i]);
-    const std::string output = directory ? in_directory(i, image.format) : settings_.output;
+  return for_each_input(runner, inputs, [&](std::size_t i) {
+    const io::Image image = read(i);
+    const std::string output = directory ? in_directory(stems[i], image.format) : settings_.output;
     if (directory) outputs.claim(output);
-    const io::AnyArray result = io::naming(names[i], [&] {
+    const io::AnyArray result = io::naming(inputs[i], [&] {
       if (!output.empty()) io::require_storable(image.samples, *io::format_by_extension(output));
       return filter(runner, image.samples);
     });
 
-    Report report{{"image", names[i]}};
+    Report report{{"image", inputs[i]}};
     if (!output.empty()) {
       io::write_image(output, result);
       report.push_back({"output", output});
     }
-    std::visit(
-        [&](const auto& array) {
-          report.push_back({"shape", array.shape()});
-          add_summary(report, array);
-        },
-        result);
+    add_shape_and_summary(report, result);
+    return report;
+  });
+}
+
+int ImageBatch::run_series(const std::vector<std::string>& suffixes,
+                           const SeriesFilter& filter) const {
+  const auto inputs = names();
+  const auto stems = distinct_stems(inputs);
+  Outputs outputs = settings_.outputs();
+  const bool writes = !settings_.output.empty();
+  if (io::format_by_extension(settings_.output)) {
+    throw UsageError(fmt::format("{}: the output is a directory, as each image gives several",
+                                 settings_.output));
+  }
+  if (format_ && !writes) throw UsageError("--format needs a directory as the output");
+  if (writes) prepare_directory(outputs, stems, suffixes);
+
+  Runner runner(settings_);
+  return for_each_input(runner, inputs, [&](std::size_t i) {
+    const io::Image image = read(i);
+    const auto results = io::naming(inputs[i], [&] { return filter(runner, image.samples); });
+
+    Report report{{"image", inputs[i]}};
+    if (writes) {
+      const auto path = [&](std::size_t k) {
+        return in_directory(stems[i] + suffixes[k], image.format);
+      };
+      for (std::size_t k = 0; k < results.size(); ++k) outputs.claim(path(k));
+      for (std::size_t k = 0; k < results.size(); ++k) io::write_image(path(k), results[k]);
+      report.push_back({"output", path(0)});
+    }
+    report.push_back({"levels", std::ssize(results)});
+    add_shape_and_summary(report, results.front());
     return report;
   });
 }

@@ -16,18 +16,30 @@ namespace cli {
 int for_each_input(Runner& runner, const std::vector<std::string>& names,
                    const std::function<Report(std::size_t)>& job);
 
-/// Runs a filter from images to images of the same kind.
+/// Runs a filter from images to images.
 class ImageBatch {
  public:
   using Filter = std::function<io::AnyArray(Runner&, const io::AnyArray&)>;
+  using SeriesFilter = std::function<std::vector<io::AnyArray>(Runner&, const io::AnyArray&)>;
 
   /// A command's own options, with the inputs, `-o`, `--format` and the shared ones.
-  std::vector<Option> with_shared(std::vector<Option> own);
+  std::vector<Option> with_shared(
+      std::vector<Option> own,
+      const std::string& output_help = "A .png, .jpg or .npy file, or a directory");
   /// With no inputs, filters a generated picture. Returns the exit status.
   int run(const Filter& filter) const;
+  /// The same with up to one result for each of `suffixes`, which end the names of their files in
+  /// the output directory.
+  int run_series(const std::vector<std::string>& suffixes, const SeriesFilter& filter) const;
 
  private:
   bool writes_directory() const;
+  /// Checks the directory's likely files against the inputs, and makes it.
+  void prepare_directory(const Outputs& outputs, const std::vector<std::string>& stems,
+                         const std::vector<std::string>& suffixes) const;
+  std::string in_directory(const std::string& stem, io::ImageFormat input_format) const;
+  std::vector<std::string> names() const;
+  io::Image read(std::size_t index) const;
 
   RunSettings settings_;
   std::optional<io::ImageFormat> format_;

@@ -39,7 +39,7 @@ void encode(Sink& sink, const Array<T>& array, ImageFormat format) {
   if constexpr (std::is_integral_v<T>) {
     write_png(sink, array);
   } else {
-    write_png(sink, rescale<std::uint16_t>(array));
+    write_png(sink, to_sixteen_bits(array));
   }
 }
 
@@ -63,6 +63,19 @@ Extents picture_shape(std::int64_t rows, std::int64_t columns, std::int64_t chan
         fmt::format("{} x {} pixels are over the limit of {}", columns, rows, kMaxPixels));
   }
   return channels == 1 ? Extents{rows, columns} : Extents{rows, columns, channels};
+}
+
+void require_unit_range(const Array<float>& samples, const std::string& demand) {
+  constexpr float kRounding = 1e-3F;
+  for (const float value : samples.values()) {
+    if (value >= -kRounding && value <= 1 + kRounding) continue;
+    throw headrace::Error(
+        fmt::format("{} values from 0 to 1, but the image holds {}", demand, value));
+  }
+}
+
+Array<std::uint16_t> to_sixteen_bits(const Array<float>& samples) {
+  return rescale<std::uint16_t>(samples);
 }
 
 Image read_image(const std::string& path) {
@@ -103,13 +116,8 @@ void require_storable(const AnyArray& samples, ImageFormat format) {
   }
   const auto* reals = std::get_if<Array<float>>(&samples);
   if (reals == nullptr) return;
-  constexpr float kRounding = 1e-3F;
-  for (const float value : reals->values()) {
-    if (value >= -kRounding && value <= 1 + kRounding) continue;
-    throw headrace::Error(fmt::format(
-        "{} takes uint8, uint16 or values from 0 to 1, but the image holds {}; write .npy instead",
-        usual_extension(format), value));
-  }
+  require_unit_range(
+      *reals, fmt::format("unlike .npy, {} takes only uint8, uint16 or", usual_extension(format)));
 }
 
 void write_image(const std::string& path, const AnyArray& samples) {

@@ -32,6 +32,11 @@ Layout layout_of(const Extents& shape);
 /// The shape for a decoded picture. Throws if it is over `kMaxPixels`.
 Extents picture_shape(std::int64_t rows, std::int64_t columns, std::int64_t channels);
 
+/// Throws "`demand` values from 0 to 1, but ..." if one lies outside by more than rounding.
+void require_unit_range(const Array<float>& samples, const std::string& demand);
+/// From 0 to 1, to the whole range.
+Array<std::uint16_t> to_sixteen_bits(const Array<float>& samples);
+
 /// Recognises the format by content, and turns a JPEG upright.
 Image read_image(const std::string& path);
 

@@ -12,6 +12,8 @@
 #include "schedules/box.hpp"
 #include "schedules/cell.hpp"
 #include "schedules/hotspot.hpp"
+#include "schedules/laplacian.hpp"
+#include "schedules/pyramid.hpp"
 
 namespace bench::schedules {
 namespace {
@@ -44,6 +46,15 @@ std::map<std::string, std::function<Scheduled()>> baselines() {
        }},
       {"box_u8", [=] { return Box().fused(Halide::UInt(8), kBoxTiling); }},
       {"box_f32", [=] { return Box().fused(Halide::Float(32), kBoxTiling); }},
+      {"pyramid", [] { return Pyramid().stored_grey(); }},
+      {"laplacian_960",
+       [] {
+         return Laplacian({960, 512}).level_by_level();
+       }},
+      {"laplacian_3840",
+       [] {
+         return Laplacian({3840, 2160}).level_by_level();
+       }},
   };
 }
 

@@ -1,0 +1,32 @@
+#include "laplacian/laplacian.hpp"
+
+#include "gpu_row.hpp"
+
+namespace bench {
+namespace {
+
+Row laplacian_row(int rows, int columns) {
+  const std::string width = std::to_string(columns);
+  return gpu_row("gpu/laplacian-" + width, [=](const hr::Device& device) {
+    constexpr int kChannels = 3;
+    const auto sample = [](float u) { return 65536 * u; };
+    Workload workload{.pipeline = laplacian::pipeline<std::uint16_t>(kChannels),
+                      .halide = {.name = "laplacian_" + width},
+                      .inputs = {},
+                      .outputs = {},
+                      .tolerance = 2};
+    for (int c = 0; c < kChannels; ++c) {
+      workload.inputs.push_back(
+          random_array<std::uint16_t>(device, laplacian::input_name(c), {rows, columns}, sample));
+      workload.outputs.push_back(
+          empty_array<std::uint16_t>(device, laplacian::output_name(c), {rows, columns}));
+    }
+    return workload;
+  });
+}
+
+}  // namespace
+
+std::vector<Row> laplacian_rows() { return {laplacian_row(512, 960), laplacian_row(2160, 3840)}; }
+
+}  // namespace bench
