@@ -1,4 +1,5 @@
 find_package(fmt REQUIRED)
+find_package(pugixml REQUIRED)
 
 # headrace_app(NAME SOURCE...): the library headrace_NAME, from the folder NAME and its stages.hpp.
 function(headrace_app name)
@@ -11,8 +12,12 @@ endfunction()
 
 headrace_app(box box.cpp)
 headrace_app(cell cell.cpp rule.cpp)
+headrace_app(faces cascade.cpp detector.cpp faces.cpp group.cpp)
 headrace_app(hotspot chip.cpp hotspot.cpp)
 headrace_app(laplacian laplacian.cpp)
 headrace_app(pyramid pyramid.cpp)
+
+set_target_properties(headrace_faces PROPERTIES UNITY_BUILD ON)
+target_link_libraries(headrace_faces PRIVATE headrace_pyramid pugixml::pugixml)
 
 add_subdirectory(io)

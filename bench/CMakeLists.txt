@@ -18,6 +18,16 @@ target_link_libraries(headrace-bench PRIVATE
   headrace_box headrace_cell headrace_hotspot headrace_laplacian headrace_pyramid
   CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json Threads::Threads ${CMAKE_DL_LIBS})
 
+# OpenCV is linked statically, and its unused code dropped: its shared libraries bring in 32 MB.
+find_package(TBB REQUIRED)
+find_package(ZLIB REQUIRED)
+find_path(OPENCV_INCLUDE opencv2/objdetect.hpp PATH_SUFFIXES opencv4 REQUIRED)
+target_sources(headrace-bench PRIVATE opencv_peer.cpp workloads/faces.cpp)
+target_include_directories(headrace-bench SYSTEM PRIVATE ${OPENCV_INCLUDE})
+target_link_libraries(headrace-bench PRIVATE headrace_faces headrace_io
+  libopencv_objdetect.a libopencv_imgproc.a libopencv_core.a -l:libGLX.so.0 TBB::tbb ZLIB::ZLIB)
+target_link_options(headrace-bench PRIVATE LINKER:--gc-sections)
+
 # lib/halide-VERSION.so: that release's runtime and the pipelines that it compiled. The runtimes
 # have the same symbols, so each lives in a module of its own.
 function(halide_module version include library)

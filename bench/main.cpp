@@ -17,7 +17,7 @@ namespace {
 std::vector<Row> select_rows(const std::vector<std::string>& prefixes) {
   std::vector<Row> rows;
   for (const auto& list :
-       {hotspot_rows(), cell_rows(), box_rows(), pyramid_rows(), laplacian_rows()}) {
+       {hotspot_rows(), cell_rows(), box_rows(), pyramid_rows(), laplacian_rows(), faces_rows()}) {
     rows.insert(rows.end(), list.begin(), list.end());
   }
   for (const std::string& prefix : prefixes) {
@@ -64,6 +64,9 @@ int run(int argc, char** argv) {
   app.add_option("--only", prefixes, "Measure the rows that begin with this")->type_name("PREFIX");
   app.add_option("--json", json, "Write the results here")->type_name("FILE");
   app.add_option("--plans", settings.plans, "Use DIR/ROW.json, where it exists, as a row's plan")
+      ->type_name("DIR")
+      ->take_last();
+  app.add_option("--data", settings.data, "Read the photograph and the cascade from DIR/faces")
       ->type_name("DIR")
       ->take_last();
   app.add_flag("--default-plans", default_plans, "Ignore the plan files");

@@ -95,6 +95,23 @@ std::vector<CompiledPlan> compile_plans(const std::string& row, const Workload& 
   return plans;
 }
 
+std::vector<Timing> time_plans(const std::string& row, const Settings& settings,
+                               const std::function<double(const hr::Options&)>& time) {
+  std::vector<Timing> timings;
+  for (const Candidate& candidate : list_candidates(row, settings)) {
+    Timing timing{name_of(candidate, row), candidate.role};
+    try {
+      hr::Options options;
+      if (candidate.file) options.plan = read_plan(*candidate.file);
+      timing.ms = time(options);
+    } catch (const std::exception& error) {
+      timing.error = error.what();
+    }
+    timings.push_back(timing);
+  }
+  return timings;
+}
+
 Contender headrace_contender(const hr::Program& program, const Workload& workload) {
   return [program, &workload](std::optional<std::int64_t> steps) {
     return

@@ -22,6 +22,10 @@ struct CompiledPlan {
 std::vector<CompiledPlan> compile_plans(const std::string& row, const Workload& workload,
                                         const hr::Device& device, const Settings& settings);
 
+/// For a row that compiles and runs its own programs: `time` is called with each plan in turn.
+std::vector<Timing> time_plans(const std::string& row, const Settings& settings,
+                               const std::function<double(const hr::Options&)>& time);
+
 Contender headrace_contender(const hr::Program& program, const Workload& workload);
 
 }  // namespace bench

@@ -11,11 +11,6 @@
 namespace bench {
 namespace {
 
-// The warm-up is long enough for an idle GPU to raise its clock.
-constexpr Repeats kWarmUp{.runs = 2, .total_ms = 50};
-constexpr Repeats kTimed{.runs = 11, .total_ms = 50};
-constexpr Repeats kBrief{.runs = 3, .total_ms = 0};
-
 bool is_blank(Array::Bytes bytes, std::size_t element_size) {
   return std::ranges::equal(bytes.subspan(element_size), bytes.first(bytes.size() - element_size));
 }

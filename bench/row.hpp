@@ -14,6 +14,8 @@ struct Settings {
   std::optional<std::filesystem::path> plans;
   /// Every ROW/*.json in it is timed as well.
   std::optional<std::filesystem::path> try_plans;
+  /// Holds faces/, with the photograph and the cascade.
+  std::filesystem::path data;
   bool ours_only = false;
 };
 
@@ -40,6 +42,7 @@ struct Row {
 // One function for each file in workloads/; main.cpp lists them.
 std::vector<Row> box_rows();
 std::vector<Row> cell_rows();
+std::vector<Row> faces_rows();
 std::vector<Row> hotspot_rows();
 std::vector<Row> laplacian_rows();
 std::vector<Row> pyramid_rows();

@@ -16,6 +16,11 @@ struct Repeats {
   double total_ms;
 };
 
+// The warm-up is long enough for an idle GPU to raise its clock.
+constexpr Repeats kWarmUp{.runs = 2, .total_ms = 50};
+constexpr Repeats kTimed{.runs = 11, .total_ms = 50};
+constexpr Repeats kBrief{.runs = 3, .total_ms = 0};
+
 /// The median host time of `work`, with the GPU drained before and after each run.
 inline double median_ms(const std::function<void()>& work, const Repeats& repeats) {
   std::vector<double> times;

@@ -41,6 +41,7 @@ class Command {
 
 Command& box_command();
 Command& cell_command();
+Command& faces_command();
 Command& hotspot_command();
 Command& info_command();
 Command& laplacian_command();

@@ -138,6 +138,14 @@ io::Image ImageBatch::read(std::size_t index) const {
 }
 
 int ImageBatch::run(const Filter& filter) const {
+  return analyse([&](Runner& runner, const io::AnyArray& samples, Report& report) {
+    io::AnyArray result = filter(runner, samples);
+    add_shape_and_summary(report, result);
+    return result;
+  });
+}
+
+int ImageBatch::analyse(const Analysis& analysis) const {
   const auto inputs = names();
   const auto stems = distinct_stems(inputs);
   Outputs outputs = settings_.outputs();
@@ -151,20 +159,16 @@ int ImageBatch::run(const Filter& filter) const {
 
   Runner runner(settings_);
   return for_each_input(runner, inputs, [&](std::size_t i) {
-    const io::Image image = read(i);
+    io::Image image = read(i);
     const std::string output = directory ? in_directory(stems[i], image.format) : settings_.output;
     if (directory) outputs.claim(output);
+    Report report{{"image", inputs[i]}};
+    if (!output.empty()) report.push_back({"output", output});
     const io::AnyArray result = io::naming(inputs[i], [&] {
       if (!output.empty()) io::require_storable(image.samples, *io::format_by_extension(output));
-      return filter(runner, image.samples);
+      return analysis(runner, std::move(image.samples), report);
     });
-
-    Report report{{"image", inputs[i]}};
-    if (!output.empty()) {
-      io::write_image(output, result);
-      report.push_back({"output", output});
-    }
-    add_shape_and_summary(report, result);
+    if (!output.empty()) io::write_image(output, result);
     return report;
   });
 }

@@ -32,6 +32,12 @@ class ImageBatch {
   /// the output directory.
   int run_series(const std::vector<std::string>& suffixes, const SeriesFilter& filter) const;
 
+  /// Adds what it finds to the report, and returns the image to write.
+  using Analysis = std::function<io::AnyArray(Runner&, io::AnyArray, Report&)>;
+  int analyse(const Analysis& analysis) const;
+  /// Keeps every output from overwriting `path`.
+  void protect(const std::string& path) { settings_.other_inputs.push_back(path); }
+
  private:
   bool writes_directory() const;
   /// Checks the directory's likely files against the inputs, and makes it.

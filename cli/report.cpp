@@ -23,7 +23,7 @@ std::string text_of(const Json& value) {
   if (value.is_string()) return value.get<std::string>();
   if (value.is_number_float()) return fmt::format("{:.8g}", value.get<double>());
   if (value.is_null() || value.empty()) return "none";
-  if (!value.is_array()) return value.dump();
+  if (!value.is_array() || value.front().is_array()) return value.dump();
   std::vector<std::string> parts;
   for (const Json& part : value) parts.push_back(text_of(part));
   return fmt::to_string(fmt::join(parts, value.front().is_number() ? " x " : " "));

@@ -14,9 +14,11 @@
 
 namespace cli {
 
+using Table = std::vector<std::vector<std::int64_t>>;
+
 struct Fact {
   std::string name;
-  std::variant<std::string, std::int64_t, double, io::Extents> value;
+  std::variant<std::string, std::int64_t, double, io::Extents, Table, std::vector<Table>> value;
 };
 using Report = std::vector<Fact>;
 

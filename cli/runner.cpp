@@ -56,6 +56,7 @@ std::vector<Option> RunSettings::with_shared(std::vector<Option> own) {
 
 Outputs RunSettings::outputs() const {
   std::vector<std::string> read = inputs;
+  read.insert(read.end(), other_inputs.begin(), other_inputs.end());
   read.push_back(plan);
   Outputs result(read);
   if (!save_plan.empty()) result.claim(save_plan);

@@ -16,6 +16,8 @@ namespace cli {
 
 struct RunSettings {
   std::vector<std::string> inputs;
+  /// Files that options name, which no output may overwrite either.
+  std::vector<std::string> other_inputs;
   std::string output;
   std::string device = "auto";
   std::string plan;
@@ -37,6 +39,8 @@ class Runner {
   /// Reads the plan and opens the device.
   explicit Runner(const RunSettings& settings);
 
+  const headrace::Device& device() const { return device_; }
+  const headrace::Options& options() const { return settings_.library; }
   headrace::Program compile(const headrace::Pipeline& pipeline) const;
   /// The first run is the one that `--explain` and `--save-plan` describe.
   void run(const headrace::Program& program, const headrace::Bindings& inputs,

@@ -78,6 +78,10 @@ Array<std::uint16_t> to_sixteen_bits(const Array<float>& samples) {
   return rescale<std::uint16_t>(samples);
 }
 
+Array<std::uint8_t> to_eight_bits(const AnyArray& samples) {
+  return std::visit([](const auto& array) { return rescale<std::uint8_t>(array); }, samples);
+}
+
 Image read_image(const std::string& path) {
   return read_file(path, [](Source& source) -> Image {
     if (source.starts_with(kPngMagic)) return {read_png(source), ImageFormat::png};

@@ -36,6 +36,8 @@ Extents picture_shape(std::int64_t rows, std::int64_t columns, std::int64_t chan
 void require_unit_range(const Array<float>& samples, const std::string& demand);
 /// From 0 to 1, to the whole range.
 Array<std::uint16_t> to_sixteen_bits(const Array<float>& samples);
+/// From the whole range, or from 0 to 1, to 0 .. 255.
+Array<std::uint8_t> to_eight_bits(const AnyArray& samples);
 
 /// Recognises the format by content, and turns a JPEG upright.
 Image read_image(const std::string& path);
