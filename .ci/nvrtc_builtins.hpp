@@ -29,6 +29,8 @@ unsigned __shfl_down_sync(unsigned mask, unsigned word, int lanes);
 bool __isGlobal(const void* address) __attribute__((const));
 int __popc(unsigned x);
 int __popcll(unsigned long long x);
+unsigned atomicAdd(unsigned* address, unsigned value);
+long long atomicMax(long long* address, long long value);
 int __clz(int x);
 int __clzll(long long x);
 template <class T>

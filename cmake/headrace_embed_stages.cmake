@@ -9,7 +9,7 @@ list(REMOVE_ITEM directories "" ${compiler_directories})
 function(resolve_include result spelling includer)
   set(${result} "" PARENT_SCOPE)
   string(REGEX REPLACE "^.(.*).$" "\\1" name "${spelling}")
-  if(name MATCHES "^headrace/(numbers|headrace)\\.hpp$")
+  if(name MATCHES "^headrace/(numbers|operators|headrace)\\.hpp$")
     return()  # the library has its own copy
   endif()
   if(spelling MATCHES "^\"")

@@ -15,6 +15,7 @@ endfunction()
 embed_headers(kernels ${PROJECT_SOURCE_DIR}/src codegen/kernels/*.hpp)
 embed_headers(prelude ${PROJECT_SOURCE_DIR}/src codegen/prelude/*.hpp)
 embed_headers(numbers ${PROJECT_SOURCE_DIR}/include headrace/numbers.hpp)
+embed_headers(operators ${PROJECT_SOURCE_DIR}/include headrace/operators.hpp)
 target_include_directories(headrace PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_sources(headrace PRIVATE
   arguments.cpp

@@ -3,14 +3,46 @@
 #include <algorithm>
 #include <cstring>
 
-#include "codegen/kernels/tasks.hpp"
+#include "codegen/kernels/shares.hpp"
 #include "graph/fail.hpp"
 
 namespace headrace::codegen {
 namespace {
 
 constexpr std::size_t kMaxArgumentBytes = 32000;
+constexpr std::int64_t kMostBlocks = 1 << 20;
+constexpr std::int64_t kElementsWorthAThread = 16384;
 constexpr int kArgumentAlignment = alignof(kernels::Header);
+
+static_assert(plan::kHistogramScratchBytes == kernels::kSharedBins * sizeof(unsigned));
+
+std::int64_t collective_blocks(const graph::Graph& graph, const plan::Fused& fused,
+                               std::span<const kernels::Buffer> buffers,
+                               const kernels::Header& header, const plan::Machine& machine) {
+  using graph::Op;
+  const plan::Collector& collector = fused.group.collector;
+  const graph::Stage& stage = graph.stages[collector.stage];
+  const kernels::Buffer& result = buffers[collector.result];
+  const int warps = fused.layout.threads / plan::kWarpSize;
+  std::int64_t units = frames_of(header.box);
+  int units_per_block = 1;
+  if (stage.op == Op::fold || stage.op == Op::scan) {
+    units *= volume(segment_counts(header, result, stage.axis, stage.op == Op::scan));
+    const bool by_warp = stage.axis == graph::kX &&
+                         std::min(header.depth, header.extent[graph::kX]) > kernels::kShortSegment;
+    units_per_block = by_warp ? warps : fused.layout.threads;
+  } else if (stage.op == Op::histogram) {
+    units *= result.extent[graph::kY];
+  } else {
+    units *= (collector.aux != graph::kNone ? buffers[collector.aux] : result).extent[graph::kX];
+    if (stage.op != Op::record) units_per_block = warps;
+  }
+  if (machine.target == plan::Target::gpu)
+    return std::min(graph::ceil_div(units, units_per_block), kMostBlocks);
+  const std::int64_t worthwhile =
+      1 + frames_of(header.box) * volume(header.extent) / kElementsWorthAThread;
+  return std::min({units, worthwhile, std::int64_t{4} * machine.cores});
+}
 
 }  // namespace
 
@@ -24,17 +56,24 @@ ArgumentLayout::ArgumentLayout(const graph::Graph& graph, const plan::Group& gro
       param_offsets_.emplace_back(stage.functor_param, offset);
     for (int index = 0; index < std::ssize(stage.reads); ++index) {
       const graph::Read& read = stage.reads[index];
+      for (int axis = 0; axis < graph::kAxes; ++axis) {
+        const int variable = read.map_of(axis).variable;
+        if (variable != graph::kNone)
+          map_offsets_[variable] = place({}, sizeof(kernels::IndexMap), alignof(kernels::IndexMap));
+      }
       if (read.fill.empty()) continue;
       offsets_[{id, index}] =
           place(read.fill, read.fill.size(), graph.fields[read.source].type->alignment);
     }
   }
   values_.resize(graph::round_up(std::max(value_bytes(), 1), kArgumentAlignment));
-  const std::size_t total =
-      sizeof(kernels::Header) + group.ports.size() * sizeof(kernels::Buffer) + values_.size();
-  if (total > kMaxArgumentBytes) {
+  bytes_ = sizeof(kernels::Header) +
+           graph::round_up(std::ssize(group.ports) * std::int64_t{sizeof(kernels::Buffer)},
+                           kArgumentAlignment) +
+           values_.size();
+  if (bytes_ > kMaxArgumentBytes) {
     fail("the group of {} needs {} bytes of launch arguments; the limit is {}",
-         plan::stage_names(graph, group.stages), total, kMaxArgumentBytes);
+         plan::stage_names(graph, group.stages), bytes_, kMaxArgumentBytes);
   }
 }
 
@@ -53,7 +92,8 @@ int ArgumentLayout::fill_offset(graph::StageId stage, int read) const {
 
 void ArgumentLayout::append(std::vector<std::byte>& bytes, const kernels::Header& header,
                             std::span<const kernels::Buffer> buffers,
-                            std::span<const detail::Value* const> params) const {
+                            std::span<const detail::Value* const> params,
+                            const graph::Sizes& sizes) const {
   const auto add = [&](std::span<const std::byte> part) {
     const auto offset = graph::round_up(std::ssize(bytes), kArgumentAlignment);
     bytes.resize(offset + part.size());
@@ -66,11 +106,28 @@ void ArgumentLayout::append(std::vector<std::byte>& bytes, const kernels::Header
   for (const auto& [param, offset] : param_offsets_) {
     std::ranges::copy(params[param]->bytes, bytes.begin() + values + offset);
   }
+  for (const auto& [variable, offset] : map_offsets_) {
+    const auto [scale, shift, divisor] = sizes.maps[variable];
+    const kernels::IndexMap map{scale, shift, divisor};
+    std::memcpy(&bytes[values + offset], &map, sizeof(map));
+  }
 }
 
-kernels::Header make_header(const plan::Fused& fused, const graph::Box& box, graph::Interval frames,
-                            const graph::Extents& extents, std::int64_t step) {
-  kernels::Header header{{frames.begin, frames.end, {}, {}}, {}, step, fused.tactic.depth};
+kernels::Header make_header(const graph::Graph& graph, const plan::Fused& fused,
+                            std::span<const kernels::Buffer> buffers, const graph::Box& box,
+                            graph::Interval frames, const graph::Sizes& sizes, std::int64_t step) {
+  const plan::Group& group = fused.group;
+  const graph::Extents& extents = sizes.extents[group.domain];
+  const std::int64_t depth = group.collector.stage == graph::kNone
+                                 ? fused.tactic.depth
+                                 : sizes.lengths[group.collector.stage];
+  kernels::Header header{{frames.begin, frames.end, {}, {}}, {}, step, depth, 1};
+  for (int port = 0; port < std::ssize(buffers); ++port) {
+    const auto element =
+        static_cast<std::int64_t>(graph.fields[group.ports[port].field].type->size);
+    if (port != group.collector.result && buffers[port].stride[graph::kX] != element)
+      header.dense = 0;
+  }
   for (int axis = 0; axis < graph::kAxes; ++axis) {
     header.box.begin[axis] = box[axis].begin;
     header.box.end[axis] = box[axis].end;
@@ -79,7 +136,11 @@ kernels::Header make_header(const plan::Fused& fused, const graph::Box& box, gra
   return header;
 }
 
-std::int64_t count_blocks(const plan::Fused& fused, const kernels::Header& header) {
+std::int64_t count_blocks(const graph::Graph& graph, const plan::Fused& fused,
+                          std::span<const kernels::Buffer> buffers, const kernels::Header& header,
+                          const plan::Machine& machine) {
+  if (fused.group.collector.stage != graph::kNone)
+    return collective_blocks(graph, fused, buffers, header, machine);
   const kernels::Box& box = header.box;
   std::int64_t tasks = box.end_frame - box.first_frame;
   for (int axis = 0; axis < graph::kAxes; ++axis) {

@@ -23,10 +23,13 @@ class ArgumentLayout {
   /// `kNone` for a read with no constant edge.
   int fill_offset(graph::StageId stage, int read) const;
 
+  int map_offset(int variable) const { return map_offsets_.at(variable); }
+  std::size_t bytes() const { return bytes_; }
+
   /// Appends one launch's arguments. `buffers` is by port, and `params` by parameter.
   void append(std::vector<std::byte>& bytes, const kernels::Header& header,
               std::span<const kernels::Buffer> buffers,
-              std::span<const detail::Value* const> params) const;
+              std::span<const detail::Value* const> params, const graph::Sizes& sizes) const;
 
  private:
   int place(std::span<const std::byte> value, std::size_t size, std::size_t alignment);
@@ -34,12 +37,18 @@ class ArgumentLayout {
   std::vector<std::byte> values_;
   std::map<std::pair<graph::StageId, int>, int> offsets_;
   std::vector<std::pair<int, int>> param_offsets_;
+  std::map<int, int> map_offsets_;
+  std::size_t bytes_ = 0;
 };
 
-kernels::Header make_header(const plan::Fused& fused, const graph::Box& box, graph::Interval frames,
-                            const graph::Extents& extents, std::int64_t step);
+/// `buffers` is by port.
+kernels::Header make_header(const graph::Graph& graph, const plan::Fused& fused,
+                            std::span<const kernels::Buffer> buffers, const graph::Box& box,
+                            graph::Interval frames, const graph::Sizes& sizes, std::int64_t step);
 
-/// Blocks for one task each; for a march, one task a warp. A kernel is right with any other number.
-std::int64_t count_blocks(const plan::Fused& fused, const kernels::Header& header);
+/// Enough blocks to keep the machine busy, mostly one a task. A kernel is right with any number.
+std::int64_t count_blocks(const graph::Graph& graph, const plan::Fused& fused,
+                          std::span<const kernels::Buffer> buffers, const kernels::Header& header,
+                          const plan::Machine& machine);
 
 }  // namespace headrace::codegen

@@ -21,11 +21,12 @@ const std::vector<SourceFile>& prelude_headers() {
   return files;
 }
 
-const SourceFile& numbers_header() {
+const std::vector<SourceFile>& stage_api_headers() {
   static const std::vector<SourceFile> files{
 #include "embedded/numbers.inc"
+#include "embedded/operators.inc"
   };
-  return files.front();
+  return files;
 }
 
 }  // namespace headrace::codegen

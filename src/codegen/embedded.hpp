@@ -12,7 +12,8 @@ const std::vector<SourceFile>& kernel_headers();
 /// The headers of src/codegen/prelude, each named "codegen/prelude/NAME.hpp".
 const std::vector<SourceFile>& prelude_headers();
 
-/// The public header "headrace/numbers.hpp".
-const SourceFile& numbers_header();
+/// The public headers that stages may use. `kStageApiHeader` includes the rest.
+const std::vector<SourceFile>& stage_api_headers();
+inline constexpr const char* kStageApiHeader = "headrace/operators.hpp";
 
 }  // namespace headrace::codegen

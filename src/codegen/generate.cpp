@@ -4,16 +4,18 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
+#include <set>
 
 #include "codegen/arguments.hpp"
 #include "codegen/embedded.hpp"
+#include "codegen/kernels/group.hpp"
 #include "codegen/user_code.hpp"
 
 namespace headrace::codegen {
 namespace {
 
 using graph::kNone;
+using graph::Op;
 using plan::Kind;
 using plan::Target;
 
@@ -44,10 +46,16 @@ class GlueWriter {
  public:
   GlueWriter(const graph::Graph& graph, Target target) : graph_(graph), target_(target) {}
 
-  void add_part(const Part& part, int number) {
+  /// Returns the part's number. Parts that come out the same share one.
+  int add_part(const Part& part) {
     const plan::Group& group = part.fused->group;
     const ArgumentLayout arguments(graph_, group);
-    line("namespace part{} {{", number);
+    includes_.insert(fmt::format("{}_{}", name_of(target_), name_of(part.fused->tactic.kind)));
+    std::string text;
+    for (std::size_t index = 0; index < group.inlined.size(); ++index) {
+      text += fmt::format("using Inlined{} = {};\n", index,
+                          stage_type(group.inlined[index], arguments));
+    }
     std::vector<std::string> nodes;
     std::vector<graph::StageId> written;
     for (const plan::Node& node : group.nodes) {
@@ -59,7 +67,7 @@ class GlueWriter {
       const auto stage = std::ranges::find(written, node.stage) - written.begin();
       if (stage == std::ssize(written)) {
         written.push_back(node.stage);
-        line("using Stage{} = {};", stage, stage_type(node, arguments));
+        text += fmt::format("using Stage{} = {};\n", stage, stage_type(node, arguments));
       }
       std::string sources;
       for (const plan::Operand& operand : node.operands)
@@ -67,52 +75,42 @@ class GlueWriter {
       nodes.push_back(fmt::format("Call<Stage{}, {}, {}, {}{}>", stage, span_of(node.need),
                                   node.port, node.step, sources));
     }
-    line("struct Fused : Group<{}, Arguments<{}, {}>, {}, {},\n    {}> {{}};", group.rank,
-         group.ports.size(), arguments.value_bytes(), span_of(group.halo), integers(group.periodic),
-         fmt::join(nodes, ",\n    "));
-    line("using Runner = {};", runner_type(part));
-    line("}}");
+    text += fmt::format("struct Fused : Group<{}, Arguments<{}, {}>, {}, {},\n    {}> {{}};\n",
+                        group.rank, group.ports.size(), arguments.value_bytes(),
+                        span_of(group.halo), integers(group.periodic), fmt::join(nodes, ",\n    "));
+    text += fmt::format("using Runner = {};\n", group.collector.stage == kNone
+                                                    ? runner_type(part)
+                                                    : collective_type(part, arguments));
+
+    const auto number = std::ranges::find(parts_, text) - parts_.begin();
+    if (number == std::ssize(parts_)) parts_.push_back(text);
+    return static_cast<int>(number);
   }
 
-  void add_entry(std::span<const Part> parts) {
-    int threads = 1;
-    line("struct AllArguments {{");
-    for (std::size_t number = 0; number < parts.size(); ++number) {
-      line("  part{0}::Runner::Arguments of{0};", number);
-      threads = std::max(threads, parts[number].fused->layout.threads);
+  Source finish(std::string_view entry, int threads, bool exact) {
+    Source source{.text = {}, .headers = kernel_headers(), .prelude = {}, .exact = exact};
+    for (const std::string& name : includes_)
+      source.text += fmt::format("#include \"codegen/kernels/{}.hpp\"\n", name);
+    append_user_code(source, type_names_, target_);
+    source.text += "namespace headrace::kernels {\n" + checks_;
+    for (std::size_t number = 0; number < parts_.size(); ++number) {
+      source.text += fmt::format("namespace part{} {{\n{}}}\n", number, parts_[number]);
     }
-    line("}};");
-    line(
-        "inline void run_parts(const AllArguments& arguments, Worker worker, char* "
-        "scratch) {{");
-    const std::string policy =
-        target_ == Target::gpu ? fmt::format("<GpuMemory<{}>, {}>", parts.size() > 1, threads) : "";
-    for (std::size_t number = 0; number < parts.size(); ++number) {
-      if (number > 0 && target_ == Target::gpu) line("  simt::barrier();");
-      line(
-          "  part{0}::Runner::run{1}(arguments.of{0}, arguments.of{0}.header.box, worker, "
-          "scratch);",
-          number, policy);
-    }
-    line("}}\n}}");
-    if (target_ == Target::cpu) {
-      line("HEADRACE_CPU_ENTRY");
-    } else {
-      line("HEADRACE_GPU_ENTRY({})", threads);
-    }
+    source.text += fmt::format("using Kernel = {};\n}}\n", entry);
+    source.text += target_ == Target::cpu ? "HEADRACE_CPU_ENTRY\n"
+                                          : fmt::format("HEADRACE_GPU_ENTRY({})\n", threads);
+    return source;
   }
 
-  const std::vector<std::string>& type_names() const { return type_names_; }
-  std::string text() const {
-    return fmt::format("namespace headrace::kernels {{\n{}{}", checks_, body_);
+  std::string chain_type() {
+    includes_.insert("gpu_chain");
+    std::string runners;
+    for (std::size_t number = 0; number < parts_.size(); ++number)
+      runners += fmt::format("{}part{}::Runner", number > 0 ? ", " : "", number);
+    return fmt::format("GpuChain<{}>", runners);
   }
 
  private:
-  template <class... Values>
-  void line(fmt::format_string<Values...> format, Values&&... values) {
-    body_ += fmt::format(format, std::forward<Values>(values)...) + "\n";
-  }
-
   std::string alias(const graph::Type& type) {
     const std::string name = graph::type_name(type);
     const auto index = std::ranges::find(type_names_, name) - type_names_.begin();
@@ -130,23 +128,72 @@ class GlueWriter {
   std::string stage_type(const plan::Node& node, const ArgumentLayout& arguments) {
     const graph::Stage& stage = graph_.stages[node.stage];
     const std::string result = alias(*node.type);
-    std::string text =
-        fmt::format("Stage<{}, {}, {}", result,
-                    stage.functor_type != nullptr ? alias(*stage.functor_type) : "Copy",
-                    arguments.functor_offset(node.stage));
-    for (int index = 0; index < std::ssize(stage.reads); ++index) {
-      text += ",\n    " + read_type(stage.reads[index], arguments.fill_offset(node.stage, index),
-                                    node.operands[index].port);
-    }
+    std::string text = fmt::format(
+        "Stage<{}, {}, {}, {}", result, stage.calls_functor() ? alias(*stage.functor_type) : "Copy",
+        arguments.functor_offset(node.stage), graph_.domain_of(node.stage).rank);
+    for (int index = 0; index < std::ssize(stage.reads); ++index)
+      text += ",\n    " + read_type(node, index, arguments);
     return text + ">";
   }
 
-  std::string read_type(const graph::Read& read, int fill_offset, int port) {
+  std::string read_type(const plan::Node& node, int index, const ArgumentLayout& arguments) {
+    const graph::Read& read = graph_.stages[node.stage].reads[index];
     if (read.kind == graph::ReadKind::position) return "PositionRead";
     if (read.kind == graph::ReadKind::step) return "StepRead";
-    return fmt::format("Window<{}, {}, {}, {}, {}, {}>", alias(*graph_.fields[read.source].type),
-                       span_of(read, std::identity{}), span_of(read, graph::reach),
-                       integers(read.window, &graph::AxisWindow::edge), fill_offset, port);
+    if (read.kind == graph::ReadKind::sink) return "SinkRead";
+    const graph::Field& source = graph_.fields[read.source];
+    const plan::Operand& operand = node.operands[index];
+    const bool in_place = operand.port != kNone && read.plain() &&
+                          source.domain == graph_.domain_of(node.stage).domain;
+    const auto rule = [&](graph::AxisWindow window) {
+      return in_place && window.low == 0 && window.high == 0 ? kernels::kNoBorder
+                                                             : static_cast<int>(window.edge);
+    };
+    std::string text = fmt::format("Window<{}, {}, {}, {}, {}, {}, {}", alias(*source.type),
+                                   source.rank, span_of(read, std::identity{}),
+                                   span_of(read, graph::reach), integers(read.window, rule),
+                                   arguments.fill_offset(node.stage, index), operand.port);
+    if (operand.port != kNone)
+      text += fmt::format(", {}, {}", anchors_type(read, arguments),
+                          read.kind == graph::ReadKind::whole);
+    if (operand.inlined != kNone) text += fmt::format(", Inlined{}", operand.inlined);
+    return text + ">";
+  }
+
+  static std::string anchors_type(const graph::Read& read, const ArgumentLayout& arguments) {
+    if (!read.maps) return "OwnPlace";
+    std::vector<std::string> anchors;
+    for (const auto& [follows, variable, map] : *read.maps) {
+      anchors.push_back(
+          variable == kNone
+              ? fmt::format("Anchor<{}, {}, {}, {}>", follows, map.scale, map.offset, map.divisor)
+              : fmt::format("VariableAnchor<{}, {}>", follows, arguments.map_offset(variable)));
+    }
+    return fmt::format("Tuple<{}>", fmt::join(anchors, ", "));
+  }
+
+  std::string collective_type(const Part& part, const ArgumentLayout& arguments) {
+    const plan::Group& group = part.fused->group;
+    const auto& [id, result, aux, alarm] = group.collector;
+    const graph::Stage& stage = graph_.stages[id];
+    std::string collector = fmt::format("Collector<{}, {}, {}, {}", result, aux, alarm,
+                                        alias(*graph_.result_of(id).type));
+    const bool lines = stage.op == Op::fold || stage.op == Op::scan;
+    if (lines)
+      collector += fmt::format(", {}, {}, {}", alias(*stage.functor_type),
+                               arguments.functor_offset(id), stage.axis);
+    collector += ">";
+
+    const std::string_view device = target_ == Target::gpu ? "Gpu" : "Cpu";
+    if (lines)
+      return fmt::format("{}Lines<Fused, {}, {}>", device, collector, stage.op == Op::scan);
+    if (stage.op == Op::histogram)
+      return fmt::format("{}Histogram<Fused, {}, {}>", device, collector, part.fused->tactic.width);
+    if (stage.op != Op::record)
+      return fmt::format("{}Emit<Fused, {}, {}>", device, collector, stage.op == Op::write_emitted);
+    includes_.insert("probe");
+    return fmt::format("Probe<Fused, {}, {}, {}, {}>", collector, runner_type(part), group.steps,
+                       graph_.fields[stage.aux].type->size / group.rank);
   }
 
   std::string runner_type(const Part& part) const {
@@ -183,23 +230,28 @@ class GlueWriter {
   Target target_;
   std::vector<std::string> type_names_;
   std::string checks_;
-  std::string body_;
+  std::vector<std::string> parts_;
+  std::set<std::string> includes_;
 };
 
 }  // namespace
 
-Source generate(const graph::Graph& graph, std::span<const Part> parts, Target target, bool exact) {
-  Source source{.text = {}, .headers = kernel_headers(), .prelude = {}, .exact = exact};
+Source generate(const graph::Graph& graph, const Part& part, Target target, bool exact) {
   GlueWriter glue(graph, target);
-  for (int number = 0; number < std::ssize(parts); ++number) {
-    source.text += fmt::format("#include \"codegen/kernels/{}_{}.hpp\"\n", name_of(target),
-                               name_of(parts[number].fused->tactic.kind));
-    glue.add_part(parts[number], number);
+  glue.add_part(part);
+  return glue.finish("OneGroup<part0::Runner>", part.fused->layout.threads, exact);
+}
+
+Chain generate_chain(const graph::Graph& graph, std::span<const Part> parts, bool exact) {
+  GlueWriter glue(graph, Target::gpu);
+  Chain chain;
+  for (const Part& part : parts) {
+    chain.numbers.push_back(glue.add_part(part));
+    chain.threads = std::max(chain.threads, part.fused->layout.threads);
+    chain.scratch_bytes = std::max(chain.scratch_bytes, part.fused->layout.scratch_bytes);
   }
-  glue.add_entry(parts);
-  append_user_code(source, glue.type_names(), target);
-  source.text += glue.text();
-  return source;
+  chain.source = glue.finish(glue.chain_type(), chain.threads, exact);
+  return chain;
 }
 
 }  // namespace headrace::codegen

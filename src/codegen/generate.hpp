@@ -1,6 +1,8 @@
 #pragma once
 
+#include <cstdint>
 #include <span>
+#include <vector>
 
 #include "codegen/source.hpp"
 #include "plan/schedule.hpp"
@@ -15,10 +17,18 @@ struct Part {
   bool aligned = false;
 };
 
-/// The source of one kernel. Each block takes its share of each part in turn, so with one block a
-/// part may read what an earlier one wrote. The arguments are those of the parts, end to end, and
-/// threads and scratch are the most that any part needs.
-Source generate(const graph::Graph& graph, std::span<const Part> parts, plan::Target target,
-                bool exact);
+Source generate(const graph::Graph& graph, const Part& part, plan::Target target, bool exact);
+
+/// A GPU kernel that runs any sequence of its groups, with one block a frame. It takes
+/// `kernels::ChainArguments`.
+struct Chain {
+  Source source{};
+  /// By which a launch names each of the parts given.
+  std::vector<int> numbers{};
+  int threads = 512;
+  std::int64_t scratch_bytes = 0;
+};
+
+Chain generate_chain(const graph::Graph& graph, std::span<const Part> parts, bool exact);
 
 }  // namespace headrace::codegen

@@ -28,11 +28,11 @@ void add_header_once(Source& source, const SourceFile& file) {
 
 UserText add_stage_headers(Source& source, const user::Needs& needs) {
   UserText all{{}, {}, needs.standard_headers};
-  if (needs.numbers) add_header_once(source, numbers_header());
+  bool uses_api = needs.stage_api;
   for (const auto& unit : needs.units) {
     for (const auto& header : unit->headers) {
       add_header_once(source, header->file);
-      if (header->includes_numbers) add_header_once(source, numbers_header());
+      uses_api |= header->includes_stage_api;
       all.words.insert(header->words.begin(), header->words.end());
       all.macros.insert(header->macros.begin(), header->macros.end());
       all.standard_headers.insert(header->standard_headers.begin(), header->standard_headers.end());
@@ -42,6 +42,9 @@ UserText add_stage_headers(Source& source, const user::Needs& needs) {
       for (const user::Token token : user::lex(value).code) all.words.emplace(token);
     }
   }
+  if (uses_api)
+    source.headers.insert(source.headers.end(), stage_api_headers().begin(),
+                          stage_api_headers().end());
   return all;
 }
 
@@ -94,7 +97,7 @@ void append_user_code(Source& source, std::span<const std::string> type_names,
     source.text += fmt::format("#include <{}>\n", header);
   }
   if (gpu && !needs.standard_headers.empty()) source.text += "#endif\n";
-  if (needs.numbers) source.text += fmt::format("#include \"{}\"\n", numbers_header().name);
+  if (needs.stage_api) source.text += fmt::format("#include \"{}\"\n", kStageApiHeader);
   for (const auto& unit : needs.units) source.text += include_unit(*unit);
   source.text += undefine_all(text.macros);
 

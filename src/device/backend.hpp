@@ -1,6 +1,7 @@
 // The one interface to a processor. Everything here is thread-safe, except a Queue.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -24,12 +25,17 @@ class Kernel {
   virtual int local_bytes() const { return 0; }
 };
 
+inline constexpr std::array kAfterPrevious{1};
+
 struct Launch {
   const Kernel* kernel;
   std::int64_t blocks;        // 1 to 2^31 - 1
   int threads;                // of a GPU block
   std::size_t scratch_bytes;  // of a block, aligned to 128
   std::span<const std::byte> arguments;
+  /// The launches that it waits for, by their distance back. It may overlap the others of its
+  /// batch.
+  std::span<const int> after = kAfterPrevious;
 };
 
 /// A point in a queue.

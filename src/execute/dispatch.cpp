@@ -1,5 +1,8 @@
 #include "execute/dispatch.hpp"
 
+#include <algorithm>
+#include <cstring>
+
 namespace headrace::execute {
 namespace {
 
@@ -9,8 +12,13 @@ using transfer::Array;
 /// A long loop is submitted in batches of about this many launches, which replay one graph.
 constexpr int kBatchLaunches = 128;
 
-graph::Extents field_extents(const Array& array) {
-  return {array.extents[1], array.extents[2], array.extents[3], array.extents[4]};
+/// Gives a fold's result the axis back that it drops, with an extent of 1.
+void restore_axis(kernels::Buffer& buffer, int axis) {
+  for (int outer = 0; outer < axis; ++outer) {
+    buffer.stride[outer] = buffer.stride[outer + 1];
+    buffer.extent[outer] = buffer.extent[outer + 1];
+  }
+  buffer.extent[axis] = 1;
 }
 
 }  // namespace
@@ -27,88 +35,188 @@ kernels::Buffer kernel_buffer(const Array& array, const graph::Extents& origin,
 }
 
 void Dispatcher::begin(const graph::Graph& graph, const Prepared& prepared, const Call& call,
-                       device::Queue& queue) {
+                       const plan::Machine& machine, device::Queue& queue, std::byte* flag) {
   graph_ = &graph;
   prepared_ = &prepared;
   call_ = &call;
+  machine_ = &machine;
   queue_ = &queue;
-  unflushed_ = 0;
+  flag_ = flag;
+  frames_ = {0, call.sizes.frames};
+  launched_ = flushed_ = 0;
+  unawaited_.clear();
 }
 
 void Dispatcher::run_all() {
   spares_ = fields;
-  run_body(prepared_->schedule.body, 0);
+  if (!frames_.empty()) run_steps(prepared_->order.body_of(kNone), 0);
 }
 
-void Dispatcher::run_body(const std::vector<plan::Unit>& body, std::int64_t step) {
-  for (const plan::Unit unit : body) {
-    if (unit.group != kNone) {
-      run_group(unit.group, step);
+void Dispatcher::run_steps(std::span<const Step> steps, std::int64_t step) {
+  barrier();
+  for (const Step& next : steps) {
+    if (next.loop == kNone && next.groups.size() == 1) {
+      launch_group(next.groups[0], step, next.after);
+    } else if (next.loop == kNone) {
+      launch_chain(next, step);
     } else {
-      run_loop(unit.loop);
+      if (graph_->loops[next.loop].flag == kNone) {
+        run_loop(next.loop, {0, call_->sizes.steps[next.loop]});
+      } else {
+        run_until(next.loop);
+      }
+      barrier();
     }
+  }
+}
+
+void Dispatcher::next_round(const graph::Loop& loop, bool into_result) {
+  for (const graph::Carry& carry : loop.carries) {
+    fields[carry.current] = fields[carry.next];
+    fields[carry.next] = into_result ? fields[carry.result] : spares_[carry.current];
   }
 }
 
 // Rounds write the result and a spare in turn, such that the last one writes the result.
-void Dispatcher::run_loop(graph::LoopId id) {
-  const std::vector<graph::Carry>& carries = graph_->loops[id].carries;
-  const plan::LoopSchedule& loop = prepared_->schedule.loops[id];
-  const std::int64_t steps = call_->sizes.steps[id];
-  const int stride =
-      loop.stride_group == kNone ? 1 : prepared_->schedule.groups[loop.stride_group].group.steps;
+void Dispatcher::run_loop(graph::LoopId id, graph::Interval steps) {
+  const graph::Loop& loop = graph_->loops[id];
+  const plan::LoopSchedule& schedule = prepared_->schedule.loops[id];
+  const std::vector<Step>& body = prepared_->order.body_of(id);
+  const int stride = schedule.stride_group == kNone
+                         ? 1
+                         : prepared_->schedule.groups[schedule.stride_group].group.steps;
+  if (body.empty() && !steps.empty()) return;
 
-  for (const graph::Carry& carry : carries) {
-    if (steps == 0) copy(carry.initial, fields[carry.initial], fields[carry.result]);
+  for (const graph::Carry& carry : loop.carries) {
+    if (steps.empty()) copy(carry.initial, fields[carry.initial], fields[carry.result]);
     fields[carry.next] = fields[carry.initial];
   }
-  std::int64_t step = 0;
-  for (std::int64_t rounds = steps / stride + steps % stride; rounds > 0; --rounds) {
-    for (const graph::Carry& carry : carries) {
-      fields[carry.current] = fields[carry.next];
-      fields[carry.next] = rounds % 2 == 1 ? fields[carry.result] : spares_[carry.current];
-    }
-    if (stride > 1 && step + stride <= steps) {
-      run_group(loop.stride_group, step);
+  std::int64_t step = steps.begin;
+  for (std::int64_t rounds = steps.size() / stride + steps.size() % stride; rounds > 0; --rounds) {
+    next_round(loop, rounds % 2 == 1);
+    if (stride > 1 && step + stride <= steps.end) {
+      barrier();
+      if (!fields[loop.carries[0].next].empty()) launch_group(schedule.stride_group, step, {});
+      for (const int probe : schedule.stride_probes) launch_group(probe, step, {});
       step += stride;
     } else {
-      run_body(loop.body, step++);
+      run_steps(body, step++);
     }
-    if (unflushed_ >= kBatchLaunches && rounds % 2 == 1) {
+    if (launched_ - flushed_ >= kBatchLaunches && rounds % 2 == 1) {
       queue_->flush();
-      unflushed_ = 0;
+      flushed_ = launched_;
     }
   }
 }
 
-void Dispatcher::run_group(int group, std::int64_t step) {
-  const Array* domain = nullptr;
-  buffers_.clear();
-  for (const plan::Port& port : prepared_->routines[group].fused.group.ports) {
-    const Array& array = fields[port.field];
-    buffers_.push_back(kernel_buffer(array, {}, field_extents(array)));
-    if (port.written) domain = &array;
+// Each frame stops at its own flag, so the frames of a batch take turns.
+void Dispatcher::run_until(graph::LoopId id) {
+  const graph::Loop& loop = graph_->loops[id];
+  const std::span<const Step> body = prepared_->order.body_of(id);
+  const std::int64_t most = call_->sizes.steps[id];
+  const graph::Interval all_frames = frames_;
+  for (std::int64_t frame = all_frames.begin; frame < all_frames.end; ++frame) {
+    frames_ = {frame, frame + 1};
+    for (const graph::Carry& carry : loop.carries) fields[carry.next] = fields[carry.initial];
+    bool in_result = false;
+    for (std::int64_t step = 0; step < most;) {
+      in_result = !in_result;
+      next_round(loop, in_result);
+      const std::int64_t count = std::min(call_->sizes.steps[body[0].loop], most - step);
+      run_loop(body[0].loop, {step, step + count});
+      step += count;
+      run_steps(body.subspan(1), step);
+      if (flag_is_set(loop.flag)) break;
+    }
+    for (const graph::Carry& carry : loop.carries) {
+      if (!in_result) copy(carry.initial, fields[carry.next], fields[carry.result]);
+    }
   }
-  launch(group, *domain, step);
+  frames_ = all_frames;
+}
+
+bool Dispatcher::flag_is_set(graph::FieldId flag) {
+  queue_->copy(flag_, fields[flag].data + frames_.begin * fields[flag].strides[0], 1);
+  queue_->record()->wait();
+  flushed_ = launched_;
+  return *flag_ != std::byte{0};
 }
 
 void Dispatcher::copy(graph::FieldId field, const Array& from, const Array& to) {
-  buffers_.assign(
-      {kernel_buffer(from, {}, field_extents(from)), kernel_buffer(to, {}, field_extents(to))});
-  launch(prepared_->copy_routine(field), to, 0);
+  if (to.empty()) return;
+  const int routine = prepared_->copy_routine(field);
+  const auto& [graph, fused, layout, sizes] = prepared_->routines[routine];
+  const graph::Extents& extents = call_->sizes.extents[field];
+  buffers_.assign({kernel_buffer(from, {}, extents), kernel_buffer(to, {}, extents)});
+  const kernels::Header header =
+      codegen::make_header(*graph, fused, buffers_, graph::whole_box(extents), frames_, *sizes, 0);
+  arguments_.clear();
+  layout.append(arguments_, header, buffers_, {}, *sizes);
+  barrier();
+  submit({kernels[routine], codegen::count_blocks(*graph, fused, buffers_, header, *machine_),
+          fused.layout.threads, 0, arguments_},
+         {});
 }
 
-void Dispatcher::launch(int routine, const Array& domain, std::int64_t step) {
-  if (domain.empty()) return;
-  const auto& [graph, fused, layout] = prepared_->routines[routine];
-  const graph::Extents extents = field_extents(domain);
+std::int64_t Dispatcher::append_group(int group, std::int64_t step) {
+  const Routine& routine = prepared_->routines[group];
+  const plan::Group& own = routine.fused.group;
+  const graph::Sizes& sizes = call_->sizes;
+  buffers_.clear();
+  for (const plan::Port& port : own.ports) {
+    const auto element = static_cast<std::int64_t>(graph_->fields[port.field].type->size);
+    const Array none{.strides = {0, 0, 0, 0, element}};
+    buffers_.push_back(kernel_buffer(port.role == plan::Role::extents ? none : fields[port.field],
+                                     {}, sizes.extents[port.field]));
+  }
+  if (const graph::StageId last = own.collector.stage;
+      last != kNone && graph_->stages[last].op == graph::Op::fold &&
+      graph_->result_of(last).rank < graph_->domain_of(last).rank) {
+    restore_axis(buffers_[own.collector.result], graph_->stages[last].axis);
+  }
   const kernels::Header header =
-      codegen::make_header(fused, graph::whole_box(extents), {0, domain.extents[0]}, extents, step);
+      codegen::make_header(*graph_, routine.fused, buffers_,
+                           graph::whole_box(sizes.extents[own.domain]), frames_, sizes, step);
+  routine.arguments.append(arguments_, header, buffers_, call_->params, sizes);
+  return codegen::count_blocks(*graph_, routine.fused, buffers_, header, *machine_);
+}
+
+void Dispatcher::launch_group(int group, std::int64_t step, std::span<const int> after) {
+  const plan::Layout& layout = prepared_->routines[group].fused.layout;
   arguments_.clear();
-  layout.append(arguments_, header, buffers_, call_->params);
-  queue_->launch({kernels[routine], codegen::count_blocks(fused, header), fused.layout.threads,
-                  static_cast<std::size_t>(fused.layout.scratch_bytes), arguments_});
-  ++unflushed_;
+  const std::int64_t blocks = std::max<std::int64_t>(append_group(group, step), 1);
+  submit({kernels[group], blocks, layout.threads, static_cast<std::size_t>(layout.scratch_bytes),
+          arguments_},
+         after);
+}
+
+void Dispatcher::launch_chain(const Step& chain, std::int64_t step) {
+  using kernels::ChainArguments;
+  constexpr std::size_t kHead = offsetof(ChainArguments, bytes);
+  const ChainRoutine& routine = *prepared_->chain;
+  ChainArguments head{};
+  arguments_.assign(kHead, std::byte{0});
+  for (const int group : chain.groups) {
+    head.part[head.links] = routine.numbers[group];
+    head.offset[head.links++] = static_cast<int>(arguments_.size() - kHead);
+    append_group(group, step);
+  }
+  std::memcpy(arguments_.data(), &head, kHead);
+  arguments_.resize(sizeof(ChainArguments));
+  submit({kernels.back(), frames_.size(), routine.threads, routine.scratch_bytes, arguments_},
+         chain.after);
+}
+
+void Dispatcher::submit(device::Launch launch, std::span<const int> after) {
+  distances_.assign(after.begin(), after.end());
+  if (after.empty()) {
+    for (const std::int64_t earlier : before_barrier_)
+      distances_.push_back(static_cast<int>(launched_ - earlier));
+  }
+  for (const int distance : distances_) std::erase(unawaited_, launched_ - distance);
+  unawaited_.push_back(launched_++);
+  launch.after = distances_;
+  queue_->launch(launch);
 }
 
 }  // namespace headrace::execute

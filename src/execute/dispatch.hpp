@@ -1,7 +1,8 @@
-// Walks a schedule and launches it kernel by kernel.
+// Walks a launch order and submits it.
 #pragma once
 
 #include <cstddef>
+#include <span>
 #include <vector>
 
 #include "execute/call.hpp"
@@ -17,22 +18,40 @@ class Dispatcher {
   /// By routine.
   std::vector<const device::Kernel*> kernels;
 
+  /// `flag` is a pinned byte, if the graph has an `until`.
   void begin(const graph::Graph& graph, const Prepared& prepared, const Call& call,
-             device::Queue& queue);
+             const plan::Machine& machine, device::Queue& queue, std::byte* flag);
   void copy(graph::FieldId field, const transfer::Array& from, const transfer::Array& to);
   void run_all();
 
  private:
-  void run_body(const std::vector<plan::Unit>& body, std::int64_t step);
-  void run_loop(graph::LoopId id);
-  void run_group(int group, std::int64_t step);
-  void launch(int routine, const transfer::Array& domain, std::int64_t step);
+  void run_steps(std::span<const Step> steps, std::int64_t step);
+  void run_loop(graph::LoopId id, graph::Interval steps);
+  void run_until(graph::LoopId id);
+  void next_round(const graph::Loop& loop, bool into_result);
+  bool flag_is_set(graph::FieldId flag);
+
+  /// Appends a group's arguments, and returns its blocks.
+  std::int64_t append_group(int group, std::int64_t step);
+  void launch_group(int group, std::int64_t step, std::span<const int> after);
+  void launch_chain(const Step& chain, std::int64_t step);
+  /// With nothing in `after`, the launch waits for those before the last barrier.
+  void submit(device::Launch launch, std::span<const int> after);
+  void barrier() { before_barrier_ = unawaited_; }
 
   const graph::Graph* graph_ = nullptr;
   const Prepared* prepared_ = nullptr;
   const Call* call_ = nullptr;
+  const plan::Machine* machine_ = nullptr;
   device::Queue* queue_ = nullptr;
-  int unflushed_ = 0;
+  std::byte* flag_ = nullptr;
+  graph::Interval frames_;
+  // Launches by their number in the run.
+  std::int64_t launched_ = 0;
+  std::int64_t flushed_ = 0;
+  std::vector<std::int64_t> unawaited_;
+  std::vector<std::int64_t> before_barrier_;
+  std::vector<int> distances_;
   std::vector<transfer::Array> spares_;
   std::vector<kernels::Buffer> buffers_;
   std::vector<std::byte> arguments_;

@@ -22,7 +22,7 @@ class Executor::Lease {
       const std::scoped_lock lock(owner.mutex_);
       if (!owner.idle_.empty()) held_.splice(held_.end(), owner.idle_, owner.idle_.begin());
     }
-    if (held_.empty()) held_.emplace_back(*owner.graph_, *owner.backend_);
+    if (held_.empty()) held_.emplace_back(owner.graph_, *owner.backend_);
   }
   Lease(const Lease&) = delete;
   Lease& operator=(const Lease&) = delete;
@@ -60,8 +60,7 @@ std::shared_ptr<device::Event> Executor::run(Stream stream, const Bindings& inpu
   const auto prepared = prepare(workspace);
   workspace.reserve(*prepared, options_.memory_limit);
   try {
-    workspace.submit(*prepared);
-    return workspace.queue().record();
+    return workspace.submit(*prepared);
   } catch (...) {
     lease.discard();  // its queue may hold half a run
     throw;
@@ -79,16 +78,16 @@ Shapes Executor::output_shapes(const Shapes& inputs, const Arguments& arguments)
 }
 
 plan::Plan Executor::plan(const Shapes& inputs, const Arguments& arguments) {
-  Workspace workspace(*graph_, *backend_);
+  Workspace workspace(graph_, *backend_);
   workspace.call.bind_shapes(inputs, arguments);
   return prepare(workspace)->plan;
 }
 
 std::string Executor::explain(const Shapes& inputs, const Arguments& arguments) {
-  Workspace workspace(*graph_, *backend_);
+  Workspace workspace(graph_, *backend_);
   workspace.call.bind_shapes(inputs, arguments);
   const auto prepared = prepare(workspace);
-  return execute::explain(*graph_, *prepared, workspace, *backend_, options_.exact);
+  return execute::explain(*graph_, *prepared, workspace, *backend_);
 }
 
 std::shared_ptr<const Prepared> Executor::prepare(Workspace& workspace) {
@@ -123,7 +122,7 @@ std::shared_ptr<const Prepared> Executor::prepare_new(Workspace& workspace) {
     auto prepared = std::make_shared<const Prepared>(
         graph_,
         options_.plan ? internals(*options_.plan) : default_plan(*graph_, sizes, machine, limits),
-        sizes, machine);
+        sizes, machine, options_.exact);
     load_kernels(*prepared, workspace);
     const plan::WordLimits before = limits;
     for (std::size_t index = 0; index < prepared->schedule.groups.size(); ++index) {
@@ -141,8 +140,7 @@ std::shared_ptr<const Prepared> Executor::prepare_new(Workspace& workspace) {
 }
 
 void Executor::load_kernels(const Prepared& prepared, Workspace& workspace) {
-  prepared.load_kernels(*backend_, options_.exact, workspace.choose_variants(prepared),
-                        workspace.kernels());
+  prepared.load_kernels(*backend_, workspace.choose_variants(prepared), workspace.kernels());
 }
 
 }  // namespace headrace::execute

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <cmath>
+
 #include "plan/cost.hpp"
 
 namespace headrace::execute {
@@ -26,23 +28,29 @@ std::string halo_text(const plan::Group& group) {
 
 double launches_of(const graph::Graph& graph, const plan::Schedule& schedule,
                    const graph::Sizes& sizes, int group) {
-  graph::LoopId scope = graph.fields[schedule.groups[group].group.domain].scope;
+  graph::LoopId scope = graph.stages[schedule.groups[group].group.stages[0]].scope;
   if (scope == kNone) return 1;
   std::int64_t rounds = sizes.steps[scope];
   if (const int stride_group = schedule.loops[scope].stride_group; stride_group != kNone) {
     const int stride = schedule.groups[stride_group].group.steps;
-    rounds = group == stride_group ? rounds / stride : rounds % stride;
+    rounds = schedule.groups[group].group.steps > 1 ? rounds / stride : rounds % stride;
   }
   auto launches = static_cast<double>(rounds);
-  while ((scope = graph.loops[scope].parent) != kNone)
-    launches *= static_cast<double>(sizes.steps[scope]);
+  // The steps of an `until` are counted once, at their most: by its period, or by its tests.
+  if (graph.loops[scope].flag != kNone)
+    launches = std::ceil(launches / static_cast<double>(sizes.steps[scope + 1]));
+  for (graph::LoopId inner = scope; (scope = graph.loops[inner].parent) != kNone; inner = scope) {
+    const double period =
+        graph.loops[scope].flag != kNone ? static_cast<double>(sizes.steps[scope + 1]) : 1;
+    launches *= std::ceil(static_cast<double>(sizes.steps[scope]) / period);
+  }
   return launches;
 }
 
 }  // namespace
 
 std::string explain(const graph::Graph& graph, const Prepared& prepared, Workspace& workspace,
-                    const device::Backend& backend, bool exact) {
+                    const device::Backend& backend) {
   const graph::Sizes& sizes = workspace.call.sizes;
   const std::vector<Variant>& variants = workspace.choose_variants(prepared);
   std::string groups;
@@ -51,8 +59,8 @@ std::string explain(const graph::Graph& graph, const Prepared& prepared, Workspa
   for (int index = 0; index < std::ssize(prepared.schedule.groups); ++index) {
     const auto& [group, tactic, layout] = prepared.schedule.groups[index];
     const graph::Extents& extents = sizes.extents[group.domain];
-    const plan::Cost cost =
-        estimate(graph, group, tactic, layout, {extents, sizes.frames}, backend.machine());
+    const plan::Cost cost = estimate(graph, group, tactic, layout,
+                                     {extents, sizes.frames, sizes.extents}, backend.machine());
     const double launches = launches_of(graph, prepared.schedule, sizes, index);
     traffic += launches * (cost.bytes_read + cost.bytes_written);
 
@@ -70,7 +78,15 @@ std::string explain(const graph::Graph& graph, const Prepared& prepared, Workspa
         fmt::format("  modelled, a launch: reads {}, writes {}, {:.1f} us\n",
                     megabytes(cost.bytes_read), megabytes(cost.bytes_written), cost.seconds * 1e6);
     sources += fmt::format("\n// ---- source of group {}\n{}", index + 1,
-                           prepared.source(index, variants[index], exact).text);
+                           prepared.source(index, variants[index]).text);
+  }
+  for (const std::vector<Step>& body : prepared.order.bodies) {
+    for (const Step& step : body) {
+      if (step.groups.size() < 2) continue;
+      groups += "one launch runs the small groups";
+      for (const int group : step.groups) groups += fmt::format(" {}", group + 1);
+      groups += "\n";
+    }
   }
   return fmt::format("device {} ({}), frames {}\nmodelled traffic {}, temporary memory {}\n{}{}",
                      backend.name(), backend.model(), sizes.frames, megabytes(traffic),

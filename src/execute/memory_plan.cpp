@@ -1,5 +1,6 @@
 #include "execute/memory_plan.hpp"
 
+#include <algorithm>
 #include <map>
 
 #include "plan/arena.hpp"
@@ -12,66 +13,93 @@ using graph::kNone;
 
 class MemoryPlanner {
  public:
-  MemoryPlanner(const graph::Graph& graph, const plan::Schedule& schedule,
+  MemoryPlanner(const graph::Graph& graph, const plan::Schedule& schedule, const LaunchOrder& order,
                 const graph::Sizes& sizes)
-      : graph_(graph), schedule_(schedule), sizes_(sizes) {}
+      : graph_(graph), schedule_(schedule), order_(order), sizes_(sizes) {}
 
   MemoryPlan build() {
-    place_body(kNone);
-    plan_.bytes = arena_.peak();
+    plan::Arena arena(kBufferAlignment);
+    if (!graph_.alarmed.empty()) arena.take(std::ssize(graph_.alarmed) * kAlarmBytes);
+    for (std::size_t index = 0; index < graph_.alarmed.size(); ++index) {
+      plan_.temporaries.push_back(
+          {graph_.stages[graph_.alarmed[index]].alarm,
+           static_cast<std::int64_t>(index) * kAlarmBytes, kAlarmBytes,
+           transfer::packed_array(nullptr, kAlarmBytes, 1, graph::kUnitExtents, 1)});
+    }
+    // An empty field has no producer, yet a group may name it.
+    for (FieldId field = 0; field < std::ssize(graph_.fields); ++field) {
+      if (graph::volume(sizes_.extents[field]) == 0) plan_.temporaries.push_back(describe(field));
+    }
+    place_body(kNone, arena);
     return std::move(plan_);
   }
 
  private:
-  void place_body(graph::LoopId scope) {
-    const std::vector<plan::Unit>& body = schedule_.body_of(scope);
-    std::map<FieldId, std::size_t> last_use;
+  /// A field's memory, and the steps that touch it.
+  struct Lifetime {
+    std::int64_t offset;
+    std::int64_t bytes;
+    std::vector<std::size_t> users;
+  };
+
+  // Steps run concurrently, so each may reuse only what its own predecessors are done with.
+  void place_body(graph::LoopId scope, const plan::Arena& outer) {
+    const std::vector<Step>& body = order_.body_of(scope);
+    std::map<FieldId, std::vector<std::size_t>> readers;
     for (std::size_t index = 0; index < body.size(); ++index) {
-      for (const FieldId source : schedule_.sources_of(graph_, body[index]))
-        last_use[source] = index;
+      for (const FieldId source : sources_of(graph_, schedule_, body[index]))
+        readers[source].push_back(index);
     }
-    std::multimap<std::size_t, std::int64_t> expiring;
+    std::vector<Lifetime> lifetimes;
     for (std::size_t index = 0; index < body.size(); ++index) {
-      for (const FieldId result : schedule_.results_of(graph_, body[index])) {
-        if (!graph_.fields[result].exported)
-          expiring.emplace(std::max(last_use[result], index), take(result));
+      const Step& step = body[index];
+      plan::Arena arena = outer;
+      for (const Lifetime& other : lifetimes) {
+        if (!std::ranges::all_of(other.users, [&](std::size_t user) { return step.follows[user]; }))
+          arena.reserve(other.offset, other.bytes);
       }
-      if (const graph::LoopId loop = body[index].loop; loop != kNone) {
-        for (const graph::Carry& carry : graph_.loops[loop].carries)
-          expiring.emplace(index, take(carry.current));
-        place_body(loop);
+      const auto place = [&](FieldId field, std::vector<std::size_t> users) {
+        Temporary& temporary = plan_.temporaries.emplace_back(describe(field));
+        temporary.offset = arena.take(temporary.bytes);
+        users.push_back(index);
+        lifetimes.push_back({temporary.offset, temporary.bytes, std::move(users)});
+      };
+      for (const FieldId result : results_of(graph_, schedule_, step)) {
+        if (!graph_.fields[result].exported && graph_.fields[result].scope == scope)
+          place(result, readers[result]);
       }
-      const auto [first, last] = expiring.equal_range(index);
-      for (auto entry = first; entry != last; ++entry) arena_.release(entry->second);
+      if (step.loop != kNone) {
+        const graph::Loop& loop = graph_.loops[step.loop];
+        for (const graph::Carry& carry : loop.carries) place(carry.current, {});
+        if (loop.flag != kNone) place(loop.flag, {});
+        place_body(step.loop, arena);
+      }
+      plan_.bytes = std::max(plan_.bytes, arena.peak());
     }
   }
 
-  std::int64_t take(FieldId field) {
+  Temporary describe(FieldId field) const {
     const graph::Extents& extents = sizes_.extents[field];
     const auto element = static_cast<std::int64_t>(graph_.fields[field].type->size);
     // Padded rows start aligned for wide accesses; short ones would waste too much.
     const std::int64_t width = extents[graph::kX];
     const std::int64_t row = width >= 128 ? graph::round_up(width, 16) : width;
-    const std::int64_t bytes = sizes_.frames * extents[0] * extents[1] * extents[2] * row * element;
-    const std::int64_t offset = arena_.take(bytes);
-    plan_.temporaries.push_back(
-        {field, offset, bytes,
-         transfer::packed_array(nullptr, element, sizes_.frames, extents, row)});
-    return offset;
+    return {field, 0, sizes_.frames * extents[0] * extents[1] * extents[2] * row * element,
+            transfer::packed_array(nullptr, element, sizes_.frames, extents, row)};
   }
 
   const graph::Graph& graph_;
   const plan::Schedule& schedule_;
+  const LaunchOrder& order_;
   const graph::Sizes& sizes_;
-  plan::Arena arena_{kBufferAlignment};
   MemoryPlan plan_;
 };
 
 }  // namespace
 
 MemoryPlan plan_memory(const graph::Graph& graph, const plan::Schedule& schedule,
-                       const graph::Sizes& sizes) {
-  return MemoryPlanner(graph, schedule, sizes).build();
+                       const LaunchOrder& order, const graph::Sizes& sizes) {
+  return MemoryPlanner(graph, schedule, order, sizes).build();
 }
 
 }  // namespace headrace::execute

@@ -3,12 +3,14 @@
 #include <cstdint>
 #include <vector>
 
-#include "plan/schedule.hpp"
+#include "execute/launch_order.hpp"
 #include "transfer/array.hpp"
 
 namespace headrace::execute {
 
 inline constexpr std::int64_t kBufferAlignment = 256;
+/// The alarms lie side by side at the start of the workspace.
+inline constexpr std::int64_t kAlarmBytes = sizeof(std::int64_t);
 
 /// A field that lives in a run's workspace. The `current` field of a carry stands for the spare
 /// that alternates with its `result`.
@@ -27,6 +29,6 @@ struct MemoryPlan {
 
 /// Fields whose lifetimes do not meet share memory.
 MemoryPlan plan_memory(const graph::Graph& graph, const plan::Schedule& schedule,
-                       const graph::Sizes& sizes);
+                       const LaunchOrder& order, const graph::Sizes& sizes);
 
 }  // namespace headrace::execute

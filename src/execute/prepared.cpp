@@ -8,26 +8,45 @@
 namespace headrace::execute {
 
 Prepared::Prepared(const std::shared_ptr<const graph::Graph>& graph, plan::Plan chosen,
-                   const graph::Sizes& run_sizes, const plan::Machine& machine)
+                   const graph::Sizes& run_sizes, const plan::Machine& machine, bool exact)
     : plan(std::move(chosen)),
       sizes(run_sizes),
       schedule(make_schedule(*graph, plan, machine)),
-      memory(plan_memory(*graph, schedule, sizes)) {
+      exact_(exact) {
+  std::vector<std::size_t> argument_bytes;
   for (const plan::Fused& fused : schedule.groups) {
     const std::string obstacle =
-        size_obstacle(fused.tactic, fused.layout, sizes.extents[fused.group.domain], sizes.frames,
-                      machine.target);
+        size_obstacle(fused.group, fused.tactic, fused.layout, sizes.extents[fused.group.domain],
+                      sizes.frames, machine.target);
     if (!obstacle.empty()) {
       fail("illegal plan for these shapes: the group of {}: {}",
            plan::stage_names(*graph, fused.group.stages), obstacle);
     }
     routines.push_back({graph, fused, {*graph, fused.group}});
+    if (machine.target == plan::Target::gpu)
+      argument_bytes.push_back(routines.back().arguments.bytes());
   }
+  order = order_launches(*graph, schedule, sizes, argument_bytes);
+  memory = plan_memory(*graph, schedule, order, sizes);
+  if (order.has_chains) add_chain(*graph);
   for (const graph::Port& input : graph->inputs) add_copy(*graph, input.field, machine);
   for (const graph::Loop& loop : graph->loops) {
     for (const graph::Carry& carry : loop.carries) add_copy(*graph, carry.initial, machine);
   }
-  kernels_.resize(routines.size());
+  kernels_.resize(routines.size() + 1);
+}
+
+void Prepared::add_chain(const graph::Graph& graph) {
+  std::vector<codegen::Part> parts;
+  for (const plan::Fused& fused : schedule.groups) {
+    if (is_chainable(fused)) parts.push_back({&fused});
+  }
+  codegen::Chain made = codegen::generate_chain(graph, parts, exact_);
+  std::vector<int> numbers(schedule.groups.size(), graph::kNone);
+  for (std::size_t part = 0; part < parts.size(); ++part)
+    numbers[parts[part].fused - schedule.groups.data()] = made.numbers[part];
+  chain = {std::move(made.source), std::move(numbers), made.threads,
+           static_cast<std::size_t>(made.scratch_bytes)};
 }
 
 void Prepared::add_copy(const graph::Graph& graph, graph::FieldId field,
@@ -40,24 +59,25 @@ void Prepared::add_copy(const graph::Graph& graph, graph::FieldId field,
   copy_sizes.frames = sizes.frames;
   const plan::Fused fused =
       make_schedule(*copy, default_plan(*copy, copy_sizes, machine), machine).groups[0];
-  routines.push_back({copy, fused, {*copy, fused.group}});
+  routines.push_back({copy, fused, {*copy, fused.group}, copy_sizes});
 }
 
-codegen::Source Prepared::source(int routine, Variant variant, bool exact) const {
+codegen::Source Prepared::source(int routine, Variant variant) const {
+  if (routine == std::ssize(routines)) return chain->source;
   const codegen::Part part{&routines[routine].fused, variant == Variant::aligned};
-  return codegen::generate(*routines[routine].graph, {&part, 1}, plan.target, exact);
+  return codegen::generate(*routines[routine].graph, part, plan.target, exact_);
 }
 
-void Prepared::load_kernels(device::Backend& backend, bool exact, std::span<const Variant> variants,
+void Prepared::load_kernels(device::Backend& backend, std::span<const Variant> variants,
                             std::vector<const device::Kernel*>& kernels) const {
   const auto slot = [&](int routine) -> auto& {
     return kernels_[routine][static_cast<int>(variants[routine])];
   };
   std::vector<int> missing;
-  kernels.resize(routines.size());
+  kernels.resize(variants.size());
   {
     const std::scoped_lock lock(mutex_);
-    for (int routine = 0; routine < std::ssize(routines); ++routine) {
+    for (int routine = 0; routine < std::ssize(variants); ++routine) {
       kernels[routine] = slot(routine).get();
       if (variants[routine] != Variant::none && kernels[routine] == nullptr)
         missing.push_back(routine);
@@ -67,7 +87,7 @@ void Prepared::load_kernels(device::Backend& backend, bool exact, std::span<cons
 
   std::vector<codegen::Source> sources;
   sources.reserve(missing.size());
-  for (const int routine : missing) sources.push_back(source(routine, variants[routine], exact));
+  for (const int routine : missing) sources.push_back(source(routine, variants[routine]));
   const auto compiled = backend.compile(sources);
   const std::scoped_lock lock(mutex_);
   for (std::size_t index = 0; index < missing.size(); ++index) {

@@ -26,9 +26,13 @@ bool has_aligned_lanes(const Array& array, int width) {
 
 }  // namespace
 
-Workspace::Workspace(const graph::Graph& graph, device::Backend& backend)
-    : call(graph), graph_(graph), backend_(backend), queue_(backend.make_queue()) {
-  dispatcher_.fields.resize(graph.fields.size());
+Workspace::Workspace(const std::shared_ptr<const graph::Graph>& graph, device::Backend& backend)
+    : call(*graph),
+      shared_graph_(graph),
+      graph_(*graph),
+      backend_(backend),
+      queue_(backend.make_queue()) {
+  dispatcher_.fields.resize(graph->fields.size());
 }
 
 void Workspace::locate_arrays() {
@@ -74,6 +78,7 @@ bool Workspace::lanes_align(const plan::Fused& fused, const Prepared& prepared) 
 
 const std::vector<Variant>& Workspace::choose_variants(const Prepared& prepared) {
   variants_.assign(prepared.routines.size(), Variant::none);
+  variants_.push_back(prepared.chain ? Variant::general : Variant::none);
   for (std::size_t index = 0; index < prepared.schedule.groups.size(); ++index) {
     const plan::Fused& fused = prepared.schedule.groups[index];
     const bool aligned = fused.tactic.kind == plan::Kind::march && lanes_align(fused, prepared);
@@ -84,7 +89,7 @@ const std::vector<Variant>& Workspace::choose_variants(const Prepared& prepared)
       variants_[prepared.copy_routine(bound.field)] = Variant::general;
   }
   for (std::size_t loop = 0; loop < graph_.loops.size(); ++loop) {
-    if (call.sizes.steps[loop] > 0) continue;
+    if (call.sizes.steps[loop] > 0 && graph_.loops[loop].flag == graph::kNone) continue;
     for (const graph::Carry& carry : graph_.loops[loop].carries) {
       variants_[prepared.copy_routine(carry.initial)] = Variant::general;
     }
@@ -100,6 +105,17 @@ void Workspace::reserve(const Prepared& prepared, std::optional<std::size_t> mem
   }
   if (memory_limit && static_cast<std::size_t>(bytes) > *memory_limit) {
     report_shortage(prepared, bytes, fmt::format("the memory limit is {} bytes", *memory_limit));
+  }
+  const auto has_flag = [](const graph::Loop& loop) { return loop.flag != graph::kNone; };
+  if (!flag_ && std::ranges::any_of(graph_.loops, has_flag))
+    flag_ = backend_.allocate(1, Memory::pinned);
+  // An event that the caller still holds keeps its values.
+  const auto unheld =
+      std::ranges::find(alarms_, 1, [](const auto& event) { return event.use_count(); });
+  if (unheld != alarms_.end()) {
+    std::iter_swap(unheld, alarms_.end() - 1);
+  } else if (!graph_.alarmed.empty()) {
+    alarms_.push_back(std::make_shared<AlarmedEvent>(shared_graph_, backend_));
   }
   if (bytes <= capacity_) return;
   queue_->record()->wait();
@@ -126,10 +142,13 @@ void Workspace::report_shortage(const Prepared& prepared, std::int64_t bytes,
                     backend_.name(), largest.first, graph_.fields[largest.second].label, why);
 }
 
-void Workspace::submit(const Prepared& prepared) {
+std::shared_ptr<device::Event> Workspace::submit(const Prepared& prepared) {
   std::vector<Array>& fields = dispatcher_.fields;
   auto* memory = static_cast<std::byte*>(memory_.get());
-  dispatcher_.begin(graph_, prepared, call, *queue_);
+  const bool alarmed = !alarms_.empty() && call.sizes.frames > 0;
+  if (alarmed) alarms_.back()->clear(*queue_, memory);
+  dispatcher_.begin(graph_, prepared, call, backend_.machine(), *queue_,
+                    static_cast<std::byte*>(flag_.get()));
   for (const Temporary& temporary : prepared.memory.temporaries) {
     fields[temporary.field] = temporary.array;
     fields[temporary.field].data = memory + temporary.offset;
@@ -151,6 +170,9 @@ void Workspace::submit(const Prepared& prepared) {
     if (bound.is_output && bound.on_host)
       stager_.download(*queue_, fields[bound.field].data, bound.array);
   }
+  if (!alarmed) return queue_->record();
+  alarms_.back()->fetch(*queue_, memory);
+  return alarms_.back();
 }
 
 }  // namespace headrace::execute

@@ -5,6 +5,7 @@
 #include <optional>
 #include <vector>
 
+#include "execute/alarms.hpp"
 #include "execute/dispatch.hpp"
 #include "transfer/stager.hpp"
 
@@ -12,7 +13,7 @@ namespace headrace::execute {
 
 class Workspace {
  public:
-  Workspace(const graph::Graph& graph, device::Backend& backend);
+  Workspace(const std::shared_ptr<const graph::Graph>& graph, device::Backend& backend);
 
   /// Decides, for the arrays of `call`, which ones kernels cannot use where they are.
   void locate_arrays();
@@ -20,7 +21,7 @@ class Workspace {
   const std::vector<Variant>& choose_variants(const Prepared& prepared);
   /// Everything that can fail for want of memory. Nothing has been written yet.
   void reserve(const Prepared& prepared, std::optional<std::size_t> memory_limit);
-  void submit(const Prepared& prepared);
+  std::shared_ptr<device::Event> submit(const Prepared& prepared);
 
   device::Queue& queue() { return *queue_; }
   std::vector<const device::Kernel*>& kernels() { return dispatcher_.kernels; }
@@ -42,12 +43,15 @@ class Workspace {
   [[noreturn]] void report_shortage(const Prepared& prepared, std::int64_t bytes,
                                     std::string_view why) const;
 
+  std::shared_ptr<const graph::Graph> shared_graph_;
   const graph::Graph& graph_;
   device::Backend& backend_;
   std::vector<Bound> bound_;
   std::vector<Variant> variants_;
   Dispatcher dispatcher_;
   transfer::Stager stager_;
+  std::shared_ptr<void> flag_;
+  std::vector<std::shared_ptr<AlarmedEvent>> alarms_;  // this run's is the last
   std::shared_ptr<void> memory_;
   std::int64_t capacity_ = 0;
   std::unique_ptr<device::Queue> queue_;  // last, so that it drains before the memory is freed

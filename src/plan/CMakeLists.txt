@@ -1,2 +1,2 @@
 target_sources(headrace PRIVATE
-  candidates.cpp cost.cpp default_plan.cpp fusion.cpp layout.cpp plan.cpp schedule.cpp)
+  candidates.cpp cost.cpp default_plan.cpp fusion.cpp layout.cpp plan.cpp port_region.cpp schedule.cpp)

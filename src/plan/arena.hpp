@@ -18,11 +18,16 @@ class Arena {
     std::int64_t offset = 0;
     for (const auto& [begin, end] : taken_) {
       if (offset + bytes <= begin) break;
-      offset = end;
+      offset = std::max(offset, end);
     }
     taken_[offset] = offset + bytes;
     peak_ = std::max(peak_, offset + bytes);
     return offset;
+  }
+  /// Marks memory that another arena gave out. Reserved ranges may overlap.
+  void reserve(std::int64_t offset, std::int64_t bytes) {
+    std::int64_t& end = taken_[offset];
+    end = std::max(end, offset + graph::round_up(bytes, alignment_));
   }
   void release(std::int64_t offset) { taken_.erase(offset); }
   std::int64_t peak() const { return peak_; }

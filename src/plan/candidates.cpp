@@ -42,7 +42,7 @@ int vector_width(const Group& group) {
 std::vector<Tactic> gpu_direct_tactics(const Group& group, Tactic tactic) {
   std::vector<Tactic> tactics;
   for (tactic.width = vector_width(group); tactic.width >= 1; tactic.width /= 2) {
-    for (const std::int64_t items : {256, 1024}) {
+    for (const std::int64_t items : {256, 1024, 2048}) {
       for (const std::int64_t lanes : {32, 256, 4, 1}) {
         for (const Extents& tile :
              shapes_of(group.rank, items * tactic.width, lanes * tactic.width)) {
@@ -104,6 +104,12 @@ std::vector<Tactic> cpu_tactics(const Group& group, const Tactic& tactic) {
 
 std::vector<Tactic> candidate_tactics(const Group& group, Kind kind, Target target) {
   const Tactic base{.kind = kind, .steps = group.steps};
+  if (kind == Kind::collective) {
+    // Only a histogram takes a width.
+    Tactic wide = base;
+    wide.width = vector_width(group);
+    return {wide, base};
+  }
   if (target == Target::cpu)
     return kind == Kind::march ? std::vector<Tactic>{} : cpu_tactics(group, base);
   if (kind == Kind::direct) return gpu_direct_tactics(group, base);

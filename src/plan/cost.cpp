@@ -16,33 +16,45 @@ constexpr double kLoadCycles = 1100;
 constexpr double kBarrierCycles = 60;
 constexpr double kCrossLaneCost = 3;
 constexpr double kGlobalTapCost = 5;
+// An inlined body may be far dearer than its reads show, and is paid for at every tap.
+constexpr double kInlinedCallCost = 4;
 constexpr double kEdgePathFactor = 1.8;
 constexpr std::int64_t kRegistersPerCore = 65536;
 constexpr std::int64_t kMaxRegisters = 248;
+
+constexpr double kMostReadPerElement = 16;
 
 constexpr double kCpuLaunchSeconds = 1e-5;
 constexpr double kCpuBytesPerCycle = 40;
 constexpr double kCpuRowCycles = 40;
 
 /// A functor's body is opaque, so its work is guessed from what it reads.
-double work_of(const Graph& graph, const Node& node) {
+double work_of(const Graph& graph, const Group& group, const Node& node) {
   if (node.is_load()) return node.type->size < 4 ? 0.5 : 0;
   double work = 1;
-  for (const graph::Read& read : graph.stages[node.stage].reads) {
-    const double words =
-        read.has_source() ? static_cast<double>(words_of(*graph.fields[read.source].type)) : 1;
-    work += 1.2 * static_cast<double>(read.tap_count()) * words;
+  for (std::size_t index = 0; index < node.operands.size(); ++index) {
+    const graph::Read& read = graph.stages[node.stage].reads[index];
+    double tap = read.has_source()
+                     ? 1.2 * static_cast<double>(words_of(*graph.fields[read.source].type))
+                     : 1.2;
+    if (const int inlined = node.operands[index].inlined; inlined != kNone) {
+      tap += kInlinedCallCost + work_of(graph, group, group.inlined[inlined]);
+    }
+    work += tap * static_cast<double>(read.tap_count());
   }
   return work;
 }
 
 /// The taps of a node that go to memory, or else those that go to other threads' cells.
-double taps_of(const Graph& graph, const Node& node, bool on_memory) {
+double taps_of(const Graph& graph, const Group& group, const Node& node, bool on_memory) {
   double taps = 0;
   for (std::size_t index = 0; index < node.operands.size(); ++index) {
     const graph::Read& read = graph.stages[node.stage].reads[index];
     const Operand& operand = node.operands[index];
-    if (on_memory ? operand.port != kNone : operand.node != kNone && !read.pointwise()) {
+    if (on_memory && operand.inlined != kNone) {
+      taps += static_cast<double>(read.tap_count()) *
+              taps_of(graph, group, group.inlined[operand.inlined], true);
+    } else if (on_memory ? operand.port != kNone : operand.node != kNone && !read.pointwise()) {
       taps += static_cast<double>(read.tap_count() * words_of(*graph.fields[read.source].type));
     }
   }
@@ -53,7 +65,12 @@ class Model {
  public:
   Model(const Graph& graph, const Group& group, const Tactic& tactic, const Layout& layout,
         const Workload& workload, const Machine& machine)
-      : graph_(graph), group_(group), tactic_(tactic), layout_(layout), machine_(machine) {
+      : graph_(graph),
+        group_(group),
+        tactic_(tactic),
+        layout_(layout),
+        workload_(workload),
+        machine_(machine) {
     elements_ = static_cast<double>(graph::volume(workload.extents) * workload.frames);
     tasks_ = static_cast<double>(workload.frames);
     for (int axis = 0; axis < kAxes; ++axis) {
@@ -68,8 +85,12 @@ class Model {
   Cost cost() const {
     Cost cost{};
     for (const Port& port : group_.ports) {
-      const double bytes = elements_ * static_cast<double>(graph_.fields[port.field].type->size);
-      (port.written ? cost.bytes_written : cost.bytes_read) += bytes;
+      if (port.role != Role::read && port.role != Role::written) continue;
+      const double elements = std::min(
+          static_cast<double>(graph::volume(workload_.fields[port.field]) * workload_.frames),
+          kMostReadPerElement * elements_);
+      (port.role == Role::written ? cost.bytes_written : cost.bytes_read) +=
+          elements * static_cast<double>(graph_.fields[port.field].type->size);
     }
     const bool cached =
         cost.bytes_read + cost.bytes_written < 0.5 * static_cast<double>(machine_.cache_bytes);
@@ -96,9 +117,11 @@ class Model {
     double work = (30 + 10 * ports()) / tactic_.width;
     for (const Node& node : group_.nodes) {
       // A wide thread's taps are strided across the warp.
-      work += work_of(graph_, node) +
-              taps_of(graph_, node, true) * (kGlobalTapCost + tactic_.width - 1);
+      work += work_of(graph_, group_, node) +
+              taps_of(graph_, group_, node, true) * (kGlobalTapCost + tactic_.width - 1);
     }
+    if (tactic_.kind == Kind::collective)
+      return work * elements_ / machine_.cores / kWarpSize / kWarpsIssuedPerCycle;
     const double task =
         work * static_cast<double>(graph::volume(layout_.tile)) + 200.0 * layout_.threads;
     const double rounds =
@@ -114,9 +137,10 @@ class Model {
       const Node& node = group_.nodes[index];
       const bool shared = layout_.slots[index] != kNone;
       // A column shares its vertical taps, which are about half.
-      const double taps = taps_of(graph_, node, false) * (0.5 + 0.5 / tactic_.rows);
-      work += group_.repeats * (work_of(graph_, node) + kCrossLaneCost * (taps + (shared ? 1 : 0)) +
-                                4 * kGlobalTapCost * taps_of(graph_, node, true));
+      const double taps = taps_of(graph_, group_, node, false) * (0.5 + 0.5 / tactic_.rows);
+      work += group_.repeats *
+              (work_of(graph_, group_, node) + kCrossLaneCost * (taps + (shared ? 1 : 0)) +
+               4 * kGlobalTapCost * taps_of(graph_, group_, node, true));
       barriers += shared ? group_.repeats : 0;
     }
     const double thread = work * tactic_.rows;
@@ -140,8 +164,8 @@ class Model {
                                ? words * (line.slices - 1) / tactic_.unroll
                            : line.slices > 1 && tactic_.unroll == 1 ? words
                                                                     : 0;
-      const double element =
-          work_of(graph_, node) + moves + 4 * kGlobalTapCost * taps_of(graph_, node, true);
+      const double element = work_of(graph_, group_, node) + moves +
+                             4 * kGlobalTapCost * taps_of(graph_, group_, node, true);
       slice += static_cast<double>(march_rows(group_, node, tactic_)) *
                (tactic_.width * element + (node.port != kNone ? 6 : 0) +
                 kCrossLaneCost * words * static_cast<double>(line.sides[kX].size() - 1));
@@ -165,6 +189,7 @@ class Model {
 
   double cpu_cycles() const {
     double task = 0;
+    const bool collective = tactic_.kind == Kind::collective;
     const bool tiled = tactic_.kind == Kind::tile;
     const bool fits =
         layout_.scratch_bytes * 2 <= static_cast<std::int64_t>(machine_.scratch_bytes);
@@ -175,18 +200,21 @@ class Model {
       const double columns = task_[kX] + static_cast<double>(node.need[kX].size() - 1);
       const double passes = tiled ? (node.port != kNone && !node.is_load() ? 2 : 1) : 0;
       const double lane = static_cast<double>(std::min<std::size_t>(node.type->size, 4));
-      const double gathers = taps_of(graph_, node, true) * (tiled ? 40 : 0.5);
-      const double element =
-          (work_of(graph_, node) + gathers + passes * (fits ? 2 : 8)) * lane / kCpuBytesPerCycle;
-      task += rows * (columns * element + (tiled ? passes : 0.3) * kCpuRowCycles);
+      const double gathers = taps_of(graph_, group_, node, true) * (tiled                    ? 40
+                                                                    : group_.inlined.empty() ? 0.5
+                                                                                             : 8);
+      const double element = (work_of(graph_, group_, node) + gathers + passes * (fits ? 2 : 8)) *
+                             lane / kCpuBytesPerCycle;
+      task += rows * (columns * element + (collective ? 0 : tiled ? passes : 0.3) * kCpuRowCycles);
     }
-    return tasks_per_core() * (task + 500);
+    return tasks_per_core() * (task + (collective ? 0 : 500));
   }
 
   const Graph& graph_;
   const Group& group_;
   const Tactic& tactic_;
   const Layout& layout_;
+  const Workload& workload_;
   const Machine& machine_;
   double elements_ = 0;
   double tasks_ = 0;

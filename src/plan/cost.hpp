@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 
 #include "plan/layout.hpp"
 
@@ -10,6 +11,8 @@ namespace headrace::plan {
 struct Workload {
   graph::Extents extents;
   std::int64_t frames;
+  /// Of every field.
+  std::span<const graph::Extents> fields;
 };
 
 struct Cost {

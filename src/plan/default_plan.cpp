@@ -1,8 +1,11 @@
 #include "plan/default_plan.hpp"
 
 #include <algorithm>
+#include <array>
 #include <limits>
 #include <span>
+
+#include <headrace/error.hpp>
 
 #include "plan/candidates.hpp"
 #include "plan/schedule.hpp"
@@ -16,6 +19,7 @@ using graph::StageId;
 
 constexpr int kLongestGroup = 16;
 constexpr int kMostNodes = 48;
+constexpr int kMostInlinedCalls = 96;
 constexpr std::size_t kMostValueBytes = 16000;
 constexpr std::int64_t kAssumedSteps = 840;
 constexpr double kUnpriced = std::numeric_limits<double>::infinity();
@@ -45,7 +49,7 @@ class Planner {
       std::vector<StageId> run;
       for (const graph::Item item : graph_.body_of(scope)) {
         if (item.stage != kNone) {
-          run.push_back(item.stage);
+          if (graph_.stages[item.stage].op != graph::Op::record) run.push_back(item.stage);
         } else {
           partition(std::exchange(run, {}), sizes, choices);
         }
@@ -87,17 +91,22 @@ class Planner {
   Choice best_tactic(std::span<const StageId> stages, const graph::Sizes& sizes) const {
     Choice best{.stages = {stages.begin(), stages.end()}};
     if (stages.size() > 1 && value_bytes(stages) > kMostValueBytes) return best;
-    const LoopId scope = graph_.result_of(stages[0]).scope;
+    const LoopId scope = graph_.stages[stages[0]].scope;
     for (const int steps : {1, 2, 3, 4, 5, 6, 8, 10, 12}) {
       if (steps > 1 && (steps * std::ssize(stages) > kMostNodes || steps > step_count(scope)))
         break;
-      for (const Kind kind : {Kind::direct, Kind::march, Kind::tile}) {
+      for (const Kind kind : {Kind::direct, Kind::march, Kind::tile, Kind::collective}) {
+        if ((kind == Kind::collective) != (graph_.stages[stages.back()].op != graph::Op::map))
+          continue;
         if (!fusion_obstacle(graph_, stages, steps, form_of(kind, machine_.target)).empty())
           continue;
         const Group group = fuse(graph_, stages, steps, form_of(kind, machine_.target));
-        if (kind != Kind::direct && group.halo == kNoHalo) continue;
+        if ((kind == Kind::march || kind == Kind::tile) && group.halo == kNoHalo) continue;
+        if (steps > 1 && !can_record(group)) continue;
+        const std::int64_t calls = group.inlined.empty() ? 0 : calls_per_element(graph_, group);
         for (const Tactic& tactic : candidate_tactics(group, kind, machine_.target)) {
-          consider(group, tactic, sizes, best);
+          if (calls * tactic.width * tactic.rows * tactic.unroll <= kMostInlinedCalls)
+            consider(group, tactic, sizes, best);
         }
       }
     }
@@ -107,9 +116,9 @@ class Planner {
   void consider(const Group& group, Tactic tactic, const graph::Sizes& sizes, Choice& best) const {
     Layout layout = lay_out(graph_, group, tactic, machine_);
     if (!layout.obstacle.empty()) return;
-    const Workload workload{sizes.extents[group.domain], sizes.frames};
+    const Workload workload{sizes.extents[group.domain], sizes.frames, sizes.extents};
     const auto price = [&] {
-      if (!size_obstacle(tactic, layout, workload.extents, workload.frames, machine_.target)
+      if (!size_obstacle(group, tactic, layout, workload.extents, workload.frames, machine_.target)
                .empty())
         return;
       const double seconds =
@@ -124,6 +133,13 @@ class Planner {
       layout.tile[graph::first_axis(group.rank)] = tactic.depth = depth;
       price();
     }
+  }
+
+  bool can_record(const Group& group) const {
+    return std::ranges::all_of(
+        records_of(graph_, graph_.stages[group.stages[0]].scope), [&](StageId record) {
+          return make_probe(graph_, record, &group, machine_).layout.obstacle.empty();
+        });
   }
 
   std::size_t value_bytes(std::span<const StageId> stages) const {
@@ -145,7 +161,7 @@ class Planner {
 
   /// A step that is left over counts as half a launch.
   double launches(const Group& group) const {
-    LoopId scope = graph_.fields[group.domain].scope;
+    LoopId scope = graph_.stages[group.stages[0]].scope;
     const std::int64_t whole = step_count(scope) / group.steps;
     double count =
         static_cast<double>(whole) + 0.5 * static_cast<double>(step_count(scope) % group.steps);
@@ -161,12 +177,27 @@ class Planner {
   const WordLimits& limits_;
 };
 
-graph::Sizes large_sizes(const Graph& graph) {
-  constexpr std::array<graph::Extents, kAxes + 1> kByRank{
-      {{1, 1, 1, 1}, {1, 1, 1, 1 << 25}, {1, 1, 6000, 6000}, {1, 330, 330, 330}, {78, 78, 78, 78}}};
-  graph::Sizes sizes(graph);
-  for (std::size_t field = 0; field < graph.fields.size(); ++field) {
-    sizes.extents[field] = kByRank[graph.fields[field].rank];
+/// The sizes for large inputs. Tables of a lower rank and short leading axes stay as they are.
+graph::Sizes large_sizes(const Graph& graph, const graph::Sizes& actual) {
+  constexpr std::array<std::int64_t, kAxes + 1> kExtentByCount{1, 1 << 25, 6000, 330, 78};
+  constexpr std::int64_t kShortAxis = 16;
+  int highest_rank = 0;
+  for (const graph::Port& input : graph.inputs)
+    highest_rank = std::max(highest_rank, graph.fields[input.field].rank);
+  graph::Sizes sizes = actual;
+  sizes.frames = 1;
+  for (const graph::Port& input : graph.inputs) {
+    const int rank = graph.fields[input.field].rank;
+    if (rank < std::min(highest_rank, 2)) continue;
+    graph::Extents& extents = sizes.extents[input.field];
+    int first = graph::first_axis(rank);
+    while (first < kY && extents[first] <= kShortAxis) ++first;
+    std::fill(extents.begin() + first, extents.end(), kExtentByCount[kAxes - first]);
+  }
+  try {
+    infer_sizes(graph, sizes);
+  } catch (const Error&) {
+    return actual;  // the inputs' shapes are related in some other way
   }
   return sizes;
 }
@@ -182,7 +213,7 @@ double total_seconds(const std::vector<Choice>& choices) {
 Plan default_plan(const Graph& graph, const graph::Sizes& sizes, const Machine& machine,
                   const WordLimits& limits) {
   const Planner planner(graph, machine, limits);
-  std::vector<Choice> general = planner.search(large_sizes(graph));
+  std::vector<Choice> general = planner.search(large_sizes(graph, sizes));
   for (Choice& choice : general) choice = planner.refit(choice, sizes);
   const std::vector<Choice> fitted = planner.search(sizes);
   const double margin =

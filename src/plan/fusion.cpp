@@ -10,23 +10,31 @@ namespace {
 
 using graph::FieldId;
 using graph::Graph;
+using graph::Op;
 using graph::StageId;
 
 bool is_member(std::span<const StageId> stages, StageId stage) {
-  return std::ranges::binary_search(stages, stage);
+  return std::ranges::find(stages, stage) != stages.end();
 }
 
-bool through_memory(const Graph& graph, const graph::Stage& stage, const graph::Read& read,
-                    Form form) {
-  return graph.fields[read.source].domain != graph.fields[stage.result].domain ||
-         (form == Form::direct && !read.pointwise());
+/// Whether a stage of the group's own domain can take this read from a node.
+bool from_node(const Graph& graph, StageId stage, const graph::Read& read, Form form) {
+  return read.plain() && graph.fields[read.source].domain == graph.domain_of(stage).domain &&
+         (form != Form::direct || read.pointwise());
+}
+
+bool escapes(const Graph& graph, std::span<const StageId> stages, FieldId field) {
+  return graph.fields[field].exported ||
+         std::ranges::any_of(graph.fields[field].readers, [&](graph::Item reader) {
+           return !is_member(stages, reader.stage) || graph.stages[reader.stage].aux == field;
+         });
 }
 
 class Fuser {
  public:
   Fuser(const Graph& graph, std::span<const StageId> stages, int steps, Form form)
-      : graph_(graph), form_(form) {
-    const graph::FieldId first = graph.stages[stages[0]].result;
+      : graph_(graph), last_(graph.stages[stages.back()]), form_(form) {
+    const graph::FieldId first = last_.domain;
     group_ = {.stages = {stages.begin(), stages.end()},
               .steps = steps,
               .rank = std::max(graph.fields[first].rank, 1),
@@ -34,14 +42,25 @@ class Fuser {
   }
 
   Group build() {
+    std::vector<int> samples;
     for (int step = 0; step < group_.steps; ++step) {
       if (step > 0) carry_over();
-      for (const StageId stage : group_.stages) add_call(stage, step);
+      for (const StageId stage : group_.stages) {
+        if (graph_.domain_of(stage).domain == graph_.fields[group_.domain].domain)
+          add_call(stage, step);
+      }
+      samples.push_back(node_of_[last_.result]);
     }
-    for (const StageId stage : group_.stages) {
-      const FieldId result = graph_.stages[stage].result;
-      if (escapes(result)) group_.nodes[node_of_[result]].port = port_of(result, true);
+    if (last_.op == Op::record) {
+      group_.collector.result = static_cast<int>(group_.ports.size());
+      for (const int sample : samples) {
+        group_.nodes[sample].port = static_cast<int>(group_.ports.size());
+        group_.ports.push_back({last_.result, Role::written});
+      }
+    } else {
+      add_stores();
     }
+    if (last_.op != Op::map) add_collector();
     keep_used_nodes();
     spread_halos();
     return std::move(group_);
@@ -49,52 +68,85 @@ class Fuser {
 
  private:
   void carry_over() {
-    for (const graph::Carry& carry : graph_.loops[graph_.fields[group_.domain].scope].carries) {
+    for (const graph::Carry& carry : graph_.loops[last_.scope].carries) {
       node_of_[carry.current] = node_of_[carry.next];
     }
   }
 
+  void add_stores() {
+    for (const StageId stage : group_.stages) {
+      const FieldId result = graph_.stages[stage].result;
+      if (graph_.stages[stage].op == Op::map && escapes(graph_, group_.stages, result)) {
+        group_.nodes[node_of_[result]].port = port_of(result, Role::written);
+      }
+    }
+  }
+
+  void add_collector() {
+    Collector& collector = group_.collector;
+    collector.stage = group_.stages.back();
+    if (last_.op != Op::record) collector.result = port_of(last_.result, Role::written);
+    if (last_.aux != kNone) collector.aux = port_of(last_.aux, Role::read);
+    if (last_.alarm != kNone) collector.alarm = port_of(last_.alarm, Role::alarm);
+  }
+
   void add_call(StageId id, int step) {
+    Node node = make_call(id, false);
+    node.step = step;
+    node_of_[graph_.stages[id].result] = static_cast<int>(group_.nodes.size());
+    group_.nodes.push_back(std::move(node));
+  }
+
+  Node make_call(StageId id, bool inlined) {
     const graph::Stage& stage = graph_.stages[id];
-    Node node{.type = graph_.result_of(id).type, .stage = id, .step = step};
+    // What a collector takes has the type of the field that it runs over.
+    Node node{.type = graph_.domain_of(id).type, .stage = id};
     for (const graph::Read& read : stage.reads) {
       if (!read.has_source()) {
         node.operands.emplace_back();
-      } else if (through_memory(graph_, stage, read, form_)) {
-        node.operands.push_back({.port = port_of(read.source, false)});
-      } else {
+      } else if (!inlined && from_node(graph_, id, read, form_)) {
         node.operands.push_back({.node = node_for(read.source)});
+      } else if (const StageId source = graph_.fields[read.source].stage;
+                 is_member(group_.stages, source)) {
+        node.operands.push_back(
+            {.port = port_of(read.source, Role::extents), .inlined = inlined_for(source)});
+      } else {
+        node.operands.push_back({.port = port_of(read.source, Role::read)});
       }
     }
-    node_of_[stage.result] = static_cast<int>(group_.nodes.size());
-    group_.nodes.push_back(std::move(node));
+    return node;
+  }
+
+  int inlined_for(StageId id) {
+    const auto found = std::ranges::find(group_.inlined, id, &Node::stage);
+    if (found != group_.inlined.end()) return static_cast<int>(found - group_.inlined.begin());
+    Node node = make_call(id, true);
+    group_.inlined.push_back(std::move(node));
+    return static_cast<int>(group_.inlined.size()) - 1;
   }
 
   int node_for(FieldId field) {
     const auto [entry, is_new] = node_of_.try_emplace(field, group_.nodes.size());
     if (is_new)
-      group_.nodes.push_back({.type = graph_.fields[field].type, .port = port_of(field, false)});
+      group_.nodes.push_back(
+          {.type = graph_.fields[field].type, .port = port_of(field, Role::read)});
     return entry->second;
   }
 
-  int port_of(FieldId field, bool written) {
-    const auto found = std::ranges::find(group_.ports, field, &Port::field);
+  int port_of(FieldId field, Role role) {
+    const auto found = std::ranges::find_if(
+        group_.ports, [&](const Port& port) { return port.field == field && port.role == role; });
     const auto index = static_cast<int>(found - group_.ports.begin());
-    if (found == group_.ports.end()) group_.ports.push_back({field, written});
+    if (found == group_.ports.end()) group_.ports.push_back({field, role});
     return index;
   }
 
-  bool escapes(FieldId field) const {
-    return graph_.fields[field].exported ||
-           std::ranges::any_of(graph_.fields[field].readers, [&](graph::Item reader) {
-             return !is_member(group_.stages, reader.stage);
-           });
-  }
-
-  /// Drops early steps of a carry that no step reads, and moves the loads to the front.
+  /// Drops what is only inlined, and early steps of a carry that no step reads, and moves the loads
+  /// to the front.
   void keep_used_nodes() {
     std::vector<Node>& nodes = group_.nodes;
     std::vector<bool> used(nodes.size());
+    used.back() = last_.op != Op::map;
     for (std::size_t index = nodes.size(); index-- > 0;) {
       if (!nodes[index].is_load() && nodes[index].port != kNone) used[index] = true;
       for (const Operand& operand : nodes[index].operands) {
@@ -132,6 +184,7 @@ class Fuser {
   }
 
   const Graph& graph_;
+  const graph::Stage& last_;
   Form form_;
   Group group_;
   std::map<FieldId, int> node_of_;
@@ -141,24 +194,36 @@ class Fuser {
 
 std::string fusion_obstacle(const Graph& graph, std::span<const StageId> stages, int steps,
                             Form form) {
-  const graph::Field& first = graph.result_of(stages[0]);
-  if (steps > 1 && (first.scope == kNone || graph.body_of(first.scope).size() != stages.size())) {
-    return "steps are fused only in a group that is the whole body of an iterate";
+  const graph::Stage& last = graph.stages[stages.back()];
+  const std::string& last_label = graph.fields[last.result].label;
+  const auto computes = [&](graph::Item item) {
+    return item.loop != kNone || graph.stages[item.stage].op != Op::record;
+  };
+  if (steps > 1 &&
+      (last.scope == kNone || last.op != Op::map ||
+       std::ranges::count_if(graph.body_of(last.scope), computes) != std::ssize(stages))) {
+    return "steps are fused only in a group of maps that is the whole body of an iterate";
   }
   for (const StageId id : stages) {
-    const graph::Field& result = graph.result_of(id);
-    if (result.scope != first.scope) {
-      return fmt::format("{} and {} are not in the same iterate", first.label, result.label);
+    const graph::Stage& stage = graph.stages[id];
+    const std::string& label = graph.result_of(id).label;
+    if (stage.scope != last.scope)
+      return fmt::format("{} and {} are not in the same iterate", label, last_label);
+    if (stage.op != Op::map && id != stages.back())
+      return fmt::format("{} has to end its group", label);
+    const bool same_domain = graph.domain_of(id).domain == graph.fields[last.domain].domain;
+    if (!same_domain && steps > 1)
+      return fmt::format("{} and {} may differ in shape", label, last_label);
+    if (stage.op == Op::map && (!same_domain || last.skips) &&
+        escapes(graph, stages, stage.result)) {
+      return fmt::format("{} is needed outside the group, but {} does not visit its elements",
+                         label, last_label);
     }
-    if (result.domain != first.domain) {
-      return fmt::format("{} and {} may differ in shape", first.label, result.label);
-    }
-    for (const graph::Read& read : graph.stages[id].reads) {
-      if (!read.has_source() || !through_memory(graph, graph.stages[id], read, form)) continue;
-      const graph::Field& source = graph.fields[read.source];
-      if (is_member(stages, source.stage) || (steps > 1 && source.scope == first.scope)) {
-        return fmt::format("{} reads {} from memory, and the group computes it", result.label,
-                           source.label);
+    for (const graph::Read& read : stage.reads) {
+      if (steps > 1 && read.has_source() && !from_node(graph, id, read, form) &&
+          graph.fields[read.source].scope == last.scope) {
+        return fmt::format("{} reads {} from memory, which holds no later step", label,
+                           graph.fields[read.source].label);
       }
     }
   }
@@ -178,38 +243,31 @@ Group fuse(const Graph& graph, std::span<const StageId> stages, int steps, Form 
                                                  }) -
                             group.nodes.begin());
   };
-  for (const graph::Carry& carry : graph.loops[graph.fields[group.domain].scope].carries) {
+  for (const graph::Carry& carry : graph.loops[graph.stages[stages[0]].scope].carries) {
     if (node_of(carry.current) < std::ssize(group.nodes))
       group.carries.emplace_back(node_of(carry.current), node_of(carry.next));
   }
   return group;
 }
 
-graph::Box port_region(const Graph& graph, const Group& group, int port, const graph::Box& box,
-                       std::span<const graph::Extents> extents) {
-  if (group.ports[port].written) return box;
-  graph::Box region{};
-  for (int axis = 0; axis < kAxes; ++axis) {
-    const graph::AxisWindow halo{static_cast<int>(group.halo[axis].begin),
-                                 static_cast<int>(group.halo[axis].end) - 1,
-                                 group.periodic[axis] ? Edge::wrap : Edge::clamp};
-    const std::int64_t domain = extents[group.domain][axis];
-    const std::int64_t extent = extents[group.ports[port].field][axis];
-    const graph::Interval computed = source_region(box[axis], {}, halo, domain);
-    const bool crosses_border = computed.begin < 0 || computed.end > domain;
-    for (const Node& node : group.nodes) {
-      if (node.port == port) region[axis] = hull(region[axis], computed);
-      for (std::size_t read = 0; read < node.operands.size(); ++read) {
-        if (node.operands[read].port != port) continue;
-        const graph::AxisWindow window = graph.stages[node.stage].reads[read].window[axis];
-        region[axis] =
-            hull(region[axis], source_region(crosses_border ? graph::Interval{0, domain} : computed,
-                                             {}, window, extent));
-      }
+std::int64_t calls_per_element(const Graph& graph, const Group& group) {
+  constexpr std::int64_t kSaturated = 1 << 20;
+  std::vector<std::int64_t> inlined;
+  const auto calls_of = [&](const Node& node) {
+    std::int64_t calls = 1;
+    for (std::size_t read = 0; read < node.operands.size(); ++read) {
+      const int source = node.operands[read].inlined;
+      if (source != kNone)
+        calls += std::min(graph.stages[node.stage].reads[read].tap_count(), kSaturated) *
+                 inlined[source];
     }
-    if (region[axis].size() >= extent) region[axis] = {0, extent};
-  }
-  return region;
+    return std::min(calls, kSaturated);
+  };
+  inlined.reserve(group.inlined.size());
+  for (const Node& node : group.inlined) inlined.push_back(calls_of(node));
+  std::int64_t total = 0;
+  for (const Node& node : group.nodes) total += node.is_load() ? 0 : calls_of(node);
+  return total;
 }
 
 std::string stage_names(const Graph& graph, std::span<const StageId> stages) {

@@ -20,10 +20,12 @@ using graph::kZ;
 using Halo = graph::Box;
 inline constexpr Halo kNoHalo{{{0, 1}, {0, 1}, {0, 1}, {0, 1}}};
 
-/// Where a read finds its source: in a node, in a port's memory, or nowhere for an intrinsic.
+/// Where a read finds its source: in a node, in a port's memory, or nowhere for an intrinsic. An
+/// inlined source is computed for each read, and its port only tells its extents.
 struct Operand {
   int node = kNone;
   int port = kNone;
+  int inlined = kNone;
 };
 
 /// A load of a port, or one step of a stage.
@@ -39,10 +41,20 @@ struct Node {
   bool is_load() const { return stage == kNone; }
 };
 
+enum class Role { read, written, extents, alarm };
+
 /// A field in memory.
 struct Port {
   graph::FieldId field = kNone;
-  bool written = false;
+  Role role = Role::read;
+};
+
+/// The stage, other than a map, that takes the values of a group's last node, and its ports.
+struct Collector {
+  graph::StageId stage = kNone;
+  int result = kNone;
+  int aux = kNone;
+  int alarm = kNone;
 };
 
 struct Group {
@@ -50,11 +62,14 @@ struct Group {
   int steps = 1;
   /// At least 1: a scalar is computed as a row of one.
   int rank = 1;
-  /// One of its results; all have the same extents.
+  /// A field with the extents over which its nodes run.
   graph::FieldId domain = kNone;
   /// Loads first, then each node after its operands.
   std::vector<Node> nodes{};
+  /// Stages that are computed wherever they are read, each after those that it reads.
+  std::vector<Node> inlined{};
   std::vector<Port> ports{};
+  Collector collector{};
   Halo halo = kNoHalo;
   /// Axes along which a node is read through a wrapped border.
   graph::PerAxis<bool> periodic{};
@@ -73,11 +88,11 @@ enum class Form {
 std::string fusion_obstacle(const graph::Graph& graph, std::span<const graph::StageId> stages,
                             int steps, Form form);
 
+/// If the last stage is a record, the group stores that alone, at every step.
 Group fuse(const graph::Graph& graph, std::span<const graph::StageId> stages, int steps, Form form);
 
-/// What a group touches of a port when it computes `box`.
-graph::Box port_region(const graph::Graph& graph, const Group& group, int port,
-                       const graph::Box& box, std::span<const graph::Extents> extents);
+/// How many functors one element of a group calls, those inlined in others included.
+std::int64_t calls_per_element(const graph::Graph& graph, const Group& group);
 
 /// "'Blur', 'Sharpen'"
 std::string stage_names(const graph::Graph& graph, std::span<const graph::StageId> stages);

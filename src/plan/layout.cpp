@@ -22,6 +22,7 @@ constexpr std::int64_t kCacheLine = 64;
 constexpr std::int64_t kMaxLiveWords = 1024;
 constexpr std::int64_t kMaxRegisterWindow = 343;
 constexpr std::int64_t kMaxUnrolledCalls = 8192;
+constexpr std::int64_t kMaxInlinedCalls = 1024;
 
 /// Calls `visit(reader, source node, read)` for each read of a node.
 template <class Visit>
@@ -35,14 +36,25 @@ void for_each_link(const Graph& graph, const Group& group, Visit visit) {
   }
 }
 
-std::string settings_obstacle(const Group& group, const Tactic& tactic, Target target) {
+std::string settings_obstacle(const Graph& graph, const Group& group, const Tactic& tactic,
+                              Target target) {
   const bool gpu = target == Target::gpu;
   const bool march = tactic.kind == Kind::march;
+  const graph::Op op = graph.stages[group.stages.back()].op;
+  const bool collective = tactic.kind == Kind::collective;
+  if (collective != (op != graph::Op::map && op != graph::Op::record)) {
+    return "the collective kind is for the groups that end in a reduction, scan, histogram or emit";
+  }
+  if (!group.inlined.empty() &&
+      calls_per_element(graph, group) * tactic.width * tactic.rows * tactic.unroll >
+          kMaxInlinedCalls) {
+    return fmt::format("inlining would give a thread more than {} calls", kMaxInlinedCalls);
+  }
   if (march && !gpu) return "only a GPU marches";
   if (march && group.rank != 2 && group.rank != 3) return "marching needs 2 or 3 axes";
-  if (std::ssize(tactic.tile) != (march ? 0 : group.rank)) {
+  if (std::ssize(tactic.tile) != (march || collective ? 0 : group.rank)) {
     return fmt::format("\"tile\" has {} extents, not {}", tactic.tile.size(),
-                       march ? 0 : group.rank);
+                       march || collective ? 0 : group.rank);
   }
   double elements = 1;
   for (const std::int64_t extent : tactic.tile) elements *= static_cast<double>(extent);
@@ -52,7 +64,10 @@ std::string settings_obstacle(const Group& group, const Tactic& tactic, Target t
   const bool has_rows =
       gpu && (march ? group.rank == 3 : tactic.kind == Kind::tile && group.rank > 1);
   const std::initializer_list<std::tuple<const char*, int, int>> ranges{
-      {"width", tactic.width, gpu && tactic.kind != Kind::tile ? kMaxPerThread : 1},
+      {"width", tactic.width,
+       gpu && tactic.kind != Kind::tile && (!collective || op == graph::Op::histogram)
+           ? kMaxPerThread
+           : 1},
       {"rows", tactic.rows, has_rows ? kMaxPerThread : 1},
       {"depth", tactic.depth, march ? kMaxGpuWindowedExtent : 1},
       {"unroll", tactic.unroll, march ? kMaxPerThread : 1},
@@ -216,13 +231,17 @@ std::int64_t march_rows(const Group& group, const Node& node, const Tactic& tact
 
 Layout lay_out(const Graph& graph, const Group& group, const Tactic& tactic,
                const Machine& machine) {
-  Layout layout{.obstacle = settings_obstacle(group, tactic, machine.target)};
+  Layout layout{.obstacle = settings_obstacle(graph, group, tactic, machine.target)};
   if (!layout.obstacle.empty()) return layout;
   std::ranges::copy_backward(tactic.tile, layout.tile.end());
   if (tactic.kind == Kind::march) {
     lay_out_march(graph, group, tactic, layout);
   } else if (tactic.kind == Kind::tile) {
     lay_out_tile(graph, group, tactic, machine, layout);
+  } else if (machine.target == Target::gpu && tactic.kind == Kind::collective) {
+    const bool histogram = graph.stages[group.collector.stage].op == graph::Op::histogram;
+    layout.threads = histogram ? 2 * kDirectThreads : kDirectThreads / 2;
+    layout.scratch_bytes = histogram ? kHistogramScratchBytes : 0;
   } else if (machine.target == Target::gpu) {
     lay_out_gpu_direct(tactic, layout);
   }

@@ -12,6 +12,7 @@
 namespace headrace::plan {
 
 inline constexpr int kWarpSize = 32;
+inline constexpr std::int64_t kHistogramScratchBytes = 32768;
 /// Tile and march kernels on a GPU use 32-bit coordinates.
 inline constexpr std::int64_t kMaxGpuWindowedExtent = std::int64_t{1} << 29;
 
@@ -46,7 +47,7 @@ struct Layout {
 };
 
 inline Form form_of(Kind kind, Target target) {
-  if (kind == Kind::direct) return Form::direct;
+  if (kind == Kind::direct || kind == Kind::collective) return Form::direct;
   return kind == Kind::tile && target == Target::gpu ? Form::rolled : Form::unrolled;
 }
 

@@ -66,7 +66,8 @@ GroupPlan parse_group(const Json& object, const std::string& where) {
     if (!stage.is_string()) fail("{}: the stage {} is not a name", where, excerpt(stage));
     group.stages.push_back(stage.get<std::string>());
   }
-  group.tactic.kind = named_choice(object, "kind", {Kind::direct, Kind::tile, Kind::march}, where);
+  group.tactic.kind = named_choice(
+      object, "kind", {Kind::direct, Kind::tile, Kind::march, Kind::collective}, where);
   for (const auto& entry : object.items()) {
     const std::string& key = entry.key();
     const auto* setting =
@@ -99,7 +100,7 @@ Json parse_text(std::string_view text) {
 }  // namespace
 
 std::string_view name_of(Kind kind) {
-  return std::array{"direct", "tile", "march"}[static_cast<int>(kind)];
+  return std::array{"direct", "tile", "march", "collective"}[static_cast<int>(kind)];
 }
 
 std::string_view name_of(Target target) { return target == Target::cpu ? "cpu" : "gpu"; }

@@ -10,7 +10,7 @@
 
 namespace headrace::plan {
 
-enum class Kind { direct, tile, march };
+enum class Kind { direct, tile, march, collective };
 
 /// How a group's tasks are computed.
 struct Tactic {
@@ -18,8 +18,8 @@ struct Tactic {
   int steps = 1;
   /// Direct and tile: a task's extents, without its halo.
   std::vector<std::int64_t> tile{};
-  /// On a GPU, a thread's elements along the last axis (direct, march) and the one before it
-  /// (tile, and march in 3-D).
+  /// On a GPU, a thread's elements along the last axis (direct, march, a histogram) and the one
+  /// before it (tile, and march in 3-D).
   int width = 1;
   int rows = 1;
   /// March only.

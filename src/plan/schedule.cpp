@@ -17,7 +17,8 @@ std::vector<std::vector<StageId>> resolve_names(const Graph& graph, const Plan& 
   std::map<std::string, StageId> unplaced;
   for (graph::LoopId scope = kNone; scope < std::ssize(graph.loops); ++scope) {
     for (const graph::Item item : graph.body_of(scope)) {
-      if (item.stage != kNone) unplaced[graph.stages[item.stage].name] = item.stage;
+      if (item.stage != kNone && graph.stages[item.stage].op != graph::Op::record)
+        unplaced[graph.stages[item.stage].name] = item.stage;
     }
   }
   const auto all = unplaced;
@@ -63,10 +64,10 @@ std::vector<Unit> in_dependency_order(const Graph& graph, const Schedule& schedu
   return order;
 }
 
-std::vector<FieldId> port_fields(const Group& group, bool written) {
+std::vector<FieldId> port_fields(const Group& group, Role role) {
   std::vector<FieldId> fields;
   for (const Port& port : group.ports) {
-    if (port.written == written) fields.push_back(port.field);
+    if (port.role == role) fields.push_back(port.field);
   }
   return fields;
 }
@@ -88,17 +89,46 @@ Fused make_fused(const Graph& graph, std::span<const StageId> stages, const Tact
   Group group = fuse(graph, stages, tactic.steps, form_of(tactic.kind, machine.target));
   Layout layout = lay_out(graph, group, tactic, machine);
   require(layout.obstacle);
+  if (tactic.steps > 1) {
+    for (const StageId record : records_of(graph, graph.stages[stages[0]].scope))
+      require(make_probe(graph, record, &group, machine).layout.obstacle);
+  }
   return {std::move(group), tactic, std::move(layout)};
+}
+
+Fused make_probe(const Graph& graph, StageId record, const Group* stride, const Machine& machine) {
+  std::vector<StageId> stages = stride != nullptr ? stride->stages : std::vector<StageId>{};
+  stages.push_back(record);
+  Fused probe{fuse(graph, stages, stride != nullptr ? stride->steps : 1, Form::unrolled),
+              {.kind = Kind::tile},
+              {}};
+  probe.tactic.tile.assign(probe.group.rank, 1);
+  for (; probe.tactic.rows <= kWarpSize; probe.tactic.rows *= 2) {
+    probe.layout = lay_out(graph, probe.group, probe.tactic, machine);
+    if (probe.layout.obstacle.empty()) return probe;
+  }
+  probe.layout.obstacle =
+      fmt::format("the halo of its steps is too large for stage '{}'", graph.stages[record].name);
+  return probe;
+}
+
+std::vector<StageId> records_of(const Graph& graph, graph::LoopId scope) {
+  std::vector<StageId> records;
+  for (const graph::Item item : graph.body_of(scope)) {
+    if (item.stage != kNone && graph.stages[item.stage].op == graph::Op::record)
+      records.push_back(item.stage);
+  }
+  return records;
 }
 
 std::vector<FieldId> Schedule::sources_of(const Graph& graph, Unit unit) const {
   if (unit.group == kNone) return graph.sources_of({.loop = unit.loop});
-  return port_fields(groups[unit.group].group, false);
+  return port_fields(groups[unit.group].group, Role::read);
 }
 
 std::vector<FieldId> Schedule::results_of(const Graph& graph, Unit unit) const {
   if (unit.group == kNone) return graph.results_of({.loop = unit.loop});
-  return port_fields(groups[unit.group].group, true);
+  return port_fields(groups[unit.group].group, Role::written);
 }
 
 Schedule make_schedule(const Graph& graph, const Plan& plan, const Machine& machine) {
@@ -114,16 +144,26 @@ Schedule make_schedule(const Graph& graph, const Plan& plan, const Machine& mach
     Tactic tactic = plan.groups[index].tactic;
     if (tactic.steps > 1) {
       schedule.groups.push_back(make_fused(graph, stages, tactic, machine));
-      schedule.loops[graph.result_of(stages[0]).scope].stride_group =
+      schedule.loops[graph.stages[stages[0]].scope].stride_group =
           static_cast<int>(schedule.groups.size()) - 1;
       tactic.steps = 1;
     }
-    group_led_by[stages[0]] = static_cast<int>(schedule.groups.size());
+    group_led_by[stages.back()] = static_cast<int>(schedule.groups.size());
     schedule.groups.push_back(make_fused(graph, stages, tactic, machine));
   }
 
   for (graph::LoopId scope = kNone; scope < std::ssize(graph.loops); ++scope) {
     std::vector<Unit> units;
+    for (const StageId record : records_of(graph, scope)) {
+      LoopSchedule& loop = schedule.loops[scope];
+      if (loop.stride_group != kNone) {
+        loop.stride_probes.push_back(static_cast<int>(schedule.groups.size()));
+        schedule.groups.push_back(
+            make_probe(graph, record, &schedule.groups[loop.stride_group].group, machine));
+      }
+      group_led_by[record] = static_cast<int>(schedule.groups.size());
+      schedule.groups.push_back(make_probe(graph, record, nullptr, machine));
+    }
     for (const graph::Item item : graph.body_of(scope)) {
       if (item.loop != kNone) {
         units.push_back({.loop = item.loop});
@@ -137,12 +177,14 @@ Schedule make_schedule(const Graph& graph, const Plan& plan, const Machine& mach
   return schedule;
 }
 
-std::string size_obstacle(const Tactic& tactic, const Layout& layout, const graph::Extents& extents,
-                          std::int64_t frames, Target target) {
+std::string size_obstacle(const Group& group, const Tactic& tactic, const Layout& layout,
+                          const graph::Extents& extents, std::int64_t frames, Target target) {
+  if (tactic.kind == Kind::collective) return {};
   if (target == Target::gpu && tactic.kind != Kind::direct &&
       std::ranges::max(extents) > kMaxGpuWindowedExtent) {
     return fmt::format("only the direct kind takes an extent over {}", kMaxGpuWindowedExtent);
   }
+  if (group.collector.stage != kNone) return {};
   std::int64_t tasks = frames;
   for (int axis = 0; axis < kAxes; ++axis)
     tasks *= graph::ceil_div(extents[axis], layout.tile[axis]);

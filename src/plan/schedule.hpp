@@ -23,6 +23,12 @@ struct Fused {
 Fused make_fused(const graph::Graph& graph, std::span<const graph::StageId> stages,
                  const Tactic& tactic, const Machine& machine);
 
+/// The group that samples a record: in one step, or in all those that `stride` fuses. Its layout
+/// tells of any obstacle.
+Fused make_probe(const graph::Graph& graph, graph::StageId record, const Group* stride,
+                 const Machine& machine);
+std::vector<graph::StageId> records_of(const graph::Graph& graph, graph::LoopId scope);
+
 /// A group or a loop.
 struct Unit {
   int group = kNone;
@@ -34,6 +40,8 @@ struct LoopSchedule {
   std::vector<Unit> body{};
   /// The group that takes several steps at once, if any. `body` takes the steps left over.
   int stride_group = kNone;
+  /// For each record, the group that samples those steps.
+  std::vector<int> stride_probes{};
 };
 
 struct Schedule {
@@ -52,7 +60,7 @@ struct Schedule {
 Schedule make_schedule(const graph::Graph& graph, const Plan& plan, const Machine& machine);
 
 /// Why a legal group cannot run at these extents; empty if it can.
-std::string size_obstacle(const Tactic& tactic, const Layout& layout, const graph::Extents& extents,
-                          std::int64_t frames, Target target);
+std::string size_obstacle(const Group& group, const Tactic& tactic, const Layout& layout,
+                          const graph::Extents& extents, std::int64_t frames, Target target);
 
 }  // namespace headrace::plan

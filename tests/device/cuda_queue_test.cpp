@@ -65,8 +65,9 @@ void fake_graphs(cuda::Driver& driver) {
   driver.cuGraphAddDependencies.address = [](CUgraph_st* graph, CUgraphNode_st* const* from,
                                              CUgraphNode_st* const* to, const cuda::EdgeData*,
                                              std::size_t count) {
-    EXPECT_TRUE(count == 1 && *to == &graph->nodes.back() &&
-                *from == &*std::prev(graph->nodes.end(), 2));
+    const auto earlier =
+        std::ranges::find_if(graph->nodes, [&](auto& node) { return &node == *from; });
+    EXPECT_TRUE(count == 1 && *to == &*std::next(earlier));
     return succeed();
   };
   driver.cuGraphInstantiateWithFlags.address = [](CUgraphExec_st** made, CUgraph_st* graph, auto) {

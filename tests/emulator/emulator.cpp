@@ -1,12 +1,15 @@
 #include "emulator/emulator.hpp"
 
+#include <algorithm>
 #include <cstring>
 #include <deque>
 #include <functional>
 #include <mutex>
 #include <optional>
+#include <random>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include <headrace/error.hpp>
 
@@ -77,8 +80,11 @@ class EmulatedEvent final : public device::Event {
 class EmulatedQueue final : public device::Queue {
  public:
   EmulatedQueue(std::shared_ptr<const DeviceMemory> memory, std::uint64_t seed)
-      : memory_(std::move(memory)), next_seed_(seed << 32) {}
-  ~EmulatedQueue() override { backlog_->run_until(backlog_->end()); }
+      : memory_(std::move(memory)), next_seed_(seed << 32), order_(seed) {}
+  ~EmulatedQueue() override {
+    flush();
+    backlog_->run_until(backlog_->end());
+  }
 
   void use_stream(void* /*stream*/) override {}
 
@@ -89,12 +95,27 @@ class EmulatedQueue final : public device::Queue {
               launch.scratch_bytes,
               {launch.arguments.begin(), launch.arguments.end()},
               next_seed_++};
-    backlog_->add([grid = std::move(grid), memory = memory_] { run_grid(grid, memory->ranges()); });
+    // As early as its waits allow, if the seed says so: a wait that is missing then shows.
+    std::size_t earliest = 0;
+    for (const std::size_t distance : launch.after) {
+      for (std::size_t place = 0; place < held_.size(); ++place) {
+        if (held_[place].first + distance == held_.size()) earliest = std::max(earliest, place + 1);
+      }
+    }
+    const std::size_t place = order_() % 4 == 0 ? held_.size() : earliest;
+    held_.insert(held_.begin() + static_cast<std::ptrdiff_t>(place),
+                 {held_.size(), std::move(grid)});
   }
 
-  void flush() override {}
+  void flush() override {
+    for (auto& entry : std::exchange(held_, {})) {
+      backlog_->add(
+          [grid = std::move(entry.second), memory = memory_] { run_grid(grid, memory->ranges()); });
+    }
+  }
 
   void copy(void* to, const void* from, std::size_t bytes) override {
+    flush();
     if (bytes == 0) return;
     backlog_->add([=, memory = memory_] {
       memory->check_copy(to, bytes);
@@ -104,12 +125,15 @@ class EmulatedQueue final : public device::Queue {
   }
 
   std::shared_ptr<device::Event> record() override {
+    flush();
     return std::make_shared<EmulatedEvent>(backlog_);
   }
 
  private:
   std::shared_ptr<const DeviceMemory> memory_;
   std::uint64_t next_seed_;
+  std::minstd_rand order_;
+  std::vector<std::pair<std::size_t, Grid>> held_;  // each with its number in the batch
   std::shared_ptr<Backlog> backlog_ = std::make_shared<Backlog>();
 };
 

@@ -79,6 +79,13 @@ Word load_coherent(const Word* address) {
   return load_cached(address);
 }
 
+// Threads change only at a barrier or a shuffle.
+inline void atomic_add(unsigned* address, unsigned value) { *address += value; }
+inline void atomic_max(long* address, long value) {
+  running->check_access(address, sizeof(long));
+  if (*address < value) *address = value;
+}
+
 template <class Word>
 void store(Word* address, Word word) {
   running->check_access(address, sizeof(Word));

@@ -4,6 +4,7 @@
 
 #include "codegen/generate.hpp"
 #include "execute/dispatch.hpp"
+#include "plan/port_region.hpp"
 #include "property/trial.hpp"
 
 namespace property {
@@ -112,7 +113,7 @@ class BoxedRun {
 
   void run_loop(int id) {
     const auto& carries = graph_.loops[id].carries;
-    const auto& [body, stride_group] = schedule_.loops[id];
+    const auto& [body, stride_group, probes] = schedule_.loops[id];
     for (const auto& carry : carries) fields_[carry.current] = fields_[carry.initial];
     for (std::int64_t step = 0, steps = call_.sizes.steps[id]; step < steps;) {
       if (stride_group != kNone && step + schedule_.groups[stride_group].group.steps <= steps) {
@@ -129,32 +130,32 @@ class BoxedRun {
   void run_group(const hr::plan::Fused& fused, std::int64_t step) {
     const hr::codegen::Part part{&fused};
     const hr::codegen::Source source =
-        hr::codegen::generate(graph_, {&part, 1}, backend_.machine().target, false);
+        hr::codegen::generate(graph_, part, backend_.machine().target, false);
     const auto kernel = backend_.compile({&source, 1})[0];
     const std::vector<Extents>& extents = call_.sizes.extents;
     for (const Box& box : random_partition(trial_.dice, extents[fused.group.domain])) {
       std::vector<Chunk> chunks;
       std::vector<hr::kernels::Buffer> buffers;
-      for (const auto [field, written] : fused.group.ports) {
+      for (const auto [field, role] : fused.group.ports) {
         const std::size_t element = graph_.fields[field].type->size;
         fields_[field].resize(hr::graph::volume(extents[field]) * element);
         const Box region =
-            port_region(graph_, fused.group, static_cast<int>(chunks.size()), box, extents);
+            port_region(graph_, fused.group, static_cast<int>(chunks.size()), box, call_.sizes);
         buffers.push_back(
             chunks.emplace_back(device_, fields_[field], extents[field], region, element)
                 .argument());
       }
       Bytes arguments;
       const auto header =
-          hr::codegen::make_header(fused, box, {0, 1}, extents[fused.group.domain], step);
+          hr::codegen::make_header(graph_, fused, buffers, box, {0, 1}, call_.sizes, step);
       hr::codegen::ArgumentLayout(graph_, fused.group)
-          .append(arguments, header, buffers, call_.params);
+          .append(arguments, header, buffers, call_.params, call_.sizes);
       const auto queue = backend_.make_queue();
       queue->launch({kernel.get(), trial_.dice.between(1, 3), fused.layout.threads,
                      static_cast<std::size_t>(fused.layout.scratch_bytes), arguments});
       queue->record()->wait();
       for (std::size_t port = 0; port < chunks.size(); ++port) {
-        if (fused.group.ports[port].written) chunks[port].write_back();
+        if (fused.group.ports[port].role == hr::plan::Role::written) chunks[port].write_back();
       }
     }
   }

@@ -31,8 +31,12 @@ struct alignas(16) Header {
   Coordinates extent;
   /// Of the first fused step.
   Index step;
-  /// How far a marching warp walks.
+  /// How far a marching warp walks, or the length of a fold's or a scan's segments.
   Index depth;
+  /// In every buffer, elements are adjacent along x.
+  Index dense;
+  /// Keeps the struct free of padding, as launches are compared byte by byte.
+  Index unused = 0;
 };
 
 template <int Buffers, int ValueBytes>
@@ -46,6 +50,24 @@ struct Arguments {
   const T& value() const {
     return *reinterpret_cast<const T*>(&values[Offset]);
   }
+};
+
+struct IndexMap {
+  Index scale;
+  Index offset;
+  Index divisor;
+};
+
+/// The arguments of a kernel that runs several groups, one after the other.
+struct ChainArguments {
+  static constexpr int kMaxLinks = 15;
+  static constexpr int kBytes = 6016;
+
+  int links;
+  /// For each link: which of the kernel's groups it is, and where its own arguments begin.
+  Array<int, kMaxLinks> part;
+  Array<int, kMaxLinks + 1> offset;
+  alignas(16) Array<char, kBytes> bytes;
 };
 
 /// One element's place.

@@ -37,6 +37,15 @@ constexpr T divide_up(T value, T divisor) {
   return (value + divisor - 1) / divisor;
 }
 
+/// For a positive divisor.
+constexpr Index floor_div(Index value, Index divisor) {
+  return value >= 0 ? static_cast<Index>(static_cast<unsigned long>(value) / divisor)
+                    : -1 - static_cast<Index>(static_cast<unsigned long>(-1 - value) / divisor);
+}
+consteval int bits_below(int power_of_two) {
+  return power_of_two == 1 ? 0 : 1 + bits_below(power_of_two / 2);
+}
+
 template <class A, class B>
 inline constexpr bool kSame = false;
 template <class A>

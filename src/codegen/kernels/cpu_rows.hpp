@@ -1,7 +1,8 @@
-// What both CPU kinds share: plain memory, and loops over rows that the compiler can vectorise.
+// What the CPU kinds share: plain memory, and loops over rows that the compiler can vectorise.
 #pragma once
 
-#include "codegen/kernels/evaluate.hpp"
+#include "codegen/kernels/pointwise.hpp"
+#include "codegen/kernels/tasks.hpp"
 
 // A row's iterations are independent, whatever its pointers look like.
 #ifdef __clang__
@@ -10,17 +11,30 @@
 #define HEADRACE_VECTORISE _Pragma("GCC ivdep")
 #endif
 
-// The entry point, which calls the glue's `run_parts`.
+// The entry point, which runs the glue's `Kernel`.
 #define HEADRACE_CPU_ENTRY                                                                         \
   extern "C" void headrace_kernel(const void* arguments, long block, long blocks, void* scratch) { \
-    run_parts(*static_cast<const ::headrace::kernels::AllArguments*>(arguments),                   \
-              {static_cast<unsigned>(block), static_cast<unsigned>(blocks)},                       \
-              static_cast<char*>(scratch));                                                        \
+    ::headrace::kernels::Kernel::run<::headrace::kernels::CpuMemory, 1>(                           \
+        *static_cast<const ::headrace::kernels::Kernel::Arguments*>(arguments),                    \
+        {static_cast<unsigned>(block), static_cast<unsigned>(blocks)},                             \
+        static_cast<char*>(scratch));                                                              \
   }
 
 namespace headrace::kernels {
 
 struct CpuMemory {
+  static void await_earlier_launch() {}
+  static void raise(long* alarm, long value) {
+    long seen = __atomic_load_n(alarm, __ATOMIC_RELAXED);
+    while (seen < value && !__atomic_compare_exchange_n(alarm, &seen, value, true, __ATOMIC_RELAXED,
+                                                        __ATOMIC_RELAXED)) {
+    }
+  }
+  template <class T>
+  static void store(char* address, const T& value) {
+    *reinterpret_cast<T*>(address) = value;
+  }
+
   template <class T>
   static T load(const char* address) {
     return *reinterpret_cast<const T*>(address);
@@ -31,7 +45,7 @@ struct CpuMemory {
   }
   template <class T>
   static void store_row(char* address, const Cells<T, 1>& row) {
-    *reinterpret_cast<T*>(address) = row[0];
+    store(address, row[0]);
   }
 };
 
@@ -44,6 +58,30 @@ void for_each_row(const Box& box, Visit visit) {
         visit(Point{box.first_frame, {{w, z, y, box.begin[kX]}}});
       }
     }
+  }
+}
+
+/// Computes a direct group from `point` to `end` along x, and calls `visit(x, last node's value)`.
+/// `Independent`: no call touches memory that another writes.
+template <class Group, bool Independent, class Visit, class Sink = NoSink>
+void compute_row(const typename Group::Arguments& arguments, const Interior& interior, Point point,
+                 Index end, const Visit& visit, const Sink& sink = {}) {
+  const Index fast_end =
+      interior.holds_row<Group::kRank>(point) ? lesser(interior.end[kX], end) : 0;
+  const auto element = [&]<int IsInterior>(Constant<IsInterior>, Index x) {
+    point.at[kX] = x;
+    visit(x, compute_elements<Group, CpuMemory, 1, IsInterior>(arguments, point, sink)[0]);
+  };
+  for (Index x = point.at[kX]; x < end;) {
+    if (x < interior.begin[kX] || x >= fast_end) {
+      element(Constant<0>{}, x++);
+      continue;
+    }
+    if constexpr (Independent) {
+      HEADRACE_VECTORISE
+      for (; x < fast_end; ++x) element(Constant<1>{}, x);
+    }
+    for (; x < fast_end; ++x) element(Constant<1>{}, x);
   }
 }
 

@@ -12,6 +12,7 @@ class CpuTile {
  public:
   using Arguments = typename Group::Arguments;
 
+  template <class Memory, int Threads>
   static void run(const Arguments& arguments, const Box& box, Worker worker, char* scratch) {
     for_each_task<Group::kRank>(box, even_cuts<Tile>(), worker, [&](const Box& task) {
       for_each(typename Nodes::Positions{},
@@ -144,8 +145,8 @@ class CpuTile {
   template <class Stage, int Tested, class Sources>
   static typename Stage::Result element(const Arguments& arguments, const Point& point, int step,
                                         const Sources& sources, Index cell) {
-    return evaluate<Group, Stage, CpuMemory, false>(
-        arguments, point, step, [&]<int R>(Constant<R>) {
+    return evaluate<Stage, CpuMemory, Known::nothing>(
+        site_at<Group>(arguments, point, step), [&]<int R>(Constant<R>) {
           return [&](const Offsets& offsets) {
             using Read = TypeAt<R, typename Stage::Reads>;
             Index target = cell;

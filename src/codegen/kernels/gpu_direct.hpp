@@ -33,23 +33,16 @@ struct GpuDirect {
                        unsigned item) {
     Point point{task.first_frame, {}};
     bool in_task = true;
-    bool in_interior = true;
+
     for_axes_down<Group::kRank>([&](auto axis) {
       const int count = axis == kX ? Width : 1;
       point.at[axis] = task.begin[axis] + item % items(axis) * count;
       item /= items(axis);
       in_task &= point.at[axis] < task.end[axis];
-      in_interior &= interior.holds(axis, point.at[axis], count);
     });
-    if (!in_task) return;
-    const Index end = point.at[kX] + Width;
-    if (in_interior && end <= task.end[kX]) {
-      compute_elements<Group, Memory, Width, true>(arguments, point);
-      return;
-    }
-    HEADRACE_NO_UNROLL
-    for (; point.at[kX] < lesser(end, task.end[kX]); ++point.at[kX]) {
-      compute_elements<Group, Memory, 1, false>(arguments, point);
+    if (in_task) {
+      compute_run<Group, Memory, Width>(arguments, interior, point, task.end[kX],
+                                        [](int /*i*/, const auto& /*value*/) {});
     }
   }
 };

@@ -37,16 +37,13 @@ class GpuMarch {
   /// Every thread of a block of `Threads` calls this, with the block as `worker`.
   template <class Memory, int Threads>
   static void run(const Arguments& arguments, const Box& box, Worker worker, char* /*scratch*/) {
-    constexpr unsigned kWarps = Threads / kWarpSize;
-    // The shuffle tells the compiler that the whole warp takes the same branches.
-    const unsigned warp = kWarps == 1 ? 0 : simt::shuffle(simt::thread_index() / kWarpSize, 0);
     Cuts cuts{{{1}, {1}, {Layout::kRows}, {1}}};
     cuts[kAlong].size = arguments.header.depth;
     cuts[kX] = strip_cut(box, arguments.header.extent[kX], kWidth, Lane::kLeft, Lane::kRight,
                          Group::periodic(kX));
-    for_each_task<Group::kRank>(
-        box, cuts, {worker.index * kWarps + warp, worker.count * kWarps},
-        [&](const Box& task) { GpuMarch(arguments, task).template walk<Memory>(); });
+    for_each_task<Group::kRank>(box, cuts, warp_of<Threads>(worker), [&](const Box& task) {
+      GpuMarch(arguments, task).template walk<Memory>();
+    });
   }
 
  private:
@@ -303,8 +300,8 @@ class GpuMarch {
       repeat<kWidth>([&](int column) {
         point.at[kX] = lane_.column_place(column);
         item_of<N>(state_).at(0, row, column) = results[column] =
-            evaluate<Group, typename Node::Stage, Memory, false>(
-                arguments_, point, Node::kStep, [&]<int R>(Constant<R>) {
+            evaluate<typename Node::Stage, Memory, Known::nothing>(
+                site_at<Group>(arguments_, point, Node::kStep), [&]<int R>(Constant<R>) {
                   return this->template fetcher<N, R, Tested>(point, row, column);
                 });
       });

@@ -3,12 +3,14 @@
 
 #include "codegen/kernels/evaluate.hpp"
 #include "codegen/kernels/simt.hpp"
+#include "codegen/kernels/tasks.hpp"
 
-// The entry point, which calls the glue's `run_parts`.
-#define HEADRACE_GPU_ENTRY(threads)                                                          \
-  HEADRACE_KERNEL(::headrace::kernels::AllArguments, threads) {                              \
-    run_parts(arguments, {::headrace::simt::block_index(), ::headrace::simt::block_count()}, \
-              ::headrace::simt::shared_memory());                                            \
+// The entry point, which runs the glue's `Kernel`.
+#define HEADRACE_GPU_ENTRY(threads)                                                    \
+  HEADRACE_KERNEL(::headrace::kernels::Kernel::Arguments, threads) {                   \
+    ::headrace::kernels::Kernel::run<::headrace::kernels::GpuMemory<false>, threads>(  \
+        arguments, {::headrace::simt::block_index(), ::headrace::simt::block_count()}, \
+        ::headrace::simt::shared_memory());                                            \
   }
 
 namespace headrace::kernels {
@@ -19,23 +21,55 @@ constexpr int widest_word(int bytes) { return lesser(bytes & -bytes, 16); }
 template <int Bytes, int WordBytes = widest_word(Bytes)>
 using Words = Array<typename simt::WordOf<WordBytes>::Type, Bytes / WordBytes>;
 
-/// The value of the lane `Lanes` further on, or the lane's own if there is none.
-template <int Lanes, class T>
-T from_lane(const T& value) {
+template <class T, class Shuffle>
+T shuffled(const T& value, const Shuffle& shuffle) {
   auto words = same_bits<Words<sizeof(T), lesser(widest_word(sizeof(T)), 4)>>(value);
-  repeat<sizeof(words) / sizeof(words[0])>([&](int i) {
-    if constexpr (Lanes < 0) {
-      words[i] = simt::shuffle_up(words[i], -Lanes);
-    } else {
-      words[i] = simt::shuffle_down(words[i], Lanes);
-    }
-  });
+  repeat<sizeof(words) / sizeof(words[0])>([&](int i) { words[i] = shuffle(words[i]); });
   return same_bits<T>(words);
 }
 
-/// The load policy of a group. `Coherent`: this launch may have written what the group reads.
+/// The value of the lane `Lanes` further on, or the lane's own if there is none.
+template <int Lanes, class T>
+T from_lane(const T& value) {
+  if constexpr (Lanes < 0) {
+    return shuffled(value, [](unsigned word) { return simt::shuffle_up(word, -Lanes); });
+  } else {
+    return shuffled(value, [](unsigned word) { return simt::shuffle_down(word, Lanes); });
+  }
+}
+
+template <class T>
+T from_last_lane(const T& value) {
+  return shuffled(value, [](unsigned word) { return simt::shuffle(word, kWarpSize - 1); });
+}
+
+inline int lane_index() { return simt::thread_index() % kWarpSize; }
+
+/// The lanes' values up to this lane's, combined in order.
+template <class T, class Op>
+T warp_scan(T value, const Op& op) {
+  for_each(Integers<1, 2, 4, 8, 16>{}, [&]<int Lanes>(Constant<Lanes>) {
+    const T before = from_lane<-Lanes>(value);
+    if (lane_index() >= Lanes) value = op(before, value);
+  });
+  return value;
+}
+
+/// This warp among those of all the blocks. The shuffle tells the compiler that the whole warp
+/// takes the same branches.
+template <int Threads>
+Worker warp_of(Worker block) {
+  constexpr unsigned kWarps = Threads / kWarpSize;
+  const unsigned warp = kWarps == 1 ? 0 : simt::shuffle(simt::thread_index() / kWarpSize, 0);
+  return {block.index * kWarps + warp, block.count * kWarps};
+}
+
+/// The load policy of a group. `Coherent`: another block of this launch may have written what the
+/// group reads.
 template <bool Coherent>
 struct GpuMemory {
+  static void raise(long* alarm, long value) { simt::atomic_max(alarm, value); }
+
   /// Every thread calls this before it first touches global memory.
   static void await_earlier_launch() { simt::await_earlier_launch(); }
 

@@ -190,8 +190,8 @@ class GpuTile {
     repeat<kRows>([&](int row) {
       const int y = row_place(row);
       const Point point{task_.first_frame, {{place_[0], place_[kZ], y, place_[kX]}}};
-      item_of<N>(values_)[row] = evaluate<Group, typename Node::Stage, Memory, false>(
-          arguments_, point, step_, [&]<int R>(Constant<R>) {
+      item_of<N>(values_)[row] = evaluate<typename Node::Stage, Memory, Known::nothing>(
+          site_at<Group>(arguments_, point, step_ + Node::kStep), [&]<int R>(Constant<R>) {
             using Read = TypeAt<R, typename Node::Stage::Reads>;
             if constexpr (Read::pointwise()) {
               return OwnValue<typename Read::Element>{item_of<Node::source(R)>(values_)[row]};

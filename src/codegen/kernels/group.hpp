@@ -5,10 +5,10 @@
 
 namespace headrace::kernels {
 
-/// In the order of `headrace::Edge`.
-enum Rule : int { kClamp, kConstant, kWrap, kMirror };
+/// Those of `headrace::Edge`, in order, and one for a read that cannot leave its source.
+enum Rule : int { kClamp, kConstant, kWrap, kMirror, kNoBorder };
 
-enum class Via { node, memory, position, step };
+enum class Via { node, memory, position, step, sink };
 
 /// Per-axis offsets, both included.
 template <class Lows, class Highs>
@@ -21,15 +21,70 @@ struct Span {
 };
 using NoSpan = Span<Integers<0, 0, 0, 0>, Integers<0, 0, 0, 0>>;
 
-/// A window on another node of the group or, if `BufferIndex` is not `kNone`, on memory.
+/// An axis of a source, anchored by constants at the stage's axis `Follows`, if any.
+template <int Follows, int Scale, int Offset, int Divisor>
+struct Anchor {
+  static constexpr bool kFixed = true;
+  static constexpr int kFollows = Follows;
+  static constexpr int kScale = Scale;
+  static constexpr int kOffset = Offset;
+  static constexpr int kDivisor = Divisor;
+
+  template <class Args>
+  static Index at(const Args& /*arguments*/, const Coordinates& place) {
+    if constexpr (Follows == kNone) {
+      return floor_div(Offset, Divisor);
+    } else if constexpr ((Divisor & (Divisor - 1)) == 0) {
+      return (place[Follows] * Scale + Offset) >> Constant<bits_below(Divisor)>{};
+    } else {
+      return floor_div(place[Follows] * Scale + Offset, Divisor);
+    }
+  }
+};
+using OwnPlace =
+    Tuple<Anchor<0, 1, 0, 1>, Anchor<1, 1, 0, 1>, Anchor<2, 1, 0, 1>, Anchor<3, 1, 0, 1>>;
+
+/// The same by a map among the launch's values.
+template <int Follows, int MapOffset>
+struct VariableAnchor {
+  static constexpr bool kFixed = false;
+
+  template <class Args>
+  static Index at(const Args& arguments, const Coordinates& place) {
+    const auto& map = arguments.template value<IndexMap, MapOffset>();
+    const Index scaled =
+        (Follows == kNone ? 0 : place[greater(Follows, 0)] * map.scale) + map.offset;
+    return map.divisor == 1 ? scaled : floor_div(scaled, map.divisor);
+  }
+};
+
+/// A window on another node of the group or, if `BufferIndex` is not `kNone`, on memory. With an
+/// `Inlined` stage, that is computed for each read instead, and the buffer only tells its extents.
 /// `Reached` adds the offsets to which the edge rules may move a read.
-template <class T, class Declared, class Reached, class Rules, int FillOffset, int BufferIndex>
+template <class T, int Rank, class Declared, class Reached, class Rules, int FillOffset,
+          int BufferIndex, class Anchors = OwnPlace, bool Whole = false, class Inlined = void>
 struct Window : Declared {
   using Element = T;
   using Reach = Reached;
+  using Producer = Inlined;
+  template <int Axis>
+  using AnchorOf = TypeAt<Axis, Anchors>;
   static constexpr Via kVia = BufferIndex == kNone ? Via::node : Via::memory;
+  static constexpr int kRank = Rank;
   static constexpr int kBuffer = BufferIndex;
+  static constexpr bool kWhole = Whole;
+  static constexpr bool kInlined = !kSame<Inlined, void>;
 
+  /// Whether the elements whose window is inside the source form a box that is cheap to find.
+  static consteval bool has_interior() {
+    return !Whole && rises<AnchorOf<0>>() && rises<AnchorOf<1>>() && rises<AnchorOf<2>>() &&
+           rises<AnchorOf<3>>();
+  }
+  template <class Anchored>
+  static consteval bool rises() {
+    if constexpr (Anchored::kFixed) return Anchored::kFollows == kNone || Anchored::kScale > 0;
+    return false;
+  }
   static consteval int rule(int axis) { return Rules::at(axis); }
   /// Whether an element near the border finds a node's values elsewhere than at its offsets.
   static consteval bool meets_border(int axis) {
@@ -53,14 +108,16 @@ struct Intrinsic : NoSpan {
 };
 using PositionRead = Intrinsic<Via::position>;
 using StepRead = Intrinsic<Via::step>;
+using SinkRead = Intrinsic<Via::sink>;
 
 /// The functor of the copies that the library inserts.
 struct Copy {
   auto operator()(auto source) const { return source(); }
 };
 
-template <class T, class Function, int FunctorOffset, class... Read>
+template <class T, class Function, int FunctorOffset, int Rank, class... Read>
 struct Stage {
+  static constexpr int kRank = Rank;
   using Result = T;
   using Functor = Function;
   using Reads = Tuple<Read...>;
@@ -110,6 +167,23 @@ struct Call {
   static constexpr int kBuffer = BufferIndex;
   static constexpr int kStep = Step;
   static consteval int source(int read) { return Integers<Source...>::at(read); }
+};
+
+/// The end of a collective group, which takes the values of its last node. A fold or a scan
+/// combines them along `Axis` with the operator at `OperatorOffset`.
+template <int ResultBuffer, int AuxBuffer, int AlarmBuffer, class T, class Op = void,
+          int OperatorOffset = 0, int Axis = kX>
+struct Collector {
+  using Result = T;
+  static constexpr int kResult = ResultBuffer;
+  static constexpr int kAux = AuxBuffer;
+  static constexpr int kAlarm = AlarmBuffer;
+  static constexpr int kAxis = Axis;
+
+  template <class Args>
+  static Op op(const Args& arguments) {
+    return arguments.template value<Op, OperatorOffset>();
+  }
 };
 
 /// From one step of a rolled group to the next, the load `To` takes the values of node `From`.

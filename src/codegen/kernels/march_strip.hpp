@@ -38,7 +38,7 @@ class Strip {
     });
     constexpr bool kPeriodic = Group::periodic(kX);
     first_column_ = begin[kX] == 0 && !kPeriodic ? 0 : begin[kX] - kLeft;
-    x_ = first_column_ + simt::thread_index() % kWarpSize * kWidth;
+    x_ = first_column_ + lane_index() * kWidth;
     if constexpr (kAligned) {
       const int past = end[kX] + kRight;
       held[kX].first = kPeriodic ? first_column_ : greater(first_column_, 0);

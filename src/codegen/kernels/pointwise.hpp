@@ -5,7 +5,7 @@
 
 namespace headrace::kernels {
 
-/// Where no window of a direct group leaves its buffer. Empty if a buffer's rows are not dense.
+/// Where no window leaves its source.
 struct Interior {
   Coordinates begin;
   Coordinates end;
@@ -13,57 +13,91 @@ struct Interior {
   bool holds(int axis, Index first, Index count) const {
     return first >= begin[axis] && first + count <= end[axis];
   }
+  template <int Rank>
+  bool holds_row(const Point& point) const {
+    bool inside = true;
+    for_axes<Rank>([&](auto axis) { inside &= axis == kX || holds(axis, point.at[axis], 1); });
+    return inside;
+  }
 };
 
+/// Narrows `interior`, of the stage's domain, to where its reads and those of inlined stages allow.
+template <class Stage, class Args>
+void narrow_to_reads(const Args& arguments, Interior& interior) {
+  for_each(typename Stage::Reads::Positions{}, [&]<int R>(Constant<R>) {
+    using Read = TypeAt<R, typename Stage::Reads>;
+    if constexpr (Read::kVia == Via::memory) {
+      if constexpr (Read::has_interior()) {
+        Interior source{{}, arguments.buffers[Read::kBuffer].extent};
+        if constexpr (Read::kInlined) narrow_to_reads<typename Read::Producer>(arguments, source);
+        for_axes<greater(Read::kRank, 1)>([&]<int Axis>(Constant<Axis>) {
+          using Anchored = typename Read::template AnchorOf<Axis>;
+          // The scaled index has to be at least `low`, and less than `high`.
+          const Index low =
+              (source.begin[Axis] - Read::low(Axis)) * Anchored::kDivisor - Anchored::kOffset;
+          const Index high =
+              (source.end[Axis] - Read::high(Axis)) * Anchored::kDivisor - Anchored::kOffset;
+          if constexpr (Anchored::kFollows == kNone) {
+            if (low > 0 || high <= 0) interior.end[kX] = 0;
+          } else {
+            constexpr int kOwn = Anchored::kFollows;
+            interior.begin[kOwn] =
+                greater(interior.begin[kOwn], -floor_div(-low, Anchored::kScale));
+            interior.end[kOwn] = lesser(interior.end[kOwn], -floor_div(-high, Anchored::kScale));
+          }
+        });
+      }
+    }
+  });
+}
+
+/// Empty if a buffer's rows are not dense.
 template <class Group>
 Interior interior_of(const typename Group::Arguments& arguments) {
   Interior interior{{}, arguments.header.extent};
-  bool dense = true;
   for_each(typename Group::Nodes::Positions{}, [&]<int N>(Constant<N>) {
     using Node = TypeAt<N, typename Group::Nodes>;
-    if constexpr (Node::kBuffer != kNone) {
-      dense &= arguments.buffers[Node::kBuffer].stride[kX] == sizeof(typename Node::Element);
-    }
-    if constexpr (!Node::kIsLoad) {
-      using Reads = typename Node::Stage::Reads;
-      for_each(typename Reads::Positions{}, [&]<int R>(Constant<R>) {
-        using Read = TypeAt<R, Reads>;
-        if constexpr (Read::kVia == Via::memory) {
-          const Buffer& buffer = arguments.buffers[Read::kBuffer];
-          dense &= buffer.stride[kX] == sizeof(typename Read::Element);
-          for_axes<Group::kRank>([&](auto axis) {
-            interior.begin[axis] = greater<Index>(interior.begin[axis], -Read::low(axis));
-            interior.end[axis] = lesser(interior.end[axis], buffer.extent[axis] - Read::high(axis));
-          });
-        }
-      });
-    }
+    if constexpr (!Node::kIsLoad) narrow_to_reads<typename Node::Stage>(arguments, interior);
   });
-  if (!dense) interior.end[kX] = 0;
+  if (arguments.header.dense == 0) interior.end[kX] = 0;
   return interior;
 }
 
-/// Computes and stores `Width` elements along x from `first`. Off the interior, `Width` is 1.
-template <class Group, class Memory, int Width, bool IsInterior>
-void compute_elements(const typename Group::Arguments& arguments, const Point& first) {
+/// Lets an emit count its items.
+struct NoSink {
+  void operator()(int /*number*/, const auto& /*item*/) const {}
+};
+
+/// Computes and stores `Width` elements along x from `first`, and returns the last node's. Off the
+/// interior, `Width` is 1.
+template <class Group, class Memory, int Width, bool IsInterior, class Sink = NoSink>
+auto compute_elements(const typename Group::Arguments& arguments, const Point& first,
+                      const Sink& sink = {}) {
   NodeCells<Group, Width> values;
   for_each(typename Group::Nodes::Positions{}, [&]<int N>(Constant<N>) {
     using Node = TypeAt<N, typename Group::Nodes>;
-    using T = typename Node::Element;
     auto& own = item_of<N>(values);
     if constexpr (!Node::kIsLoad) {
       repeat<Width>([&](int i) {
         Point point = first;
         point.at[kX] += i;
-        own[i] = evaluate<Group, typename Node::Stage, Memory, IsInterior>(
-            arguments, point, Node::kStep, [&]<int R>(Constant<R>) {
-              const auto value = item_of<Node::source(R)>(values)[i];
-              return OwnValue<typename TypeAt<R, typename Node::Stage::Reads>::Element>{value};
-            });
+        own[i] = evaluate < typename Node::Stage, Memory,
+        IsInterior
+            ? Known::inside
+            : Known::nothing >
+                  (site_at<Group>(arguments, point, Node::kStep), [&]<int R>(Constant<R>) {
+                    using Read = TypeAt<R, typename Node::Stage::Reads>;
+                    if constexpr (Read::kVia == Via::sink) {
+                      return sink;
+                    } else {
+                      return OwnValue<typename Read::Element>{item_of<Node::source(R)>(values)[i]};
+                    }
+                  });
       });
     }
     if constexpr (Node::kBuffer != kNone) {
-      char* address = address_of<Group, T, IsInterior>(arguments.buffers[Node::kBuffer], first);
+      char* address = address_of<Group, typename Node::Element, IsInterior>(
+          arguments.buffers[Node::kBuffer], first);
       if constexpr (Node::kIsLoad) {
         Memory::load_row(address, own);
       } else {
@@ -71,6 +105,26 @@ void compute_elements(const typename Group::Arguments& arguments, const Point& f
       }
     }
   });
+  return item_of<Group::Nodes::kSize - 1>(values);
+}
+
+/// Computes `Width` elements from `point`, or those before `end`, and calls `visit(i, last node's
+/// value)` for each in order.
+template <class Group, class Memory, int Width, class Visit>
+void compute_run(const typename Group::Arguments& arguments, const Interior& interior, Point point,
+                 Index end, const Visit& visit) {
+  const Index first = point.at[kX];
+  if (first % Width == 0 && first + Width <= end && interior.holds(kX, first, Width) &&
+      interior.holds_row<Group::kRank>(point)) {
+    point.at[kX] &= -Width;  // tells the compiler which elements share an enlarged source's
+    const auto values = compute_elements<Group, Memory, Width, true>(arguments, point);
+    repeat<Width>([&](int i) { visit(i, values[i]); });
+    return;
+  }
+  HEADRACE_NO_UNROLL
+  for (int i = 0; i < Width && first + i < end; ++i, ++point.at[kX]) {
+    visit(i, compute_elements<Group, Memory, 1, false>(arguments, point)[0]);
+  }
 }
 
 }  // namespace headrace::kernels

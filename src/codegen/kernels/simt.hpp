@@ -73,6 +73,12 @@ Word load_coherent(const Word* address) {
   return __ldcg(address);
 }
 
+/// In shared or global memory.
+inline void atomic_add(unsigned* address, unsigned value) { atomicAdd(address, value); }
+inline void atomic_max(long* address, long value) {
+  atomicMax(reinterpret_cast<long long*>(address), static_cast<long long>(value));
+}
+
 template <class Word>
 void store(Word* address, Word word) {
   __builtin_assume(__isGlobal(address));

@@ -11,6 +11,17 @@ struct Worker {
   unsigned count;
 };
 
+/// The kernel of one group, whose workers share the box of its arguments.
+template <class Runner>
+struct OneGroup {
+  using Arguments = typename Runner::Arguments;
+
+  template <class Memory, int Threads>
+  static void run(const Arguments& arguments, Worker worker, char* scratch) {
+    Runner::template run<Memory, Threads>(arguments, arguments.header.box, worker, scratch);
+  }
+};
+
 /// Along one axis: tasks of `size` elements. The first and last may take more where they need no
 /// halo on their outer side.
 struct Cut {

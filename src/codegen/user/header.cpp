@@ -77,9 +77,9 @@ std::string redirect_include(Token spelling, const std::vector<EmbeddedFile>& fi
     return fmt::format("#include \"{}\"\n", flat_name(files.at(found->second)));
   }
   const std::string_view name = spelling.substr(1, spelling.size() - 2);
-  if (is_one_of(name, "headrace/numbers.hpp headrace/headrace.hpp")) {
-    header.includes_numbers = true;
-    return fmt::format("#include \"{}\"\n", numbers_header().name);
+  if (is_one_of(name, "headrace/numbers.hpp headrace/operators.hpp headrace/headrace.hpp")) {
+    header.includes_stage_api = true;
+    return fmt::format("#include \"{}\"\n", kStageApiHeader);
   }
   // The prelude is included ahead of all stage headers, out of reach of their macros.
   std::string on_gpu;

@@ -36,7 +36,7 @@ struct Header {
   bool macros_declare = false;
   /// Whether it pastes tokens, which hides names from `words`.
   bool pastes = false;
-  bool includes_numbers = false;
+  bool includes_stage_api = false;
 };
 
 Header prepare_header(const std::vector<EmbeddedFile>& files, std::size_t index);

@@ -136,8 +136,11 @@ Needs choose_units(std::span<const std::string> type_names) {
     for (const std::string& name : names_within(type)) {
       if (const auto header = standard_header_of(name); !header.empty()) {
         needs.standard_headers.emplace(header);
-      } else if (is_one_of(name, "headrace::half headrace::bfloat16")) {
-        needs.numbers = true;
+      } else if (name.starts_with("headrace::detail::") ||
+                 is_one_of(name,
+                           "headrace::half headrace::bfloat16 headrace::Sum headrace::Min "
+                           "headrace::Max headrace::Results headrace::Outliers")) {
+        needs.stage_api = true;
       } else {
         const Units candidates = units_declaring(all, name, type);
         require_one_definition(candidates, name);

@@ -13,7 +13,7 @@ namespace headrace::codegen::user {
 struct Needs {
   std::vector<std::shared_ptr<const Unit>> units;
   Names standard_headers;
-  bool numbers = false;
+  bool stage_api = false;
 };
 
 /// Picks few and small units, so that a kernel does not depend on unrelated stage headers.

@@ -67,6 +67,10 @@ class CudaQueue final : public Queue {
         held_.arguments.size(),
         launch.arguments.size()};
     held_.arguments.insert(held_.arguments.end(), launch.arguments.begin(), launch.arguments.end());
+    const std::size_t index = held_.nodes.size();
+    for (const std::size_t distance : launch.after) {
+      if (distance <= index) held_.waits.emplace_back(index, index - distance);
+    }
     held_.nodes.push_back(node);
   }
 
@@ -98,6 +102,7 @@ class CudaQueue final : public Queue {
     const auto clear = [](Batch* batch) {
       batch->nodes.clear();
       batch->arguments.clear();
+      batch->waits.clear();
     };
     const std::unique_ptr<Batch, decltype(clear)> batch(&held_, clear);
     if (held_.nodes.size() == 1) {

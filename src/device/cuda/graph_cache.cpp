@@ -21,16 +21,19 @@ class GraphCache::Graph {
     batch_ = batch;
     handles_.resize(batch.nodes.size());
     call(driver, &Driver::cuGraphCreate, &graph_, 0);
-    const EdgeData edge = context_.overlaps_launches
-                              ? EdgeData{kPortProgrammatic, 0, kEdgeProgrammatic, {}}
-                              : EdgeData{};
     for (std::size_t i = 0; i < handles_.size(); ++i) {
       void* arguments = arguments_of(batch, i);
       const KernelNodeParams params = params_of(batch.nodes[i], &arguments);
       call(driver, &Driver::cuGraphAddKernelNode, &handles_[i], graph_, nullptr, 0, &params);
-      if (i > 0)
-        call(driver, &Driver::cuGraphAddDependencies, graph_, &handles_[i - 1], &handles_[i], &edge,
-             1);
+    }
+    for (const auto& [node, earlier] : batch.waits) {
+      const bool alone =
+          std::ranges::count(batch.waits, node, &std::pair<std::size_t, std::size_t>::first) == 1;
+      const EdgeData edge = context_.overlaps_launches && alone
+                                ? EdgeData{kPortProgrammatic, 0, kEdgeProgrammatic, {}}
+                                : EdgeData{};
+      call(driver, &Driver::cuGraphAddDependencies, graph_, &handles_[earlier], &handles_[node],
+           &edge, 1);
     }
     call(driver, &Driver::cuGraphInstantiateWithFlags, &executable_, graph_, 0);
   }
@@ -49,9 +52,10 @@ class GraphCache::Graph {
   }
 
   bool has_kernels_of(const Batch& batch) const {
-    return std::ranges::equal(batch_.nodes, batch.nodes, [](const auto& a, const auto& b) {
-      return a.function == b.function && a.argument_bytes == b.argument_bytes;
-    });
+    return batch_.waits == batch.waits &&
+           std::ranges::equal(batch_.nodes, batch.nodes, [](const auto& a, const auto& b) {
+             return a.function == b.function && a.argument_bytes == b.argument_bytes;
+           });
   }
 
   /// Of a batch with the same kernels.

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <utility>
 #include <vector>
 
 #include "device/cuda/driver.hpp"
@@ -22,6 +23,8 @@ struct Batch {
   };
   std::vector<Node> nodes;
   std::vector<std::byte> arguments;
+  /// A node, and one that it waits for; in the order of the nodes.
+  std::vector<std::pair<std::size_t, std::size_t>> waits;
 };
 
 /// Instantiated graphs, by their sequence of kernels.

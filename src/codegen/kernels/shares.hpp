@@ -1,0 +1,52 @@
+// How collectives number their work. The host includes this header too, to size its launches.
+#pragma once
+
+#include "codegen/kernels/tasks.hpp"
+
+namespace headrace::kernels {
+
+/// A warp is wasted on a segment this short, so a thread takes it.
+inline constexpr Index kShortSegment = 16;
+/// The bins that a block counts in shared memory.
+inline constexpr int kSharedBins = 8192;
+
+inline Index volume(const Coordinates& counts) {
+  return counts[0] * counts[1] * counts[2] * counts[3];
+}
+
+/// The place of `number` in C order. What is left over counts frames.
+template <int Rank>
+Point point_numbered(Index number, const Coordinates& counts, Index first_frame) {
+  Point point{};
+  auto rest = static_cast<unsigned long>(number);
+  for_axes_down<Rank>([&](auto axis) {
+    const unsigned long next = rest / static_cast<unsigned long>(counts[axis]);
+    point.at[axis] = static_cast<Index>(rest - next * counts[axis]);
+    rest = next;
+  });
+  point.frame = first_frame + static_cast<Index>(rest);
+  return point;
+}
+
+struct Range {
+  Index begin;
+  Index end;
+};
+
+/// The `index`-th of `count` nearly equal parts of 0 to `total`.
+inline Range share_of(Index total, Index index, Index count) {
+  const Index size = divide_up(total, count);
+  return {lesser(index * size, total), lesser((index + 1) * size, total)};
+}
+
+inline Index frames_of(const Box& box) { return box.end_frame - box.first_frame; }
+
+/// The segments of a fold or a scan along each axis. `result` has the axes of the domain.
+inline Coordinates segment_counts(const Header& header, const Buffer& result, int axis,
+                                  bool scans) {
+  Coordinates counts = header.extent;
+  counts[axis] = scans ? divide_up(header.extent[axis], header.depth) : result.extent[axis];
+  return counts;
+}
+
+}  // namespace headrace::kernels

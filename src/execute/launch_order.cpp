@@ -1,0 +1,130 @@
+#include "execute/launch_order.hpp"
+
+#include <algorithm>
+#include <map>
+
+#include "codegen/kernels/arguments.hpp"
+
+namespace headrace::execute {
+namespace {
+
+using graph::FieldId;
+using graph::kNone;
+
+/// One block gets through this much in about the time of a launch.
+constexpr std::int64_t kSmallElements = 4096;
+constexpr std::int64_t kSmallCalls = 16384;
+
+template <class Fields>
+std::vector<FieldId> fields_of(const Step& step, Fields of_unit) {
+  if (step.loop != kNone) return of_unit(plan::Unit{.loop = step.loop});
+  std::vector<FieldId> fields;
+  for (const int group : step.groups)
+    std::ranges::copy(of_unit(plan::Unit{.group = group}), std::back_inserter(fields));
+  return fields;
+}
+
+bool has_work(const graph::Graph& graph, const plan::Group& group, const graph::Sizes& sizes) {
+  if (sizes.frames == 0) return false;
+  return std::ranges::any_of(group.ports, [&](const plan::Port& port) {
+    if (port.role == plan::Role::written) return graph::volume(sizes.extents[port.field]) > 0;
+    // An emit with no room still has its overflow to report.
+    return port.role == plan::Role::alarm &&
+           graph.stages[group.collector.stage].op == graph::Op::write_emitted;
+  });
+}
+
+bool is_small(const graph::Graph& graph, const plan::Fused& fused, const graph::Sizes& sizes) {
+  std::int64_t elements = graph::volume(sizes.extents[fused.group.domain]);
+  if (const graph::StageId last = fused.group.collector.stage; last != kNone) {
+    elements = std::max(elements, graph::volume(sizes.extents[graph.stages[last].result]));
+  }
+  return is_chainable(fused) && elements <= kSmallElements &&
+         elements * calls_per_element(graph, fused.group) <= kSmallCalls;
+}
+
+std::vector<Step> form_steps(const graph::Graph& graph, const plan::Schedule& schedule,
+                             graph::LoopId scope, const graph::Sizes& sizes,
+                             std::span<const std::size_t> argument_bytes) {
+  using kernels::ChainArguments;
+  std::vector<Step> steps;
+  std::size_t room = 0;  // in the chain that the last step may become
+  for (const plan::Unit unit : schedule.body_of(scope)) {
+    if (unit.loop != kNone) {
+      steps.push_back({.loop = unit.loop});
+      room = 0;
+      continue;
+    }
+    const plan::Fused& fused = schedule.groups[unit.group];
+    if (!has_work(graph, fused.group, sizes)) continue;
+    const bool small = !argument_bytes.empty() && is_small(graph, fused, sizes);
+    const std::size_t bytes = small ? argument_bytes[unit.group] : ChainArguments::kBytes;
+    if (!small || bytes > room || steps.back().groups.size() == ChainArguments::kMaxLinks) {
+      steps.emplace_back();
+      room = ChainArguments::kBytes;
+    }
+    steps.back().groups.push_back(unit.group);
+    room -= std::min(bytes, room);
+  }
+  return steps;
+}
+
+void find_waits(const graph::Graph& graph, const plan::Schedule& schedule,
+                std::vector<Step>& steps) {
+  std::map<FieldId, int> producer;
+  int last_loop = kNone;
+  for (int index = 0; index < std::ssize(steps); ++index) {
+    Step& step = steps[index];
+    step.follows.assign(steps.size(), false);
+    std::fill_n(step.follows.begin(), step.loop != kNone ? index : last_loop + 1, true);
+    if (step.loop != kNone) last_loop = index;
+
+    std::vector<int> producers;
+    for (const FieldId source : sources_of(graph, schedule, step)) {
+      if (producer.contains(source)) producers.push_back(producer[source]);
+    }
+    // From the latest back, so that a wait which another implies is left out.
+    std::ranges::sort(producers, std::greater{});
+    for (const int earlier : producers) {
+      if (step.follows[earlier]) continue;
+      step.after.push_back(index - earlier);
+      step.follows[earlier] = true;
+      for (int other = 0; other < earlier; ++other) {
+        if (steps[earlier].follows[other]) step.follows[other] = true;
+      }
+    }
+    for (const FieldId result : results_of(graph, schedule, step)) producer[result] = index;
+  }
+}
+
+}  // namespace
+
+bool is_chainable(const plan::Fused& fused) {
+  return fused.group.steps == 1 &&
+         (fused.tactic.kind == plan::Kind::direct || fused.tactic.kind == plan::Kind::collective);
+}
+
+LaunchOrder order_launches(const graph::Graph& graph, const plan::Schedule& schedule,
+                           const graph::Sizes& sizes, std::span<const std::size_t> argument_bytes) {
+  LaunchOrder order;
+  for (graph::LoopId scope = kNone; scope < std::ssize(graph.loops); ++scope) {
+    std::vector<Step>& steps =
+        order.bodies.emplace_back(form_steps(graph, schedule, scope, sizes, argument_bytes));
+    find_waits(graph, schedule, steps);
+    order.has_chains |=
+        std::ranges::any_of(steps, [](const Step& step) { return step.groups.size() > 1; });
+  }
+  return order;
+}
+
+std::vector<FieldId> sources_of(const graph::Graph& graph, const plan::Schedule& schedule,
+                                const Step& step) {
+  return fields_of(step, [&](plan::Unit unit) { return schedule.sources_of(graph, unit); });
+}
+
+std::vector<FieldId> results_of(const graph::Graph& graph, const plan::Schedule& schedule,
+                                const Step& step) {
+  return fields_of(step, [&](plan::Unit unit) { return schedule.results_of(graph, unit); });
+}
+
+}  // namespace headrace::execute

@@ -1,0 +1,42 @@
+// Turns a schedule into launches at given sizes: which ones there are, and what each waits for.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "plan/schedule.hpp"
+
+namespace headrace::execute {
+
+/// One launch, of one group or a chain of small ones; or a loop, which waits for all before it and
+/// is awaited by all after.
+struct Step {
+  std::vector<int> groups{};
+  graph::LoopId loop = graph::kNone;
+  /// The steps since the last loop that it waits for, by their distance back.
+  std::vector<int> after{};
+  /// By step: whether that one has ended when this one begins.
+  std::vector<bool> follows{};
+};
+
+struct LaunchOrder {
+  /// The top level first, then each loop's body.
+  std::vector<std::vector<Step>> bodies{};
+  bool has_chains = false;
+
+  const std::vector<Step>& body_of(graph::LoopId scope) const { return bodies[scope + 1]; }
+};
+
+/// Whether a chain kernel holds this group.
+bool is_chainable(const plan::Fused& fused);
+
+/// Groups with nothing to do are left out. `argument_bytes` is by group; with none, no chains form.
+LaunchOrder order_launches(const graph::Graph& graph, const plan::Schedule& schedule,
+                           const graph::Sizes& sizes, std::span<const std::size_t> argument_bytes);
+
+std::vector<graph::FieldId> sources_of(const graph::Graph& graph, const plan::Schedule& schedule,
+                                       const Step& step);
+std::vector<graph::FieldId> results_of(const graph::Graph& graph, const plan::Schedule& schedule,
+                                       const Step& step);
+
+}  // namespace headrace::execute
