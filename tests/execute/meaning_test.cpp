@@ -64,7 +64,8 @@ TEST_P(Meaning, EdgeRulesApplyAtAnInputsBorder) {
 }
 
 TEST_P(Meaning, EdgeRulesApplyAtTheBorderOfASourceThatIsFusedAway) {
-  std::vector<std::string> tactics{R"("kind": "tile", "tile": [1, 3])"};
+  std::vector<std::string> tactics{R"("kind": "tile", "tile": [1, 3])",
+                                   R"("kind": "direct", "tile": [1, 2])"};
   if (GetParam() != DeviceKind::cpu) tactics.emplace_back(R"("kind": "march")");
   expect_edge_rules(p.stage(sample::Count{}, shape(2, 4), position()), {}, R"("Count", )", tactics);
 }

@@ -163,7 +163,7 @@ TEST_P(Runs, ReuseTemporariesByLifetime) {
     groups += std::string("\"], ") + kDirect + "}";
   }
   p.output("result", t);
-  const Plate square(32, 32);
+  const Plate square(96, 96);  // too large for a chain, whose temporaries all live at once
   const Buffer<float> input = upload(square.temp);
   const Buffer<float> watts = upload(square.power);
   Buffer<float> result = upload(square.result);
@@ -172,7 +172,7 @@ TEST_P(Runs, ReuseTemporariesByLifetime) {
         .run({{"temp", view(input, square.shape())}, {"power", view(watts, square.shape())}},
              {{"result", view(result, square.shape())}});
   };
-  constexpr std::size_t kTwoFields = 2 * sizeof(float) * 32 * 32;
+  constexpr std::size_t kTwoFields = 2 * sizeof(float) * 96 * 96;
   EXPECT_TRUE(throws<OutOfMemory>("for stage 'Diffuse", [&] { run_within(kTwoFields - 1); }));
   EXPECT_EQ(download(result), square.result);
   run_within(kTwoFields);

@@ -112,6 +112,12 @@ TEST_F(Building, KeepsToTheStatedLimits) {
   p.stage(Add{}, around(x, 4096, Edge::clamp));
   EXPECT_ERROR("the limit is 4096", p.stage(Add{}, around(x, 4097, Edge::clamp)));
 
+  const auto add_up = [&]<int... Index>(std::integer_sequence<int, Index...>) {
+    p.stage(Add{}, around(x, Index, Edge::clamp)...);
+  };
+  add_up(std::make_integer_sequence<int, 32>{});
+  EXPECT_ERROR("more than 32 reads", add_up(std::make_integer_sequence<int, 33>{}));
+
   int depth = 0;
   const std::function<Field<float, 2>(Field<float, 2>)> nest = [&](auto a) {
     ++depth;

@@ -14,7 +14,7 @@ Pipeline stored_pipeline() {
   auto y = p.stage(sample::Add{}, at(p.stage(sample::Add{}, at(x))));
   for (int loop = 0; loop < 2; ++loop)
     y = p.iterate(9, y, [&](auto t) { return diffuse(p, t, x); });
-  p.output("y", y);
+  p.output("counts", p.histogram(y, 16, 0, 1));
   return p;
 }
 
@@ -40,6 +40,7 @@ TEST(PlanFormat, VersionOneOpensAndIsLegal) {
                            .prefetch = 2,
                            .warps = 4};
   EXPECT_EQ(groups.at(2).tactic, march);
+  EXPECT_EQ(groups.at(3).tactic, (plan::Tactic{.kind = plan::Kind::collective, .width = 4}));
 }
 
 TEST(PlanFormat, RoundTrips) {

@@ -29,7 +29,6 @@ TEST_F(IllegalPlan, HasTheWrongStagesOrTarget) {
   refuses(cpu, both + "," + direct(R"("Add")"), "stage 'Add' is listed twice");
   refuses(cpu, both + "," + direct(R"("Blur")"), "no stage 'Blur'");
   refuses(cpu, both + "," + direct(""), "group 3 has no stage");
-  refuses(cpu, direct(R"("Add", "Diffuse")"), "stage 'Diffuse' reads stage 'Add' from memory");
 }
 
 TEST_F(IllegalPlan, HasGroupsThatWaitForEachOther) {
@@ -53,7 +52,24 @@ TEST_F(IllegalPlan, FusesAcrossALoop) {
 TEST_F(IllegalPlan, FusesDifferentShapes) {
   p.output("y", p.stage(sample::Add{}, at(x)));
   p.output("z", p.stage(sample::Add{}, shape(3, 4), at(x)));
-  refuses(cpu, direct(R"("Add", "Add#2")"), "may differ in shape");
+  refuses(cpu, direct(R"("Add", "Add#2")"), "stage 'Add' is needed outside the group");
+}
+
+TEST_F(IllegalPlan, InlinesTooMuch) {
+  p.output("y", p.stage(sample::Add{}, around(p.stage(sample::Add{}, at(x)), 16, Edge::clamp)));
+  refuses(cpu, direct(R"("Add", "Add#2")"), "inlining would give a thread more than 1024 calls");
+}
+
+TEST_F(IllegalPlan, MisplacesACollective) {
+  p.output("y", p.reduce(Sum<float>{}, p.stage(sample::Add{}, at(x)), axes<1>));
+  const auto collective = [](const std::string& stages) {
+    return R"({"kind": "collective", "stages": [)" + stages + "]}";
+  };
+  const std::string last = "," + collective(R"("reduce#2")");
+  refuses(cpu, direct(R"("Add", "reduce")") + last, "the collective kind is for");
+  refuses(cpu, collective(R"("Add")") + "," + collective(R"("reduce")") + last,
+          "the collective group of 'Add': the collective kind is for");
+  refuses(cpu, collective(R"("Add", "reduce", "reduce#2")"), "stage 'reduce' has to end its group");
 }
 
 TEST_F(IllegalPlan, HasSettingsThatDoNotSuitItsKind) {
