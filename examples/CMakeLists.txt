@@ -1,2 +1,7 @@
-# Each example is a project of its own, which tests/package builds against an installation.
+# Each example is a project of its own. tests/package builds the first against an installation, and
+# tests/examples runs the others.
 add_subdirectory(heat EXCLUDE_FROM_ALL)
+add_subdirectory(camera)
+add_subdirectory(fdtd)
+add_subdirectory(multigrid)
+add_subdirectory(tutorial)

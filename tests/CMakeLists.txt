@@ -26,6 +26,7 @@ if(HEADRACE_APPS)
   add_subdirectory(apps)
   add_subdirectory(cli)
 endif()
+add_subdirectory(examples)
 
 # What tests/pack gathers.
 get_property(executables GLOBAL PROPERTY HEADRACE_TEST_EXECUTABLES)

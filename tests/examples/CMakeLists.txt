@@ -1,0 +1,25 @@
+# Each example checks its own result. tests/pack gets the programs and their tests on the GPU.
+set(no_gpu "cannot use the GPU")
+set(executables "")
+set(packed_tests "")
+foreach(example camera fdtd multigrid tutorial)
+  add_test(NAME examples.${example}.Cpu COMMAND ${example} cpu)
+  set(test examples.${example}.Gpu)
+  add_test(NAME ${test} COMMAND ${example} cuda)
+  set_tests_properties(${test} PROPERTIES LABELS gpu SKIP_REGULAR_EXPRESSION ${no_gpu})
+
+  string(APPEND executables "$<TARGET_FILE:${example}>\n")
+  string(APPEND packed_tests "add_test(${test} bin/${example} cuda)
+set_tests_properties(${test} PROPERTIES TIMEOUT 600 LABELS gpu SKIP_REGULAR_EXPRESSION \"${no_gpu}\")
+")
+endforeach()
+file(GENERATE OUTPUT executables.txt CONTENT "${executables}")
+file(GENERATE OUTPUT packed_tests.cmake CONTENT "${packed_tests}")
+
+find_program(HEADRACE_PYTEST pytest)
+add_test(NAME examples.tutorial.text COMMAND ${HEADRACE_PYTEST} -q --tb=short -p no:cacheprovider
+  ${CMAKE_CURRENT_SOURCE_DIR}/test_tutorial.py)
+set_tests_properties(examples.tutorial.text PROPERTIES ENVIRONMENT PYTHONDONTWRITEBYTECODE=1)
+if(NOT HEADRACE_PYTEST)
+  set_tests_properties(examples.tutorial.text PROPERTIES DISABLED ON)
+endif()
