@@ -32,6 +32,8 @@ struct Array {
   std::string name;
   std::shared_ptr<hr::Buffer<std::byte>> memory;
   hr::View view;
+  /// Counts numbers, also where `view` groups them into pixels.
+  hr::Shape shape;
   std::size_t element_size;
   bool floating;
   /// Compares two host copies. A NaN matches nothing.
@@ -57,6 +59,7 @@ Array empty_array(const hr::Device& device, const std::string& name, const hr::S
   return {.name = name,
           .memory = memory,
           .view = hr::view(reinterpret_cast<T*>(memory->data()), shape),
+          .shape = shape,
           .element_size = sizeof(T),
           .floating = std::is_floating_point_v<T>,
           .first_mismatch = first_mismatch<T>};

@@ -96,7 +96,7 @@ class HalideRunner {
 
   halide_buffer_t* wrap(const Array& layout, hr::Buffer<std::byte>& memory) {
     auto& [axes, buffer] = wrapped_.emplace_back();
-    const hr::Shape& shape = layout.view.shape();
+    const hr::Shape& shape = layout.shape;
     std::int32_t stride = 1;
     for (std::size_t axis = shape.size(); axis-- > 0;) {  // Halide's first axis is the dense one
       axes.emplace_back(0, static_cast<std::int32_t>(shape[axis]), stride);

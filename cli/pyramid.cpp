@@ -1,6 +1,7 @@
 #include "pyramid/pyramid.hpp"
 
 #include <algorithm>
+#include <array>
 #include <map>
 #include <tuple>
 #include <typeindex>
@@ -67,12 +68,12 @@ class PyramidCommand : public Command {
 
     // The strides step over alpha.
     const std::size_t pixel = channels * sizeof(T);
-    const std::size_t row = columns * pixel;
-    const headrace::View pixels =
-        input == pyramid::Input::grey
-            ? headrace::view(image.data(), {frames, rows, columns}, {rows * row, row, pixel})
-            : headrace::view(image.data(), {frames, rows, columns, 3},
-                             {rows * row, row, pixel, sizeof(T)});
+    const headrace::Shape shape(frames, rows, columns);
+    const headrace::Shape strides(rows * columns * pixel, columns * pixel, pixel);
+    const auto* colours = reinterpret_cast<const std::array<T, 3>*>(image.data());
+    const headrace::View pixels = input == pyramid::Input::grey
+                                      ? headrace::view(image.data(), shape, strides)
+                                      : headrace::view(colours, shape, strides);
     runner.run(programs.at(key), {{"image", pixels}}, outputs);
     return levels;
   }

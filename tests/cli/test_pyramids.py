@@ -1,4 +1,4 @@
-"""The commands pyramid and laplacian, against NumPy."""
+"""The commands pyramid and laplacian, against NumPy. --checked spares compiling rarer types."""
 
 import os
 from pathlib import Path
@@ -67,7 +67,7 @@ def test_pyramid_writes_the_levels_that_have_pixels() -> None:
     images = {"rgba": noise(9, 21, 4), "rgb": noise(1, 5, 3), "deep": noise(4, 7, 2, dtype="u2")}
     for name, image in images.items():
         np.save(f"{name}.npy", image)
-    done = reports("pyramid rgba.npy rgb.npy deep.npy -o out --format png")
+    done = reports("pyramid rgba.npy rgb.npy deep.npy -o out --format png --checked")
     assert [report["levels"] for report in done] == [4, 1, 3]
     assert len(os.listdir("out")) == 8
     for (name, image), report in zip(images.items(), done, strict=True):
@@ -78,7 +78,7 @@ def test_pyramid_writes_the_levels_that_have_pixels() -> None:
 def test_pyramid_keeps_frames_apart_and_takes_reals_as_sixteen_bits() -> None:
     frames = noise(2, 4, 7, 1, dtype="u2")
     np.save("in.npy", frames / 65535)
-    reports("pyramid in.npy --levels 2 -o out")
+    reports("pyramid in.npy --levels 2 -o out --checked")
     assert names("out/*") == "out/in-level0.npy out/in-level1.npy"
     half = np.load("out/in-level1.npy")
     assert (half.dtype, half.shape) == (np.uint16, (2, 2, 3, 1))
@@ -106,7 +106,8 @@ def test_laplacian_takes_its_options_and_keeps_type_frames_and_alpha() -> None:
     grey = noise(6, 5, 2) / np.float32(255)
     np.save("rgba.npy", rgba)
     np.save("grey.npy", grey)
-    reports("laplacian rgba.npy grey.npy --alpha -0.5 --beta 0.7 --intensities 5 --levels 3 -o out")
+    options = "--alpha -0.5 --beta 0.7 --intensities 5 --levels 3"
+    reports(f"laplacian rgba.npy grey.npy {options} -o out --checked")
     result = np.load("out/rgba.npy")
     assert result.dtype == np.uint8
     np.testing.assert_array_equal(result[..., 3], rgba[..., 3])
@@ -124,7 +125,8 @@ def test_twenty_sizes_compile_nothing_after_the_first_few(command: str) -> None:
     sizes = np.random.default_rng(2).integers(200, 700, (20, 2))
     for i, (rows, columns) in enumerate(sizes):
         np.save(f"{i:02}.npy", noise(rows, columns, 3))
-    done = reports(f"{command} {names('*.npy')}")
+    done = reports(f"{command} {names('*.npy')} --save-plan plan.json")
+    assert "Grey" in Path("plan.json").read_text()
     loaded = [report["kernels_compiled"] + report["kernels_from_cache"] for report in done]
     assert loaded[0] > 0
     assert loaded[4:] == [0] * 16
