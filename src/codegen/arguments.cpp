@@ -148,7 +148,7 @@ std::int64_t count_blocks(const graph::Graph& graph, const plan::Fused& fused,
         fused.tactic.kind == plan::Kind::march && axis == graph::kX
             ? strip_cut(box, header.extent[axis], fused.tactic.width, fused.layout.left,
                         fused.layout.right, fused.group.periodic[axis])
-            : kernels::Cut{fused.layout.tile[axis]};
+            : kernels::Cut{task_extents(fused.group, fused.tactic, fused.layout)[axis]};
     tasks *= cut.count(box.end[axis] - box.begin[axis]);
   }
   return graph::ceil_div(tasks, fused.tactic.warps);

@@ -68,7 +68,8 @@ std::string explain(const graph::Graph& graph, const Prepared& prepared, Workspa
                           plan::stage_names(graph, group.stages), name_of(tactic.kind), group.steps,
                           launches);
     groups += fmt::format("  domain {}, tile {}, halo {}, scratch {} bytes\n",
-                          axes_text(extents, group.rank), axes_text(layout.tile, group.rank),
+                          axes_text(extents, group.rank),
+                          axes_text(task_extents(group, tactic, layout), group.rank),
                           halo_text(group), layout.scratch_bytes);
     if (const device::Kernel& kernel = *workspace.kernels()[index]; kernel.registers() > 0) {
       groups += fmt::format("  threads {}, registers {}, local memory {} bytes\n", layout.threads,

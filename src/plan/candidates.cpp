@@ -42,13 +42,10 @@ int vector_width(const Group& group) {
 std::vector<Tactic> gpu_direct_tactics(const Group& group, Tactic tactic) {
   std::vector<Tactic> tactics;
   for (tactic.width = vector_width(group); tactic.width >= 1; tactic.width /= 2) {
-    for (const std::int64_t items : {256, 1024, 2048}) {
-      for (const std::int64_t lanes : {32, 256, 4, 1}) {
-        for (const Extents& tile :
-             shapes_of(group.rank, items * tactic.width, lanes * tactic.width)) {
-          add_tile(tactics, tactic, tile, group.rank);
-        }
-      }
+    for (const std::int64_t lanes : {32, 4, 1}) {
+      add_tile(tactics, tactic,
+               shapes_of(group.rank, 256 * std::int64_t{tactic.width}, lanes * tactic.width)[0],
+               group.rank);
     }
   }
   return tactics;
@@ -118,10 +115,11 @@ std::vector<Tactic> candidate_tactics(const Group& group, Kind kind, Target targ
 
 std::vector<int> candidate_depths(const Group& group, const Tactic& tactic, const Layout& layout,
                                   const Workload& workload, const Machine& machine) {
+  if (tactic.kind == Kind::direct) return {1, 2, 4, 8, 16};
   const int along = graph::first_axis(group.rank);
   std::int64_t abreast = std::max<std::int64_t>(workload.frames, 1);
   for (int axis = along + 1; axis < kAxes; ++axis) {
-    abreast *= tasks_along(axis, group, layout, workload.extents);
+    abreast *= tasks_along(axis, group, tactic, layout, workload.extents);
   }
   const std::int64_t length =
       std::clamp<std::int64_t>(workload.extents[along], 1, kMaxGpuWindowedExtent);

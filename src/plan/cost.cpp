@@ -74,7 +74,8 @@ class Model {
     elements_ = static_cast<double>(graph::volume(workload.extents) * workload.frames);
     tasks_ = static_cast<double>(workload.frames);
     for (int axis = 0; axis < kAxes; ++axis) {
-      const auto count = static_cast<double>(tasks_along(axis, group, layout, workload.extents));
+      const auto count =
+          static_cast<double>(tasks_along(axis, group, tactic, layout, workload.extents));
       const auto extent = static_cast<double>(std::max<std::int64_t>(workload.extents[axis], 1));
       tasks_ *= count;
       task_[axis] = extent / count;
@@ -122,12 +123,13 @@ class Model {
     }
     if (tactic_.kind == Kind::collective)
       return work * elements_ / machine_.cores / kWarpSize / kWarpsIssuedPerCycle;
+    const int down = depth_axis(group_, tactic_.kind);
+    const double tiles = std::ceil(task_[down] / static_cast<double>(layout_.tile[down]));
     const double task =
-        work * static_cast<double>(graph::volume(layout_.tile)) + 200.0 * layout_.threads;
-    const double rounds =
-        static_cast<double>(graph::volume(layout_.tile)) / tactic_.width / layout_.threads;
-    return std::max(tasks_per_core() * task / kWarpSize / kWarpsIssuedPerCycle,
-                    rounds * kLoadCycles);
+        tiles * work * static_cast<double>(graph::volume(layout_.tile)) + 200.0 * layout_.threads;
+    const double waves = std::ceil(tasks_per_core() * layout_.threads / 1536);
+    return std::hypot(tasks_per_core() * task / kWarpSize / kWarpsIssuedPerCycle,
+                      waves * tiles * kLoadCycles);
   }
 
   double tile_cycles() const {
@@ -224,10 +226,11 @@ class Model {
 
 }  // namespace
 
-std::int64_t tasks_along(int axis, const Group& group, const Layout& layout,
+std::int64_t tasks_along(int axis, const Group& group, const Tactic& tactic, const Layout& layout,
                          const graph::Extents& extents) {
   const std::int64_t spared = axis == kX && !group.periodic[kX] ? layout.left + layout.right : 0;
-  return graph::ceil_div(std::max<std::int64_t>(extents[axis] - spared, 1), layout.tile[axis]);
+  return graph::ceil_div(std::max<std::int64_t>(extents[axis] - spared, 1),
+                         task_extents(group, tactic, layout)[axis]);
 }
 
 std::int64_t resident_warps(const Tactic& tactic, const Layout& layout, const Machine& machine) {

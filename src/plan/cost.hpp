@@ -29,7 +29,7 @@ Cost estimate(const graph::Graph& graph, const Group& group, const Tactic& tacti
 std::int64_t resident_warps(const Tactic& tactic, const Layout& layout, const Machine& machine);
 
 /// Tasks along one axis.
-std::int64_t tasks_along(int axis, const Group& group, const Layout& layout,
+std::int64_t tasks_along(int axis, const Group& group, const Tactic& tactic, const Layout& layout,
                          const graph::Extents& extents);
 
 }  // namespace headrace::plan

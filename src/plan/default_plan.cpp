@@ -20,6 +20,8 @@ using graph::StageId;
 constexpr int kLongestGroup = 16;
 constexpr int kMostNodes = 48;
 constexpr int kMostInlinedCalls = 96;
+constexpr double kMostRepeats = 4.5;
+constexpr std::int64_t kNarrowRow = 16;
 constexpr std::size_t kMostValueBytes = 16000;
 constexpr std::int64_t kAssumedSteps = 840;
 constexpr double kUnpriced = std::numeric_limits<double>::infinity();
@@ -103,18 +105,66 @@ class Planner {
         const Group group = fuse(graph_, stages, steps, form_of(kind, machine_.target));
         if ((kind == Kind::march || kind == Kind::tile) && group.halo == kNoHalo) continue;
         if (steps > 1 && !can_record(group)) continue;
-        const std::int64_t calls = group.inlined.empty() ? 0 : calls_per_element(graph_, group);
-        for (const Tactic& tactic : candidate_tactics(group, kind, machine_.target)) {
-          if (calls * tactic.width * tactic.rows * tactic.unroll <= kMostInlinedCalls)
-            consider(group, tactic, sizes, best);
-        }
+        if (recomputes_too_much(group, sizes)) continue;
+        for (const Tactic& tactic : tactics_for(group, kind, sizes))
+          consider(group, tactic, sizes, best);
       }
     }
     return best;
   }
 
+  /// A direct group gets the tactic that is best for long rows, so the levels of a pyramid share
+  /// it.
+  std::vector<Tactic> tactics_for(const Group& group, Kind kind, const graph::Sizes& sizes) const {
+    std::vector<Tactic> tactics = candidate_tactics(group, kind, machine_.target);
+    const std::int64_t calls = group.inlined.empty() ? 0 : calls_per_element(graph_, group);
+    std::erase_if(tactics, [&](const Tactic& tactic) {
+      return calls * tactic.width * tactic.rows * tactic.unroll > kMostInlinedCalls;
+    });
+    if (kind != Kind::direct || tactics.empty()) return tactics;
+
+    const graph::Extents& actual = sizes.extents[group.domain];
+    graph::Extents large{1, 1, group.rank > 1 ? 8192 : 1, group.rank > 1 ? 8192 : 1 << 26};
+    if (group.rank > 1 && actual[kX] <= kNarrowRow && actual[kY] > kNarrowRow * kNarrowRow)
+      large = {1, 1, 1 << 24, 4};
+    const std::vector<graph::Extents> fields(sizes.extents.size(), graph::kUnitExtents);
+    std::pair<double, Tactic> best{kUnpriced, tactics[0]};
+    for (Tactic tactic : tactics) {
+      const Layout layout = lay_out(graph_, group, tactic, machine_);
+      tactic.depth = machine_.target == Target::gpu ? 8 : 1;
+      const double seconds =
+          estimate(graph_, group, tactic, layout, {large, 1, fields}, machine_).seconds;
+      if (seconds < best.first) best = {seconds, tactic};
+    }
+    return {best.second};
+  }
+
+  /// What a functor costs is not known, so one is inlined only where it is repeated a few times.
+  bool recomputes_too_much(const Group& group, const graph::Sizes& sizes) const {
+    std::vector<double> calls(group.inlined.size());
+    bool unbounded = false;
+    const auto add_reads = [&](const Node& node, double times) {
+      for (std::size_t index = 0; index < node.operands.size(); ++index) {
+        const graph::Read& read = graph_.stages[node.stage].reads[index];
+        if (node.operands[index].inlined == kNone) continue;
+        calls[node.operands[index].inlined] += times * static_cast<double>(read.tap_count());
+        unbounded |= read.kind == graph::ReadKind::whole;
+      }
+    };
+    for (const Node& node : group.nodes)
+      add_reads(node, static_cast<double>(graph::volume(sizes.extents[group.domain])));
+    for (std::size_t index = calls.size(); index-- > 0;) {
+      const Node& node = group.inlined[index];
+      if (calls[index] > kMostRepeats * static_cast<double>(graph::volume(
+                                            sizes.extents[graph_.stages[node.stage].result])))
+        return true;
+      add_reads(node, calls[index]);
+    }
+    return unbounded;
+  }
+
   void consider(const Group& group, Tactic tactic, const graph::Sizes& sizes, Choice& best) const {
-    Layout layout = lay_out(graph_, group, tactic, machine_);
+    const Layout layout = lay_out(graph_, group, tactic, machine_);
     if (!layout.obstacle.empty()) return;
     const Workload workload{sizes.extents[group.domain], sizes.frames, sizes.extents};
     const auto price = [&] {
@@ -125,12 +175,16 @@ class Planner {
           launches(group) * estimate(graph_, group, tactic, layout, workload, machine_).seconds;
       if (seconds < best.seconds) best = {group.stages, tactic, seconds};
     };
-    if (tactic.kind != Kind::march) return price();
+    if (machine_.target == Target::cpu || tactic.kind == Kind::tile ||
+        tactic.kind == Kind::collective)
+      return price();
     for (const StageId stage : group.stages) {
-      if (limits_.contains(stage) && layout.live_words > limits_.at(stage)) return;
+      if (tactic.kind == Kind::march && limits_.contains(stage) &&
+          layout.live_words > limits_.at(stage))
+        return;
     }
     for (const int depth : candidate_depths(group, tactic, layout, workload, machine_)) {
-      layout.tile[graph::first_axis(group.rank)] = tactic.depth = depth;
+      tactic.depth = depth;
       price();
     }
   }

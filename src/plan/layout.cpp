@@ -69,7 +69,8 @@ std::string settings_obstacle(const Graph& graph, const Group& group, const Tact
            ? kMaxPerThread
            : 1},
       {"rows", tactic.rows, has_rows ? kMaxPerThread : 1},
-      {"depth", tactic.depth, march ? kMaxGpuWindowedExtent : 1},
+      {"depth", tactic.depth,
+       march || (gpu && tactic.kind == Kind::direct) ? kMaxGpuWindowedExtent : 1},
       {"unroll", tactic.unroll, march ? kMaxPerThread : 1},
       {"prefetch", tactic.prefetch, march ? kMaxPerThread : 1},
       {"warps", tactic.warps, march ? kMaxThreads / kWarpSize : 1}};
@@ -177,7 +178,7 @@ void lay_out_march(const Graph& graph, const Group& group, const Tactic& tactic,
   layout.left = static_cast<int>(round_up(-group.halo[kX].begin, tactic.width));
   layout.right = static_cast<int>(round_up(group.halo[kX].end - 1, tactic.width));
   layout.tile[kY] = tactic.rows;
-  layout.tile[along] = tactic.depth;
+  layout.tile[along] = 1;
   layout.tile[kX] = kWarpSize * tactic.width - layout.left - layout.right;
   if (layout.tile[kX] <= 0) layout.obstacle = "the halo is wider than a warp's strip";
 

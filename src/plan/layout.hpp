@@ -31,7 +31,7 @@ struct Layout {
   std::string obstacle{};
   int threads = 1;
   std::int64_t scratch_bytes = 0;
-  /// A task, without its halo.
+  /// A task is `depth` of these, along `depth_axis`.
   graph::Extents tile = graph::kUnitExtents;
   /// Tile: a task with its halo, the threads along each axis, and each node's scratch offset.
   graph::Extents frame = graph::kUnitExtents;
@@ -54,6 +54,18 @@ inline Form form_of(Kind kind, Target target) {
 /// 32-bit registers that hold one element.
 inline std::int64_t words_of(const graph::Type& type) {
   return static_cast<std::int64_t>(type.size / std::min<std::size_t>(type.alignment, 4));
+}
+
+/// The axis along which `depth` counts.
+inline int depth_axis(const Group& group, Kind kind) {
+  return kind == Kind::march ? graph::first_axis(group.rank) : group.rank > 1 ? kY : kX;
+}
+
+/// A task's extents, without its halo.
+inline graph::Extents task_extents(const Group& group, const Tactic& tactic, const Layout& layout) {
+  graph::Extents extents = layout.tile;
+  extents[depth_axis(group, tactic.kind)] *= tactic.depth;
+  return extents;
 }
 
 /// The rows of a node that a marching lane computes for each slice.

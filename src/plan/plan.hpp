@@ -22,8 +22,9 @@ struct Tactic {
   /// before it (tile, and march in 3-D).
   int width = 1;
   int rows = 1;
-  /// March only.
+  /// On a GPU: the slices that a warp marches, or the tiles that a direct task stacks.
   int depth = 1;
+  /// March only.
   int unroll = 1;
   int prefetch = 1;
   int warps = 1;

@@ -187,7 +187,7 @@ std::string size_obstacle(const Group& group, const Tactic& tactic, const Layout
   if (group.collector.stage != kNone) return {};
   std::int64_t tasks = frames;
   for (int axis = 0; axis < kAxes; ++axis)
-    tasks *= graph::ceil_div(extents[axis], layout.tile[axis]);
+    tasks *= graph::ceil_div(extents[axis], task_extents(group, tactic, layout)[axis]);
   constexpr std::int64_t kMaxTasks = std::int64_t{1} << 30;
   if (tasks > kMaxTasks)
     return fmt::format("it would have {} tasks; the limit is {}", tasks, kMaxTasks);

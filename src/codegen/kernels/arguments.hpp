@@ -31,7 +31,7 @@ struct alignas(16) Header {
   Coordinates extent;
   /// Of the first fused step.
   Index step;
-  /// How far a marching warp walks, or the length of a fold's or a scan's segments.
+  /// The depth of a march or of a direct task, or the length of a fold's or a scan's segments.
   Index depth;
   /// In every buffer, elements are adjacent along x.
   Index dense;

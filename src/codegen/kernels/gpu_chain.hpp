@@ -23,15 +23,23 @@ struct GpuChain {
       for_each(Sequence<sizeof...(Runner)>{}, [&]<int Part>(Constant<Part>) {
         using Own = typename TypeAt<Part, Tuple<Named<Runner>...>>::Type;
         if (chain.part[link] != Part) return;
-        const auto& arguments =
-            *reinterpret_cast<const typename Own::Arguments*>(&chain.bytes[chain.offset[link]]);
-        Box box = arguments.header.box;
-        box.first_frame += worker.index;
-        box.end_frame = box.first_frame + 1;
-        Own::template run<Memory, Threads>(arguments, box, {0, 1}, scratch);
+        run_link<Own, Memory, Threads>(
+            *reinterpret_cast<const typename Own::Arguments*>(&chain.bytes[chain.offset[link]]),
+            worker.index, scratch);
       });
       simt::barrier();
     }
+  }
+
+ private:
+  /// Apart, the groups compile in the sum of their times; inlined, in far more.
+  template <class Own, class Memory, int Threads>
+  [[gnu::noinline]] static void run_link(const typename Own::Arguments& arguments, unsigned frame,
+                                         char* scratch) {
+    Box box = arguments.header.box;
+    box.first_frame += frame;
+    box.end_frame = box.first_frame + 1;
+    Own::template run<Memory, Threads>(arguments, box, {0, 1}, scratch);
   }
 };
 

@@ -1,4 +1,5 @@
-// The direct kind on a GPU: each thread takes a few neighbouring elements through every node.
+// The direct kind on a GPU: each thread takes a few neighbouring elements through every node. A
+// task is `depth` tiles, one below the other, so what depends on x alone is worked out once.
 #pragma once
 
 #include "codegen/kernels/gpu_memory.hpp"
@@ -15,8 +16,10 @@ struct GpuDirect {
   template <class Memory, int Threads>
   static void run(const Arguments& arguments, const Box& box, Worker worker, char* /*scratch*/) {
     const Interior interior = interior_of<Group>(arguments);
-    Memory::await_earlier_launch();
-    for_each_task<Group::kRank>(box, even_cuts<Tile>(), worker, [&](const Box& task) {
+    Cuts cuts = even_cuts<Tile>();
+    cuts[kDown].size *= arguments.header.depth;
+    for_each_task<Group::kRank>(box, cuts, worker, [&](const Box& task) {
+      Memory::await_earlier_launch();
       HEADRACE_NO_UNROLL
       for (int item = simt::thread_index(); item < kItems; item += Threads) {
         run_item<Memory>(arguments, task, interior, item);
@@ -25,6 +28,7 @@ struct GpuDirect {
   }
 
  private:
+  static constexpr int kDown = Group::kRank > 1 ? kY : kX;
   static consteval int items(int axis) { return Tile::at(axis) / (axis == kX ? Width : 1); }
   static constexpr int kItems = items(0) * items(1) * items(2) * items(3);
 
@@ -33,14 +37,14 @@ struct GpuDirect {
                        unsigned item) {
     Point point{task.first_frame, {}};
     bool in_task = true;
-
     for_axes_down<Group::kRank>([&](auto axis) {
-      const int count = axis == kX ? Width : 1;
-      point.at[axis] = task.begin[axis] + item % items(axis) * count;
+      point.at[axis] = task.begin[axis] + item % items(axis) * (axis == kX ? Width : 1);
       item /= items(axis);
       in_task &= point.at[axis] < task.end[axis];
     });
-    if (in_task) {
+    if (!in_task) return;
+    HEADRACE_NO_UNROLL
+    for (; point.at[kDown] < task.end[kDown]; point.at[kDown] += Tile::at(kDown)) {
       compute_run<Group, Memory, Width>(arguments, interior, point, task.end[kX],
                                         [](int /*i*/, const auto& /*value*/) {});
     }

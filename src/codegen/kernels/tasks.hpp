@@ -30,7 +30,9 @@ struct Cut {
   Index extra_last = 0;
 
   constexpr Index count(Index length) const {
-    return divide_up(greater<Index>(length - extra_first - extra_last, 1), size);
+    // Unsigned, a GPU divides in 32 bits where the values allow.
+    return static_cast<Index>(
+        divide_up<unsigned long>(greater<Index>(length - extra_first - extra_last, 1), size));
   }
 };
 using Cuts = Array<Cut, kAxes>;
