@@ -46,7 +46,7 @@ hr::Pipeline pipeline(const Cascade& cascade, const Search& search, std::int64_t
 std::string hits_name(std::size_t level) { return fmt::format("hits{}", level); }
 
 std::vector<Level> levels_of(const Cascade& cascade, const Search& search) {
-  if (!(search.scale >= kMinScale && search.scale <= kMaxScale)) {
+  if (std::isnan(search.scale) || search.scale < kMinScale || search.scale > kMaxScale) {
     throw hr::Error(
         fmt::format("the scale {} is not from {} to {}", search.scale, kMinScale, kMaxScale));
   }
