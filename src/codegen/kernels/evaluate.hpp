@@ -45,7 +45,7 @@ struct MemoryFetch {
         point.at[Axis] += offsets[Axis];
       } else if constexpr (Read::kWhole && kSame<Int, int> && kRule == kClamp) {
         const auto last = static_cast<int>(lesser<Index>(buffer.extent[Axis] - 1, kLargestInt));
-        point.at[Axis] = static_cast<unsigned>(clamped(offsets[Axis], 0, last));
+        point.at[Axis] = static_cast<unsigned>(clamped<Int>(offsets[Axis], 0, last));
       } else {
         const Index index = point.at[Axis] + offsets[Axis];
         if constexpr (kRule == kConstant) outside |= !within(index, buffer.extent[Axis]);
