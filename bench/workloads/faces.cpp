@@ -2,6 +2,7 @@
 #include <stdexcept>
 
 #include <fmt/core.h>
+#include <tbb/parallel_for_each.h>
 
 #include "faces/detector.hpp"
 #include "faces/group.hpp"
@@ -88,9 +89,9 @@ Measurement measure_faces(const Settings& settings) {
         const hr::View batch = hr::view(on_device, {kFaceFrames, kSearch.rows, kSearch.columns});
         return time([&] {
           FaceLists found = detector.hits(batch);
-          for (auto& rects : found) {
+          tbb::parallel_for_each(found, [](std::vector<faces::Rect>& rects) {
             rects = faces::group(std::move(rects), kMinNeighbors, kSearch.rows, kSearch.columns);
-          }
+          });
           return found;
         });
       });
