@@ -1,0 +1,3 @@
+headrace_test(vocabulary_tests collectives_test.cpp harness.cpp loops_test.cpp maps_test.cpp)
+target_link_libraries(vocabulary_tests PRIVATE headrace_emulator)
+headrace_stages(vocabulary_tests stages.hpp)
