@@ -4,28 +4,19 @@
 namespace property {
 namespace {
 
-using headrace::test::DeviceKind;
-
 class AnyPlan : public PropertyTest {};
-
-std::vector<Setting> with_default_plans() {
-  std::vector<Setting> settings = all_settings();
-  for (const DeviceKind device : {DeviceKind::cpu, DeviceKind::emulator, DeviceKind::gpu}) {
-    settings.push_back({device, std::nullopt, 2});
-  }
-  return settings;
-}
-
-INSTANTIATE_TEST_SUITE_P(, AnyPlan, testing::ValuesIn(with_default_plans()), setting_name);
+INSTANTIATE_TEST_SUITE_P(, AnyPlan, testing::ValuesIn(settings_up_to(Vocabulary::collectives)),
+                         setting_name);
 
 TEST_P(AnyPlan, AgreesWithTheOracle) {
   for (int round = 0; round < rounds(); ++round) {
-    Trial trial = draw_trial(round, 1);
+    Trial trial = draw_trial(round);
     SCOPED_TRACE(trial.description);
     const headrace::Program program = compile(trial.pipeline, device(), trial.options);
-    for (int run = 0; run < 8; ++run) {
+    int run = 0;
+    for (const int steps : {7, 4, 6, 1, 7, 0, 4}) {
       const auto frames = run % 3 == 2 ? std::optional(trial.dice.between(1, 2)) : std::nullopt;
-      Data data = trial.draw_data(run < 5, run < 3, frames);
+      Data data = trial.draw_data(steps, run < 4, run < 3, frames);
       for (Arrays* arrays : {&data.inputs, &data.outputs}) {
         for (auto& [name, array] : *arrays) {
           if (!trial.dice.one_in(4)) array.move_to(device());
@@ -33,6 +24,7 @@ TEST_P(AnyPlan, AgreesWithTheOracle) {
       }
       program.run(bindings(data.inputs), bindings(data.outputs), data.arguments);
       ASSERT_TRUE(matches_oracle(data));
+      ++run;
     }
   }
 }

@@ -1,5 +1,6 @@
 #include "property/random_array.hpp"
 
+#include <cstring>
 #include <numeric>
 
 namespace property {
@@ -10,8 +11,8 @@ hr::Shape random_shape(Dice& dice, int rank, bool even) {
   std::vector<std::int64_t> extents;
   for (int axis = 1; axis < rank; ++axis) {
     extents.push_back(rank == 2   ? dice.among({1, 2, 7, 23, 37})
-                      : rank == 3 ? dice.among({1, 3, 11, 17})
-                                  : dice.among({1, 2, 5}));
+                      : rank == 3 ? dice.among({1, 3, 6, 9})
+                                  : dice.among({1, 2, 3}));
   }
   const int wide = rank < 3 ? 3 : 1;
   extents.push_back(even ? dice.among({4, 32, 128, 104 * wide})
@@ -41,6 +42,14 @@ RandomArray::RandomArray(Dice& dice, const hr::detail::Type& type, const hr::Sha
   host_.resize(lead + span);
   for (std::byte& byte : host_) byte = static_cast<std::byte>(dice.engine()());
   view_ = {nullptr, &type, shape, hr::Shape(strides), true};
+}
+
+void RandomArray::turn_into_points(Dice& dice, const hr::Shape& field) {
+  for (std::size_t index = 0; index < host_.size() / sizeof(int); ++index) {
+    const int last = static_cast<int>(field[index % field.size()]) - 1;
+    const int coordinate = dice.among({0, last, dice.between(0, last)});
+    std::memcpy(&host_[index * sizeof(int)], &coordinate, sizeof(int));
+  }
 }
 
 RandomArray RandomArray::twin() const {

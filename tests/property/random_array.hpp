@@ -20,6 +20,8 @@ class RandomArray {
   RandomArray(Dice& dice, const headrace::detail::Type& type, const headrace::Shape& shape,
               bool dense);
 
+  /// Makes a dense array of `std::array<int, rank>` a list of places in a field of that shape.
+  void turn_into_points(Dice& dice, const headrace::Shape& field);
   /// The same bytes and strides, still on the host.
   RandomArray twin() const;
   void move_to(const headrace::Device& device);

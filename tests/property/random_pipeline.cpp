@@ -5,7 +5,7 @@
 #include <tuple>
 #include <vector>
 
-#include "property/stages.hpp"
+#include "property/random_reads.hpp"
 
 namespace property {
 namespace {
@@ -17,7 +17,7 @@ using Byte = std::uint8_t;
 template <int Rank>
 class PipelineDrawer {
  public:
-  explicit PipelineDrawer(Dice& dice) : dice_(dice) {}
+  PipelineDrawer(Dice& dice, Vocabulary vocabulary) : dice_(dice), vocabulary_(vocabulary) {}
 
   hr::Pipeline draw() {
     add(p_.input<Word, Rank>("words"));
@@ -59,39 +59,28 @@ class PipelineDrawer {
     return {static_cast<Word>(dice_.engine()())};
   }
 
-  std::vector<hr::Bounds> draw_bounds(bool holds_centre) {
-    std::vector<hr::Bounds> bounds(Rank, {0, 0});
-    for (int moves = dice_.between(holds_centre ? 2 : 0, 2); moves > 0 && Rank > 0; --moves) {
-      const int axis = dice_.between(0, Rank - 1);
-      const int low = dice_.between(axis == Rank - 1 ? -3 : -2, holds_centre ? 0 : 1);
-      const int high = low + dice_.between(0, 3);
-      bounds[axis] = {low, holds_centre ? std::max(high, 0) : high};
-    }
-    return bounds;
+  template <class T, int SourceRank>
+  hr::Read<T, SourceRank> window(hr::Field<T, SourceRank> source) {
+    return random_window(dice_, source, random_bounds(dice_, SourceRank, false));
+  }
+  /// With `axes`, each an entry of `Read::map`.
+  template <int StageRank, class T, int SourceRank>
+  hr::Read<T, SourceRank, StageRank> mapped(hr::Field<T, SourceRank> source, MapSpecs axes) {
+    hr::detail::ReadSpec spec = internals(window(source));
+    spec.maps = std::move(axes);
+    return hr::Read<T, SourceRank, StageRank>(std::move(spec));
+  }
+  MapSpecs maps(int count) { return random_maps(dice_, count, one_); }
+  template <int SourceRank>
+  Anchored<SourceRank> anchored() {
+    return {static_cast<Word>(dice_.engine()())};
   }
 
-  template <class T>
-  hr::Read<T, Rank> window(Field<T> source, const std::vector<hr::Bounds>& bounds) {
-    std::vector<hr::Edge> edges(Rank);
-    for (hr::Edge& edge : edges) edge = static_cast<hr::Edge>(dice_.between(0, 3));
-    const auto read = hr::around(source, bounds, edges);
-    const bool constant = std::ranges::count(edges, hr::Edge::constant) > 0;
-    return constant && dice_.one_in(2) ? read.fill(from_bits<T>(dice_.engine()())) : read;
-  }
-  template <class T>
-  hr::Read<T, Rank> window(Field<T> source) {
-    return window(source, draw_bounds(false));
-  }
-
-  hr::Read<Word, Rank> cross(Field<Word> source) {
-    const std::vector<hr::Bounds> bounds = draw_bounds(true);
-    std::vector<std::vector<int>> taps{std::vector<int>(Rank)};
-    for (int axis = 0; axis < Rank; ++axis) {
-      for (int offset = bounds[axis].low; offset <= bounds[axis].high; ++offset) {
-        if (offset != 0) taps.emplace_back(Rank)[axis] = offset;
-      }
-    }
-    return window(source, bounds).taps(taps);
+  /// Some fields of the top level are outputs, which keeps them from being fused away.
+  template <class T, int OwnRank>
+  hr::Field<T, OwnRank> shown(hr::Field<T, OwnRank> field, int one_in) {
+    if (nesting_ == 0 && dice_.one_in(one_in)) p_.output("shown" + std::to_string(shown_++), field);
+    return field;
   }
 
   auto resized_shape() {
@@ -107,8 +96,76 @@ class PipelineDrawer {
     add(p_.stage(functor, first, rest...));
   }
 
+  auto common_shape() { return all<Word>()[0].shape(); }
+
+  template <class T, int TableRank>
+  void add_look_up(hr::Field<T, TableRank> table) {
+    const auto key = hr::at(recent<Word>());
+    add(p_.stage(LookUp<TableRank>{}, key, hr::whole(table, random_edges(dice_, TableRank))));
+  }
+
+  void add_broadcast(hr::Field<Word, Rank - 1> source) {
+    MapSpecs axes = maps(Rank - 1);
+    axes.insert(axes.begin() + dice_.between(0, Rank - 1), internals(hr::broadcast));
+    const auto read = mapped<Rank>(source, axes);
+    add(p_.stage(anchored<Rank - 1>(), common_shape(), read));
+  }
+
+  /// To another scale or rank and back, or through a whole read.
+  void add_detour() {
+    const Field<Word> source = recent<Word>();
+    const int choice = dice_.between(0, 3);
+    if (choice == 0) return add_look_up(dice_.one_in(2) ? table_ : source);
+    MapSpecs axes = maps(Rank);
+    if (choice == 1) {
+      const int axis = dice_.between(0, Rank - 1);
+      const int index = dice_.between(-1, 4);
+      axes[axis] = internals(hr::pick(dice_.one_in(2) ? hr::Size(index) : one_ * index));
+      const auto read = mapped<Rank - 1>(source, axes);
+      return add_broadcast(shown(p_.stage(anchored<Rank>(), read), 4));
+    }
+    const auto away = mapped<Rank>(source, axes);
+    const Field<Word> scaled = shown(p_.stage(anchored<Rank>(), away), 4);
+    const auto back = mapped<Rank>(scaled, maps(Rank));
+    const auto beside = window(source);
+    add(p_.stage(mix<Word>(), common_shape(), back, beside));
+  }
+
+  template <int Axis = 0>
+  void add_fold_or_scan(int axis, bool folds) {
+    if constexpr (Axis < Rank) {
+      if (axis != Axis) return add_fold_or_scan<Axis + 1>(axis, folds);
+      const Compose compose{static_cast<Word>(dice_.engine()())};
+      if (!folds) return add(p_.scan(compose, recent<Word>(), hr::axes<Axis>));
+      add_broadcast(shown(p_.reduce(compose, recent<Word>(), hr::axes<Axis>), 1));
+    }
+  }
+
+  void add_collective() {
+    const int choice = dice_.between(0, 3);
+    if (choice < 2) return add_fold_or_scan(dice_.between(0, Rank - 1), choice == 0);
+    const auto words = window(recent<Word>());
+    if (choice == 2) {
+      const auto bytes = p_.stage(mix<Byte>(), words);
+      return add_look_up(shown(p_.histogram(bytes, dice_.among({3, 200, 300})), 1));
+    }
+    hr::Size capacity = 2;
+    for (const hr::Size& extent : common_shape().extents) capacity = capacity * extent;
+    const auto [items, count] = p_.emit<Rgb>(capacity, Scatter<Rank>{}, words, hr::position());
+    shown(count, 1);
+    add_look_up(shown(items, 1));
+  }
+
   void add_stages(int count) {
     for (; count > 0; --count) {
+      if (vocabulary_ == Vocabulary::collectives && dice_.one_in(3)) {
+        add_collective();
+        continue;
+      }
+      if (dice_.one_in(4)) {
+        add_detour();
+        continue;
+      }
       const auto words = window(recent<Word>());
       switch (dice_.between(0, nesting_ > 0 ? 7 : 6)) {
         case 0:
@@ -127,10 +184,10 @@ class PipelineDrawer {
           add_stage<Mix<Rank, Word>, Word>(mix<Word>(), words);
           break;
         case 5:
-          add(p_.stage(Mix<Rank, Word, true>{7}, cross(recent<Word>())));
+          add(p_.stage(Mix<Rank, Word, true>{7}, random_cross(dice_, recent<Word>())));
           break;
         case 6:
-          add(p_.stage(Mix<Rank, Word>{9}, all<Word>()[0].shape(), window(table_), words));
+          add(p_.stage(Mix<Rank, Word>{9}, common_shape(), window(table_), words));
           break;
         default:
           add(p_.stage(mix<Word>(), words, hr::step()));
@@ -138,54 +195,81 @@ class PipelineDrawer {
     }
   }
 
+  template <class Body>
+  Field<Word> iterate_until(const hr::Size& most, Field<Word> initial, const Body& body) {
+    const auto test = [&](Field<Word> words) {
+      hr::detail::ReadSpec corner = internals(hr::at(words));
+      corner.maps.assign(Rank, internals(hr::pick(0)));
+      return p_.stage(OneInThree{}, hr::Read<Word, Rank, 0>(corner));
+    };
+    const auto [result, taken] =
+        p_.iterate(hr::until(test, dice_.between(1, 4), most), initial, body);
+    shown(taken, 1);
+    return result;
+  }
+
   void add_loop(const hr::Size& steps) {
     const auto outer = fields_;
+    const bool watches = vocabulary_ != Vocabulary::boxes;
+    const bool stops = watches && dice_.one_in(3);
+    std::vector<hr::Field<Word, 2>> traces;
     const auto body = [&](Field<Word> words) {
+      const int first = static_cast<int>(all<Word>().size());
       add(words);
       ++nesting_;
       add_stages(dice_.between(1, 2));
       if (nesting_ == 1 && dice_.one_in(6)) add_loop(dice_.between(0, 3));
       --nesting_;
+      while (watches && !stops && nesting_ == 0 && traces.size() < 2 && dice_.one_in(2)) {
+        const int last = static_cast<int>(all<Word>().size()) - 1;
+        traces.push_back(p_.record(all<Word>()[dice_.between(first, last)], points_));
+      }
       return all<Word>().back();
     };
     const Field<Word> initial = recent<Word>();
-    if (dice_.one_in(2)) {
-      const auto result = p_.iterate(steps, initial, body);
+    if (stops || dice_.one_in(2)) {
+      const auto result =
+          stops ? iterate_until(steps, initial, body) : p_.iterate(steps, initial, body);
       fields_ = outer;
       add(result);
-      return;
+    } else {
+      const auto [words, bytes] =
+          p_.iterate(steps, std::tuple(initial, recent<Byte>()), [&](auto w, auto b) {
+            add(b);
+            const auto next = body(w);
+            return std::tuple(next, all<Byte>().back());
+          });
+      fields_ = outer;
+      add(words);
+      add(bytes);
     }
-    const auto [words, bytes] =
-        p_.iterate(steps, std::tuple(initial, recent<Byte>()), [&](auto w, auto b) {
-          add(b);
-          const auto next = body(w);
-          return std::tuple(next, all<Byte>().back());
-        });
-    fields_ = outer;
-    add(words);
-    add(bytes);
+    for (const auto trace : traces) shown(trace, 1);
   }
 
   Dice& dice_;
+  Vocabulary vocabulary_;
   hr::Pipeline p_;
+  hr::Size one_ = p_.param("one", 1);
+  hr::Field<std::array<int, Rank>, 1> points_ = p_.input<std::array<int, Rank>, 1>("points");
   hr::Param<int> steps_ = p_.param("steps", 1);
   Field<Word> table_ = p_.input<Word, Rank>("table");
   std::tuple<std::vector<Field<Word>>, std::vector<Field<Byte>>, std::vector<Field<Rgb>>> fields_;
   int nesting_ = 0;
+  int shown_ = 0;
 };
 
 }  // namespace
 
-hr::Pipeline random_pipeline(Dice& dice, int rank) {
+hr::Pipeline random_pipeline(Dice& dice, int rank, Vocabulary vocabulary) {
   switch (rank) {
     case 1:
-      return PipelineDrawer<1>(dice).draw();
+      return PipelineDrawer<1>(dice, vocabulary).draw();
     case 2:
-      return PipelineDrawer<2>(dice).draw();
+      return PipelineDrawer<2>(dice, vocabulary).draw();
     case 3:
-      return PipelineDrawer<3>(dice).draw();
+      return PipelineDrawer<3>(dice, vocabulary).draw();
     default:
-      return PipelineDrawer<4>(dice).draw();
+      return PipelineDrawer<4>(dice, vocabulary).draw();
   }
 }
 

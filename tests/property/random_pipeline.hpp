@@ -6,8 +6,16 @@
 
 namespace property {
 
-/// Stages with random windows and edges, some in loops. All inputs have one shape, but for "table",
-/// which has its own. The parameter "steps" counts the outer loops.
-headrace::Pipeline random_pipeline(Dice& dice, int rank);
+/// Each includes those before it.
+enum class Vocabulary {
+  boxes,        ///< what runs box by box: windows, maps, whole reads and counted loops
+  loops,        ///< until and record
+  collectives,  ///< reductions, scans, histograms and emit
+};
+
+/// Stages with random reads, some in loops. All inputs have one shape, but for "table", which has
+/// its own, and "points", a list of places in that one shape. The parameter "steps" counts the
+/// outer loops.
+headrace::Pipeline random_pipeline(Dice& dice, int rank, Vocabulary vocabulary);
 
 }  // namespace property

@@ -9,6 +9,7 @@ namespace {
 
 using headrace::graph::Graph;
 using headrace::graph::kNone;
+using headrace::graph::Op;
 using headrace::graph::StageId;
 using headrace::plan::Kind;
 using headrace::plan::Machine;
@@ -16,8 +17,13 @@ using headrace::plan::Tactic;
 
 // Keeps the kernels quick to compile.
 constexpr std::int64_t kMostLiveWords = 160;
+constexpr std::int64_t kMostCalls = 48;
 
-Tactic draw_tactic(Dice& dice, Kind kind, int rank, bool gpu) {
+Tactic draw_tactic(Dice& dice, Kind kind, Op op, int rank, bool gpu) {
+  if (op != Op::map) {
+    return {.kind = Kind::collective,
+            .width = gpu && op == Op::histogram ? dice.among({1, 2, 4}) : 1};
+  }
   Tactic tactic{.kind = kind};
   if (gpu && kind != Kind::tile) tactic.width = dice.among({1, 2, 4});
   if (gpu && rank >= (kind == Kind::march ? 3 : 2) && kind != Kind::direct)
@@ -36,13 +42,22 @@ Tactic draw_tactic(Dice& dice, Kind kind, int rank, bool gpu) {
 
 std::optional<Tactic> legal_tactic(Dice& dice, const Graph& graph, std::span<const StageId> stages,
                                    const Machine& machine, Kind kind) {
-  for (int attempt = 0; attempt < 12; ++attempt) {
-    Tactic tactic = draw_tactic(dice, kind, std::max(graph.result_of(stages[0]).rank, 1),
+  const auto obstacle = [&](int steps) {
+    return fusion_obstacle(graph, stages, steps, form_of(kind, machine.target));
+  };
+  if (!obstacle(1).empty()) return std::nullopt;
+  const bool fuses_steps = obstacle(2).empty();
+  for (int attempt = fuses_steps ? 0 : 4; attempt < 7; ++attempt) {
+    Tactic tactic = draw_tactic(dice, kind, graph.stages[stages.back()].op,
+                                std::max(graph.domain_of(stages.back()).rank, 1),
                                 machine.target == headrace::plan::Target::gpu);
     tactic.steps = attempt < 4 ? dice.between(2, 3) : 1;
     try {
-      if (make_fused(graph, stages, tactic, machine).layout.live_words <= kMostLiveWords)
+      const headrace::plan::Fused fused = make_fused(graph, stages, tactic, machine);
+      if (fused.layout.live_words <= kMostLiveWords &&
+          calls_per_element(graph, fused.group) * tactic.width * tactic.rows <= kMostCalls) {
         return tactic;
+      }
     } catch (const headrace::Error&) {
       continue;
     }
@@ -50,29 +65,40 @@ std::optional<Tactic> legal_tactic(Dice& dice, const Graph& graph, std::span<con
   return std::nullopt;
 }
 
+/// The stages between loops, without records.
+std::vector<std::vector<StageId>> runs_of_stages(const Graph& graph) {
+  std::vector<std::vector<StageId>> runs;
+  for (int scope = kNone; scope < std::ssize(graph.loops); ++scope) {
+    runs.emplace_back();
+    for (const headrace::graph::Item item : graph.body_of(scope)) {
+      if (item.stage == kNone) {
+        runs.emplace_back();
+      } else if (graph.stages[item.stage].op != Op::record) {
+        runs.back().push_back(item.stage);
+      }
+    }
+  }
+  return runs;
+}
+
 }  // namespace
 
 headrace::plan::Plan random_plan(Dice& dice, const Graph& graph, const Machine& machine,
                                  Kind favourite) {
   headrace::plan::Plan plan{.target = machine.target};
-  for (int scope = kNone; scope < std::ssize(graph.loops); ++scope) {
-    const auto& body = graph.body_of(scope);
-    for (std::size_t next = 0; next < body.size();) {
-      std::vector<StageId> stages;
-      for (std::size_t index = next; index < body.size() && body[index].stage != kNone; ++index) {
-        stages.push_back(body[index].stage);
-        if (dice.one_in(8)) break;
-      }
-      for (; !stages.empty(); stages.pop_back()) {
-        auto tactic = legal_tactic(dice, graph, stages, machine, favourite);
-        if (!tactic && stages.size() == 1)
-          tactic = legal_tactic(dice, graph, stages, machine, Kind::direct);
-        if (!tactic) continue;
-        auto& group = plan.groups.emplace_back(headrace::plan::GroupPlan{{}, *tactic});
-        for (const StageId stage : stages) group.stages.push_back(graph.stages[stage].name);
-        break;
-      }
-      next += std::max<std::size_t>(stages.size(), 1);
+  for (const std::vector<StageId>& run : runs_of_stages(graph)) {
+    for (std::span<const StageId> rest = run; !rest.empty();) {
+      std::size_t count = 1;
+      while (count < rest.size() && !dice.one_in(8)) ++count;
+      std::optional<Tactic> tactic;
+      while (!(tactic = legal_tactic(dice, graph, rest.first(count), machine, favourite)) &&
+             count > 1)
+        --count;
+      if (!tactic) tactic = legal_tactic(dice, graph, rest.first(1), machine, Kind::direct);
+      auto& group = plan.groups.emplace_back(headrace::plan::GroupPlan{{}, tactic.value()});
+      for (const StageId stage : rest.first(count))
+        group.stages.push_back(graph.stages[stage].name);
+      rest = rest.subspan(count);
     }
   }
   return plan;

@@ -12,7 +12,7 @@ struct Rgb {
   std::uint8_t blue;
 };
 
-inline std::uint32_t bits(std::uint32_t value) { return value; }
+inline std::uint32_t bits(std::int64_t value) { return static_cast<std::uint32_t>(value); }
 inline std::uint32_t bits(Rgb value) {
   return value.red + 256U * value.green + 65536U * value.blue;
 }
@@ -67,6 +67,61 @@ struct Mix {
       return hash;
     }
   }
+};
+
+/// `Mix` of one read, with its anchor and its source's extents.
+template <int Rank>
+struct Anchored {
+  std::uint32_t salt;
+
+  std::uint32_t operator()(auto source) const {
+    std::uint32_t hash = salt;
+    for (int axis = 0; axis < Rank; ++axis)
+      hash = stir(hash, source.anchor(axis) * 3 + source.extent(axis));
+    return from_bits<std::uint32_t>(stir_window<Rank, false>(hash, source));
+  }
+};
+
+/// Reads a whole table where the key says, which may be a little beyond its borders.
+template <int TableRank>
+struct LookUp {
+  std::uint32_t operator()(auto key, auto table) const { return pick(key(), table); }
+
+  template <class... Index>
+  static std::uint32_t pick(std::uint32_t hash, auto table, Index... indices) {
+    if constexpr (sizeof...(Index) == TableRank) {
+      return from_bits<std::uint32_t>(stir(hash, bits(table(indices...))));
+    } else {
+      const auto choices = static_cast<std::uint32_t>(table.extent(sizeof...(Index))) + 6;
+      return pick(stir(hash, 1), table, indices..., static_cast<int>((hash >> 8) % choices) - 3);
+    }
+  }
+};
+
+/// Composes affine maps of 16 bits: associative, not commutative, and its identity is not zero.
+struct Compose {
+  std::uint32_t unit;
+
+  std::uint32_t identity() const { return unit; }
+  std::uint32_t operator()(std::uint32_t first, std::uint32_t then) const {
+    first ^= unit;
+    then ^= unit;
+    const std::uint32_t scale = then >> 16 << 1 | 1;
+    return ((first >> 16 << 1 | 1) * scale >> 1 << 16 | ((first * scale + then) & 0xFFFF)) ^ unit;
+  }
+};
+
+/// Emits nothing for most elements, and up to two items for the others.
+template <int Rank>
+struct Scatter {
+  void operator()(auto emit, auto... reads) const {
+    const std::uint32_t hash = Mix<Rank, std::uint32_t>{3}(reads...);
+    for (std::uint32_t item = hash % 8; item < 2; ++item) emit(from_bits<Rgb>(hash + item));
+  }
+};
+
+struct OneInThree {
+  bool operator()(auto word) const { return word() % 3 == 0; }
 };
 
 }  // namespace property

@@ -2,6 +2,9 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <stdexcept>
+
 #include "device/backend.hpp"
 #include "graph/builder.hpp"
 #include "property/random_pipeline.hpp"
@@ -19,31 +22,42 @@ hr::Bindings bindings(Arrays& arrays) {
   return result;
 }
 
-Trial::Trial(std::uint64_t seed, int rank, const hr::Device& device, std::optional<Kind> kind)
+Trial::Trial(std::uint64_t seed, const Setting& setting, const hr::Device& device)
     : dice(seed),
-      pipeline(random_pipeline(dice, rank)),
+      pipeline(random_pipeline(dice, setting.rank, setting.vocabulary())),
       graph(internals(pipeline).finish()),
       description(fmt::format("seed {}", seed)),
-      rank_(rank) {
-  if (!kind) return;
-  const std::string json = to_json(random_plan(dice, graph, internals(device)->machine(), *kind));
-  options.plan = hr::Plan::from_json(json);
-  description += "\n" + json;
+      rank_(setting.rank) {
+  if (!setting.kind) {
+    for (int scope = -1; scope < std::ssize(graph.loops); ++scope)
+      groups += graph.body_of(scope).size();
+    return;
+  }
+  const hr::plan::Machine& machine = internals(device)->machine();
+  const hr::plan::Plan plan = random_plan(
+      dice, graph, machine, setting.kind == Kind::collective ? Kind::direct : *setting.kind);
+  const hr::plan::Schedule schedule = make_schedule(graph, plan, machine);
+  features = features_of(graph, schedule, *setting.kind);
+  groups = schedule.groups.size();
+  options.plan = hr::Plan(std::make_shared<hr::plan::Plan>(plan));
 }
 
-Data Trial::draw_data(bool dense, bool even, std::optional<int> frames) {
-  const int steps = dice.among({0, 1, 4, 6, 7});
+Data Trial::draw_data(int steps, bool dense, bool even, std::optional<int> frames) {
   Data data{{}, {}, {}, {{"steps", steps}}, fmt::format("{} steps", steps)};
   const hr::Shape common = random_shape(dice, rank_, even);
   hr::Shapes shapes;
   for (const auto& [name, field] : graph.inputs) {
-    const hr::Shape own = name == "table" ? random_shape(dice, rank_, false) : common;
+    const hr::Shape own = name == "points"  ? hr::Shape{5}
+                          : name == "table" ? random_shape(dice, rank_, false)
+                                            : common;
     std::vector<std::int64_t> extents(own.begin(), own.end());
     if (frames && !dice.one_in(4)) extents.insert(extents.begin(), *frames);
     shapes[name] = hr::Shape(extents);
-    data.inputs.try_emplace(name, dice, *graph.fields[field].type, shapes[name], dense);
+    data.inputs.try_emplace(name, dice, *graph.fields[field].type, shapes[name],
+                            dense || name == "points");
     data.description += fmt::format(", {} {}", name, hr::graph::to_string(shapes[name]));
   }
+  data.inputs.at("points").turn_into_points(dice, common);
   const hr::Program oracle = compile(pipeline, hr::Device::cpu(), {.checked = true});
   const hr::Shapes output_shapes = oracle.output_shapes(shapes, data.arguments);
   for (const auto& [name, field] : graph.outputs) {
@@ -65,37 +79,29 @@ testing::AssertionResult matches_oracle(Data& data) {
   return testing::AssertionSuccess();
 }
 
-std::vector<Setting> all_settings() {
-  std::vector<Setting> settings;
-  for (const DeviceKind device : {DeviceKind::cpu, DeviceKind::emulator, DeviceKind::gpu}) {
-    for (int rank = 1; rank <= 4; ++rank) {
-      settings.push_back({device, Kind::direct, rank});
-      settings.push_back({device, Kind::tile, rank});
-      if (device != DeviceKind::cpu && (rank == 2 || rank == 3))
-        settings.push_back({device, Kind::march, rank});
-    }
-  }
-  return settings;
-}
-
-std::string setting_name(const testing::TestParamInfo<Setting>& info) {
-  const Setting& setting = info.param;
-  return fmt::format("{}_{}_{}d", hr::test::device_kind_name({setting.device, 0}),
-                     setting.kind ? name_of(*setting.kind) : "default", setting.rank);
-}
-
 void PropertyTest::SetUp() {
   if (GetParam().device == DeviceKind::gpu) {
     HEADRACE_SKIP_WITHOUT_GPU();
   }
-  device_ = make_device(GetParam().device, {.check_with_nvrtc = true});
+  device_ = make_device(GetParam().device, {.check_with_nvrtc = !hr::test::kSanitized});
 }
 
-Trial PropertyTest::draw_trial(int round, std::uint64_t salt) const {
+Trial PropertyTest::draw_trial(int round) const {
+  constexpr int kAttempts = 20000;
   const Setting& setting = GetParam();
-  const std::uint64_t kind = setting.kind ? static_cast<std::uint64_t>(*setting.kind) : 3;
-  return {((salt * 10000 + round) * 10 + kind) * 10 + setting.rank, setting.rank, device(),
-          setting.kind};
+  // Compiling is most of the cost, and a group is a kernel.
+  const std::size_t most_groups = round == 0 ? setting.most_groups : 16;
+  std::uint64_t seed = round;
+  for (const char letter : setting.name()) seed = seed * 131 + letter;
+  Dice seeds(seed);
+  for (int attempt = 0; attempt < kAttempts; ++attempt) {
+    Trial trial(seeds.engine()(), setting, device());
+    if (trial.groups > most_groups || !std::ranges::includes(trial.features, setting.features))
+      continue;
+    if (trial.options.plan) trial.description += "\n" + trial.options.plan->to_json();
+    return trial;
+  }
+  throw std::runtime_error("no draw has the features of " + setting.name());
 }
 
 }  // namespace property

@@ -6,10 +6,9 @@
 #include <map>
 #include <optional>
 #include <string>
-#include <tuple>
 
-#include "plan/schedule.hpp"
 #include "property/random_array.hpp"
+#include "property/settings.hpp"
 #include "support/devices.hpp"
 
 namespace property {
@@ -28,18 +27,20 @@ headrace::Bindings bindings(Arrays& arrays);
 
 class Trial {
  public:
-  /// With no `kind`, the default plan.
-  Trial(std::uint64_t seed, int rank, const headrace::Device& device,
-        std::optional<headrace::plan::Kind> kind);
+  Trial(std::uint64_t seed, const Setting& setting, const headrace::Device& device);
 
   /// `dense` arrays are in C order; `even` rows are whole vectors; with `frames`, most are batched.
-  Data draw_data(bool dense, bool even, std::optional<int> frames);
+  Data draw_data(int steps, bool dense, bool even, std::optional<int> frames);
 
   Dice dice;
   headrace::Pipeline pipeline;
   headrace::graph::Graph graph;
   headrace::Options options;
   std::string description;
+  /// Of the groups of the setting's kind.
+  Features features;
+  /// Of all kinds.
+  std::size_t groups = 0;
 
  private:
   int rank_;
@@ -47,20 +48,11 @@ class Trial {
 
 testing::AssertionResult matches_oracle(Data& data);
 
-struct Setting {
-  headrace::test::DeviceKind device;
-  std::optional<headrace::plan::Kind> kind;
-  int rank;
-};
-
-/// Each kind at each rank that it supports, on each device.
-std::vector<Setting> all_settings();
-std::string setting_name(const testing::TestParamInfo<Setting>& info);
-
 class PropertyTest : public testing::TestWithParam<Setting> {
  protected:
   void SetUp() override;
-  Trial draw_trial(int round, std::uint64_t salt) const;
+  /// The first draw that has the setting's features, and few enough groups. Throws if none has.
+  Trial draw_trial(int round) const;
   const headrace::Device& device() const { return *device_; }
 
  private:

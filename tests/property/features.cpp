@@ -1,0 +1,70 @@
+#include "property/features.hpp"
+
+#include <array>
+
+namespace property {
+namespace {
+
+namespace graph = headrace::graph;
+namespace plan = headrace::plan;
+using graph::kNone;
+
+void add_read_features(const graph::Read& read, const plan::Operand& operand, bool from_stage,
+                       Features& features) {
+  if (from_stage && read.tap_count() > 1) features.insert(Feature::windows);
+  if (read.kind == graph::ReadKind::whole) features.insert(Feature::whole);
+  if (read.kind != graph::ReadKind::window || !read.maps) return;
+  if (operand.inlined != kNone) features.insert(Feature::inlining);
+  for (const graph::AxisMap& map : *read.maps) {
+    if (map.variable != kNone) features.insert(Feature::variable);
+    if (map.constant.divisor > 1) features.insert(Feature::map);
+  }
+}
+
+void add_loop_features(const graph::Graph& graph, const plan::Fused& fused, Features& features) {
+  const graph::LoopId scope = graph.stages[fused.group.stages[0]].scope;
+  if (scope == kNone) return;
+  if (graph.is_period(scope)) features.insert(Feature::until);
+  if (graph.loops[scope].parent != kNone) return;
+  const bool fuses_steps = fused.group.steps > 1;
+  if (fuses_steps) features.insert(Feature::steps);
+  if (!plan::records_of(graph, scope).empty() &&
+      (fuses_steps || fused.tactic.kind == plan::Kind::direct)) {
+    features.insert(Feature::record);
+  }
+}
+
+}  // namespace
+
+std::string name_of(Feature feature) {
+  return std::array{
+      "windows", "steps",  "inlining", "map",  "variable",  "whole",
+      "until",   "record", "fold",     "scan", "histogram", "emit"}[static_cast<int>(feature)];
+}
+
+Features features_of(const graph::Graph& graph, const plan::Schedule& schedule, plan::Kind kind) {
+  Features features;
+  for (const plan::Fused& fused : schedule.groups) {
+    const plan::Group& group = fused.group;
+    const graph::Op op = graph.stages[group.stages.back()].op;
+    if (fused.tactic.kind != kind || op == graph::Op::record) continue;
+    add_loop_features(graph, fused, features);
+    for (const plan::Node& node : group.nodes) {
+      for (std::size_t read = 0; read < node.operands.size(); ++read) {
+        const plan::Operand& operand = node.operands[read];
+        const bool from_stage =
+            operand.node != kNone ? !group.nodes[operand.node].is_load() : operand.inlined != kNone;
+        add_read_features(graph.stages[node.stage].reads[read], operand, from_stage, features);
+      }
+    }
+    if (op == graph::Op::scan && graph.stages[group.stages.back()].aux != kNone)
+      features.insert(Feature::scan);
+    if (group.stages.size() == 1) continue;
+    if (op == graph::Op::fold) features.insert(Feature::fold);
+    if (op == graph::Op::histogram) features.insert(Feature::histogram);
+    if (op == graph::Op::count_emitted) features.insert(Feature::emit);
+  }
+  return features;
+}
+
+}  // namespace property

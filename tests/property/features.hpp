@@ -1,0 +1,33 @@
+// What a plan makes the kernels do, so that a test can insist on a draw that does it.
+#pragma once
+
+#include <set>
+#include <string>
+
+#include "plan/schedule.hpp"
+
+namespace property {
+
+enum class Feature {
+  windows,   ///< one stage reads another of its group through a window
+  steps,     ///< of an outermost loop are fused
+  inlining,  ///< through a map
+  map,       ///< of constants
+  variable,  ///< a map that is known only at run time
+  whole,
+  until,
+  record,  ///< beside fused steps, unless the kind is direct
+  scan,
+  fold,  ///< this and the rest: with a map fused into it
+  histogram,
+  emit,
+};
+using Features = std::set<Feature>;
+
+std::string name_of(Feature feature);
+
+/// Those of the groups of one kind.
+Features features_of(const headrace::graph::Graph& graph, const headrace::plan::Schedule& schedule,
+                     headrace::plan::Kind kind);
+
+}  // namespace property

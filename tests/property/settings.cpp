@@ -1,0 +1,87 @@
+#include "property/settings.hpp"
+
+namespace property {
+namespace {
+
+using headrace::plan::Kind;
+using headrace::test::DeviceKind;
+using enum Feature;
+
+/// Each kind at each of its ranks, with each feature somewhere.
+std::vector<Setting> host_settings() {
+  std::vector<Setting> settings{
+      {Kind::direct, 2, {windows, inlining, map, variable}, 1},
+      {Kind::tile, 2, {windows, steps}, 3},
+      {Kind::march, 2, {windows, steps, record}, 5},
+      {Kind::collective, 2, {fold, scan}, 7},
+      {Kind::collective, 1, {emit}, 5},
+      {Kind::collective, 3, {histogram, windows}, 4},
+  };
+  if (headrace::test::kSanitized) return settings;
+  settings.insert(settings.end(), {
+                                      {Kind::direct, 1, {until, whole}, 4},
+                                      {Kind::direct, 2, {record}, 3},
+                                      {Kind::direct, 3, {windows, inlining, whole}, 2},
+                                      {Kind::direct, 4, {windows, map}, 1},
+                                      {Kind::tile, 1, {windows, steps, record}, 5},
+                                      {Kind::tile, 2, {windows, inlining, map, whole}, 2},
+                                      {Kind::tile, 3, {windows, steps}, 3},
+                                      {Kind::tile, 4, {windows, variable}, 2},
+                                      {Kind::march, 2, {windows, inlining, map}, 2},
+                                      {Kind::march, 3, {windows, steps}, 2},
+                                      {Kind::collective, 4, {fold}, 3},
+                                      {std::nullopt, 2, {}, 8},
+                                  });
+  return settings;
+}
+
+/// A card has the time for every feature with every kind and rank.
+std::vector<Setting> card_settings() {
+  std::vector<Setting> settings;
+  for (int rank = 1; rank <= 4; ++rank) {
+    for (const Kind kind : {Kind::direct, Kind::tile, Kind::march}) {
+      if (kind == Kind::march && rank != 2 && rank != 3) continue;
+      if (kind != Kind::direct) settings.push_back({kind, rank, {windows, steps}, 8});
+      for (const Feature feature : {inlining, whole, until, record})
+        settings.push_back({kind, rank, {feature}, 8});
+    }
+    for (const Feature feature : {scan, fold, histogram, emit})
+      settings.push_back({Kind::collective, rank, {feature}, 12});
+    settings.push_back({std::nullopt, rank, {}, 16});
+  }
+  return settings;
+}
+
+}  // namespace
+
+Vocabulary Setting::vocabulary() const {
+  if (!kind || kind == Kind::collective) return Vocabulary::collectives;
+  return features.contains(until) || features.contains(record) ? Vocabulary::loops
+                                                               : Vocabulary::boxes;
+}
+
+std::string Setting::name() const {
+  std::string text = headrace::test::device_kind_name({device, 0}) + "_" +
+                     std::string(kind ? name_of(*kind) : "default") + "_" + std::to_string(rank) +
+                     "d";
+  for (const Feature feature : features) text += "_" + name_of(feature);
+  return text;
+}
+
+std::vector<Setting> settings_up_to(Vocabulary vocabulary) {
+  std::vector<Setting> settings;
+  for (const DeviceKind device : {DeviceKind::cpu, DeviceKind::emulator, DeviceKind::gpu}) {
+    for (Setting setting : device == DeviceKind::gpu ? card_settings() : host_settings()) {
+      setting.device = device;
+      if (setting.vocabulary() <= vocabulary &&
+          (device != DeviceKind::cpu || setting.kind != Kind::march)) {
+        settings.push_back(setting);
+      }
+    }
+  }
+  return settings;
+}
+
+std::string setting_name(const testing::TestParamInfo<Setting>& info) { return info.param.name(); }
+
+}  // namespace property
