@@ -61,8 +61,8 @@ struct Affine {
   Word scale;
   Word shift;
 
-  Affine(Word scale_by, Word shift_by) : scale(scale_by), shift(shift_by) {}
-  explicit Affine(Word word) : scale(word | 1U), shift(word >> 7) {}
+  constexpr Affine(Word scale_by, Word shift_by) : scale(scale_by), shift(shift_by) {}
+  constexpr explicit Affine(Word word) : scale(word | 1U), shift(word >> 7) {}
 };
 
 /// Associative, but not commutative.
