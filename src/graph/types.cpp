@@ -36,7 +36,9 @@ void require_portable(const Type& type, std::size_t max_bytes, std::string_view 
   }
   if (!type.trivially_copyable) refuse("is not trivially copyable");
   if (!type.pointer_free) {
-    refuse("holds a pointer, reference or union; pass arrays to a stage as reads");
+    refuse(
+        "holds a pointer, reference or union (pass arrays to a stage as reads), or has "
+        "constructors of which none is constexpr");
   }
   if (name.starts_with("long double") || mentions("<long double")) {
     refuse("has no GPU form; use double");
