@@ -170,11 +170,13 @@ class BoxedRun {
 };
 
 class AnyBoxes : public PropertyTest {};
-INSTANTIATE_TEST_SUITE_P(, AnyBoxes, testing::ValuesIn(settings_up_to(Vocabulary::boxes)), setting_name);
+INSTANTIATE_TEST_SUITE_P(, AnyBoxes, testing::ValuesIn(settings_up_to(Vocabulary::boxes)),
+                         setting_name);
 
 TEST_P(AnyBoxes, InAnyOrderEqualOneWholeRun) {
   for (int round = 0; round < rounds(); ++round) {
-    Trial trial = draw_trial(round);  // the kernels of AnyPlan, which are then compiled once
+    Trial trial = draw_trial(GetParam(), device(),
+                             round);  // the kernels of AnyPlan, which are then compiled once
     SCOPED_TRACE(trial.description);
     for (int run = 0; run < 3; ++run) {
       Data data = trial.draw_data(7 - 3 * run, true, run == 0, std::nullopt);

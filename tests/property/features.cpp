@@ -39,7 +39,7 @@ void add_loop_features(const graph::Graph& graph, const plan::Fused& fused, Feat
 std::string name_of(Feature feature) {
   return std::array{
       "windows", "steps",  "inlining", "map",  "variable",  "whole",
-      "until",   "record", "fold",     "scan", "histogram", "emit"}[static_cast<int>(feature)];
+      "until",   "record", "scan",     "fold", "histogram", "emit"}[static_cast<int>(feature)];
 }
 
 Features features_of(const graph::Graph& graph, const plan::Schedule& schedule, plan::Kind kind) {

@@ -10,7 +10,7 @@ INSTANTIATE_TEST_SUITE_P(, AnyPlan, testing::ValuesIn(settings_up_to(Vocabulary:
 
 TEST_P(AnyPlan, AgreesWithTheOracle) {
   for (int round = 0; round < rounds(); ++round) {
-    Trial trial = draw_trial(round);
+    Trial trial = draw_trial(GetParam(), device(), round);
     SCOPED_TRACE(trial.description);
     const headrace::Program program = compile(trial.pipeline, device(), trial.options);
     int run = 0;
@@ -26,6 +26,16 @@ TEST_P(AnyPlan, AgreesWithTheOracle) {
       ASSERT_TRUE(matches_oracle(data));
       ++run;
     }
+  }
+}
+
+// So that a machine without a card notices when the draws no longer reach a feature.
+TEST(Draws, ReachTheFeaturesOfEverySettingOfTheCard) {
+  if (headrace::test::kSanitized) GTEST_SKIP() << "too slow under the sanitizers";
+  const headrace::Device emulator = headrace::test::emulated_gpu();
+  for (const Setting& setting : settings_up_to(Vocabulary::collectives)) {
+    if (setting.device != headrace::test::DeviceKind::gpu) continue;
+    EXPECT_NO_THROW(draw_trial(setting, emulator, 0));
   }
 }
 

@@ -86,16 +86,15 @@ void PropertyTest::SetUp() {
   device_ = make_device(GetParam().device, {.check_with_nvrtc = !hr::test::kSanitized});
 }
 
-Trial PropertyTest::draw_trial(int round) const {
+Trial draw_trial(const Setting& setting, const hr::Device& device, int round) {
   constexpr int kAttempts = 20000;
-  const Setting& setting = GetParam();
   // Compiling is most of the cost, and a group is a kernel.
   const std::size_t most_groups = round == 0 ? setting.most_groups : 16;
   std::uint64_t seed = round;
   for (const char letter : setting.name()) seed = seed * 131 + letter;
   Dice seeds(seed);
   for (int attempt = 0; attempt < kAttempts; ++attempt) {
-    Trial trial(seeds.engine()(), setting, device());
+    Trial trial(seeds.engine()(), setting, device);
     if (trial.groups > most_groups || !std::ranges::includes(trial.features, setting.features))
       continue;
     if (trial.options.plan) trial.description += "\n" + trial.options.plan->to_json();

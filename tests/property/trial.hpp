@@ -46,13 +46,14 @@ class Trial {
   int rank_;
 };
 
+/// The first draw that has the setting's features, and few enough groups. Throws if none has.
+Trial draw_trial(const Setting& setting, const headrace::Device& device, int round);
+
 testing::AssertionResult matches_oracle(Data& data);
 
 class PropertyTest : public testing::TestWithParam<Setting> {
  protected:
   void SetUp() override;
-  /// The first draw that has the setting's features, and few enough groups. Throws if none has.
-  Trial draw_trial(int round) const;
   const headrace::Device& device() const { return *device_; }
 
  private:

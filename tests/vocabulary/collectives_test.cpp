@@ -145,14 +145,14 @@ TEST_P(Reduce, ExactFloatSumsAgreeAmongPlansAndBatches) {
 TEST(CollectiveArguments, AreRefusedByName) {
   hr::Pipeline p;
   const auto x = p.input<Word, 2>("x");
-  EXPECT_TRUE(refuses("input 'x' has no axis 2", [&] { p.reduce(Compose{}, x, hr::axes<2>); }));
-  EXPECT_TRUE(refuses("axis 1 is named twice", [&] { p.scan(Compose{}, x, hr::axes<1, 1>); }));
-  EXPECT_TRUE(refuses("histogram", [&] { p.histogram(x, 0, 0.0, 1.0); }));
-  EXPECT_TRUE(refuses("histogram", [&] { p.histogram(x, 4, 1.0, 1.0); }));
-  EXPECT_TRUE(refuses("histogram", [&] { p.histogram(x, 4, 0.0, kNan); }));
+  EXPECT_TRUE(throws("input 'x' has no axis 2", [&] { p.reduce(Compose{}, x, hr::axes<2>); }));
+  EXPECT_TRUE(throws("axis 1 is named twice", [&] { p.scan(Compose{}, x, hr::axes<1, 1>); }));
+  EXPECT_TRUE(throws("histogram", [&] { p.histogram(x, 0, 0.0, 1.0); }));
+  EXPECT_TRUE(throws("histogram", [&] { p.histogram(x, 4, 1.0, 1.0); }));
+  EXPECT_TRUE(throws("histogram", [&] { p.histogram(x, 4, 0.0, kNan); }));
   p.output("counts", p.histogram(x, p.param("bins", 1)));
   const hr::Program program = compile(p, hr::Device::cpu());
-  EXPECT_TRUE(refuses("16777217 bins", [&] {
+  EXPECT_TRUE(throws("16777217 bins", [&] {
     program.output_shapes({{"x", {2, 2}}}, {{"bins", (1 << 24) + 1}});
   }));
 }

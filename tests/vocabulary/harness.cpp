@@ -138,18 +138,6 @@ testing::AssertionResult overflows(Long needed, const hr::Program& program, cons
   return testing::AssertionFailure() << "no overflow was reported";
 }
 
-testing::AssertionResult refuses(const std::string& part_of_message,
-                                 const std::function<void()>& action) {
-  try {
-    action();
-  } catch (const hr::Error& error) {
-    if (std::strstr(error.what(), part_of_message.c_str()) != nullptr)
-      return testing::AssertionSuccess();
-    return testing::AssertionFailure() << "the message is: " << error.what();
-  }
-  return testing::AssertionFailure() << "nothing was thrown";
-}
-
 Long Axis::anchor(Long index) const {
   const Long scaled = index * scale + offset;
   return scaled / divisor - (scaled % divisor < 0 ? 1 : 0);
@@ -192,6 +180,11 @@ hr::Program VocabularyTest::compile(const hr::Pipeline& pipeline, const std::str
         on_gpu() ? "gpu" : "cpu", groups));
   }
   return hr::compile(pipeline, *device_, options);
+}
+
+std::vector<Mode> modes() {
+  if (hr::test::kSanitized) return {Mode::checked, Mode::gpu};
+  return {Mode::checked, Mode::cpu, Mode::emulator, Mode::gpu};
 }
 
 std::string mode_name(const testing::TestParamInfo<Mode>& info) {

@@ -12,11 +12,13 @@
 
 #include <headrace/headrace.hpp>
 
+#include "support/throws.hpp"
 #include "vocabulary/stages.hpp"
 
 namespace vocabulary {
 
 namespace hr = headrace;
+using hr::test::throws;
 using Long = std::int64_t;
 /// The axes beyond an array's rank are 0.
 using Index = std::array<Long, 4>;
@@ -86,8 +88,6 @@ testing::AssertionResult gives(const hr::Program& program, const Case& test,
 /// The run throws `CapacityExceeded` that asks for `needed`, and still gives what is expected.
 testing::AssertionResult overflows(Long needed, const hr::Program& program, const Case& test,
                                    const hr::Arguments& arguments = {});
-testing::AssertionResult refuses(const std::string& part_of_message,
-                                 const std::function<void()>& action);
 
 /// A read along one axis, as the manual defines it.
 struct Axis {
@@ -121,10 +121,11 @@ class VocabularyTest : public testing::TestWithParam<Mode> {
   std::optional<hr::Device> device_;
 };
 
+/// Under the sanitizers, the property tests alone pay for compiling kernels on the host.
+std::vector<Mode> modes();
 std::string mode_name(const testing::TestParamInfo<Mode>& info);
 
 #define HEADRACE_IN_EVERY_MODE(Suite) \
-  INSTANTIATE_TEST_SUITE_P(           \
-      , Suite, testing::Values(Mode::checked, Mode::cpu, Mode::emulator, Mode::gpu), mode_name)
+  INSTANTIATE_TEST_SUITE_P(, Suite, testing::ValuesIn(modes()), mode_name)
 
 }  // namespace vocabulary

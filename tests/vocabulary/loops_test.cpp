@@ -75,7 +75,7 @@ TEST_P(Until, StopsEachFrameAtItsFirstTestThatHoldsOrAtTheMaximum) {
   EXPECT_TRUE(gives(program, batch({frame(30, 9), frame(0, 3), frame(1000, 13), frame(20, 6)}),
                     testing(3, 13)));
   EXPECT_TRUE(gives(program, batch({frame(0, 2), frame(20, 6)}), testing(2, 1000000000)));
-  EXPECT_TRUE(refuses("every 0 steps", [&] { outputs_of(program, frame(0, 0), testing(0, 5)); }));
+  EXPECT_TRUE(throws("every 0 steps", [&] { outputs_of(program, frame(0, 0), testing(0, 5)); }));
 }
 
 TEST_P(Until, NestsInLoopsOfBothKinds) {
@@ -230,7 +230,7 @@ class Record : public VocabularyTest {
     for (const Probe& outside : {Probe{11, 0}, {0, 70}, {-1, 5}, {5, -1}}) {
       Case test = frame(x, {{1, 1}, {1, 1}}, 2);
       test.inputs.at("points") = row<Probe>({{1, 1}, outside});
-      EXPECT_TRUE(refuses("point 1 of input 'points' lies outside", [&] {
+      EXPECT_TRUE(throws("point 1 of input 'points' lies outside", [&] {
         outputs_of(program, test, {{"steps", 2}});
       }));
     }
@@ -262,11 +262,11 @@ TEST(RecordArguments, AreRefusedByName) {
     p.record(each, points);
     return each;
   };
-  EXPECT_TRUE(refuses("outside any iterate", [&] { recording(x); }));
-  EXPECT_TRUE(refuses("not until", [&] {
+  EXPECT_TRUE(throws("outside any iterate", [&] { recording(x); }));
+  EXPECT_TRUE(throws("not until", [&] {
     p.iterate(until_reached(p, p.input<Word, 0>("limit"), 1, 2), x, recording);
   }));
-  EXPECT_TRUE(refuses("complete only after its iterate", [&] {
+  EXPECT_TRUE(throws("complete only after its iterate", [&] {
     p.iterate(2, x, [&](RowField each) {
       return p.stage(Add{}, hr::at(each), hr::whole(p.record(each, points)));
     });

@@ -176,31 +176,31 @@ TEST(MapShapes, RoundUpOrAreRefusedByName) {
   EXPECT_EQ(extent(hr::Map(-4, 0, 3)), 6);
   EXPECT_EQ(extent(hr::pad(-2, 1)), 6);
 
-  EXPECT_TRUE(refuses("the divisor 0", [&] { extent(hr::enlarge(0)); }));
-  EXPECT_TRUE(refuses("a map has the divisor 0", [&] {
+  EXPECT_TRUE(throws("the divisor 0", [&] { extent(hr::enlarge(0)); }));
+  EXPECT_TRUE(throws("a map has the divisor 0", [&] {
     extent_through([](const hr::Size& zero) { return hr::enlarge(zero); });
   }));
-  EXPECT_TRUE(refuses("stage 'Add' needs a shape", [&] { extent(hr::shrink(0)); }));
-  EXPECT_TRUE(refuses("stage 'Add' needs a shape", [&] { extent(hr::slice(0, 5, 0)); }));
-  EXPECT_TRUE(refuses("stage 'Add' needs a shape", [&] { extent(hr::pad(-4, -4)); }));
-  EXPECT_TRUE(refuses("overflows", [&] { extent(hr::shrink(1, Long{1} << 62)); }));
+  EXPECT_TRUE(throws("stage 'Add' needs a shape", [&] { extent(hr::shrink(0)); }));
+  EXPECT_TRUE(throws("stage 'Add' needs a shape", [&] { extent(hr::slice(0, 5, 0)); }));
+  EXPECT_TRUE(throws("stage 'Add' needs a shape", [&] { extent(hr::pad(-4, -4)); }));
+  EXPECT_TRUE(throws("overflows", [&] { extent(hr::shrink(1, Long{1} << 62)); }));
 }
 
 TEST(MapShapes, MustAgreeAndCoverEveryAxis) {
   hr::Pipeline p;
   const auto line = p.input<Word, 1>("line");
   const auto plane = p.input<Word, 2>("plane");
-  EXPECT_TRUE(refuses("no read gives the extent of axis 0",
-                      [&] { p.stage(Add{}, hr::at(line).map(hr::broadcast, hr::Map())); }));
-  EXPECT_TRUE(refuses("has 1 axes, but the stage has 2",
-                      [&] { p.stage(Add{}, hr::at(line), hr::at(plane)); }));
-  EXPECT_TRUE(refuses("takes no taps and no map",
-                      [&] { p.stage(Add{}, hr::whole(line).map(hr::shrink(2))); }));
+  EXPECT_TRUE(throws("no read gives the extent of axis 0",
+                     [&] { p.stage(Add{}, hr::at(line).map(hr::broadcast, hr::Map())); }));
+  EXPECT_TRUE(throws("has 1 axes, but the stage has 2",
+                     [&] { p.stage(Add{}, hr::at(line), hr::at(plane)); }));
+  EXPECT_TRUE(throws("takes no taps and no map",
+                     [&] { p.stage(Add{}, hr::whole(line).map(hr::shrink(2))); }));
 
   p.output("y", p.stage(Add{}, hr::at(plane), hr::at(line).map(hr::broadcast, hr::shrink(2))));
   const hr::Program program = compile(p, hr::Device::cpu());
   EXPECT_EQ(program.output_shapes({{"line", {9}}, {"plane", {2, 5}}}).at("y"), hr::Shape(2, 5));
-  EXPECT_TRUE(refuses("give axis 1 the extents 5 and 6", [&] {
+  EXPECT_TRUE(throws("give axis 1 the extents 5 and 6", [&] {
     program.output_shapes({{"line", {11}}, {"plane", {2, 5}}});
   }));
 }
