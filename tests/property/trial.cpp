@@ -83,7 +83,12 @@ void PropertyTest::SetUp() {
   if (GetParam().device == DeviceKind::gpu) {
     HEADRACE_SKIP_WITHOUT_GPU();
   }
-  device_ = make_device(GetParam().device, {.check_with_nvrtc = !hr::test::kSanitized});
+  // NVRTC takes several times as long as the emulator, so by default it sees each kind once.
+  const Features& features = GetParam().features;
+  const bool sampled = GetParam().rank == 1 || features.contains(Feature::histogram) ||
+                       (GetParam().rank == 3 && GetParam().kind == Kind::march);
+  device_ = make_device(GetParam().device,
+                        {.check_with_nvrtc = rounds() > 1 || (sampled && !hr::test::kSanitized)});
 }
 
 Trial draw_trial(const Setting& setting, const hr::Device& device, int round) {
