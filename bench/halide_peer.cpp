@@ -139,8 +139,10 @@ Contender halide_in_graph(const std::filesystem::path& module, const Workload& w
                           const hr::Device& device) {
   const auto runner = std::make_shared<HalideRunner>(module, workload, device);
   return [runner](std::optional<std::int64_t> steps) {
-    // Loading kernels and allocating are illegal in a capture, so a plain run does them first.
-    runner->enqueue(steps);
+    // Loading kernels and allocating are illegal in a capture, so plain runs do them first.
+    // Halide's
+    // pool of buffers takes several to settle.
+    for (int run = 0; run < 10; ++run) runner->enqueue(steps);
     gpu::drain();
     return gpu::capture([&] { runner->enqueue(steps); });
   };

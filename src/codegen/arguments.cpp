@@ -14,7 +14,8 @@ constexpr std::int64_t kMostBlocks = 1 << 20;
 constexpr std::int64_t kElementsWorthAThread = 16384;
 constexpr int kArgumentAlignment = alignof(kernels::Header);
 
-static_assert(plan::kHistogramScratchBytes == kernels::kSharedBins * sizeof(unsigned));
+static_assert(plan::kHistogramScratchBytes ==
+              (kernels::kSharedBins + kernels::kWarpSize) * sizeof(unsigned));
 
 std::int64_t collective_blocks(const graph::Graph& graph, const plan::Fused& fused,
                                std::span<const kernels::Buffer> buffers,
@@ -121,12 +122,19 @@ kernels::Header make_header(const graph::Graph& graph, const plan::Fused& fused,
   const std::int64_t depth = group.collector.stage == graph::kNone
                                  ? fused.tactic.depth
                                  : sizes.lengths[group.collector.stage];
-  kernels::Header header{{frames.begin, frames.end, {}, {}}, {}, step, depth, 1};
+  kernels::Header header{{frames.begin, frames.end, {}, {}}, {}, step, depth, 1, 1};
   for (int port = 0; port < std::ssize(buffers); ++port) {
     const auto element =
         static_cast<std::int64_t>(graph.fields[group.ports[port].field].type->size);
     if (port != group.collector.result && buffers[port].stride[graph::kX] != element)
       header.dense = 0;
+    const kernels::Buffer& buffer = buffers[port];
+    const auto bits = reinterpret_cast<std::intptr_t>(buffer.data) | buffer.frame_stride |
+                      buffer.stride[0] | buffer.stride[1] | buffer.stride[2] |
+                      buffer.extent[graph::kX] * element;
+    if (group.ports[port].role == plan::Role::read &&
+        (bits % 4 != 0 || buffer.origin[graph::kX] != 0))
+      header.aligned = 0;
   }
   for (int axis = 0; axis < graph::kAxes; ++axis) {
     header.box.begin[axis] = box[axis].begin;

@@ -12,8 +12,8 @@ using graph::FieldId;
 using graph::kNone;
 
 /// One block gets through this much in about the time of a launch.
-constexpr std::int64_t kSmallElements = 4096;
-constexpr std::int64_t kSmallCalls = 16384;
+constexpr std::int64_t kSmallElements = 1024;
+constexpr std::int64_t kSmallCalls = 4096;
 
 template <class Fields>
 std::vector<FieldId> fields_of(const Step& step, Fields of_unit) {

@@ -138,7 +138,7 @@ Builder::Handle Builder::add_histogram(Handle field, const Size& bins,
   check_expression(*internals(bins), "histogram");
   // A share is worth its own bins, and is counted in 32 bits.
   const Size elements = product(extents_of(source));
-  const Size shares = max(min(elements / max(bins, 32768), 256), elements / (1 << 30) + 1);
+  const Size shares = max(min(elements / max(bins, 65536), 256), elements / (1 << 30) + 1);
   const FieldId counts = append_stage({.name = unused_name("histogram"),
                                        .op = Op::histogram,
                                        .accumulate = add_to_integer,

@@ -115,11 +115,13 @@ class Model {
   }
 
   double direct_cycles() const {
-    double work = (30 + 10 * ports()) / tactic_.width;
+    double work = (50 + 15 * ports()) / tactic_.width;
     for (const Node& node : group_.nodes) {
       // A wide thread's taps are strided across the warp.
+      const double spread =
+          tactic_.width * static_cast<double>(std::min<std::size_t>(node.type->size, 4)) / 4;
       work += work_of(graph_, group_, node) +
-              taps_of(graph_, group_, node, true) * (kGlobalTapCost + tactic_.width - 1);
+              taps_of(graph_, group_, node, true) * (kGlobalTapCost + spread - 1);
     }
     if (tactic_.kind == Kind::collective)
       return work * elements_ / machine_.cores / kWarpSize / kWarpsIssuedPerCycle;

@@ -241,7 +241,7 @@ Layout lay_out(const Graph& graph, const Group& group, const Tactic& tactic,
     lay_out_tile(graph, group, tactic, machine, layout);
   } else if (machine.target == Target::gpu && tactic.kind == Kind::collective) {
     const bool histogram = graph.stages[group.collector.stage].op == graph::Op::histogram;
-    layout.threads = histogram ? 2 * kDirectThreads : kDirectThreads / 2;
+    layout.threads = histogram ? kDirectThreads : kDirectThreads / 2;
     layout.scratch_bytes = histogram ? kHistogramScratchBytes : 0;
   } else if (machine.target == Target::gpu) {
     lay_out_gpu_direct(tactic, layout);

@@ -12,7 +12,7 @@
 namespace headrace::plan {
 
 inline constexpr int kWarpSize = 32;
-inline constexpr std::int64_t kHistogramScratchBytes = 32768;
+inline constexpr std::int64_t kHistogramScratchBytes = 32768 + 128;
 /// Tile and march kernels on a GPU use 32-bit coordinates.
 inline constexpr std::int64_t kMaxGpuWindowedExtent = std::int64_t{1} << 29;
 

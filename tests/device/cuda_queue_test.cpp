@@ -1,6 +1,7 @@
 // The CUDA queue against a driver that runs nothing, and notes what it is asked.
 #include "device/cuda/cuda_queue.hpp"
 
+#include <algorithm>
 #include <deque>
 
 #include "device/cuda/cuda_kernel.hpp"

@@ -35,8 +35,8 @@ struct alignas(16) Header {
   Index depth;
   /// In every buffer, elements are adjacent along x.
   Index dense;
-  /// Keeps the struct free of padding, as launches are compared byte by byte.
-  Index unused = 0;
+  /// And each that is read holds whole rows, made of aligned 4-byte words.
+  Index aligned;
 };
 
 template <int Buffers, int ValueBytes>

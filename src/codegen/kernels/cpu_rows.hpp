@@ -70,7 +70,8 @@ void compute_row(const typename Group::Arguments& arguments, const Interior& int
       interior.holds_row<Group::kRank>(point) ? lesser(interior.end[kX], end) : 0;
   const auto element = [&]<int IsInterior>(Constant<IsInterior>, Index x) {
     point.at[kX] = x;
-    visit(x, compute_elements<Group, CpuMemory, 1, IsInterior>(arguments, point, sink)[0]);
+    visit(x, compute_elements < Group, CpuMemory, 1,
+          IsInterior ? Known::inside : Known::nothing > (arguments, point, sink)[0]);
   };
   for (Index x = point.at[kX]; x < end;) {
     if (x < interior.begin[kX] || x >= fast_end) {

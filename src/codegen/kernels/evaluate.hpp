@@ -9,8 +9,10 @@ namespace headrace::kernels {
 /// What an element may assume of its reads from memory.
 enum class Known {
   nothing,
-  dense,   // elements are adjacent along x
-  inside,  // and each window that `has_interior` lies within its source
+  dense,    // elements are adjacent along x
+  inside,   // and each window that `has_interior` lies within its source
+  aligned,  // and every row that is read is made of whole, aligned 4-byte words
+
 };
 
 /// One element of one stage.
@@ -29,7 +31,7 @@ typename Stage::Result evaluate(const Site<Group>& site, const FromNode& from_no
 template <class Group, class Read, class Memory, Known Assumed>
 struct MemoryFetch {
   using T = typename Read::Element;
-  static constexpr bool kInside = Assumed == Known::inside && Read::has_interior();
+  static constexpr bool kInside = Assumed >= Known::inside && Read::has_interior();
   static constexpr bool kDense = Assumed != Known::nothing;
   /// The element's own, with the read's anchor as its point.
   Site<Group> site;
@@ -60,20 +62,33 @@ struct MemoryFetch {
 
   T element(const Buffer& buffer, const Point& point) const {
     if constexpr (Read::kInlined) {
-      constexpr Known kPassed = kInside ? Known::inside : kDense ? Known::dense : Known::nothing;
+      constexpr Known kPassed = kInside ? Assumed : kDense ? Known::dense : Known::nothing;
       return evaluate<typename Read::Producer, Memory, kPassed>(
           Site<Group>{site.arguments, &buffer.extent, point, site.step}, 0);
     } else {
-      Index offset = point.frame * buffer.frame_stride;
+      const char* row = buffer.data + point.frame * buffer.frame_stride;
+      Index column = 0;
       for_axes<Read::kRank>([&]<int Axis>(Constant<Axis>) {
         constexpr bool kMayWrap = !kInside && (Read::rule(Axis) == kWrap || Group::periodic(Axis));
         // A whole read needs all of its source, so that buffer starts at the origin.
-        Index local = Read::kWhole ? point.at[Axis] : point.at[Axis] - buffer.origin[Axis];
+        Index local = Read::kWhole || (Axis == kX && Assumed == Known::aligned)
+                          ? point.at[Axis]
+                          : point.at[Axis] - buffer.origin[Axis];
         if constexpr (kMayWrap && !Read::kWhole) local = wrapped(local, buffer.extent[Axis]);
-        offset +=
-            local * (kDense && Axis == kX ? static_cast<Index>(sizeof(T)) : buffer.stride[Axis]);
+        if constexpr (Axis == kX) {
+          column = local * (kDense ? static_cast<Index>(sizeof(T)) : buffer.stride[kX]);
+        } else {
+          row += local * buffer.stride[Axis];
+        }
       });
-      return Memory::template load<T>(buffer.data + offset);
+      if constexpr (Assumed == Known::aligned && sizeof(T) < 4 && sizeof(T) == alignof(T)) {
+        // Neighbouring taps then share one load.
+        const auto word = Memory::template load<unsigned>(row + (column & ~3)) >>
+                          (8 * static_cast<int>(column & 3));
+        return same_bits<Array<T, 4 / sizeof(T)>>(word)[0];
+      } else {
+        return Memory::template load<T>(row + column);
+      }
     }
   }
 };

@@ -59,7 +59,8 @@ struct GpuLines {
         repeat<Count>([&](int i) {
           Point ahead = point;
           ahead.at[kAxis] += i;
-          values[i] = compute_elements<Group, Memory, 1, false>(segment.arguments, ahead)[0];
+          values[i] =
+              compute_elements<Group, Memory, 1, Known::nothing>(segment.arguments, ahead)[0];
         });
         repeat<Count>([&](int i) {
           segment.add(total, point, values[i]);
@@ -137,20 +138,24 @@ struct GpuHistogram {
       const Point share =
           point_numbered<1>(number, {{1, 1, 1, result.extent[kY]}}, box.first_frame);
       auto* row = reinterpret_cast<unsigned*>(cell_of(result, share.frame, share.at[kX], 0));
-      const auto count_into = [&](unsigned* counts) {
+      const auto count_into = [&](unsigned* counts, const auto& add) {
         for (int i = simt::thread_index(); i < bins * copies; i += Threads) counts[i] = 0;
         simt::barrier();
         count_share<Memory, Threads>(arguments, share, [&](int /*i*/, auto value) {
-          if (within(static_cast<Index>(value), Index{bins}))
-            simt::atomic_add(counts + own_copy + (static_cast<int>(value) << shift), 1);
+          add(static_cast<unsigned>(sizeof(value) <= 4 ? lesser<unsigned>(value, bins)
+                                                       : lesser<unsigned long>(value, bins)));
         });
         simt::barrier();
       };
       if (bins > kSharedBins) {
-        count_into(row);
+        count_into(row, [&](unsigned bin) {
+          if (static_cast<int>(bin) < bins) simt::atomic_add(row + bin, 1);
+        });
         continue;
       }
-      count_into(shared);
+      // One bin more takes the outliers, which spares a branch.
+      count_into(shared,
+                 [&](unsigned bin) { simt::atomic_add(shared + own_copy + (bin << shift), 1); });
       for (int bin = simt::thread_index(); bin < bins; bin += Threads) {
         unsigned total = 0;
         for (int copy = 0; copy < copies; ++copy) total += shared[bin * copies + (copy ^ own_copy)];
@@ -215,7 +220,7 @@ struct GpuEmit {
   static Index emit(const Arguments& arguments, Index frame, Index index, const Sink& sink) {
     Point point = point_numbered<Group::kRank>(index, arguments.header.extent, 0);
     point.frame = frame;
-    return compute_elements<Group, Memory, 1, false>(arguments, point, sink)[0];
+    return compute_elements<Group, Memory, 1, Known::nothing>(arguments, point, sink)[0];
   }
 
   template <class Memory>

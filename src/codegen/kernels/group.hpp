@@ -80,6 +80,10 @@ struct Window : Declared {
     return !Whole && rises<AnchorOf<0>>() && rises<AnchorOf<1>>() && rises<AnchorOf<2>>() &&
            rises<AnchorOf<3>>();
   }
+  static consteval bool reads_rows() {
+    return kVia == Via::memory && !kInlined && sizeof(T) < 4 && has_interior() &&
+           Declared::moves(kX);
+  }
   template <class Anchored>
   static consteval bool rises() {
     if constexpr (Anchored::kFixed) return Anchored::kFollows == kNone || Anchored::kScale > 0;
@@ -105,6 +109,7 @@ struct Intrinsic : NoSpan {
   static constexpr Via kVia = Kind;
   static consteval int rule(int /*axis*/) { return kClamp; }
   static consteval bool meets_border(int /*axis*/) { return false; }
+  static consteval bool reads_rows() { return false; }
 };
 using PositionRead = Intrinsic<Via::position>;
 using StepRead = Intrinsic<Via::step>;
@@ -142,6 +147,7 @@ struct Stage {
     ((margin = Read::meets_border(axis) ? greater(margin, Read::high(axis)) : margin), ...);
     return margin;
   }
+  static consteval bool reads_windows() { return (Read::reads_rows() || ...); }
   static consteval bool mirrors([[maybe_unused]] int axis) {
     return ((Read::meets_border(axis) && Read::rule(axis) == kMirror) || ...);
   }
@@ -153,6 +159,7 @@ struct Load {
   using Element = T;
   using Need = Needed;
   static constexpr bool kIsLoad = true;
+  static consteval bool reads_windows() { return false; }
   static constexpr int kBuffer = BufferIndex;
 };
 
@@ -166,6 +173,7 @@ struct Call {
   static constexpr bool kIsLoad = false;
   static constexpr int kBuffer = BufferIndex;
   static constexpr int kStep = Step;
+  static consteval bool reads_windows() { return Stage::reads_windows(); }
   static consteval int source(int read) { return Integers<Source...>::at(read); }
 };
 

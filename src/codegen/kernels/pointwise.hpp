@@ -70,7 +70,7 @@ struct NoSink {
 
 /// Computes and stores `Width` elements along x from `first`, and returns the last node's. Off the
 /// interior, `Width` is 1.
-template <class Group, class Memory, int Width, bool IsInterior, class Sink = NoSink>
+template <class Group, class Memory, int Width, Known Assumed, class Sink = NoSink>
 auto compute_elements(const typename Group::Arguments& arguments, const Point& first,
                       const Sink& sink = {}) {
   NodeCells<Group, Width> values;
@@ -81,22 +81,19 @@ auto compute_elements(const typename Group::Arguments& arguments, const Point& f
       repeat<Width>([&](int i) {
         Point point = first;
         point.at[kX] += i;
-        own[i] = evaluate < typename Node::Stage, Memory,
-        IsInterior
-            ? Known::inside
-            : Known::nothing >
-                  (site_at<Group>(arguments, point, Node::kStep), [&]<int R>(Constant<R>) {
-                    using Read = TypeAt<R, typename Node::Stage::Reads>;
-                    if constexpr (Read::kVia == Via::sink) {
-                      return sink;
-                    } else {
-                      return OwnValue<typename Read::Element>{item_of<Node::source(R)>(values)[i]};
-                    }
-                  });
+        own[i] = evaluate<typename Node::Stage, Memory, Assumed>(
+            site_at<Group>(arguments, point, Node::kStep), [&]<int R>(Constant<R>) {
+              using Read = TypeAt<R, typename Node::Stage::Reads>;
+              if constexpr (Read::kVia == Via::sink) {
+                return sink;
+              } else {
+                return OwnValue<typename Read::Element>{item_of<Node::source(R)>(values)[i]};
+              }
+            });
       });
     }
     if constexpr (Node::kBuffer != kNone) {
-      char* address = address_of<Group, typename Node::Element, IsInterior>(
+      char* address = address_of<Group, typename Node::Element, Assumed != Known::nothing>(
           arguments.buffers[Node::kBuffer], first);
       if constexpr (Node::kIsLoad) {
         Memory::load_row(address, own);
@@ -108,6 +105,12 @@ auto compute_elements(const typename Group::Arguments& arguments, const Point& f
   return item_of<Group::Nodes::kSize - 1>(values);
 }
 
+/// Whether neighbouring elements read neighbouring cells, narrow enough to share a word.
+template <class Group, int... N>
+consteval bool reads_windows(Integers<N...> /*nodes*/) {
+  return (TypeAt<N, typename Group::Nodes>::reads_windows() || ...);
+}
+
 /// Computes `Width` elements from `point`, or those before `end`, and calls `visit(i, last node's
 /// value)` for each in order.
 template <class Group, class Memory, int Width, class Visit>
@@ -117,13 +120,19 @@ void compute_run(const typename Group::Arguments& arguments, const Interior& int
   if (first % Width == 0 && first + Width <= end && interior.holds(kX, first, Width) &&
       interior.holds_row<Group::kRank>(point)) {
     point.at[kX] &= -Width;  // tells the compiler which elements share an enlarged source's
-    const auto values = compute_elements<Group, Memory, Width, true>(arguments, point);
+    const auto values = [&] {
+      if constexpr (Width > 1 && reads_windows<Group>(typename Group::Nodes::Positions{})) {
+        if (arguments.header.aligned != 0)
+          return compute_elements<Group, Memory, Width, Known::aligned>(arguments, point);
+      }
+      return compute_elements<Group, Memory, Width, Known::inside>(arguments, point);
+    }();
     repeat<Width>([&](int i) { visit(i, values[i]); });
     return;
   }
   HEADRACE_NO_UNROLL
   for (int i = 0; i < Width && first + i < end; ++i, ++point.at[kX]) {
-    visit(i, compute_elements<Group, Memory, 1, false>(arguments, point)[0]);
+    visit(i, compute_elements<Group, Memory, 1, Known::nothing>(arguments, point)[0]);
   }
 }
 

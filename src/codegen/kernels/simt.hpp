@@ -64,7 +64,9 @@ inline void await_earlier_launch() {
 /// lifetime, which rules out the non-coherent cache.
 template <class Word>
 Word load_cached(const Word* address) {
-  return __ldca(address);
+  // A plain load, which unlike the intrinsics the compiler may share or widen.
+  __builtin_assume(__isGlobal(address));
+  return *address;
 }
 
 /// For memory that another block of the launch may have written: bypasses L1.
