@@ -35,8 +35,10 @@ std::optional<std::int64_t> given_extent(const Graph& graph, const Stage& stage,
   if (!read.extents[axis]) return std::nullopt;
   const auto extent = evaluate(*read.extents[axis], sizes.extents, sizes.integers);
   if (!extent || *extent < 0) {
-    fail("stage '{}' needs a shape: its map of {} gives no valid extent", stage.name,
-         graph.fields[read.source].label);
+    fail(
+        "stage '{}' needs a shape: its map of {} gives no valid extent; a scale must not be 0, nor "
+        "a divisor below 1",
+        stage.name, graph.fields[read.source].label);
   }
   return extent;
 }

@@ -83,9 +83,8 @@ struct MemoryFetch {
       });
       if constexpr (Assumed == Known::aligned && sizeof(T) < 4 && sizeof(T) == alignof(T)) {
         // Neighbouring taps then share one load.
-        const auto word = Memory::template load<unsigned>(row + (column & ~3)) >>
-                          (8 * static_cast<int>(column & 3));
-        return same_bits<Array<T, 4 / sizeof(T)>>(word)[0];
+        const unsigned word = Memory::load_whole_word(row + column - (column & 3));
+        return same_bits<Array<T, 4 / sizeof(T)>>(word >> (8 * static_cast<int>(column & 3)))[0];
       } else {
         return Memory::template load<T>(row + column);
       }

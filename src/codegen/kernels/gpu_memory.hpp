@@ -100,6 +100,10 @@ struct GpuMemory {
         [&](int i) { simt::store(reinterpret_cast<Word*>(address) + i, words[i]); });
   }
 
+  static unsigned load_whole_word(const char* address) {
+    return simt::opaque(load<unsigned>(address));
+  }
+
   /// Adjacent elements, in wide words if their address allows.
   template <class T, int Count>
   static void load_row(const char* address, Cells<T, Count>& row) {

@@ -27,6 +27,12 @@ inline unsigned shuffle_down(unsigned word, int lanes) {
 }
 inline unsigned shuffle(unsigned word, int lane) { return __shfl_sync(~0U, word, lane); }
 
+/// Keeps the compiler from narrowing the load of a word to the bytes that it sees used.
+inline unsigned opaque(unsigned word) {
+  asm("" : "+r"(word));
+  return word;
+}
+
 /// The unit of one memory access of 1, 2, 4, 8 or 16 bytes, aligned to its size.
 template <int Bytes>
 struct WordOf;
