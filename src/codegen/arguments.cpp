@@ -133,7 +133,7 @@ kernels::Header make_header(const graph::Graph& graph, const plan::Fused& fused,
                       buffer.stride[0] | buffer.stride[1] | buffer.stride[2] |
                       buffer.extent[graph::kX] * element;
     if (group.ports[port].role == plan::Role::read &&
-        (bits % 4 != 0 || buffer.origin[graph::kX] != 0))
+        (bits % 8 != 0 || buffer.origin[graph::kX] != 0))
       header.aligned = 0;
   }
   for (int axis = 0; axis < graph::kAxes; ++axis) {

@@ -44,7 +44,8 @@ std::string span_of(const graph::Read& read, Adjust adjust) {
 
 class GlueWriter {
  public:
-  GlueWriter(const graph::Graph& graph, Target target) : graph_(graph), target_(target) {}
+  GlueWriter(const graph::Graph& graph, Target target, bool in_chain)
+      : graph_(graph), target_(target), in_chain_(in_chain) {}
 
   /// Returns the part's number. Parts that come out the same share one.
   int add_part(const Part& part) {
@@ -188,7 +189,8 @@ class GlueWriter {
     if (lines)
       return fmt::format("{}Lines<Fused, {}, {}>", device, collector, stage.op == Op::scan);
     if (stage.op == Op::histogram)
-      return fmt::format("{}Histogram<Fused, {}, {}>", device, collector, part.fused->tactic.width);
+      return fmt::format("{}Histogram<Fused, {}, {}>", device, collector,
+                         in_chain_ ? 1 : part.fused->tactic.width);
     if (stage.op != Op::record)
       return fmt::format("{}Emit<Fused, {}, {}>", device, collector, stage.op == Op::write_emitted);
     includes_.insert("probe");
@@ -204,6 +206,7 @@ class GlueWriter {
       return fmt::format("CpuTile<Fused, {}, {}, {}>", tile, integers(layout.frame),
                          integers(layout.slots));
     }
+    if (tactic.kind == Kind::direct && in_chain_) return "GpuSmall<Fused>";
     if (tactic.kind == Kind::direct)
       return fmt::format("GpuDirect<Fused, {}, {}>", tile, tactic.width);
     if (tactic.kind == Kind::tile) {
@@ -228,6 +231,7 @@ class GlueWriter {
 
   const graph::Graph& graph_;
   Target target_;
+  bool in_chain_;
   std::vector<std::string> type_names_;
   std::string checks_;
   std::vector<std::string> parts_;
@@ -237,19 +241,20 @@ class GlueWriter {
 }  // namespace
 
 Source generate(const graph::Graph& graph, const Part& part, Target target, bool exact) {
-  GlueWriter glue(graph, target);
+  GlueWriter glue(graph, target, false);
   glue.add_part(part);
   return glue.finish("OneGroup<part0::Runner>", part.fused->layout.threads, exact);
 }
 
 Chain generate_chain(const graph::Graph& graph, std::span<const Part> parts, bool exact) {
-  GlueWriter glue(graph, Target::gpu);
+  GlueWriter glue(graph, Target::gpu, true);
   Chain chain;
   for (const Part& part : parts) {
     chain.numbers.push_back(glue.add_part(part));
     chain.threads = std::max(chain.threads, part.fused->layout.threads);
     chain.scratch_bytes = std::max(chain.scratch_bytes, part.fused->layout.scratch_bytes);
   }
+  chain.scratch_bytes += kernels::ChainArguments::kBytes;
   chain.source = glue.finish(glue.chain_type(), chain.threads, exact);
   return chain;
 }

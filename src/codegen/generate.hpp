@@ -19,15 +19,13 @@ struct Part {
 
 Source generate(const graph::Graph& graph, const Part& part, plan::Target target, bool exact);
 
-inline constexpr int kChainThreads = 512;
-
 /// A GPU kernel that runs any sequence of its groups, with one block a frame. It takes
 /// `kernels::ChainArguments`.
 struct Chain {
   Source source{};
   /// By which a launch names each of the parts given.
   std::vector<int> numbers{};
-  int threads = kChainThreads;
+  int threads = 512;
   std::int64_t scratch_bytes = 0;
 };
 

@@ -201,6 +201,7 @@ void Dispatcher::launch_chain(const Step& chain, std::int64_t step) {
     head.offset[head.links++] = static_cast<int>(arguments_.size() - kHead);
     append_group(group, step);
   }
+  head.offset[head.links] = static_cast<int>(arguments_.size() - kHead);
   std::memcpy(arguments_.data(), &head, kHead);
   arguments_.resize(sizeof(ChainArguments));
   submit({kernels.back(), frames_.size(), routine.threads, routine.scratch_bytes, arguments_},

@@ -28,7 +28,7 @@ Prepared::Prepared(const std::shared_ptr<const graph::Graph>& graph, plan::Plan 
   }
   order = order_launches(*graph, schedule, sizes, argument_bytes);
   memory = plan_memory(*graph, schedule, order, sizes);
-  if (order.has_chains) add_chain(*graph, machine);
+  if (order.has_chains) add_chain(*graph);
   for (const graph::Port& input : graph->inputs) add_copy(*graph, input.field, machine);
   for (const graph::Loop& loop : graph->loops) {
     for (const graph::Carry& carry : loop.carries) add_copy(*graph, carry.initial, machine);
@@ -36,26 +36,15 @@ Prepared::Prepared(const std::shared_ptr<const graph::Graph>& graph, plan::Plan 
   kernels_.resize(routines.size() + 1);
 }
 
-// Small groups need no wide threads, and with one tactic more of them come out the same.
-void Prepared::add_chain(const graph::Graph& graph, const plan::Machine& machine) {
-  std::vector<plan::Fused> narrow = schedule.groups;
+void Prepared::add_chain(const graph::Graph& graph) {
   std::vector<codegen::Part> parts;
-  for (plan::Fused& fused : narrow) {
-    if (!is_chainable(fused)) continue;
-    fused.tactic = {.kind = fused.tactic.kind};
-    if (fused.tactic.kind == plan::Kind::direct) {
-      fused.tactic.tile.assign(fused.group.rank, 1);
-      fused.tactic.tile.back() = fused.group.rank > 1 ? plan::kWarpSize : codegen::kChainThreads;
-      if (fused.group.rank > 1)
-        fused.tactic.tile[fused.group.rank - 2] = codegen::kChainThreads / plan::kWarpSize;
-    }
-    fused.layout = lay_out(graph, fused.group, fused.tactic, machine);
-    parts.push_back({&fused});
+  for (const plan::Fused& fused : schedule.groups) {
+    if (is_chainable(fused)) parts.push_back({&fused});
   }
   codegen::Chain made = codegen::generate_chain(graph, parts, exact_);
-  std::vector<int> numbers(narrow.size(), graph::kNone);
+  std::vector<int> numbers(schedule.groups.size(), graph::kNone);
   for (std::size_t part = 0; part < parts.size(); ++part)
-    numbers[parts[part].fused - narrow.data()] = made.numbers[part];
+    numbers[parts[part].fused - schedule.groups.data()] = made.numbers[part];
   chain = {std::move(made.source), std::move(numbers), made.threads,
            static_cast<std::size_t>(made.scratch_bytes)};
 }

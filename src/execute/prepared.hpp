@@ -63,7 +63,7 @@ class Prepared {
  private:
   void add_copy(const graph::Graph& graph, graph::FieldId field, const plan::Machine& machine);
 
-  void add_chain(const graph::Graph& graph, const plan::Machine& machine);
+  void add_chain(const graph::Graph& graph);
 
   bool exact_;
   std::map<graph::FieldId, int> copies_;

@@ -66,6 +66,7 @@ TEST_P(OneKernel, RunsAMarchATileAndADirectGroupInTurn) {
                                              {0, 1}, call.sizes, 0);
     codegen::ArgumentLayout(graph, fused.group).append(bytes, header, buffers, {}, call.sizes);
   }
+  arguments.offset[arguments.links] = static_cast<int>(bytes.size());
   std::memcpy(&arguments.bytes, bytes.data(), bytes.size());
 
   const auto kernel = backend.compile({&chain.source, 1}).at(0);

@@ -24,7 +24,7 @@ inline unsigned block_count() { return running->blocks; }
 inline char* shared_memory() { return running->shared_memory; }
 
 inline void await_earlier_launch() {}
-inline unsigned opaque(unsigned word) { return word; }
+inline unsigned long opaque(unsigned long word) { return word; }
 inline void barrier(int site = __builtin_LINE()) { running->barrier(site); }
 
 // As on a GPU, only the low five bits of a lane or a distance count.

@@ -35,7 +35,7 @@ struct alignas(16) Header {
   Index depth;
   /// In every buffer, elements are adjacent along x.
   Index dense;
-  /// And each that is read holds whole rows, made of aligned 4-byte words.
+  /// And each that is read holds whole rows, made of aligned 8-byte words.
   Index aligned;
 };
 
@@ -64,7 +64,8 @@ struct ChainArguments {
   static constexpr int kBytes = 6016;
 
   int links;
-  /// For each link: which of the kernel's groups it is, and where its own arguments begin.
+  /// For each link: which of the kernel's groups it is, and where its own arguments begin. One
+  /// more offset ends the last.
   Array<int, kMaxLinks> part;
   Array<int, kMaxLinks + 1> offset;
   alignas(16) Array<char, kBytes> bytes;

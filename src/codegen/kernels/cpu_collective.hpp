@@ -84,7 +84,7 @@ template <class Group, class Visit>
     const Range range = share_of(volume(extent), number % shares, shares);
     visit(frame, number % shares, [&](const auto& on_value, const auto& sink) {
       for (Index index = range.begin; index < range.end;) {
-        const Point point = point_numbered<Group::kRank>(index, extent, frame);
+        const Point point = point_in_frame<Group::kRank>(index, extent, frame);
         const Index count = lesser(range.end - index, extent[kX] - point.at[kX]);
         compute_row<Group, false>(
             arguments, interior, point, point.at[kX] + count,

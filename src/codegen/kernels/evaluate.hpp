@@ -11,7 +11,7 @@ enum class Known {
   nothing,
   dense,    // elements are adjacent along x
   inside,   // and each window that `has_interior` lies within its source
-  aligned,  // and every row that is read is made of whole, aligned 4-byte words
+  aligned,  // and every row that is read is made of whole, aligned 8-byte words
 
 };
 
@@ -22,6 +22,10 @@ struct Site {
   const Coordinates* extents;
   Point point;
   int step;
+  /// It is element `in_run` of the `run` that a thread takes from `run_start` along x.
+  Index run_start = 0;
+  int in_run = 0;
+  int run = 1;
 };
 
 template <class Stage, class Memory, Known Assumed, class Group, class FromNode>
@@ -39,6 +43,43 @@ struct MemoryFetch {
   template <class Int>
   T operator()(const Array<Int, kAxes>& offsets) const {
     const Buffer& buffer = site.arguments->buffers[Read::kBuffer];
+    if constexpr (kInside && !Read::kInlined) {
+      return beside_anchor(buffer, offsets);
+    } else {
+      return anywhere(buffer, offsets);
+    }
+  }
+
+ private:
+  static constexpr int kLargestInt = 0x7FFFFFFF;
+
+  T beside_anchor(const Buffer& buffer, const Offsets& offsets) const {
+    const char* row = buffer.data + site.point.frame * buffer.frame_stride;
+    Index moved = 0;
+    for_axes<Read::kRank>([&]<int Axis>(Constant<Axis>) {
+      if constexpr (Axis != kX) {
+        row += (site.point.at[Axis] - buffer.origin[Axis]) * buffer.stride[Axis];
+        moved += offsets[Axis] * buffer.stride[Axis];
+      }
+    });
+    constexpr int kSize = sizeof(T);
+    if constexpr (Assumed == Known::aligned && Read::shares_words()) {
+      using Anchored = typename Read::template AnchorOf<kX>;
+      constexpr int kStride = Anchored::kScale * kSize;
+      if (site.run * kStride % 8 == 0) {
+        // A constant, so the taps of a run that fall in one word share its load.
+        const int byte = site.in_run * kStride + (Anchored::kOffset + offsets[kX]) * kSize;
+        const auto word =
+            Memory::load_whole_word(row + site.run_start * kStride + moved + (byte & ~7));
+        return same_bits<Array<T, 8 / kSize>>(word >> (8 * (byte & 7)))[0];
+      }
+    }
+    const char* anchor = row + (site.point.at[kX] - buffer.origin[kX]) * kSize;
+    return Memory::template load<T>(anchor + moved + offsets[kX] * kSize);
+  }
+
+  template <class Int>
+  T anywhere(const Buffer& buffer, const Array<Int, kAxes>& offsets) const {
     Point point = site.point;
     bool outside = false;
     for_axes<Read::kRank>([&]<int Axis>(Constant<Axis>) {
@@ -57,37 +98,22 @@ struct MemoryFetch {
     return outside ? Read::fill(*site.arguments) : element(buffer, point);
   }
 
- private:
-  static constexpr int kLargestInt = 0x7FFFFFFF;
-
   T element(const Buffer& buffer, const Point& point) const {
     if constexpr (Read::kInlined) {
-      constexpr Known kPassed = kInside ? Assumed : kDense ? Known::dense : Known::nothing;
+      constexpr Known kPassed = kInside ? Known::inside : kDense ? Known::dense : Known::nothing;
       return evaluate<typename Read::Producer, Memory, kPassed>(
           Site<Group>{site.arguments, &buffer.extent, point, site.step}, 0);
     } else {
-      const char* row = buffer.data + point.frame * buffer.frame_stride;
-      Index column = 0;
+      Index offset = point.frame * buffer.frame_stride;
       for_axes<Read::kRank>([&]<int Axis>(Constant<Axis>) {
-        constexpr bool kMayWrap = !kInside && (Read::rule(Axis) == kWrap || Group::periodic(Axis));
         // A whole read needs all of its source, so that buffer starts at the origin.
-        Index local = Read::kWhole || (Axis == kX && Assumed == Known::aligned)
-                          ? point.at[Axis]
-                          : point.at[Axis] - buffer.origin[Axis];
-        if constexpr (kMayWrap && !Read::kWhole) local = wrapped(local, buffer.extent[Axis]);
-        if constexpr (Axis == kX) {
-          column = local * (kDense ? static_cast<Index>(sizeof(T)) : buffer.stride[kX]);
-        } else {
-          row += local * buffer.stride[Axis];
-        }
+        Index local = Read::kWhole ? point.at[Axis] : point.at[Axis] - buffer.origin[Axis];
+        if constexpr (!Read::kWhole && (Read::rule(Axis) == kWrap || Group::periodic(Axis)))
+          local = wrapped(local, buffer.extent[Axis]);
+        offset +=
+            local * (kDense && Axis == kX ? static_cast<Index>(sizeof(T)) : buffer.stride[Axis]);
       });
-      if constexpr (Assumed == Known::aligned && sizeof(T) < 4 && sizeof(T) == alignof(T)) {
-        // Neighbouring taps then share one load.
-        const unsigned word = Memory::load_whole_word(row + column - (column & 3));
-        return same_bits<Array<T, 4 / sizeof(T)>>(word >> (8 * static_cast<int>(column & 3)))[0];
-      } else {
-        return Memory::template load<T>(row + column);
-      }
+      return Memory::template load<T>(buffer.data + offset);
     }
   }
 };

@@ -2,9 +2,28 @@
 // not cost a launch each. Which groups run, and in what order, is a launch argument.
 #pragma once
 
+#include "codegen/kernels/collect.hpp"
 #include "codegen/kernels/gpu_memory.hpp"
 
 namespace headrace::kernels {
+
+/// A small direct group in the least code and the fewest turns: one element a thread, edges tested.
+template <class Group>
+struct GpuSmall {
+  using Arguments = typename Group::Arguments;
+
+  template <class Memory, int Threads>
+  static void run(const Arguments& arguments, const Box& box, Worker /*worker*/,
+                  char* /*scratch*/) {
+    const auto elements = static_cast<unsigned>(volume(arguments.header.extent));
+    HEADRACE_NO_UNROLL
+    for (unsigned number = simt::thread_index(); number < elements; number += Threads) {
+      compute_elements<Group, Memory, 1, Known::nothing>(
+          arguments,
+          point_in_frame<Group::kRank>(number, arguments.header.extent, box.first_frame));
+    }
+  }
+};
 
 template <class T>
 struct Named {
@@ -17,6 +36,12 @@ struct GpuChain {
 
   template <class Memory, int Threads>
   static void run(const Arguments& chain, Worker worker, char* scratch) {
+    // Indexed at run time, a launch's arguments are slow to read where they lie.
+    using Unit = simt::WordOf<16>::Type;
+    for (int i = simt::thread_index(); i * 16 < chain.offset[chain.links]; i += Threads) {
+      reinterpret_cast<Unit*>(scratch)[i] = reinterpret_cast<const Unit*>(&chain.bytes)[i];
+    }
+    simt::barrier();
     Memory::await_earlier_launch();
     HEADRACE_NO_UNROLL
     for (int link = 0; link < chain.links; ++link) {
@@ -24,8 +49,8 @@ struct GpuChain {
         using Own = typename TypeAt<Part, Tuple<Named<Runner>...>>::Type;
         if (chain.part[link] != Part) return;
         run_link<Own, Memory, Threads>(
-            *reinterpret_cast<const typename Own::Arguments*>(&chain.bytes[chain.offset[link]]),
-            worker.index, scratch);
+            *reinterpret_cast<const typename Own::Arguments*>(scratch + chain.offset[link]),
+            worker.index, scratch + ChainArguments::kBytes);
       });
       simt::barrier();
     }

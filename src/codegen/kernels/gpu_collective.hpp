@@ -175,8 +175,7 @@ struct GpuHistogram {
         share_of(volume(runs), share.at[kX], arguments.buffers[Collector::kResult].extent[kY]);
     HEADRACE_NO_UNROLL
     for (Index number = range.begin + simt::thread_index(); number < range.end; number += Threads) {
-      Point point = point_numbered<Group::kRank>(number, runs, 0);
-      point.frame = share.frame;
+      Point point = point_in_frame<Group::kRank>(number, runs, share.frame);
       point.at[kX] *= Width;
       compute_run<Group, Memory, Width>(arguments, interior, point, arguments.header.extent[kX],
                                         count);
@@ -218,8 +217,7 @@ struct GpuEmit {
 
   template <class Memory, class Sink>
   static Index emit(const Arguments& arguments, Index frame, Index index, const Sink& sink) {
-    Point point = point_numbered<Group::kRank>(index, arguments.header.extent, 0);
-    point.frame = frame;
+    const Point point = point_in_frame<Group::kRank>(index, arguments.header.extent, frame);
     return compute_elements<Group, Memory, 1, Known::nothing>(arguments, point, sink)[0];
   }
 

@@ -100,8 +100,8 @@ struct GpuMemory {
         [&](int i) { simt::store(reinterpret_cast<Word*>(address) + i, words[i]); });
   }
 
-  static unsigned load_whole_word(const char* address) {
-    return simt::opaque(load<unsigned>(address));
+  static unsigned long load_whole_word(const char* address) {
+    return simt::opaque(load<unsigned long>(address));
   }
 
   /// Adjacent elements, in wide words if their address allows.

@@ -80,9 +80,13 @@ struct Window : Declared {
     return !Whole && rises<AnchorOf<0>>() && rises<AnchorOf<1>>() && rises<AnchorOf<2>>() &&
            rises<AnchorOf<3>>();
   }
-  static consteval bool reads_rows() {
-    return kVia == Via::memory && !kInlined && sizeof(T) < 4 && has_interior() &&
-           Declared::moves(kX);
+  /// Whether the taps of neighbouring elements are narrow, and at fixed places in the same words.
+  static consteval bool shares_words() {
+    if constexpr (kVia == Via::memory && !kInlined && sizeof(T) < 4 && sizeof(T) == alignof(T) &&
+                  has_interior()) {
+      return Declared::moves(kX) && AnchorOf<kX>::kFollows == kX && AnchorOf<kX>::kDivisor == 1;
+    }
+    return false;
   }
   template <class Anchored>
   static consteval bool rises() {
@@ -109,7 +113,7 @@ struct Intrinsic : NoSpan {
   static constexpr Via kVia = Kind;
   static consteval int rule(int /*axis*/) { return kClamp; }
   static consteval bool meets_border(int /*axis*/) { return false; }
-  static consteval bool reads_rows() { return false; }
+  static consteval bool shares_words() { return false; }
 };
 using PositionRead = Intrinsic<Via::position>;
 using StepRead = Intrinsic<Via::step>;
@@ -147,7 +151,7 @@ struct Stage {
     ((margin = Read::meets_border(axis) ? greater(margin, Read::high(axis)) : margin), ...);
     return margin;
   }
-  static consteval bool reads_windows() { return (Read::reads_rows() || ...); }
+  static consteval bool shares_words() { return (Read::shares_words() || ...); }
   static consteval bool mirrors([[maybe_unused]] int axis) {
     return ((Read::meets_border(axis) && Read::rule(axis) == kMirror) || ...);
   }
@@ -159,7 +163,7 @@ struct Load {
   using Element = T;
   using Need = Needed;
   static constexpr bool kIsLoad = true;
-  static consteval bool reads_windows() { return false; }
+  static consteval bool shares_words() { return false; }
   static constexpr int kBuffer = BufferIndex;
 };
 
@@ -173,7 +177,7 @@ struct Call {
   static constexpr bool kIsLoad = false;
   static constexpr int kBuffer = BufferIndex;
   static constexpr int kStep = Step;
-  static consteval bool reads_windows() { return Stage::reads_windows(); }
+  static consteval bool shares_words() { return Stage::shares_words(); }
   static consteval int source(int read) { return Integers<Source...>::at(read); }
 };
 

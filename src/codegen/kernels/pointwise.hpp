@@ -82,7 +82,9 @@ auto compute_elements(const typename Group::Arguments& arguments, const Point& f
         Point point = first;
         point.at[kX] += i;
         own[i] = evaluate<typename Node::Stage, Memory, Assumed>(
-            site_at<Group>(arguments, point, Node::kStep), [&]<int R>(Constant<R>) {
+            Site<Group>{&arguments, &arguments.header.extent, point, Node::kStep, first.at[kX], i,
+                        Width},
+            [&]<int R>(Constant<R>) {
               using Read = TypeAt<R, typename Node::Stage::Reads>;
               if constexpr (Read::kVia == Via::sink) {
                 return sink;
@@ -107,8 +109,8 @@ auto compute_elements(const typename Group::Arguments& arguments, const Point& f
 
 /// Whether neighbouring elements read neighbouring cells, narrow enough to share a word.
 template <class Group, int... N>
-consteval bool reads_windows(Integers<N...> /*nodes*/) {
-  return (TypeAt<N, typename Group::Nodes>::reads_windows() || ...);
+consteval bool shares_words(Integers<N...> /*nodes*/) {
+  return (TypeAt<N, typename Group::Nodes>::shares_words() || ...);
 }
 
 /// Computes `Width` elements from `point`, or those before `end`, and calls `visit(i, last node's
@@ -121,7 +123,7 @@ void compute_run(const typename Group::Arguments& arguments, const Interior& int
       interior.holds_row<Group::kRank>(point)) {
     point.at[kX] &= -Width;  // tells the compiler which elements share an enlarged source's
     const auto values = [&] {
-      if constexpr (Width > 1 && reads_windows<Group>(typename Group::Nodes::Positions{})) {
+      if constexpr (Width > 1 && shares_words<Group>(typename Group::Nodes::Positions{})) {
         if (arguments.header.aligned != 0)
           return compute_elements<Group, Memory, Width, Known::aligned>(arguments, point);
       }

@@ -28,6 +28,15 @@ Point point_numbered(Index number, const Coordinates& counts, Index first_frame)
   return point;
 }
 
+/// The same for a number within one frame, which spares a division.
+template <int Rank>
+Point point_in_frame(Index number, const Coordinates& counts, Index frame) {
+  Point point = point_numbered<Rank - 1>(number, counts, 0);
+  point.at[kAxes - Rank] = point.frame;
+  point.frame = frame;
+  return point;
+}
+
 struct Range {
   Index begin;
   Index end;
