@@ -33,7 +33,8 @@ bool can_sum(std::span<const Term> terms, std::int64_t target, int& tries) {
       std::max<std::int64_t>(graph::ceil_div(target - rest, terms[0].stride), 0);
   for (std::int64_t index = first; index <= std::min(target / terms[0].stride, terms[0].most);
        ++index) {
-    if (--tries < 0 || can_sum(terms.subspan(1), target - index * terms[0].stride, tries))
+    --tries;
+if (tries < 0 || can_sum(terms.subspan(1), target - index * terms[0].stride, tries))
       return true;
   }
   return false;

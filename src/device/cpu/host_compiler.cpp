@@ -44,7 +44,7 @@ std::optional<fs::path> find_program(const fs::path& name) {
       name.has_parent_path() ? std::vector<std::string>{"."} : split(environment("PATH"), ':');
   for (const std::string& directory : directories) {
     std::error_code ignored;
-    const fs::path path = fs::absolute(directory / name, ignored);
+    fs::path path = fs::absolute(directory / name, ignored);
     if (fs::is_regular_file(path, ignored) && ::access(path.c_str(), X_OK) == 0) return path;
   }
   return std::nullopt;
