@@ -24,6 +24,7 @@ namespace headrace::kernels {
 
 struct CpuMemory {
   static void await_earlier_launch() {}
+  static const char* opaque(const char* address) { return address; }
   static void raise(long* alarm, long value) {
     long seen = __atomic_load_n(alarm, __ATOMIC_RELAXED);
     while (seen < value && !__atomic_compare_exchange_n(alarm, &seen, value, true, __ATOMIC_RELAXED,

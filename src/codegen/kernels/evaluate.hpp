@@ -51,15 +51,16 @@ struct MemoryFetch {
   }
 
  private:
+  static constexpr int kWidestUnrolled = 16;
   static constexpr int kLargestInt = 0x7FFFFFFF;
 
   T beside_anchor(const Buffer& buffer, const Offsets& offsets) const {
     const char* row = buffer.data + site.point.frame * buffer.frame_stride;
-    Index moved = 0;
+    int moved = 0;  // an interior exists only where this cannot overflow
     for_axes<Read::kRank>([&]<int Axis>(Constant<Axis>) {
       if constexpr (Axis != kX) {
         row += (site.point.at[Axis] - buffer.origin[Axis]) * buffer.stride[Axis];
-        moved += offsets[Axis] * buffer.stride[Axis];
+        moved += offsets[Axis] * static_cast<int>(buffer.stride[Axis]);
       }
     });
     constexpr int kSize = sizeof(T);
@@ -75,6 +76,11 @@ struct MemoryFetch {
       }
     }
     const char* anchor = row + (site.point.at[kX] - buffer.origin[kX]) * kSize;
+    if constexpr (Read::size(kX) > kWidestUnrolled) {
+      // Offsets are likely computed in a loop. Shown the anchor's terms, the compiler adds them up
+      // anew for each tap.
+      return Memory::template load<T>(Memory::opaque(anchor) + (moved + offsets[kX] * kSize));
+    }
     return Memory::template load<T>(anchor + moved + offsets[kX] * kSize);
   }
 

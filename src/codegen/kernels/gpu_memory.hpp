@@ -100,6 +100,10 @@ struct GpuMemory {
         [&](int i) { simt::store(reinterpret_cast<Word*>(address) + i, words[i]); });
   }
 
+  static const char* opaque(const char* address) {
+    return reinterpret_cast<const char*>(simt::opaque(reinterpret_cast<unsigned long>(address)));
+  }
+  /// Not narrowed to the bytes that are used.
   static unsigned long load_whole_word(const char* address) {
     return simt::opaque(load<unsigned long>(address));
   }

@@ -53,7 +53,7 @@ struct VariableAnchor {
   static Index at(const Args& arguments, const Coordinates& place) {
     const auto& map = arguments.template value<IndexMap, MapOffset>();
     const Index scaled =
-        (Follows == kNone ? 0 : place[greater(Follows, 0)] * map.scale) + map.offset;
+        (Follows == kNone ? 0 : place[Follows == kNone ? 0 : Follows] * map.scale) + map.offset;
     return map.divisor == 1 ? scaled : floor_div(scaled, map.divisor);
   }
 };

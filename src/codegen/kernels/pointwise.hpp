@@ -37,6 +37,12 @@ void narrow_to_reads(const Args& arguments, Interior& interior) {
               (source.begin[Axis] - Read::low(Axis)) * Anchored::kDivisor - Anchored::kOffset;
           const Index high =
               (source.end[Axis] - Read::high(Axis)) * Anchored::kDivisor - Anchored::kOffset;
+          if constexpr (Axis != kX && Read::moves(Axis)) {
+            // Rows of a window are found in 32 bits.
+            constexpr Index kWidest = (1 << 29) / greater(-Read::low(Axis), Read::high(Axis));
+            const Index stride = arguments.buffers[Read::kBuffer].stride[Axis];
+            if (stride > kWidest || stride < -kWidest) interior.end[kX] = 0;
+          }
           if constexpr (Anchored::kFollows == kNone) {
             if (low > 0 || high <= 0) interior.end[kX] = 0;
           } else {

@@ -27,7 +27,7 @@ inline unsigned shuffle_down(unsigned word, int lanes) {
 }
 inline unsigned shuffle(unsigned word, int lane) { return __shfl_sync(~0U, word, lane); }
 
-/// Keeps the compiler from narrowing the load of a word to the bytes that it sees used.
+/// Hides from the compiler where a value comes from.
 inline unsigned long opaque(unsigned long word) {
   asm("" : "+l"(word));
   return word;
