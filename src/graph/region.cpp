@@ -7,7 +7,8 @@ namespace headrace::graph {
 namespace {
 
 std::int64_t modulo(std::int64_t value, std::int64_t period) {
-  return value - floor_div(value, period) * period;
+  const std::int64_t rest = value % period;
+  return rest < 0 ? rest + period : rest;
 }
 
 Interval mirrored(Interval named, std::int64_t extent) {

@@ -35,11 +35,10 @@ void require_portable(const Type& type, std::size_t max_bytes, std::string_view 
     refuse("is local to a function" + remedy);
   }
   if (!type.trivially_copyable) refuse("is not trivially copyable");
-  if (!type.pointer_free) {
-    refuse(
-        "holds a pointer, reference or union (pass arrays to a stage as reads), or has "
-        "constructors of which none is constexpr");
-  }
+  const Type* scalar = &type;
+  while (scalar->component != nullptr) scalar = scalar->component;
+  if (!type.pointer_free || !scalar->pointer_free)
+    refuse("holds a pointer, reference or union; pass arrays to a stage as reads");
   if (name.starts_with("long double") || mentions("<long double")) {
     refuse("has no GPU form; use double");
   }

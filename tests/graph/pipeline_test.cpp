@@ -4,6 +4,15 @@
 #include "support/pipelines.hpp"
 #include "support/throws.hpp"
 
+namespace accepted {
+
+struct Constructed {
+  explicit Constructed(float given) : value(given) {}
+  float value;
+};
+
+}  // namespace accepted
+
 namespace refused {
 
 struct Table {
@@ -59,6 +68,8 @@ TEST_F(Building, RefusesTypesThatAKernelCannotHaveByName) {
   EXPECT_ERROR("input 'y': the type 'float*' holds a pointer", p.input<float*, 1>("y"));
   EXPECT_ERROR("'long double' has no GPU form", p.input<long double, 1>("y"));
   EXPECT_ERROR("'refused::Wide' is aligned to 32", p.input<refused::Wide, 1>("y"));
+  EXPECT_ERROR("holds a pointer", (p.input<std::array<int*, 2>, 1>("y")));
+  EXPECT_NO_THROW((p.input<accepted::Constructed, 1>("z")));
 #ifndef __clang__
   EXPECT_ERROR("'refused::Table' holds a pointer", p.stage(refused::Table{}, at(x)));
   EXPECT_ERROR("'refused::Nested' holds a pointer", p.param("n", refused::Nested{}));

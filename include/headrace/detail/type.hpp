@@ -30,7 +30,7 @@ constexpr bool is_pointer_free() {
 #ifdef __clang__  // its constant bit_cast also rejects complex numbers and bit-fields
   return !std::is_pointer_v<T>;
 #else
-  return ConstantFromBytes<T>;
+  return ConstantFromBytes<T> || !__is_literal_type(T);  // no constant has such a type
 #endif
 }
 

@@ -24,36 +24,12 @@ inline constexpr bool kSame = false;
 template <class A>
 inline constexpr bool kSame<A, A> = true;
 
-// The optimiser rewrites a chain of minima as maxima of negated values, and CUDA 13.0's assembler
-// drops a negation when it fuses three of them. As instructions, they stay as they are written.
-#ifdef __CUDACC_RTC__
-inline int lesser_int(int a, int b) {
-  int result = 0;
-  asm("min.s32 %0, %1, %2;" : "=r"(result) : "r"(a), "r"(b));
-  return result;
-}
-inline int greater_int(int a, int b) {
-  int result = 0;
-  asm("max.s32 %0, %1, %2;" : "=r"(result) : "r"(a), "r"(b));
-  return result;
-}
-#else
-inline int lesser_int(int a, int b) { return b < a ? b : a; }
-inline int greater_int(int a, int b) { return a < b ? b : a; }
-#endif
-
 template <class T>
 constexpr T lesser(T a, T b) {
-  if constexpr (kSame<T, int>) {
-    if (!__builtin_is_constant_evaluated()) return lesser_int(a, b);
-  }
   return b < a ? b : a;
 }
 template <class T>
 constexpr T greater(T a, T b) {
-  if constexpr (kSame<T, int>) {
-    if (!__builtin_is_constant_evaluated()) return greater_int(a, b);
-  }
   return a < b ? b : a;
 }
 template <class T>

@@ -46,6 +46,17 @@ int moved_offset(Int place, int offset, Int extent, bool& outside) {
   }
 }
 
+/// For a bound that indices are clamped to. Seeing its terms, the optimiser may turn a chain of
+/// minima into maxima of negated values, and CUDA 13.0's assembler drops a negation when it fuses
+/// three of those.
+template <class Int>
+Int sealed(Int bound) {
+#ifdef __CUDACC_RTC__
+  if constexpr (sizeof(Int) == 4) asm("" : "+r"(bound));
+#endif
+  return bound;
+}
+
 /// One axis of a task with its halo: the only indices that it may load.
 template <class Int>
 struct HeldRange {
@@ -68,8 +79,8 @@ HeldRange<Int> held_range(const Header& header, const Box& task) {
   const auto extent = static_cast<Int>(header.extent[Axis]);
   const Int first = static_cast<Int>(task.begin[Axis]) + Halo::low(Axis);
   const Int last = static_cast<Int>(task.end[Axis]) - 1 + Halo::high(Axis);
-  if (Group::periodic(Axis)) return {first, last, extent};
-  return {greater<Int>(first, 0), lesser<Int>(last, extent - 1), extent};
+  if (Group::periodic(Axis)) return {sealed(first), sealed(last), extent};
+  return {sealed(greater<Int>(first, 0)), sealed(lesser<Int>(last, extent - 1)), extent};
 }
 
 /// The byte offset of a field's index along one axis. `MayWrap`: the index came through a wrapped

@@ -41,8 +41,8 @@ class Strip {
     x_ = first_column_ + lane_index() * kWidth;
     if constexpr (kAligned) {
       const int past = end[kX] + kRight;
-      held[kX].first = kPeriodic ? first_column_ : greater(first_column_, 0);
-      held[kX].last = (kPeriodic ? past : lesser(past, held[kX].extent)) - kWidth;
+      held[kX].first = sealed(kPeriodic ? first_column_ : greater(first_column_, 0));
+      held[kX].last = sealed((kPeriodic ? past : lesser(past, held[kX].extent)) - kWidth);
     }
     lane_place = place<kX>(x_);
   }
