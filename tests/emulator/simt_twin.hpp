@@ -76,6 +76,11 @@ Word load_cached(const Word* address) {
 }
 
 template <class Word>
+Word load_early(const Word* address) {
+  return load_cached(address);
+}
+
+template <class Word>
 Word load_coherent(const Word* address) {
   return load_cached(address);
 }

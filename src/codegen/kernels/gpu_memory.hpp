@@ -73,12 +73,15 @@ struct GpuMemory {
   /// Every thread calls this before it first touches global memory.
   static void await_earlier_launch() { simt::await_earlier_launch(); }
 
-  template <class Word, int Count>
+  /// `Early`: the words are not needed for a while.
+  template <bool Early = false, class Word, int Count>
   static void load_words(const char* address, Array<Word, Count>& words) {
     repeat<Count>([&](int i) {
       const Word* word = reinterpret_cast<const Word*>(address) + i;
       if constexpr (Coherent) {
         words[i] = simt::load_coherent(word);
+      } else if constexpr (Early) {
+        words[i] = simt::load_early(word);
       } else {
         words[i] = simt::load_cached(word);
       }

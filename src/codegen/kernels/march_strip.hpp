@@ -92,7 +92,7 @@ class Strip {
   template <class T, class Memory, Path Tested>
   void load(const Buffer& buffer, const char* lane, Packed<T>& words) const {
     if constexpr (kAligned) {
-      Memory::load_words(lane, words);
+      Memory::template load_words<true>(lane, words);
     } else {
       Cells<T, kWidth> row;
       if (Tested == Path::interior && whole_lane<T>(buffer, held[kX].first, held[kX].last + 1)) {

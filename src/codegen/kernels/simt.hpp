@@ -75,6 +75,12 @@ Word load_cached(const Word* address) {
   return *address;
 }
 
+/// The same, issued where it stands: the compiler would move a plain load down to its first use.
+template <class Word>
+Word load_early(const Word* address) {
+  return __ldca(address);
+}
+
 /// For memory that another block of the launch may have written: bypasses L1.
 template <class Word>
 Word load_coherent(const Word* address) {
