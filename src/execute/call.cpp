@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdlib>
 #include <span>
+#include <utility>
 
 #include "execute/overlap.hpp"
 #include "graph/fail.hpp"
@@ -124,7 +125,7 @@ void Call::bind(const Bindings& given_inputs, const Bindings& given_outputs,
     bind_input_shape(port, view.extents);
     inputs[index] = array_of(view, field.rank, port, "input");
   }
-  infer_sizes(*graph_, sizes);
+  update_sizes();
   for (std::size_t index = 0; index < outputs.size(); ++index) {
     const Port& port = graph_->outputs[index];
     const graph::Field& field = graph_->fields[port.field];
@@ -146,7 +147,14 @@ void Call::bind_shapes(const Shapes& shapes, const Arguments& arguments) {
     if (!shapes.contains(port.name)) fail("the shape of input '{}' is missing", port.name);
     bind_input_shape(port, shapes.at(port.name));
   }
+  update_sizes();
+}
+
+void Call::update_sizes() {
+  if (inferred_frames_ == sizes.frames) return;
+  inferred_frames_.reset();
   infer_sizes(*graph_, sizes);
+  inferred_frames_ = sizes.frames;
 }
 
 Shape Call::output_shape(std::size_t output) const {
@@ -178,7 +186,8 @@ void Call::bind_params(const Arguments& arguments) {
       fail("parameter '{}' does not fit in 63 bits", name);
     }
     params[index] = &value;
-    sizes.integers[index] = value.integer.value_or(0);
+    const std::int64_t integer = value.integer.value_or(0);
+    if (std::exchange(sizes.integers[index], integer) != integer) inferred_frames_.reset();
   }
 }
 
@@ -191,8 +200,9 @@ void Call::bind_input_shape(const Port& input, const Shape& shape) {
   if (std::ranges::any_of(shape, [](std::int64_t extent) { return extent < 0; })) {
     fail("input '{}' has shape {}, with a negative extent", input.name, to_string(shape));
   }
-  sizes.extents[input.field] = graph::kUnitExtents;
-  std::copy_backward(shape.end() - rank, shape.end(), sizes.extents[input.field].end());
+  graph::Extents extents = graph::kUnitExtents;
+  std::copy_backward(shape.end() - rank, shape.end(), extents.end());
+  if (std::exchange(sizes.extents[input.field], extents) != extents) inferred_frames_.reset();
   if (shape.size() == rank) return;
   if (batched_ != nullptr && shape[0] != sizes.frames) {
     fail("input '{}' has {} frames, but input '{}' has {}", input.name, shape[0], batched_->name,

@@ -1,6 +1,7 @@
 // One run's arrays and parameters, checked against the graph. Reusing a Call allocates nothing.
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include <headrace/program.hpp>
@@ -34,11 +35,14 @@ class Call {
  private:
   void bind_params(const Arguments& arguments);
   void bind_input_shape(const graph::Port& input, const Shape& shape);
+  void update_sizes();
   void check_overlaps();
 
   const graph::Graph* graph_;
   /// The first input with a batch axis.
   const graph::Port* batched_ = nullptr;
+  /// Set while the rest of `sizes` follows from its present inputs and integers.
+  std::optional<std::int64_t> inferred_frames_;
 };
 
 }  // namespace headrace::execute

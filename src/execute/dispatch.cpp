@@ -11,6 +11,8 @@ using transfer::Array;
 
 /// A long loop is submitted in batches of about this many launches, which replay one graph.
 constexpr int kBatchLaunches = 128;
+/// The first is short, so that the GPU works while the host prepares the rest.
+constexpr int kFirstBatchLaunches = 16;
 
 /// Gives a fold's result the axis back that it drops, with an extent of 1.
 void restore_axis(kernels::Buffer& buffer, int axis) {
@@ -102,7 +104,9 @@ void Dispatcher::run_loop(graph::LoopId id, graph::Interval steps) {
     } else {
       run_steps(body, step++);
     }
-    if (launched_ - flushed_ >= kBatchLaunches && rounds % 2 == 1) {
+    const bool first_of_many = flushed_ == 0 && rounds > kFirstBatchLaunches;
+    if (launched_ - flushed_ >= (first_of_many ? kFirstBatchLaunches : kBatchLaunches) &&
+        rounds % 2 == 1) {
       queue_->flush();
       flushed_ = launched_;
     }
