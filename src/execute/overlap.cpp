@@ -34,7 +34,7 @@ bool can_sum(std::span<const Term> terms, std::int64_t target, int& tries) {
   for (std::int64_t index = first; index <= std::min(target / terms[0].stride, terms[0].most);
        ++index) {
     --tries;
-if (tries < 0 || can_sum(terms.subspan(1), target - index * terms[0].stride, tries))
+    if (tries < 0 || can_sum(terms.subspan(1), target - index * terms[0].stride, tries))
       return true;
   }
   return false;
