@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <bit>
 
+#include "plan/cpu_candidates.hpp"
+
 namespace headrace::plan {
 namespace {
 
@@ -85,21 +87,10 @@ std::vector<Tactic> march_tactics(const Group& group, Tactic tactic) {
   return tactics;
 }
 
-std::vector<Tactic> cpu_tactics(const Group& group, const Tactic& tactic) {
-  std::vector<Tactic> tactics;
-  for (const std::int64_t elements : {1 << 16, 1 << 15, 1 << 14, 1 << 12}) {
-    for (const std::int64_t row : {1024, 512, 256, 64}) {
-      for (const Extents& tile : shapes_of(group.rank, elements, row)) {
-        add_tile(tactics, tactic, tile, group.rank);
-      }
-    }
-  }
-  return tactics;
-}
-
 }  // namespace
 
 std::vector<Tactic> candidate_tactics(const Group& group, Kind kind, Target target) {
+  if (target == Target::cpu) return cpu_tactics(group, kind);
   const Tactic base{.kind = kind, .steps = group.steps};
   if (kind == Kind::collective) {
     // Only a histogram takes a width.
@@ -107,8 +98,6 @@ std::vector<Tactic> candidate_tactics(const Group& group, Kind kind, Target targ
     wide.width = vector_width(group);
     return {wide, base};
   }
-  if (target == Target::cpu)
-    return kind == Kind::march ? std::vector<Tactic>{} : cpu_tactics(group, base);
   if (kind == Kind::direct) return gpu_direct_tactics(group, base);
   return kind == Kind::tile ? gpu_tile_tactics(group, base) : march_tactics(group, base);
 }

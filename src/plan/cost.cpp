@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "plan/cpu_cost.hpp"
+
 namespace headrace::plan {
 namespace {
 
@@ -23,10 +25,6 @@ constexpr std::int64_t kRegistersPerCore = 65536;
 constexpr std::int64_t kMaxRegisters = 248;
 
 constexpr double kMostReadPerElement = 16;
-
-constexpr double kCpuLaunchSeconds = 1e-5;
-constexpr double kCpuBytesPerCycle = 40;
-constexpr double kCpuRowCycles = 40;
 
 /// A functor's body is opaque, so its work is guessed from what it reads.
 double work_of(const Graph& graph, const Group& group, const Node& node) {
@@ -84,24 +82,15 @@ class Model {
   }
 
   Cost cost() const {
-    Cost cost{};
-    for (const Port& port : group_.ports) {
-      if (port.role != Role::read && port.role != Role::written) continue;
-      const double elements = std::min(
-          static_cast<double>(graph::volume(workload_.fields[port.field]) * workload_.frames),
-          kMostReadPerElement * elements_);
-      (port.role == Role::written ? cost.bytes_written : cost.bytes_read) +=
-          elements * static_cast<double>(graph_.fields[port.field].type->size);
-    }
+    Cost cost = port_traffic(graph_, group_, workload_);
     const bool cached =
         cost.bytes_read + cost.bytes_written < 0.5 * static_cast<double>(machine_.cache_bytes);
     // Neighbouring tasks run together, so the cache serves much of their shared halo.
     cost.bytes_read *= 1 + 0.5 * (overlap_ - 1);
     const double memory =
         (cost.bytes_read + cost.bytes_written) / machine_.bytes_per_second / (cached ? 1.5 : 0.85);
-    const bool gpu = machine_.target == Target::gpu;
-    const double compute = (gpu ? gpu_cycles() : cpu_cycles()) / machine_.cycles_per_second;
-    cost.seconds = (gpu ? kGpuLaunchSeconds : kCpuLaunchSeconds) + std::hypot(memory, compute);
+    const double compute = gpu_cycles() / machine_.cycles_per_second;
+    cost.seconds = kGpuLaunchSeconds + std::hypot(memory, compute);
     return cost;
   }
 
@@ -191,29 +180,6 @@ class Model {
     return spills * std::hypot(tasks_per_core() * warp / kWarpsIssuedPerCycle, waves * alone);
   }
 
-  double cpu_cycles() const {
-    double task = 0;
-    const bool collective = tactic_.kind == Kind::collective;
-    const bool tiled = tactic_.kind == Kind::tile;
-    const bool fits =
-        layout_.scratch_bytes * 2 <= static_cast<std::int64_t>(machine_.scratch_bytes);
-    for (const Node& node : group_.nodes) {
-      double rows = 1;
-      for (int axis = 0; axis < kX; ++axis)
-        rows *= task_[axis] + static_cast<double>(node.need[axis].size() - 1);
-      const double columns = task_[kX] + static_cast<double>(node.need[kX].size() - 1);
-      const double passes = tiled ? (node.port != kNone && !node.is_load() ? 2 : 1) : 0;
-      const double lane = static_cast<double>(std::min<std::size_t>(node.type->size, 4));
-      const double gathers = taps_of(graph_, group_, node, true) * (tiled                    ? 40
-                                                                    : group_.inlined.empty() ? 0.5
-                                                                                             : 8);
-      const double element = (work_of(graph_, group_, node) + gathers + passes * (fits ? 2 : 8)) *
-                             lane / kCpuBytesPerCycle;
-      task += rows * (columns * element + (collective ? 0 : tiled ? passes : 0.3) * kCpuRowCycles);
-    }
-    return tasks_per_core() * (task + (collective ? 0 : 500));
-  }
-
   const Graph& graph_;
   const Group& group_;
   const Tactic& tactic_;
@@ -241,8 +207,24 @@ std::int64_t resident_warps(const Tactic& tactic, const Layout& layout, const Ma
   return std::max<std::int64_t>(warps / tactic.warps, 1) * tactic.warps * machine.cores;
 }
 
+Cost port_traffic(const Graph& graph, const Group& group, const Workload& workload) {
+  const auto computed = static_cast<double>(graph::volume(workload.extents) * workload.frames);
+  Cost cost{};
+  for (const Port& port : group.ports) {
+    if (port.role != Role::read && port.role != Role::written) continue;
+    const double elements =
+        std::min(static_cast<double>(graph::volume(workload.fields[port.field]) * workload.frames),
+                 kMostReadPerElement * computed);
+    (port.role == Role::written ? cost.bytes_written : cost.bytes_read) +=
+        elements * static_cast<double>(graph.fields[port.field].type->size);
+  }
+  return cost;
+}
+
 Cost estimate(const Graph& graph, const Group& group, const Tactic& tactic, const Layout& layout,
               const Workload& workload, const Machine& machine) {
+  if (machine.target == Target::cpu)
+    return estimate_on_cpu(graph, group, tactic, layout, workload, machine);
   return Model(graph, group, tactic, layout, workload, machine).cost();
 }
 

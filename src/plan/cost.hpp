@@ -25,6 +25,9 @@ struct Cost {
 Cost estimate(const graph::Graph& graph, const Group& group, const Tactic& tactic,
               const Layout& layout, const Workload& workload, const Machine& machine);
 
+/// The bytes of a launch that touches each element of its ports once; no time.
+Cost port_traffic(const graph::Graph& graph, const Group& group, const Workload& workload);
+
 /// How many marching warps the whole GPU holds at once.
 std::int64_t resident_warps(const Tactic& tactic, const Layout& layout, const Machine& machine);
 

@@ -4,6 +4,7 @@
 
 #include "graph/fail.hpp"
 #include "plan/arena.hpp"
+#include "plan/cpu_layout.hpp"
 
 namespace headrace::plan {
 namespace {
@@ -16,8 +17,6 @@ constexpr int kMaxThreads = 1024;
 constexpr int kDirectThreads = 256;
 constexpr int kMaxPerThread = 32;
 constexpr double kMaxTileElements = 1 << 24;
-constexpr std::int64_t kMaxCpuScratchBytes = std::int64_t{256} << 20;
-constexpr std::int64_t kCacheLine = 64;
 // Past these a marching kernel takes minutes to compile, and runs from memory instead of registers.
 constexpr std::int64_t kMaxLiveWords = 1024;
 constexpr std::int64_t kMaxRegisterWindow = 343;
@@ -89,19 +88,19 @@ void lay_out_gpu_direct(const Tactic& tactic, Layout& layout) {
       static_cast<int>(std::min<std::int64_t>(round_up(items, kWarpSize), kDirectThreads));
 }
 
-/// A slot is free again once its last reader is done. On a GPU that is known at the next barrier,
+/// A slot is free again once its last reader is done. That is known at the next barrier,
 /// and only nodes read through a window have slots, each followed by a barrier.
-void assign_slots(const Graph& graph, const Group& group, Target target, Layout& layout) {
+void assign_slots(const Graph& graph, const Group& group, Layout& layout) {
   const auto count = static_cast<int>(group.nodes.size());
   std::vector<int> last_reader(count, kNone);
   for_each_link(graph, group, [&](int reader, int source, const graph::Read& read) {
-    if (target == Target::cpu || !read.pointwise()) last_reader[source] = reader;
+    if (!read.pointwise()) last_reader[source] = reader;
   });
-  Arena arena(target == Target::cpu ? kCacheLine : 16);
+  Arena arena(16);
   layout.slots.assign(count, kNone);
   int previous = kNone;
   for (int node = 0; node < count; ++node) {
-    if (target == Target::gpu && last_reader[node] == kNone) continue;
+    if (last_reader[node] == kNone) continue;
     layout.slots[node] = arena.take(graph::volume(layout.frame) *
                                     static_cast<std::int64_t>(group.nodes[node].type->size));
     for (int earlier = 0; earlier <= node; ++earlier) {
@@ -118,7 +117,6 @@ void assign_slots(const Graph& graph, const Group& group, Target target, Layout&
 
 void lay_out_tile(const Graph& graph, const Group& group, const Tactic& tactic,
                   const Machine& machine, Layout& layout) {
-  const bool gpu = machine.target == Target::gpu;
   double cells = 1;
   for (int axis = 0; axis < kAxes; ++axis) {
     const int rows = axis == kY ? tactic.rows : 1;
@@ -130,20 +128,15 @@ void lay_out_tile(const Graph& graph, const Group& group, const Tactic& tactic,
     layout.obstacle = "a tile with its halo is too large";
     return;
   }
-  if (gpu) {
-    const std::int64_t seats = graph::volume(layout.seats);
-    if (seats > kMaxThreads) {
-      layout.obstacle =
-          fmt::format("a tile with its halo needs {} threads; a block has {}", seats, kMaxThreads);
-      return;
-    }
-    layout.threads = static_cast<int>(round_up(seats, kWarpSize));
-  } else {
-    // An odd number of 16-element runs keeps rows from sharing cache sets.
-    layout.frame[kX] = (ceil_div(layout.frame[kX], 16) | 1) * 16;
+  const std::int64_t seats = graph::volume(layout.seats);
+  if (seats > kMaxThreads) {
+    layout.obstacle =
+        fmt::format("a tile with its halo needs {} threads; a block has {}", seats, kMaxThreads);
+    return;
   }
-  assign_slots(graph, group, machine.target, layout);
-  const auto most = gpu ? static_cast<std::int64_t>(machine.scratch_bytes) : kMaxCpuScratchBytes;
+  layout.threads = static_cast<int>(round_up(seats, kWarpSize));
+  assign_slots(graph, group, layout);
+  const auto most = static_cast<std::int64_t>(machine.scratch_bytes);
   if (layout.scratch_bytes > most) {
     layout.obstacle = fmt::format("a tile needs {} bytes of scratch memory; the limit is {}",
                                   layout.scratch_bytes, most);
@@ -235,15 +228,17 @@ Layout lay_out(const Graph& graph, const Group& group, const Tactic& tactic,
   Layout layout{.obstacle = settings_obstacle(graph, group, tactic, machine.target)};
   if (!layout.obstacle.empty()) return layout;
   std::ranges::copy_backward(tactic.tile, layout.tile.end());
-  if (tactic.kind == Kind::march) {
+  if (machine.target == Target::cpu) {
+    lay_out_on_cpu(graph, group, tactic, layout);
+  } else if (tactic.kind == Kind::march) {
     lay_out_march(graph, group, tactic, layout);
   } else if (tactic.kind == Kind::tile) {
     lay_out_tile(graph, group, tactic, machine, layout);
-  } else if (machine.target == Target::gpu && tactic.kind == Kind::collective) {
+  } else if (tactic.kind == Kind::collective) {
     const bool histogram = graph.stages[group.collector.stage].op == graph::Op::histogram;
     layout.threads = histogram ? kDirectThreads : kDirectThreads / 2;
     layout.scratch_bytes = histogram ? kHistogramScratchBytes : 0;
-  } else if (machine.target == Target::gpu) {
+  } else {
     lay_out_gpu_direct(tactic, layout);
   }
   return layout;
