@@ -9,9 +9,9 @@
 
 namespace bench {
 
-/// The files lib/halide-VERSION.so beside this program's folder, oldest first. Each holds one
+/// The files lib/PREFIXVERSION.so beside this program's folder, oldest first. Each holds one
 /// release's runtime and pipelines.
-std::vector<std::filesystem::path> halide_modules();
+std::vector<std::filesystem::path> halide_modules(const std::string& prefix = "halide-");
 
 /// Halide on the workload's own arrays, replayed as a CUDA graph.
 Contender halide_in_graph(const std::filesystem::path& module, const Workload& workload,

@@ -25,20 +25,21 @@ Referee::Referee(const Workload& workload, const Settings& settings)
 
 double Referee::time(const std::string& name, const Contender& contender) {
   const std::optional<Steps>& steps = workload_.steps;
+  void (*const drain)() = workload_.uses_gpu ? gpu::drain : [] {};
   const bool may_end_blank = steps && steps->early;
   if (may_end_blank && check_early_) {
     const auto work = contender(steps->early);
     poison();
     work();
-    gpu::drain();
+    drain();
     check(fmt::format("after {} steps", *steps->early), early_, false);
   }
 
   const auto work = contender(steps ? std::optional(steps->timed) : std::nullopt);
   work();
-  if (!brief_) median_ms(work, kWarmUp);
+  if (!brief_) median_ms(work, kWarmUp, drain);
   poison();
-  const double ms = median_ms(work, brief_ ? kBrief : kTimed);
+  const double ms = median_ms(work, brief_ ? kBrief : kTimed, drain);
   check("after the timed runs", final_, may_end_blank);
   if (!first_) first_ = name;
   return ms;
@@ -46,10 +47,14 @@ double Referee::time(const std::string& name, const Contender& contender) {
 
 // Two poisons, so that an element which nobody writes is a mismatch too.
 void Referee::poison() const {
-  gpu::drain();
+  const std::byte poison = first_ ? std::byte{0x7f} : std::byte{0xff};
+  if (workload_.uses_gpu) gpu::drain();
   for (const Array& output : workload_.outputs) {
-    gpu::fill(output.memory->data(), first_ ? std::byte{0x7f} : std::byte{0xff},
-              output.memory->size());
+    if (workload_.uses_gpu) {
+      gpu::fill(output.memory->data(), poison, output.memory->size());
+    } else {
+      std::fill_n(output.memory->data(), output.memory->size(), poison);
+    }
   }
 }
 

@@ -21,14 +21,15 @@ constexpr Repeats kWarmUp{.runs = 2, .total_ms = 50};
 constexpr Repeats kTimed{.runs = 11, .total_ms = 50};
 constexpr Repeats kBrief{.runs = 3, .total_ms = 0};
 
-/// The median host time of `work`, with the GPU drained before and after each run.
-inline double median_ms(const std::function<void()>& work, const Repeats& repeats) {
+/// The median host time of `work`, with `drain` called before and after each run.
+inline double median_ms(const std::function<void()>& work, const Repeats& repeats,
+                        void (*drain)() = gpu::drain) {
   std::vector<double> times;
   for (double total = 0; times.size() < repeats.runs || total < repeats.total_ms;) {
-    gpu::drain();
+    drain();
     const auto start = std::chrono::steady_clock::now();
     work();
-    gpu::drain();
+    drain();
     const std::chrono::duration<double, std::milli> took = std::chrono::steady_clock::now() - start;
     times.push_back(took.count());
     total += took.count();

@@ -34,6 +34,8 @@ struct Workload {
   std::optional<Steps> steps{};
   /// The most by which two results may differ in an element.
   double tolerance = 0;
+  /// Otherwise nothing may touch the GPU, as there may be none.
+  bool uses_gpu = true;
 };
 
 }  // namespace bench
