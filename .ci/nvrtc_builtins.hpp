@@ -35,8 +35,6 @@ int __clz(int x);
 int __clzll(long long x);
 template <class T>
 T __ldca(const T* address);
-template <class T>
-T __ldcg(const T* address);
 
 namespace std {
 

@@ -88,7 +88,9 @@ class GlueWriter {
     return static_cast<int>(number);
   }
 
-  Source finish(std::string_view entry, int threads, bool exact) {
+  /// `blocks`: how many a multiprocessor has to hold, or 0.
+  Source finish(std::string_view entry, int threads, int blocks, bool exact) {
+    if (target_ == Target::gpu) includes_.insert("gpu_entry");
     Source source{.text = {}, .headers = kernel_headers(), .prelude = {}, .exact = exact};
     for (const std::string& name : includes_)
       source.text += fmt::format("#include \"codegen/kernels/{}.hpp\"\n", name);
@@ -98,17 +100,20 @@ class GlueWriter {
       source.text += fmt::format("namespace part{} {{\n{}}}\n", number, parts_[number]);
     }
     source.text += fmt::format("using Kernel = {};\n}}\n", entry);
+    const std::string bounds =
+        blocks > 0 ? fmt::format("{}, {}", threads, blocks) : std::to_string(threads);
     source.text += target_ == Target::cpu ? "HEADRACE_CPU_ENTRY\n"
-                                          : fmt::format("HEADRACE_GPU_ENTRY({})\n", threads);
+                                          : fmt::format("HEADRACE_GPU_ENTRY({})\n", bounds);
     return source;
   }
 
-  std::string chain_type() {
-    includes_.insert("gpu_chain");
+  /// Lists every part's runner, for the kernel that `header` defines.
+  std::string runners_for(const char* header) {
+    includes_.insert(header);
     std::string runners;
     for (std::size_t number = 0; number < parts_.size(); ++number)
       runners += fmt::format("{}part{}::Runner", number > 0 ? ", " : "", number);
-    return fmt::format("GpuChain<{}>", runners);
+    return runners;
   }
 
  private:
@@ -243,7 +248,7 @@ class GlueWriter {
 Source generate(const graph::Graph& graph, const Part& part, Target target, bool exact) {
   GlueWriter glue(graph, target, false);
   glue.add_part(part);
-  return glue.finish("OneGroup<part0::Runner>", part.fused->layout.threads, exact);
+  return glue.finish("OneGroup<part0::Runner>", part.fused->layout.threads, 0, exact);
 }
 
 Chain generate_chain(const graph::Graph& graph, std::span<const Part> parts, bool exact) {
@@ -255,8 +260,19 @@ Chain generate_chain(const graph::Graph& graph, std::span<const Part> parts, boo
     chain.scratch_bytes = std::max(chain.scratch_bytes, part.fused->layout.scratch_bytes);
   }
   chain.scratch_bytes += kernels::ChainArguments::kBytes;
-  chain.source = glue.finish(glue.chain_type(), chain.threads, exact);
+  chain.source = glue.finish(fmt::format("GpuChain<{}>", glue.runners_for("gpu_chain")),
+                             chain.threads, 0, exact);
   return chain;
+}
+
+Source generate_persistent(const graph::Graph& graph, std::span<const Part> parts,
+                           const PersistentShape& shape, bool exact, std::vector<int>& numbers) {
+  GlueWriter glue(graph, Target::gpu, false);
+  numbers.clear();
+  for (const Part& part : parts) numbers.push_back(glue.add_part(part));
+  return glue.finish(
+      fmt::format("GpuPersistent<{}, {}>", shape.carried_bytes, glue.runners_for("gpu_persistent")),
+      shape.threads, shape.blocks, exact);
 }
 
 }  // namespace headrace::codegen

@@ -31,4 +31,17 @@ struct Chain {
 
 Chain generate_chain(const graph::Graph& graph, std::span<const Part> parts, bool exact);
 
+struct PersistentShape {
+  int threads;
+  /// How many a multiprocessor has to hold, or 0.
+  int blocks;
+  /// Of the groups' arguments, in the launch's own.
+  int carried_bytes;
+};
+
+/// A GPU kernel that runs the tasks of its groups, under any model, scheduler and grain. `numbers`
+/// gets that by which a task names each of the parts.
+Source generate_persistent(const graph::Graph& graph, std::span<const Part> parts,
+                           const PersistentShape& shape, bool exact, std::vector<int>& numbers);
+
 }  // namespace headrace::codegen

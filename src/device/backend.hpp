@@ -23,6 +23,13 @@ class Kernel {
   /// Of one GPU thread; 0 on the CPU.
   virtual int registers() const { return 0; }
   virtual int local_bytes() const { return 0; }
+  /// The blocks that one multiprocessor holds at once; 0 on the CPU.
+  virtual int resident_blocks(int /*threads*/, std::size_t /*scratch_bytes*/) const { return 0; }
+
+  using HostEntry = void(const void* arguments, std::int64_t block, std::int64_t blocks,
+                         void* scratch);
+  /// Runs one block on the calling thread. Null on a GPU.
+  virtual HostEntry* host_entry() const { return nullptr; }
 };
 
 inline constexpr std::array kAfterPrevious{1};
@@ -36,6 +43,8 @@ struct Launch {
   /// The launches that it waits for, by their distance back. It may overlap the others of its
   /// batch.
   std::span<const int> after = kAfterPrevious;
+  /// All its blocks are resident at once, so they may wait for each other.
+  bool cooperative = false;
 };
 
 /// A point in a queue.

@@ -1,6 +1,7 @@
 #include "execute/dispatch.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cstring>
 
 namespace headrace::execute {
@@ -14,27 +15,7 @@ constexpr int kBatchLaunches = 128;
 /// The first is short, so that the GPU works while the host prepares the rest.
 constexpr int kFirstBatchLaunches = 16;
 
-/// Gives a fold's result the axis back that it drops, with an extent of 1.
-void restore_axis(kernels::Buffer& buffer, int axis) {
-  for (int outer = 0; outer < axis; ++outer) {
-    buffer.stride[outer] = buffer.stride[outer + 1];
-    buffer.extent[outer] = buffer.extent[outer + 1];
-  }
-  buffer.extent[axis] = 1;
-}
-
 }  // namespace
-
-kernels::Buffer kernel_buffer(const Array& array, const graph::Extents& origin,
-                              const graph::Extents& extents) {
-  kernels::Buffer buffer{reinterpret_cast<char*>(array.data), array.strides[0], {}, {}, {}};
-  for (int axis = 0; axis < graph::kAxes; ++axis) {
-    buffer.stride[axis] = array.strides[axis + 1];
-    buffer.origin[axis] = origin[axis];
-    buffer.extent[axis] = extents[axis];
-  }
-  return buffer;
-}
 
 void Dispatcher::begin(const graph::Graph& graph, const Prepared& prepared, const Call& call,
                        const plan::Machine& machine, device::Queue& queue, std::byte* flag) {
@@ -151,46 +132,28 @@ void Dispatcher::copy(graph::FieldId field, const Array& from, const Array& to) 
   const int routine = prepared_->copy_routine(field);
   const auto& [graph, fused, layout, sizes] = prepared_->routines[routine];
   const graph::Extents& extents = call_->sizes.extents[field];
-  buffers_.assign({kernel_buffer(from, {}, extents), kernel_buffer(to, {}, extents)});
-  const kernels::Header header =
-      codegen::make_header(*graph, fused, buffers_, graph::whole_box(extents), frames_, *sizes, 0);
+  const std::array arrays{from, to};
+  launch_.place(*graph, fused, *sizes, {arrays}, {graph::whole_box(extents), frames_});
   arguments_.clear();
-  layout.append(arguments_, header, buffers_, {}, *sizes);
+  launch_.append(arguments_, layout, {});
   barrier();
-  submit({kernels[routine], codegen::count_blocks(*graph, fused, buffers_, header, *machine_),
-          fused.layout.threads, 0, arguments_},
-         {});
+  submit({kernels[routine], launch_.blocks(*machine_), fused.layout.threads, 0, arguments_}, {});
 }
 
-std::int64_t Dispatcher::append_group(int group, std::int64_t step) {
+void Dispatcher::append_group(int group, std::int64_t step) {
   const Routine& routine = prepared_->routines[group];
-  const plan::Group& own = routine.fused.group;
   const graph::Sizes& sizes = call_->sizes;
-  buffers_.clear();
-  for (const plan::Port& port : own.ports) {
-    const auto element = static_cast<std::int64_t>(graph_->fields[port.field].type->size);
-    const Array none{.strides = {0, 0, 0, 0, element}};
-    buffers_.push_back(kernel_buffer(port.role == plan::Role::extents ? none : fields[port.field],
-                                     {}, sizes.extents[port.field]));
-  }
-  if (const graph::StageId last = own.collector.stage;
-      last != kNone && graph_->stages[last].op == graph::Op::fold &&
-      graph_->result_of(last).rank < graph_->domain_of(last).rank) {
-    restore_axis(buffers_[own.collector.result], graph_->stages[last].axis);
-  }
-  const kernels::Header header =
-      codegen::make_header(*graph_, routine.fused, buffers_,
-                           graph::whole_box(sizes.extents[own.domain]), frames_, sizes, step);
-  routine.arguments.append(arguments_, header, buffers_, call_->params, sizes);
-  return codegen::count_blocks(*graph_, routine.fused, buffers_, header, *machine_);
+  launch_.place(*graph_, routine.fused, sizes, {fields},
+                {graph::whole_box(sizes.extents[routine.fused.group.domain]), frames_, step});
+  launch_.append(arguments_, routine.arguments, call_->params);
 }
 
 void Dispatcher::launch_group(int group, std::int64_t step, std::span<const int> after) {
   const plan::Layout& layout = prepared_->routines[group].fused.layout;
   arguments_.clear();
-  const std::int64_t blocks = std::max<std::int64_t>(append_group(group, step), 1);
-  submit({kernels[group], blocks, layout.threads, static_cast<std::size_t>(layout.scratch_bytes),
-          arguments_},
+  append_group(group, step);
+  submit({kernels[group], launch_.blocks(*machine_), layout.threads,
+          static_cast<std::size_t>(layout.scratch_bytes), arguments_},
          after);
 }
 

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "execute/call.hpp"
+#include "execute/group_launch.hpp"
 #include "execute/prepared.hpp"
 
 namespace headrace::execute {
@@ -31,8 +32,7 @@ class Dispatcher {
   void next_round(const graph::Loop& loop, bool into_result);
   bool flag_is_set(graph::FieldId flag);
 
-  /// Appends a group's arguments, and returns its blocks.
-  std::int64_t append_group(int group, std::int64_t step);
+  void append_group(int group, std::int64_t step);
   void launch_group(int group, std::int64_t step, std::span<const int> after);
   void launch_chain(const Step& chain, std::int64_t step);
   /// With nothing in `after`, the launch waits for those before the last barrier.
@@ -53,12 +53,8 @@ class Dispatcher {
   std::vector<std::int64_t> before_barrier_;
   std::vector<int> distances_;
   std::vector<transfer::Array> spares_;
-  std::vector<kernels::Buffer> buffers_;
+  GroupLaunch launch_;
   std::vector<std::byte> arguments_;
 };
-
-/// `origin` is the index, in a field of `extents`, of the array's first element.
-kernels::Buffer kernel_buffer(const transfer::Array& array, const graph::Extents& origin,
-                              const graph::Extents& extents);
 
 }  // namespace headrace::execute

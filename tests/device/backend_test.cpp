@@ -192,7 +192,7 @@ TEST_P(Simt, SharesMemoryAcrossBarriersAndMovesWords) {
     }
     if (thread != 0) return;
     auto* out = reinterpret_cast<WordOf<16>::Type*>(data) + block;
-    auto word = load_coherent(out);
+    auto word = load_early(out);
     word.w += scratch[0];
     store(out, word);)");
   const Words result = run_once(device(), kernel, {2, 1024, 4096}, 8);

@@ -29,6 +29,10 @@ struct Ours<const CUgraphEdgeData*> {
   using Type = const EdgeData*;
 };
 template <>
+struct Ours<const CUlaunchAttributeValue*> {
+  using Type = const LaunchAttribute*;
+};
+template <>
 struct Ours<CUpointer_attribute*> {
   using Type = Ours<CUpointer_attribute>::Type*;
 };
@@ -66,6 +70,8 @@ CHECK_MEMBER(parameters, kernelParams);
 CHECK_MEMBER(extra, extra);
 CHECK_MEMBER(kernel, kern);
 CHECK_MEMBER(context, ctx);
+static_assert(sizeof(LaunchAttribute) == sizeof(CUlaunchAttributeValue) &&
+              std::is_same_v<decltype(CUlaunchAttributeValue::cooperative), int>);
 static_assert(sizeof(EdgeData) == sizeof(CUgraphEdgeData) &&
               offsetof(EdgeData, from_port) == offsetof(CUgraphEdgeData, from_port) &&
               offsetof(EdgeData, type) == offsetof(CUgraphEdgeData, type));

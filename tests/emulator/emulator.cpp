@@ -79,8 +79,11 @@ class EmulatedEvent final : public device::Event {
 
 class EmulatedQueue final : public device::Queue {
  public:
-  EmulatedQueue(std::shared_ptr<const DeviceMemory> memory, std::uint64_t seed)
-      : memory_(std::move(memory)), next_seed_(seed << 32), order_(seed) {}
+  EmulatedQueue(std::shared_ptr<const DeviceMemory> memory, const test::EmulatorOptions& options)
+      : memory_(std::move(memory)),
+        multiprocessors_(options.multiprocessors),
+        next_seed_(options.seed << 32),
+        order_(options.seed) {}
   ~EmulatedQueue() override {
     flush();
     backlog_->run_until(backlog_->end());
@@ -94,7 +97,9 @@ class EmulatedQueue final : public device::Queue {
               launch.threads,
               launch.scratch_bytes,
               {launch.arguments.begin(), launch.arguments.end()},
-              next_seed_++};
+              next_seed_++,
+              multiprocessors_,
+              launch.cooperative};
     // As early as its waits allow, if the seed says so: a wait that is missing then shows.
     std::size_t earliest = 0;
     for (const std::size_t distance : launch.after) {
@@ -131,6 +136,7 @@ class EmulatedQueue final : public device::Queue {
 
  private:
   std::shared_ptr<const DeviceMemory> memory_;
+  int multiprocessors_;
   std::uint64_t next_seed_;
   std::minstd_rand order_;
   std::vector<std::pair<std::size_t, Grid>> held_;  // each with its number in the batch
@@ -140,11 +146,13 @@ class EmulatedQueue final : public device::Queue {
 class EmulatedBackend final : public device::Backend {
  public:
   explicit EmulatedBackend(const test::EmulatorOptions& options)
-      : options_(options), memory_(std::make_shared<DeviceMemory>(options.capacity_bytes)) {}
+      : options_(options), memory_(std::make_shared<DeviceMemory>(options.capacity_bytes)) {
+    machine_.cores = options.multiprocessors;
+  }
 
   std::string name() const override { return "emulator"; }
   std::string model() const override { return "emulated H200"; }
-  const plan::Machine& machine() const override { return kH200; }
+  const plan::Machine& machine() const override { return machine_; }
 
   std::shared_ptr<void> allocate(std::size_t bytes, Memory memory) override {
     ++device::counters().allocations;
@@ -161,11 +169,12 @@ class EmulatedBackend final : public device::Backend {
   }
 
   std::unique_ptr<device::Queue> make_queue() override {
-    return std::make_unique<EmulatedQueue>(memory_, options_.seed);
+    return std::make_unique<EmulatedQueue>(memory_, options_);
   }
 
  private:
   test::EmulatorOptions options_;
+  plan::Machine machine_ = kH200;
   std::shared_ptr<DeviceMemory> memory_;
 };
 

@@ -16,6 +16,8 @@ struct EmulatorOptions {
   /// If NVRTC is installed, it compiles every source too, for sm_90, and gives `Kernel` its
   /// figures.
   bool check_with_nvrtc = false;
+  /// Every thread of a cooperative launch has a stack, so such launches want few.
+  int multiprocessors = 132;
 };
 
 /// Every byte of new device memory and of a block's shared memory: a NaN in any float.

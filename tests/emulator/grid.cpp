@@ -199,6 +199,11 @@ Multiprocessor& Multiprocessor::self = *new Multiprocessor;
 
 }  // namespace
 
+int resident_blocks(int threads, std::size_t shared_bytes) {
+  return std::min({3, 2 * kMaxBlockThreads / threads,
+                   static_cast<int>(kMaxSharedBytes / std::max<std::size_t>(shared_bytes, 1))});
+}
+
 void run_grid(const Grid& grid, const std::vector<Range>& memory) {
   check_limits(grid);
   static std::mutex mutex;

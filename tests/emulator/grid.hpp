@@ -19,7 +19,12 @@ struct Grid {
   std::size_t shared_bytes;
   std::vector<std::byte> arguments;
   std::uint64_t seed;
+  int multiprocessors;
+  bool cooperative;
 };
+
+/// On one multiprocessor. Fewer than a card holds, to keep cooperative launches small.
+int resident_blocks(int threads, std::size_t shared_bytes);
 
 /// Runs the blocks one by one, and each warp as far as it can go, in orders drawn from the seed.
 /// Throws `Error` at the first fault. One grid runs at a time in a process.

@@ -3,7 +3,7 @@
 
 #include "emulator/kernel_interface.hpp"
 
-#define HEADRACE_KERNEL(Arguments, threads)                                     \
+#define HEADRACE_KERNEL(Arguments, threads, ...)                                \
   static void headrace_kernel_body(const Arguments& arguments);                 \
   extern "C" ::headrace::emulator::KernelDescription headrace_kernel() {        \
     return {threads, sizeof(Arguments),                                         \
@@ -77,11 +77,6 @@ Word load_cached(const Word* address) {
 
 template <class Word>
 Word load_early(const Word* address) {
-  return load_cached(address);
-}
-
-template <class Word>
-Word load_coherent(const Word* address) {
   return load_cached(address);
 }
 

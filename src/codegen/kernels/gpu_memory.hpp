@@ -5,14 +5,6 @@
 #include "codegen/kernels/simt.hpp"
 #include "codegen/kernels/tasks.hpp"
 
-// The entry point, which runs the glue's `Kernel`.
-#define HEADRACE_GPU_ENTRY(threads)                                                    \
-  HEADRACE_KERNEL(::headrace::kernels::Kernel::Arguments, threads) {                   \
-    ::headrace::kernels::Kernel::run<::headrace::kernels::GpuMemory<false>, threads>(  \
-        arguments, {::headrace::simt::block_index(), ::headrace::simt::block_count()}, \
-        ::headrace::simt::shared_memory());                                            \
-  }
-
 namespace headrace::kernels {
 
 /// The widest access, up to 16 bytes, that divides `bytes`.
@@ -64,9 +56,7 @@ Worker warp_of(Worker block) {
   return {block.index * kWarps + warp, block.count * kWarps};
 }
 
-/// The load policy of a group. `Coherent`: another block of this launch may have written what the
-/// group reads.
-template <bool Coherent>
+/// The load policy of a group.
 struct GpuMemory {
   static void raise(long* alarm, long value) { simt::atomic_max(alarm, value); }
 
@@ -78,9 +68,7 @@ struct GpuMemory {
   static void load_words(const char* address, Array<Word, Count>& words) {
     repeat<Count>([&](int i) {
       const Word* word = reinterpret_cast<const Word*>(address) + i;
-      if constexpr (Coherent) {
-        words[i] = simt::load_coherent(word);
-      } else if constexpr (Early) {
+      if constexpr (Early) {
         words[i] = simt::load_early(word);
       } else {
         words[i] = simt::load_cached(word);

@@ -1,9 +1,10 @@
 // Every GPU primitive that kernels use. The test emulator replaces this header, and only this one.
 #pragma once
 
-// Defines the entry point. Its body follows, and sees `arguments`.
-#define HEADRACE_KERNEL(Arguments, threads)             \
-  extern "C" __global__ void __launch_bounds__(threads) \
+// Defines the entry point. Its body follows, and sees `arguments`. After the threads may come the
+// blocks that a multiprocessor has to hold.
+#define HEADRACE_KERNEL(Arguments, threads, ...)                                   \
+  extern "C" __global__ void __launch_bounds__(threads __VA_OPT__(, ) __VA_ARGS__) \
       headrace_kernel(const __grid_constant__ Arguments arguments)
 
 namespace headrace::simt {
@@ -66,8 +67,8 @@ inline void await_earlier_launch() {
 #endif
 }
 
-/// For memory that this launch does not write. The one before may have, during this one's
-/// lifetime, which rules out the non-coherent cache.
+/// The launch before, or another block, may have written the word during this launch's lifetime,
+/// which rules out the non-coherent cache. A fence makes it safe to go through L1.
 template <class Word>
 Word load_cached(const Word* address) {
   // A plain load, which unlike the intrinsics the compiler may share or widen.
@@ -79,12 +80,6 @@ Word load_cached(const Word* address) {
 template <class Word>
 Word load_early(const Word* address) {
   return __ldca(address);
-}
-
-/// For memory that another block of the launch may have written: bypasses L1.
-template <class Word>
-Word load_coherent(const Word* address) {
-  return __ldcg(address);
 }
 
 /// In shared or global memory.

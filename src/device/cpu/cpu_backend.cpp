@@ -53,10 +53,10 @@ class Workspace {
 };
 
 struct CpuKernel final : Kernel {
-  using Entry = void(const void* arguments, std::int64_t block, std::int64_t blocks, void* scratch);
   explicit CpuKernel(const std::string& binary)
-      : entry(reinterpret_cast<Entry*>(load_entry_point(binary))) {}
-  Entry* entry;
+      : entry(reinterpret_cast<HostEntry*>(load_entry_point(binary))) {}
+  HostEntry* host_entry() const override { return entry; }
+  HostEntry* entry;
 };
 
 struct ReachedEvent final : Event {
@@ -71,7 +71,7 @@ class CpuQueue final : public Queue {
   void launch(const Launch& launch) override {
     void* arguments = arguments_.at_least(launch.arguments.size());
     std::copy(launch.arguments.begin(), launch.arguments.end(), static_cast<std::byte*>(arguments));
-    CpuKernel::Entry* entry = static_cast<const CpuKernel*>(launch.kernel)->entry;
+    Kernel::HostEntry* entry = launch.kernel->host_entry();
     const auto run_blocks = [&](std::int64_t begin, std::int64_t end) {
       thread_local Workspace workspace;
       void* scratch = workspace.at_least(launch.scratch_bytes);

@@ -38,12 +38,18 @@ struct KernelNodeParams {
   CUctx_st* context;
 };
 
+struct alignas(8) LaunchAttribute {
+  int value;
+  std::array<int, 15> reserved;
+};
+
 // clang-format off
 
 // X(our name, value, CUDA's name)
 #define HEADRACE_CUDA_CONSTANTS(X)                                                     \
-  X(kEdgeProgrammatic, 1, CU_GRAPH_DEPENDENCY_TYPE_PROGRAMMATIC) \
-  X(kPortProgrammatic, 1, CU_GRAPH_KERNEL_NODE_PORT_PROGRAMMATIC) \
+  X(kEdgeProgrammatic, 1, CU_GRAPH_DEPENDENCY_TYPE_PROGRAMMATIC)                       \
+  X(kPortProgrammatic, 1, CU_GRAPH_KERNEL_NODE_PORT_PROGRAMMATIC)                      \
+  X(kLaunchCooperative, 2, CU_LAUNCH_ATTRIBUTE_COOPERATIVE)                            \
   X(kSuccess, 0, CUDA_SUCCESS)                                                         \
   X(kErrorOutOfMemory, 2, CUDA_ERROR_OUT_OF_MEMORY)                                    \
   X(kDeviceDefaultSharedBytes, 8, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK)     \
@@ -94,6 +100,9 @@ struct KernelNodeParams {
   X(cuFuncSetAttribute, "", int(CUfunc_st*, int, int))                                           \
   X(cuLaunchKernel, "", int(CUfunc_st*, unsigned, unsigned, unsigned, unsigned, unsigned,        \
                             unsigned, unsigned, CUstream_st*, void**, void**))                   \
+  X(cuLaunchCooperativeKernel, "", int(CUfunc_st*, unsigned, unsigned, unsigned, unsigned,       \
+                                       unsigned, unsigned, unsigned, CUstream_st*, void**))      \
+  X(cuOccupancyMaxActiveBlocksPerMultiprocessor, "", int(int*, CUfunc_st*, int, std::size_t))    \
   X(cuEventCreate, "", int(CUevent_st**, unsigned))                                              \
   X(cuEventRecord, "", int(CUevent_st*, CUstream_st*))                                           \
   X(cuEventSynchronize, "", int(CUevent_st*))                                                    \
@@ -102,7 +111,9 @@ struct KernelNodeParams {
   X(cuGraphCreate, "", int(CUgraph_st**, unsigned))                                              \
   X(cuGraphAddKernelNode, "_v2", int(CUgraphNode_st**, CUgraph_st*, CUgraphNode_st* const*,      \
                                      std::size_t, const KernelNodeParams*))                      \
-  X(cuGraphAddDependencies, "_v2", int(CUgraph_st*, CUgraphNode_st* const*, CUgraphNode_st* const*, const EdgeData*, std::size_t)) \
+  X(cuGraphKernelNodeSetAttribute, "", int(CUgraphNode_st*, int, const LaunchAttribute*))        \
+  X(cuGraphAddDependencies, "_v2", int(CUgraph_st*, CUgraphNode_st* const*,                      \
+                                       CUgraphNode_st* const*, const EdgeData*, std::size_t))    \
   X(cuGraphInstantiateWithFlags, "", int(CUgraphExec_st**, CUgraph_st*, unsigned long long))     \
   X(cuGraphExecKernelNodeSetParams, "_v2", int(CUgraphExec_st*, CUgraphNode_st*,                 \
                                                const KernelNodeParams*))                         \

@@ -22,6 +22,16 @@ CudaKernel::CudaKernel(const Context& context, const std::string& cubin, SharedL
   dynamic_limits_ = {limits.ordinary - static_bytes, limits.most - static_bytes};
 }
 
+int CudaKernel::resident_blocks(int threads, std::size_t scratch_bytes) const {
+  if (std::cmp_greater(scratch_bytes, dynamic_limits_.most)) return 0;
+  CUfunc_st* function = function_for(scratch_bytes);
+  const CurrentContext current(context_);
+  int blocks = 0;
+  call(*context_.driver, &Driver::cuOccupancyMaxActiveBlocksPerMultiprocessor, &blocks, function,
+       threads, scratch_bytes);
+  return blocks;
+}
+
 CUfunc_st* CudaKernel::function_for(std::size_t shared_bytes) const {
   if (std::cmp_less_equal(shared_bytes, dynamic_limits_.ordinary)) return function_;
   if (std::cmp_greater(shared_bytes, dynamic_limits_.most)) {

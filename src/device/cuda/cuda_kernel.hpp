@@ -22,6 +22,7 @@ class CudaKernel final : public Kernel {
 
   int registers() const override { return registers_; }
   int local_bytes() const override { return local_bytes_; }
+  int resident_blocks(int threads, std::size_t scratch_bytes) const override;
 
   /// The function, allowed that much dynamic shared memory if the GPU has it.
   CUfunc_st* function_for(std::size_t shared_bytes) const;

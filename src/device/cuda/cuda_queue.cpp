@@ -65,7 +65,8 @@ class CudaQueue final : public Queue {
         static_cast<unsigned>(launch.threads),
         static_cast<unsigned>(launch.scratch_bytes),
         held_.arguments.size(),
-        launch.arguments.size()};
+        launch.arguments.size(),
+        launch.cooperative};
     held_.arguments.insert(held_.arguments.end(), launch.arguments.begin(), launch.arguments.end());
     const std::size_t index = held_.nodes.size();
     for (const std::size_t distance : launch.after) {
@@ -108,8 +109,13 @@ class CudaQueue final : public Queue {
     if (held_.nodes.size() == 1) {
       const Batch::Node& node = held_.nodes.front();
       void* arguments = held_.arguments.data();
-      call(driver_, &Driver::cuLaunchKernel, node.function, node.blocks, 1, 1, node.threads, 1, 1,
-           node.shared_bytes, stream_, &arguments, nullptr);
+      if (node.cooperative) {
+        call(driver_, &Driver::cuLaunchCooperativeKernel, node.function, node.blocks, 1, 1,
+             node.threads, 1, 1, node.shared_bytes, stream_, &arguments);
+      } else {
+        call(driver_, &Driver::cuLaunchKernel, node.function, node.blocks, 1, 1, node.threads, 1, 1,
+             node.shared_bytes, stream_, &arguments, nullptr);
+      }
     } else if (!held_.nodes.empty()) {
       call(driver_, &Driver::cuGraphLaunch, graphs_.graph_for(held_), stream_);
     }

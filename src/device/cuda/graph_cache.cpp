@@ -25,11 +25,15 @@ class GraphCache::Graph {
       void* arguments = arguments_of(batch, i);
       const KernelNodeParams params = params_of(batch.nodes[i], &arguments);
       call(driver, &Driver::cuGraphAddKernelNode, &handles_[i], graph_, nullptr, 0, &params);
+      if (!batch.nodes[i].cooperative) continue;
+      const LaunchAttribute on{1, {}};
+      call(driver, &Driver::cuGraphKernelNodeSetAttribute, handles_[i], kLaunchCooperative, &on);
     }
     for (const auto& [node, earlier] : batch.waits) {
       const bool alone =
           std::ranges::count(batch.waits, node, &std::pair<std::size_t, std::size_t>::first) == 1;
-      const EdgeData edge = context_.overlaps_launches && alone
+      const bool cooperative = batch.nodes[node].cooperative || batch.nodes[earlier].cooperative;
+      const EdgeData edge = context_.overlaps_launches && alone && !cooperative
                                 ? EdgeData{kPortProgrammatic, 0, kEdgeProgrammatic, {}}
                                 : EdgeData{};
       call(driver, &Driver::cuGraphAddDependencies, graph_, &handles_[earlier], &handles_[node],

@@ -19,6 +19,7 @@ struct Batch {
     unsigned shared_bytes;
     std::size_t arguments_at;
     std::size_t argument_bytes;
+    bool cooperative;
     bool operator==(const Node&) const = default;
   };
   std::vector<Node> nodes;

@@ -1,0 +1,67 @@
+#include "execute/group_launch.hpp"
+
+#include <algorithm>
+
+namespace headrace::execute {
+namespace {
+
+using transfer::Array;
+
+/// Gives a fold's result the axis back that it drops, with an extent of 1.
+void restore_axis(kernels::Buffer& buffer, int axis) {
+  for (int outer = 0; outer < axis; ++outer) {
+    buffer.stride[outer] = buffer.stride[outer + 1];
+    buffer.extent[outer] = buffer.extent[outer + 1];
+  }
+  buffer.extent[axis] = 1;
+}
+
+}  // namespace
+
+kernels::Buffer kernel_buffer(const Array& array, const graph::Extents& origin,
+                              const graph::Extents& extents) {
+  kernels::Buffer buffer{reinterpret_cast<char*>(array.data), array.strides[0], {}, {}, {}};
+  for (int axis = 0; axis < graph::kAxes; ++axis) {
+    buffer.stride[axis] = array.strides[axis + 1];
+    buffer.origin[axis] = origin[axis];
+    buffer.extent[axis] = extents[axis];
+  }
+  return buffer;
+}
+
+void GroupLaunch::place(const graph::Graph& graph, const plan::Fused& fused,
+                        const graph::Sizes& sizes, Placement placement, const Portion& portion) {
+  graph_ = &graph;
+  fused_ = &fused;
+  sizes_ = &sizes;
+  const plan::Group& group = fused.group;
+  buffers_.clear();
+  for (const auto& [field, role] : group.ports) {
+    const auto element = static_cast<std::int64_t>(graph.fields[field].type->size);
+    const Array none{.strides = {0, 0, 0, 0, element}};
+    const bool held = role != plan::Role::extents;
+    buffers_.push_back(kernel_buffer(
+        held ? placement.arrays[field] : none,
+        held && !placement.origins.empty() ? placement.origins[field] : graph::Extents{},
+        sizes.extents[field]));
+  }
+  if (const graph::StageId last = group.collector.stage;
+      last != graph::kNone && graph.stages[last].op == graph::Op::fold &&
+      graph.result_of(last).rank < graph.domain_of(last).rank) {
+    restore_axis(buffers_[group.collector.result], graph.stages[last].axis);
+  }
+  header_ = codegen::make_header(graph, fused, buffers_, portion.box, portion.frames, sizes,
+                                 portion.step);
+}
+
+std::int64_t GroupLaunch::blocks(const plan::Machine& machine) const {
+  return std::max<std::int64_t>(codegen::count_blocks(*graph_, *fused_, buffers_, header_, machine),
+                                1);
+}
+
+void GroupLaunch::append(std::vector<std::byte>& bytes, const codegen::ArgumentLayout& layout,
+                         std::span<const detail::Value* const> params) const {
+  layout.append(bytes, header_, buffers_, params, *sizes_);
+}
+
+}  // namespace headrace::execute

@@ -1,0 +1,51 @@
+// The arguments of one launch of a group.
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <vector>
+
+#include "codegen/arguments.hpp"
+#include "transfer/array.hpp"
+
+namespace headrace::execute {
+
+/// Where the fields are, by field.
+struct Placement {
+  std::span<const transfer::Array> arrays;
+  /// The index in its field of each array's first element. Empty where all are whole.
+  std::span<const graph::Extents> origins{};
+};
+
+/// What a launch computes.
+struct Portion {
+  graph::Box box;
+  graph::Interval frames;
+  std::int64_t step = 0;
+};
+
+/// `origin` is the index, in a field of `extents`, of the array's first element.
+kernels::Buffer kernel_buffer(const transfer::Array& array, const graph::Extents& origin,
+                              const graph::Extents& extents);
+
+/// Its vector keeps its capacity from launch to launch.
+class GroupLaunch {
+ public:
+  /// Finds the group's buffers, and makes its header.
+  void place(const graph::Graph& graph, const plan::Fused& fused, const graph::Sizes& sizes,
+             Placement placement, const Portion& portion);
+
+  /// Of the group last placed. At least 1.
+  std::int64_t blocks(const plan::Machine& machine) const;
+  void append(std::vector<std::byte>& bytes, const codegen::ArgumentLayout& layout,
+              std::span<const detail::Value* const> params) const;
+
+ private:
+  const graph::Graph* graph_ = nullptr;
+  const plan::Fused* fused_ = nullptr;
+  const graph::Sizes* sizes_ = nullptr;
+  kernels::Header header_{};
+  std::vector<kernels::Buffer> buffers_;
+};
+
+}  // namespace headrace::execute
