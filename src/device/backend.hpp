@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -47,12 +48,24 @@ struct Launch {
   bool cooperative = false;
 };
 
+/// The shape of a two-dimensional copy. A pitch is from `width` to `kMostPitch`.
+struct Rows {
+  static constexpr std::int64_t kMostPitch = (std::int64_t{1} << 31) - 1;
+
+  std::int64_t width;  // in bytes
+  std::int64_t count;
+  std::int64_t to_pitch;
+  std::int64_t from_pitch;
+};
+
 /// A point in a queue.
 class Event {
  public:
   virtual ~Event() = default;
   /// Blocks until the point is reached. Throws `Error` if the device has failed.
   virtual void wait() const = 0;
+  /// Whether `wait` would not block. Throws if the device has failed.
+  virtual bool reached() const = 0;
 };
 
 /// Work in order. One thread uses a queue at a time; once warm, it allocates nothing.
@@ -63,12 +76,19 @@ class Queue {
   /// Sends what follows to a CUDA stream of the caller's (null is the default stream), after all
   /// that this queue was given before. A new queue uses the default stream.
   virtual void use_stream(void* stream) = 0;
-  /// Copies the launch. It may be held back until `flush`, which `copy` and `record` imply.
+  /// The same with a stream of the queue's own, which runs beside every other.
+  virtual void use_own_stream() = 0;
+  /// Where work goes now, for a caller who adds some; null on the CPU. Flush first.
+  virtual void* stream() const = 0;
+  /// What follows waits for an event that a queue of the same backend recorded. The host does not.
+  virtual void wait_for(const Event& event) = 0;
+  /// Copies the launch. It may be held back until `flush`, which the other calls imply.
   virtual void launch(const Launch& launch) = 0;
   /// Submits the launches held back. A GPU replays a batch with the same kernels as a graph.
   virtual void flush() = 0;
   /// Between any two kinds of memory. Host memory must stay as it is until a later event.
   virtual void copy(void* to, const void* from, std::size_t bytes) = 0;
+  virtual void copy_rows(void* to, const void* from, const Rows& rows) = 0;
   virtual std::shared_ptr<Event> record() = 0;
 };
 
@@ -91,6 +111,10 @@ class Backend {
   /// backend.
   virtual std::shared_ptr<void> allocate(std::size_t bytes, Memory memory) = 0;
   virtual Location locate(const void* address) const = 0;
+  /// Whether all these bytes are page-locked host memory, which a queue copies at full speed.
+  virtual bool is_pinned(const void* /*address*/, std::size_t /*bytes*/) const { return false; }
+  /// What the device could allocate now, if it can tell.
+  virtual std::optional<std::size_t> free_bytes() const { return std::nullopt; }
 
   /// One kernel a source, from memory, the disk cache or the compiler, in parallel. Equal sources
   /// share a kernel. Throws `CompileError` with the compiler's report, on every call.

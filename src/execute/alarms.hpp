@@ -23,6 +23,7 @@ class AlarmedEvent final : public device::Event {
   void fetch(device::Queue& queue, const std::byte* alarms);
 
   void wait() const override;
+  bool reached() const override { return done_->reached(); }
 
  private:
   std::size_t bytes() const { return graph_->alarmed.size() * sizeof(std::int64_t); }

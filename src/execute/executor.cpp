@@ -22,7 +22,8 @@ class Executor::Lease {
       const std::scoped_lock lock(owner.mutex_);
       if (!owner.idle_.empty()) held_.splice(held_.end(), owner.idle_, owner.idle_.begin());
     }
-    if (held_.empty()) held_.emplace_back(owner.graph_, *owner.backend_);
+    if (held_.empty())
+      held_.emplace_back(owner.graph_, *owner.backend_, owner.options_.memory_limit);
   }
   Lease(const Lease&) = delete;
   Lease& operator=(const Lease&) = delete;
@@ -58,7 +59,7 @@ std::shared_ptr<device::Event> Executor::run(Stream stream, const Bindings& inpu
     return workspace.queue().record();
   }
   const auto prepared = prepare(workspace);
-  workspace.reserve(*prepared, options_.memory_limit);
+  workspace.reserve(*prepared);
   try {
     return workspace.submit(*prepared);
   } catch (...) {

@@ -26,12 +26,13 @@ bool has_aligned_lanes(const Array& array, int width) {
 
 }  // namespace
 
-Workspace::Workspace(const std::shared_ptr<const graph::Graph>& graph, device::Backend& backend)
+Workspace::Workspace(const std::shared_ptr<const graph::Graph>& graph, device::Backend& backend,
+                     std::optional<std::size_t> memory_limit)
     : call(*graph),
       shared_graph_(graph),
       graph_(*graph),
       backend_(backend),
-      queue_(backend.make_queue()) {
+      engine_(backend, {.device_bytes = memory_limit}) {
   dispatcher_.fields.resize(graph->fields.size());
 }
 
@@ -97,15 +98,20 @@ const std::vector<Variant>& Workspace::choose_variants(const Prepared& prepared)
   return variants_;
 }
 
-void Workspace::reserve(const Prepared& prepared, std::optional<std::size_t> memory_limit) {
+void Workspace::reserve(const Prepared& prepared) {
   std::int64_t bytes = prepared.memory.bytes;
+  std::int64_t through_slots = 0;
   for (const Bound& bound : bound_) {
     if (bound.staged) bytes += staged_bytes(bound.array);
-    if (bound.on_host) stager_.prepare(backend_, bound.array);
+    if (bound.on_host && engine_.link().may_stage(bound.array))
+      through_slots += bound.array.bytes();
   }
-  if (memory_limit && static_cast<std::size_t>(bytes) > *memory_limit) {
-    report_shortage(prepared, bytes, fmt::format("the memory limit is {} bytes", *memory_limit));
+  try {
+    memory_ = engine_.reserve(bytes);
+  } catch (const OutOfMemory& error) {
+    report_shortage(prepared, bytes, error.what());
   }
+  if (through_slots > 0) engine_.link().reserve(through_slots);
   const auto has_flag = [](const graph::Loop& loop) { return loop.flag != graph::kNone; };
   if (!flag_ && std::ranges::any_of(graph_.loops, has_flag))
     flag_ = backend_.allocate(1, Memory::pinned);
@@ -117,16 +123,6 @@ void Workspace::reserve(const Prepared& prepared, std::optional<std::size_t> mem
   } else if (!graph_.alarmed.empty()) {
     alarms_.push_back(std::make_shared<AlarmedEvent>(shared_graph_, backend_));
   }
-  if (bytes <= capacity_) return;
-  queue_->record()->wait();
-  memory_.reset();
-  capacity_ = 0;
-  try {
-    memory_ = backend_.allocate(bytes, Memory::device);
-  } catch (const OutOfMemory& error) {
-    report_shortage(prepared, bytes, error.what());
-  }
-  capacity_ = bytes;
 }
 
 void Workspace::report_shortage(const Prepared& prepared, std::int64_t bytes,
@@ -144,35 +140,49 @@ void Workspace::report_shortage(const Prepared& prepared, std::int64_t bytes,
 
 std::shared_ptr<device::Event> Workspace::submit(const Prepared& prepared) {
   std::vector<Array>& fields = dispatcher_.fields;
-  auto* memory = static_cast<std::byte*>(memory_.get());
   const bool alarmed = !alarms_.empty() && call.sizes.frames > 0;
-  if (alarmed) alarms_.back()->clear(*queue_, memory);
-  dispatcher_.begin(graph_, prepared, call, backend_.machine(), *queue_,
+  if (alarmed) alarms_.back()->clear(queue(), memory_);
+  dispatcher_.begin(graph_, prepared, call, backend_.machine(), queue(),
                     static_cast<std::byte*>(flag_.get()));
   for (const Temporary& temporary : prepared.memory.temporaries) {
     fields[temporary.field] = temporary.array;
-    fields[temporary.field].data = memory + temporary.offset;
+    fields[temporary.field].data = memory_ + temporary.offset;
   }
   std::int64_t used = prepared.memory.bytes;
   for (const Bound& bound : bound_) {
-    Array& array = fields[bound.field];
-    array = bound.staged ? dense_like(bound.array, memory + used) : bound.array;
-    if (!bound.staged) continue;
-    used += staged_bytes(bound.array);
-    if (!bound.on_host) {
-      dispatcher_.copy(bound.field, bound.array, array);
-    } else if (!bound.is_output) {
-      stager_.upload(*queue_, bound.array, array.data);
-    }
+    fields[bound.field] = bound.staged ? dense_like(bound.array, memory_ + used) : bound.array;
+    if (bound.staged) used += staged_bytes(bound.array);
+  }
+  if (std::ranges::any_of(bound_, &Bound::on_host)) {
+    engine_.run(*this, 1);
+  } else {
+    compute({}, queue());
+  }
+  if (!alarmed) return queue().record();
+  alarms_.back()->fetch(queue(), memory_);
+  return alarms_.back();
+}
+
+bool Workspace::upload(transfer::Turn turn, transfer::Transfer& copies) {
+  if (turn.chunk > 0) return false;
+  for (const Bound& bound : bound_) {
+    if (bound.on_host && !bound.is_output) copies.add(dispatcher_.fields[bound.field], bound.array);
+  }
+  return true;
+}
+
+void Workspace::compute(transfer::Turn /*turn*/, device::Queue& /*queue*/) {
+  for (const Bound& bound : bound_) {
+    if (bound.staged && !bound.on_host)
+      dispatcher_.copy(bound.field, bound.array, dispatcher_.fields[bound.field]);
   }
   dispatcher_.run_all();
+}
+
+void Workspace::download(transfer::Turn /*turn*/, transfer::Transfer& copies) {
   for (const Bound& bound : bound_) {
-    if (bound.is_output && bound.on_host)
-      stager_.download(*queue_, fields[bound.field].data, bound.array);
+    if (bound.on_host && bound.is_output) copies.add(bound.array, dispatcher_.fields[bound.field]);
   }
-  if (!alarmed) return queue_->record();
-  alarms_.back()->fetch(*queue_, memory);
-  return alarms_.back();
 }
 
 }  // namespace headrace::execute

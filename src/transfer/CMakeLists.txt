@@ -1,1 +1,1 @@
-target_sources(headrace PRIVATE array.cpp stager.cpp)
+target_sources(headrace PRIVATE array.cpp copy.cpp engine.cpp link.cpp staging.cpp)

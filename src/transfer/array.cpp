@@ -22,6 +22,19 @@ graph::Interval Array::addresses() const {
   return range;
 }
 
+Array Array::slice(int axis, graph::Interval range) const {
+  Array result = *this;
+  result.extents[axis] = std::max<std::int64_t>(range.size(), 0);
+  if (!result.empty()) result.data += range.begin * strides[axis];
+  return result;
+}
+
+Array Array::part(const graph::Box& box) const {
+  Array result = *this;
+  for (int axis = 0; axis < graph::kAxes; ++axis) result = result.slice(axis + 1, box[axis]);
+  return result;
+}
+
 Array packed_array(std::byte* data, std::int64_t element_bytes, std::int64_t frames,
                    const graph::Extents& extents, std::int64_t row_elements) {
   Array array{data, element_bytes, {frames, extents[0], extents[1], extents[2], extents[3]}};

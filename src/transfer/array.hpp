@@ -22,6 +22,10 @@ struct Array {
   std::int64_t bytes() const;
   /// The addresses from its lowest byte to past its highest.
   graph::Interval addresses() const;
+  /// The same memory, narrowed along one axis.
+  Array slice(int axis, graph::Interval range) const;
+  /// Narrowed along the field's four axes.
+  Array part(const graph::Box& box) const;
 
   bool operator==(const Array&) const = default;
 };

@@ -33,6 +33,10 @@ struct Ours<const CUlaunchAttributeValue*> {
   using Type = const LaunchAttribute*;
 };
 template <>
+struct Ours<const CUDA_MEMCPY2D*> {
+  using Type = const Copy2D*;
+};
+template <>
 struct Ours<CUpointer_attribute*> {
   using Type = Ours<CUpointer_attribute>::Type*;
 };
@@ -72,6 +76,12 @@ CHECK_MEMBER(kernel, kern);
 CHECK_MEMBER(context, ctx);
 static_assert(sizeof(LaunchAttribute) == sizeof(CUlaunchAttributeValue) &&
               std::is_same_v<decltype(CUlaunchAttributeValue::cooperative), int>);
+static_assert(sizeof(Copy2D) == sizeof(CUDA_MEMCPY2D) &&
+              offsetof(CopySide, memory_type) == offsetof(CUDA_MEMCPY2D, srcMemoryType) &&
+              offsetof(CopySide, address) == offsetof(CUDA_MEMCPY2D, srcDevice) &&
+              offsetof(CopySide, pitch) == offsetof(CUDA_MEMCPY2D, srcPitch) &&
+              offsetof(Copy2D, to.address) == offsetof(CUDA_MEMCPY2D, dstDevice) &&
+              offsetof(Copy2D, height) == offsetof(CUDA_MEMCPY2D, Height));
 static_assert(sizeof(EdgeData) == sizeof(CUgraphEdgeData) &&
               offsetof(EdgeData, from_port) == offsetof(CUgraphEdgeData, from_port) &&
               offsetof(EdgeData, type) == offsetof(CUgraphEdgeData, type));

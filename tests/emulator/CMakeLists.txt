@@ -7,7 +7,8 @@ file(READ simt_twin.hpp simt_twin)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS kernel_interface.hpp simt_twin.hpp)
 configure_file(embedded_twin.hpp.in embedded_twin.hpp @ONLY)
 
-add_library(headrace_emulator STATIC emulator.cpp fiber.cpp grid.cpp kernels.cpp memory.cpp)
+add_library(headrace_emulator STATIC
+  backlog.cpp emulator.cpp fiber.cpp grid.cpp kernels.cpp memory.cpp)
 set_target_properties(headrace_emulator PROPERTIES UNITY_BUILD ON)
 target_include_directories(headrace_emulator
   PUBLIC ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/tests

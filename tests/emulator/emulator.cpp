@@ -1,13 +1,12 @@
 #include "emulator/emulator.hpp"
 
 #include <algorithm>
-#include <cstring>
-#include <deque>
+#include <atomic>
 #include <functional>
-#include <mutex>
 #include <optional>
 #include <random>
 #include <string>
+#include <thread>
 #include <utility>
 #include <vector>
 
@@ -15,6 +14,7 @@
 
 #include "device/backend.hpp"
 #include "device/counters.hpp"
+#include "emulator/backlog.hpp"
 #include "emulator/grid.hpp"
 #include "emulator/kernels.hpp"
 #include "emulator/memory.hpp"
@@ -29,48 +29,13 @@ constexpr plan::Machine kH200{.target = plan::Target::gpu,
                               .scratch_bytes = kMaxSharedBytes,
                               .cache_bytes = std::size_t{60} << 20};
 
-// A queue's work, shared with its events. Nothing runs after a fault.
-class Backlog {
- public:
-  void add(std::function<void()> work) {
-    const std::lock_guard lock(mutex_);
-    pending_.push_back(std::move(work));
-  }
-
-  std::size_t end() {
-    const std::lock_guard lock(mutex_);
-    return done_ + pending_.size();
-  }
-
-  /// Returns the fault that keeps it from `position`, if any.
-  std::optional<std::string> run_until(std::size_t position) {
-    const std::lock_guard lock(mutex_);
-    try {
-      for (; done_ < position && !fault_; ++done_) {
-        pending_.front()();
-        pending_.pop_front();
-      }
-    } catch (const Error& error) {
-      fault_ = error.what();
-    }
-    return done_ < position ? fault_ : std::nullopt;
-  }
-
- private:
-  std::mutex mutex_;
-  std::deque<std::function<void()>> pending_;
-  std::size_t done_ = 0;
-  std::optional<std::string> fault_;
-};
-
 class EmulatedEvent final : public device::Event {
  public:
   explicit EmulatedEvent(std::shared_ptr<Backlog> backlog)
       : backlog_(std::move(backlog)), position_(backlog_->end()) {}
 
-  void wait() const override {
-    if (const auto fault = backlog_->run_until(position_)) throw Error("emulator: " + *fault);
-  }
+  void wait() const override { backlog_->run_until(position_); }
+  bool reached() const override { return backlog_->poll(position_); }
 
  private:
   std::shared_ptr<Backlog> backlog_;
@@ -79,17 +44,31 @@ class EmulatedEvent final : public device::Event {
 
 class EmulatedQueue final : public device::Queue {
  public:
-  EmulatedQueue(std::shared_ptr<const DeviceMemory> memory, const test::EmulatorOptions& options)
+  EmulatedQueue(std::shared_ptr<const DeviceMemory> memory, const test::EmulatorOptions& options,
+                bool eager)
       : memory_(std::move(memory)),
+        monitor_(options.monitor),
         multiprocessors_(options.multiprocessors),
+        eager_(eager),
         next_seed_(options.seed << 32),
-        order_(options.seed) {}
+        order_(options.seed),
+        backlog_(std::make_shared<Backlog>(options.threaded)) {
+    if (options.threaded) thread_ = std::jthread([this] { backlog_->serve(); });
+  }
   ~EmulatedQueue() override {
     flush();
-    backlog_->run_until(backlog_->end());
+    backlog_->drain();
+    backlog_->close();
   }
 
   void use_stream(void* /*stream*/) override {}
+  void use_own_stream() override {}
+  void* stream() const override { return nullptr; }
+
+  void wait_for(const device::Event& event) override {
+    flush();
+    add([awaited = dynamic_cast<const EmulatedEvent&>(event)] { awaited.wait(); });
+  }
 
   void launch(const device::Launch& launch) override {
     Grid grid{dynamic_cast<const EmulatedKernel&>(*launch.kernel).description,
@@ -114,19 +93,19 @@ class EmulatedQueue final : public device::Queue {
 
   void flush() override {
     for (auto& entry : std::exchange(held_, {})) {
-      backlog_->add(
-          [grid = std::move(entry.second), memory = memory_] { run_grid(grid, memory->ranges()); });
+      add([grid = std::move(entry.second), memory = memory_] { run_grid(grid, memory->ranges()); });
     }
   }
 
   void copy(void* to, const void* from, std::size_t bytes) override {
-    flush();
-    if (bytes == 0) return;
-    backlog_->add([=, memory = memory_] {
-      memory->check_copy(to, bytes);
-      memory->check_copy(from, bytes);
-      std::memcpy(to, from, bytes);
-    });
+    add_copy(to, from, {static_cast<std::int64_t>(bytes), 1, 0, 0});
+  }
+
+  void copy_rows(void* to, const void* from, const device::Rows& rows) override {
+    const auto [least, most] = std::minmax(rows.to_pitch, rows.from_pitch);
+    if (rows.count < 1 || least < rows.width || most > device::Rows::kMostPitch)
+      throw Error("emulator: a copy of rows has an illegal pitch or count");
+    add_copy(to, from, rows);
   }
 
   std::shared_ptr<device::Event> record() override {
@@ -135,18 +114,38 @@ class EmulatedQueue final : public device::Queue {
   }
 
  private:
+  void add(std::function<void()> work) {
+    backlog_->add(std::move(work));
+    if (eager_) backlog_->drain();
+  }
+
+  void add_copy(void* to, const void* from, const device::Rows& rows) {
+    flush();
+    if (rows.width == 0) return;
+    if (monitor_->strikes(test::Fault::refused_copy)) throw Error("emulator: an injected refusal");
+    const bool broken = monitor_->strikes(test::Fault::broken_copy);
+    add([=, memory = memory_] {
+      if (broken) throw Error("an injected fault in a copy");
+      memory->copy(static_cast<std::byte*>(to), static_cast<const std::byte*>(from), rows);
+    });
+  }
+
   std::shared_ptr<const DeviceMemory> memory_;
+  std::shared_ptr<test::Monitor> monitor_;
   int multiprocessors_;
+  bool eager_;
   std::uint64_t next_seed_;
   std::minstd_rand order_;
   std::vector<std::pair<std::size_t, Grid>> held_;  // each with its number in the batch
-  std::shared_ptr<Backlog> backlog_ = std::make_shared<Backlog>();
+  std::shared_ptr<Backlog> backlog_;
+  std::jthread thread_;
 };
 
 class EmulatedBackend final : public device::Backend {
  public:
   explicit EmulatedBackend(const test::EmulatorOptions& options)
-      : options_(options), memory_(std::make_shared<DeviceMemory>(options.capacity_bytes)) {
+      : options_(options),
+        memory_(std::make_shared<DeviceMemory>(options.capacity_bytes, options.monitor)) {
     machine_.cores = options.multiprocessors;
   }
 
@@ -163,19 +162,26 @@ class EmulatedBackend final : public device::Backend {
     return memory_->is_on_device(address) ? device::Location::device : device::Location::host;
   }
 
+  bool is_pinned(const void* address, std::size_t bytes) const override {
+    return memory_->is_pinned(address, bytes);
+  }
+  std::optional<std::size_t> free_bytes() const override { return memory_->available(); }
+
   std::vector<std::shared_ptr<const device::Kernel>> compile(
       std::span<const codegen::Source> sources) override {
     return kernel_cache(options_.check_with_nvrtc).get(sources);
   }
 
   std::unique_ptr<device::Queue> make_queue() override {
-    return std::make_unique<EmulatedQueue>(memory_, options_);
+    const bool eager = (options_.eager_queues >> (queues_++ % 3) & 1U) != 0;
+    return std::make_unique<EmulatedQueue>(memory_, options_, eager);
   }
 
  private:
   test::EmulatorOptions options_;
   plan::Machine machine_ = kH200;
   std::shared_ptr<DeviceMemory> memory_;
+  std::atomic<unsigned> queues_ = 0;
 };
 
 }  // namespace

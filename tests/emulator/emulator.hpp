@@ -3,8 +3,11 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 
 #include <headrace/device.hpp>
+
+#include "emulator/monitor.hpp"
 
 namespace headrace::test {
 
@@ -18,13 +21,19 @@ struct EmulatorOptions {
   bool check_with_nvrtc = false;
   /// Every thread of a cooperative launch has a stack, so such launches want few.
   int multiprocessors = 132;
+  /// Bit i % 3 makes the i-th queue that is made run its work at once.
+  unsigned eager_queues = 0;
+  /// Each queue runs its work on a thread of its own.
+  bool threaded = false;
+  std::shared_ptr<Monitor> monitor = std::make_shared<Monitor>();
 };
 
 /// Every byte of new device memory and of a block's shared memory: a NaN in any float.
 inline constexpr unsigned char kPoison = 0xFF;
 
-/// A new device with the figures of an H200, and memory of its own. Its queues do nothing until an
-/// event is waited for; a kernel's fault is then thrown as `Error`. All emulators share kernels.
+/// A new device with the figures of an H200, and memory of its own. By default a queue does nothing
+/// until its event is waited for or polled; a fault is then thrown as `Error`. All emulators share
+/// kernels.
 Device emulated_gpu(const EmulatorOptions& options = {});
 
 bool has_nvrtc();

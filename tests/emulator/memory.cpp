@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstdlib>
 #include <cstring>
+#include <utility>
 
 #include <headrace/error.hpp>
 
@@ -23,6 +24,8 @@ std::shared_ptr<void> allocate_poisoned(std::size_t bytes) {
 
 std::shared_ptr<void> DeviceMemory::allocate(std::size_t bytes, Memory kind) {
   const std::size_t charge = kind == Memory::device ? bytes : 0;
+  if (monitor_->strikes(test::Fault::allocation))
+    throw OutOfMemory("emulator: an injected lack of memory");
   const std::lock_guard lock(mutex_);
   if (charge > available_) {
     throw OutOfMemory(
@@ -32,10 +35,14 @@ std::shared_ptr<void> DeviceMemory::allocate(std::size_t bytes, Memory kind) {
   const auto begin = reinterpret_cast<std::uintptr_t>(storage.get());
   allocations_[begin] = {begin + std::max<std::size_t>(bytes, 1), kind};
   available_ -= charge;
-  return {storage.get(), [self = shared_from_this(), storage, begin, charge](void*) {
+  test::Monitor::Gauge& gauge = kind == Memory::device ? monitor_->device : monitor_->pinned;
+  const auto size = static_cast<std::int64_t>(bytes);
+  gauge.peak = std::max<std::int64_t>(gauge.peak, gauge.live += size);
+  return {storage.get(), [self = shared_from_this(), storage, begin, charge, &gauge, size](void*) {
             const std::lock_guard freeing(self->mutex_);
             self->allocations_.erase(begin);
             self->available_ += charge;
+            gauge.live -= size;
           }};
 }
 
@@ -52,11 +59,37 @@ bool DeviceMemory::is_on_device(const void* address) const {
   return allocation != nullptr && allocation->kind == Memory::device;
 }
 
-void DeviceMemory::check_copy(const void* address, std::size_t bytes) const {
+bool DeviceMemory::is_pinned(const void* address, std::size_t bytes) const {
   const std::lock_guard lock(mutex_);
   const Allocation* allocation = find(address);
-  if (allocation && bytes > allocation->end - reinterpret_cast<std::uintptr_t>(address)) {
+  return allocation != nullptr && allocation->kind == Memory::pinned &&
+         bytes <= allocation->end - reinterpret_cast<std::uintptr_t>(address);
+}
+
+std::size_t DeviceMemory::available() const {
+  const std::lock_guard lock(mutex_);
+  return available_;
+}
+
+std::optional<Memory> DeviceMemory::checked_kind(const void* address, std::int64_t bytes) const {
+  const std::lock_guard lock(mutex_);
+  const Allocation* allocation = find(address);
+  if (allocation == nullptr) return std::nullopt;
+  if (std::cmp_greater(bytes, allocation->end - reinterpret_cast<std::uintptr_t>(address)))
     throw Error(fmt::format("a copy of {} bytes runs past the end of an allocation", bytes));
+  return allocation->kind;
+}
+
+void DeviceMemory::copy(std::byte* to, const std::byte* from, const device::Rows& rows) const {
+  const auto target = checked_kind(to, (rows.count - 1) * rows.to_pitch + rows.width);
+  const auto source = checked_kind(from, (rows.count - 1) * rows.from_pitch + rows.width);
+  for (std::int64_t row = 0; row < rows.count; ++row)
+    std::memcpy(to + row * rows.to_pitch, from + row * rows.from_pitch, rows.width);
+  ++monitor_->copies;
+  if (!target || !source) ++monitor_->pageable_copies;
+  if ((target == Memory::device) != (source == Memory::device)) {
+    (target == Memory::device ? monitor_->uploaded_bytes : monitor_->downloaded_bytes) +=
+        rows.width * rows.count;
   }
 }
 

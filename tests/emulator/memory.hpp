@@ -5,9 +5,14 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <optional>
+#include <utility>
 #include <vector>
 
 #include <headrace/buffer.hpp>
+
+#include "device/backend.hpp"
+#include "emulator/monitor.hpp"
 
 namespace headrace::emulator {
 
@@ -22,12 +27,15 @@ struct Range {
 /// The allocations of one emulated GPU. Thread-safe.
 class DeviceMemory : public std::enable_shared_from_this<DeviceMemory> {
  public:
-  explicit DeviceMemory(std::size_t capacity) : available_(capacity) {}
+  DeviceMemory(std::size_t capacity, std::shared_ptr<test::Monitor> monitor)
+      : monitor_(std::move(monitor)), available_(capacity) {}
 
   std::shared_ptr<void> allocate(std::size_t bytes, Memory kind);
   bool is_on_device(const void* address) const;
-  /// Throws if the bytes begin in an allocation and end outside it.
-  void check_copy(const void* address, std::size_t bytes) const;
+  bool is_pinned(const void* address, std::size_t bytes) const;
+  std::size_t available() const;
+  /// Throws if either side begins in an allocation and ends outside it.
+  void copy(std::byte* to, const std::byte* from, const device::Rows& rows) const;
   /// What a kernel may touch, in order: device and pinned memory.
   std::vector<Range> ranges() const;
 
@@ -37,7 +45,10 @@ class DeviceMemory : public std::enable_shared_from_this<DeviceMemory> {
     Memory kind;
   };
   const Allocation* find(const void* address) const;
+  /// Nothing for ordinary memory.
+  std::optional<Memory> checked_kind(const void* address, std::int64_t bytes) const;
 
+  std::shared_ptr<test::Monitor> monitor_;
   mutable std::mutex mutex_;
   std::size_t available_;
   std::map<std::uintptr_t, Allocation> allocations_;

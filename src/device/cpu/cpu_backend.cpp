@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cstdlib>
 #include <cstring>
+#include <utility>
 
 #include <headrace/error.hpp>
 
@@ -61,12 +62,16 @@ struct CpuKernel final : Kernel {
 
 struct ReachedEvent final : Event {
   void wait() const override {}
+  bool reached() const override { return true; }
 };
 
 // Does its work at once. Bodies go by `std::cref`, which a `std::function` holds off the heap.
 class CpuQueue final : public Queue {
  public:
   void use_stream(void* /*stream*/) override {}
+  void use_own_stream() override {}
+  void* stream() const override { return nullptr; }
+  void wait_for(const Event& /*event*/) override {}
 
   void launch(const Launch& launch) override {
     void* arguments = arguments_.at_least(launch.arguments.size());
@@ -94,6 +99,17 @@ class CpuQueue final : public Queue {
     };
     parallel_ranges(static_cast<std::int64_t>((bytes - 1) / kCopyChunkBytes + 1),
                     std::cref(copy_chunks));
+  }
+
+  void copy_rows(void* to, const void* from, const Rows& rows) override {
+    const auto copy_some = [&](std::int64_t begin, std::int64_t end) {
+      for (std::int64_t row = begin; row < end; ++row) {
+        std::memcpy(static_cast<char*>(to) + row * rows.to_pitch,
+                    static_cast<const char*>(from) + row * rows.from_pitch, rows.width);
+      }
+    };
+    if (std::cmp_less(rows.width * rows.count, kCopyChunkBytes)) return copy_some(0, rows.count);
+    parallel_ranges(rows.count, std::cref(copy_some));
   }
 
   std::shared_ptr<Event> record() override { return reached_; }

@@ -43,6 +43,23 @@ struct alignas(8) LaunchAttribute {
   std::array<int, 15> reserved;
 };
 
+struct CopySide {
+  std::size_t x_bytes;
+  std::size_t y;
+  int memory_type;
+  const void* host;
+  Address address;
+  void* array;
+  std::size_t pitch;
+};
+
+struct Copy2D {
+  CopySide from;
+  CopySide to;
+  std::size_t width_bytes;
+  std::size_t height;
+};
+
 // clang-format off
 
 // X(our name, value, CUDA's name)
@@ -52,6 +69,7 @@ struct alignas(8) LaunchAttribute {
   X(kLaunchCooperative, 2, CU_LAUNCH_ATTRIBUTE_COOPERATIVE)                            \
   X(kSuccess, 0, CUDA_SUCCESS)                                                         \
   X(kErrorOutOfMemory, 2, CUDA_ERROR_OUT_OF_MEMORY)                                    \
+  X(kErrorNotReady, 600, CUDA_ERROR_NOT_READY)                                           \
   X(kDeviceDefaultSharedBytes, 8, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK)     \
   X(kDeviceKilohertz, 13, CU_DEVICE_ATTRIBUTE_CLOCK_RATE)                              \
   X(kDeviceMultiprocessors, 16, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)              \
@@ -64,12 +82,17 @@ struct alignas(8) LaunchAttribute {
   X(kPointerMemoryType, 2, CU_POINTER_ATTRIBUTE_MEMORY_TYPE)                           \
   X(kPointerIsManaged, 8, CU_POINTER_ATTRIBUTE_IS_MANAGED)                             \
   X(kPointerDevice, 9, CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL)                            \
+  X(kPointerRangeStart, 11, CU_POINTER_ATTRIBUTE_RANGE_START_ADDR)                       \
+  X(kPointerRangeSize, 12, CU_POINTER_ATTRIBUTE_RANGE_SIZE)                              \
+  X(kMemoryTypeHost, 1, CU_MEMORYTYPE_HOST)                                              \
+  X(kMemoryTypeUnified, 4, CU_MEMORYTYPE_UNIFIED)                                        \
   X(kMemoryTypeDevice, 2, CU_MEMORYTYPE_DEVICE)                                        \
   X(kFunctionStaticSharedBytes, 1, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES)                \
   X(kFunctionLocalBytes, 3, CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES)                        \
   X(kFunctionRegisters, 4, CU_FUNC_ATTRIBUTE_NUM_REGS)                                 \
   X(kFunctionSharedLimit, 8, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES)          \
   X(kEventDisableTiming, 2, CU_EVENT_DISABLE_TIMING)                                   \
+  X(kStreamNonBlocking, 1, CU_STREAM_NON_BLOCKING)                                       \
   X(kHostAllocPortable, 1, CU_MEMHOSTALLOC_PORTABLE)                                   \
   X(kNvrtcSuccess, 0, NVRTC_SUCCESS)                                                   \
   X(kNvrtcErrorCompilation, 6, NVRTC_ERROR_COMPILATION)
@@ -88,11 +111,13 @@ struct alignas(8) LaunchAttribute {
   X(cuDevicePrimaryCtxRetain, "", int(CUctx_st**, int))                                          \
   X(cuCtxPushCurrent, "_v2", int(CUctx_st*))                                                     \
   X(cuCtxPopCurrent, "_v2", int(CUctx_st**))                                                     \
+  X(cuMemGetInfo, "_v2", int(std::size_t*, std::size_t*))                                          \
   X(cuMemAlloc, "_v2", int(Address*, std::size_t))                                               \
   X(cuMemFree, "_v2", int(Address))                                                              \
   X(cuMemHostAlloc, "", int(void**, std::size_t, unsigned))                                      \
   X(cuMemFreeHost, "", int(void*))                                                               \
   X(cuMemcpyAsync, "", int(Address, Address, std::size_t, CUstream_st*))                         \
+  X(cuMemcpy2DAsync, "_v2", int(const Copy2D*, CUstream_st*))                                      \
   X(cuPointerGetAttributes, "", int(unsigned, int*, void**, Address))                            \
   X(cuModuleLoadData, "", int(CUmod_st**, const void*))                                          \
   X(cuModuleGetFunction, "", int(CUfunc_st**, CUmod_st*, const char*))                           \
@@ -105,8 +130,12 @@ struct alignas(8) LaunchAttribute {
   X(cuOccupancyMaxActiveBlocksPerMultiprocessor, "", int(int*, CUfunc_st*, int, std::size_t))    \
   X(cuEventCreate, "", int(CUevent_st**, unsigned))                                              \
   X(cuEventRecord, "", int(CUevent_st*, CUstream_st*))                                           \
+  X(cuEventQuery, "", int(CUevent_st*))                                                            \
   X(cuEventSynchronize, "", int(CUevent_st*))                                                    \
   X(cuEventDestroy, "_v2", int(CUevent_st*))                                                     \
+  X(cuStreamCreate, "", int(CUstream_st**, unsigned))                                              \
+  X(cuStreamSynchronize, "", int(CUstream_st*))                                                    \
+  X(cuStreamDestroy, "_v2", int(CUstream_st*))                                                     \
   X(cuStreamWaitEvent, "", int(CUstream_st*, CUevent_st*, unsigned))                             \
   X(cuGraphCreate, "", int(CUgraph_st**, unsigned))                                              \
   X(cuGraphAddKernelNode, "_v2", int(CUgraphNode_st**, CUgraph_st*, CUgraphNode_st* const*,      \

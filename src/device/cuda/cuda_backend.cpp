@@ -56,6 +56,28 @@ class CudaBackend final : public Backend {
     return residence.gpu ? Location::other_device : Location::host;
   }
 
+  // One copy may not span two registrations, so the bytes have to lie in the first one's.
+  bool is_pinned(const void* address, std::size_t bytes) const override {
+    unsigned type = 0;
+    Address start = 0;
+    std::size_t size = 0;
+    std::array attributes{kPointerMemoryType, kPointerRangeStart, kPointerRangeSize};
+    std::array<void*, 3> values{&type, &start, &size};
+    const CurrentContext current(context_);
+    call(*context_.driver, &Driver::cuPointerGetAttributes, attributes.size(), attributes.data(),
+         values.data(), address_of(address));
+    return type == kMemoryTypeHost && address_of(address) >= start &&
+           address_of(address) + bytes <= start + size;
+  }
+
+  std::optional<std::size_t> free_bytes() const override {
+    std::size_t free = 0;
+    std::size_t total = 0;
+    const CurrentContext current(context_);
+    call(*context_.driver, &Driver::cuMemGetInfo, &free, &total);
+    return free;
+  }
+
   std::vector<std::shared_ptr<const Kernel>> compile(
       std::span<const codegen::Source> sources) override {
     return kernels_.get(sources);

@@ -25,6 +25,15 @@ class CudaEvent final : public Event {
     call(*context_.driver, &Driver::cuEventSynchronize, handle_);
   }
 
+  bool reached() const override {
+    const CurrentContext current(context_);
+    const auto& query = context_.driver->cuEventQuery;
+    const int result = query.address(handle_);
+    if (result != kSuccess && result != kErrorNotReady)
+      throw_driver_error(*context_.driver, query.name, result);
+    return result == kSuccess;
+  }
+
   CUevent_st* handle() const { return handle_; }
 
  private:
@@ -45,10 +54,13 @@ class CudaQueue final : public Queue {
     } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): no one is left to tell
     }
     if (latest_ != nullptr) context_.release(&Driver::cuEventSynchronize, latest_->handle());
+    context_.release(&Driver::cuStreamSynchronize, own_stream_);
+    context_.release(&Driver::cuStreamDestroy, own_stream_);
   }
 
   void use_stream(void* stream) override {
     flush();
+    if (on_own_stream()) record();
     auto* next = static_cast<CUstream_st*>(stream);
     // An equal handle may name a new stream, unless it is the default one.
     if (latest_ != nullptr && (next != nullptr || latest_stream_ != nullptr)) {
@@ -56,6 +68,23 @@ class CudaQueue final : public Queue {
       call(driver_, &Driver::cuStreamWaitEvent, next, latest_->handle(), 0);
     }
     stream_ = next;
+  }
+
+  void use_own_stream() override {
+    const CurrentContext current(context_);
+    if (own_stream_ == nullptr)
+      call(driver_, &Driver::cuStreamCreate, &own_stream_, kStreamNonBlocking);
+    use_stream(own_stream_);
+  }
+
+  void* stream() const override { return stream_; }
+
+  void wait_for(const Event& event) override {
+    flush();
+    const CurrentContext current(context_);
+    call(driver_, &Driver::cuStreamWaitEvent, stream_,
+         static_cast<const CudaEvent&>(event).handle(), 0);
+    note_position();
   }
 
   void launch(const Launch& launch) override {
@@ -79,7 +108,7 @@ class CudaQueue final : public Queue {
     if (held_.nodes.empty()) return;
     const CurrentContext current(context_);
     submit_held();
-    mark();
+    note_position();
   }
 
   void copy(void* to, const void* from, std::size_t bytes) override {
@@ -87,7 +116,19 @@ class CudaQueue final : public Queue {
     if (bytes == 0) return;
     const CurrentContext current(context_);
     call(driver_, &Driver::cuMemcpyAsync, address_of(to), address_of(from), bytes, stream_);
-    mark();
+    note_position();
+  }
+
+  void copy_rows(void* to, const void* from, const Rows& rows) override {
+    flush();
+    const auto side = [](const void* address, std::size_t pitch) {
+      return CopySide{0, 0, kMemoryTypeUnified, nullptr, address_of(address), nullptr, pitch};
+    };
+    const Copy2D copy{side(from, rows.from_pitch), side(to, rows.to_pitch),
+                      static_cast<std::size_t>(rows.width), static_cast<std::size_t>(rows.count)};
+    const CurrentContext current(context_);
+    call(driver_, &Driver::cuMemcpy2DAsync, &copy, stream_);
+    note_position();
   }
 
   std::shared_ptr<Event> record() override {
@@ -121,7 +162,13 @@ class CudaQueue final : public Queue {
     }
   }
 
+  bool on_own_stream() const { return own_stream_ != nullptr && stream_ == own_stream_; }
+
   // Follows every submission: the caller may destroy the stream before we next need its position.
+  void note_position() {
+    if (!on_own_stream()) mark();
+  }
+
   const std::shared_ptr<CudaEvent>& mark() {
     const std::shared_ptr<CudaEvent>& event = unshared_event();
     call(driver_, &Driver::cuEventRecord, event->handle(), stream_);
@@ -140,10 +187,11 @@ class CudaQueue final : public Queue {
   Context context_;
   const Driver& driver_;
   CUstream_st* stream_ = nullptr;
+  CUstream_st* own_stream_ = nullptr;
   Batch held_;
   GraphCache graphs_;
   std::vector<std::shared_ptr<CudaEvent>> events_;
-  const CudaEvent* latest_ = nullptr;  // after all the work submitted
+  const CudaEvent* latest_ = nullptr;  // after all the work submitted to callers' streams
   CUstream_st* latest_stream_ = nullptr;
 };
 

@@ -1,0 +1,109 @@
+#include "transfer/engine.hpp"
+
+#include <algorithm>
+#include <functional>
+
+#include "graph/fail.hpp"
+
+namespace headrace::transfer {
+
+/// The state of one run.
+class Engine::Ring {
+ public:
+  Ring(Engine& engine, Work& work, int slots)
+      : work_(work),
+        link_(engine.link()),
+        queue_(engine.queue()),
+        slots_(engine.slots_),
+        size_(slots),
+        start_(queue_.record()) {}
+
+  Link::Progress step() {
+    if (upload_next() || compute_next()) return Link::Progress::some;
+    if (more_ || computed_ < uploaded_) return Link::Progress::none;
+    for (int slot = 0; slot < std::min<std::int64_t>(size_, computed_); ++slot) {
+      if (!slots_[slot].down.settled()) return Link::Progress::none;
+    }
+    if (computed_ > 0) queue_.wait_for(*slots_[turn_of(computed_ - 1).slot].down.event());
+    return Link::Progress::finished;
+  }
+
+ private:
+  Turn turn_of(std::int64_t chunk) const { return {chunk, static_cast<int>(chunk % size_)}; }
+
+  bool upload_next() {
+    const Turn turn = turn_of(uploaded_);
+    Slot& slot = slots_[turn.slot];
+    const bool reused = turn.chunk >= size_;
+    if (!more_ || (reused && (turn.chunk - size_ >= computed_ || !slot.down.settled())))
+      return false;
+    slot.up.clear();
+    slot.up.after(reused ? slot.down.event() : start_);
+    more_ = work_.upload(turn, slot.up);
+    if (more_) {
+      link_.upload(slot.up);
+      ++uploaded_;
+    }
+    return true;
+  }
+
+  bool compute_next() {
+    const Turn turn = turn_of(computed_);
+    Slot& slot = slots_[turn.slot];
+    if (computed_ == uploaded_ || !slot.up.event()) return false;
+    queue_.wait_for(*slot.up.event());
+    work_.compute(turn, queue_);
+    slot.down.clear();
+    slot.down.after(queue_.record());
+    work_.download(turn, slot.down);
+    link_.download(slot.down);
+    ++computed_;
+    return true;
+  }
+
+  Work& work_;
+  Link& link_;
+  device::Queue& queue_;
+  std::deque<Slot>& slots_;
+  int size_;
+  std::shared_ptr<device::Event> start_;
+  std::int64_t uploaded_ = 0;
+  std::int64_t computed_ = 0;
+  bool more_ = true;
+};
+
+Engine::Engine(device::Backend& backend, const Budget& budget)
+    : backend_(backend), budget_(budget), queue_(backend.make_queue()) {}
+
+Link& Engine::link() {
+  constexpr std::size_t kAnyPinned = std::size_t{1} << 40;
+  if (!link_) link_.emplace(backend_, std::min(budget_.pinned_bytes, kAnyPinned));
+  return *link_;
+}
+
+std::byte* Engine::reserve(std::int64_t bytes) {
+  if (budget_.device_bytes && static_cast<std::size_t>(bytes) > *budget_.device_bytes)
+    fail<OutOfMemory>("the memory limit is {} bytes", *budget_.device_bytes);
+  if (bytes > capacity_) {
+    queue_->record()->wait();
+    memory_.reset();
+    capacity_ = 0;
+    memory_ = backend_.allocate(bytes, Memory::device);
+    capacity_ = bytes;
+  }
+  return static_cast<std::byte*>(memory_.get());
+}
+
+void Engine::run(Work& work, int slots) {
+  if (slots < 1) fail("a transfer needs at least one slot, not {}", slots);
+  while (std::ssize(slots_) < slots) slots_.emplace_back();
+  try {
+    Ring ring(*this, work, slots);
+    link_->drive([&] { return ring.step(); });
+  } catch (...) {
+    drain(*queue_);
+    throw;
+  }
+}
+
+}  // namespace headrace::transfer

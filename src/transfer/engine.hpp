@@ -1,0 +1,78 @@
+// The one transfer engine: upload, compute and download lanes, chained by events over a ring of
+// slots.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <deque>
+#include <memory>
+#include <optional>
+
+#include "transfer/link.hpp"
+
+namespace headrace::transfer {
+
+/// The most bytes that an engine ever holds.
+struct Budget {
+  std::optional<std::size_t> device_bytes{};
+  std::size_t pinned_bytes = std::size_t{32} << 20;
+};
+
+/// One chunk's way through the lanes.
+struct Turn {
+  std::int64_t chunk;
+  /// `chunk` modulo the number of slots. The device memory that the work sets aside for a slot is
+  /// this turn's alone, from its upload until its download.
+  int slot;
+};
+
+/// What an engine runs. The thread that calls `run` asks for each lane's chunks in order, and for
+/// uploads ahead of the rest. These calls only describe or enqueue, and may throw.
+class Work {
+ public:
+  virtual ~Work() = default;
+  /// False if there is no such chunk, which ends the work.
+  virtual bool upload(Turn turn, Transfer& copies) = 0;
+  virtual void compute(Turn turn, device::Queue& queue) = 0;
+  virtual void download(Turn turn, Transfer& copies) = 0;
+};
+
+/// One thread uses an engine at a time. Once warm, it allocates nothing.
+class Engine {
+ public:
+  Engine(device::Backend& backend, const Budget& budget);
+
+  /// The compute lane. A run comes after all that this queue was given, and before all that
+  /// follows.
+  device::Queue& queue() { return *queue_; }
+  /// The other two, which are made when first needed.
+  Link& link();
+
+  /// One block of at least `bytes` on the device. To grow, it waits for the lanes and forgets its
+  /// contents. Throws `OutOfMemory`.
+  std::byte* reserve(std::int64_t bytes);
+  std::int64_t reserved() const { return capacity_; }
+
+  /// Up to `slots` chunks are under way at once. Returns when all is enqueued and ordinary memory
+  /// is read or written; pinned memory is in use until a later event of `queue`. If anything
+  /// throws, no copy or kernel outlasts the call.
+  void run(Work& work, int slots);
+
+ private:
+  class Ring;
+  struct Slot {
+    Transfer up;
+    Transfer down;
+  };
+
+  device::Backend& backend_;
+  Budget budget_;
+  std::shared_ptr<void> memory_;
+  std::int64_t capacity_ = 0;
+  std::deque<Slot> slots_;
+  // Last, so that they drain before the memory is freed.
+  std::optional<Link> link_;
+  std::unique_ptr<device::Queue> queue_;
+};
+
+}  // namespace headrace::transfer

@@ -1,0 +1,2 @@
+headrace_test(transfer_tests engine_test.cpp)
+target_link_libraries(transfer_tests PRIVATE headrace_emulator)
