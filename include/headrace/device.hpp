@@ -15,7 +15,7 @@ class Backend;
 /// Where a program runs. Copies are cheap and name the same device.
 class Device {
  public:
-  /// The first GPU that can run kernels, else the CPU.
+  /// The first GPU for which kernels can be compiled, else the CPU.
   static Device best();
   static Device cpu();
   /// Throws, with the reason, if there is no such GPU.

@@ -47,6 +47,7 @@ Device Device::best() {
   const int count = gpu_count_or_zero();
   for (int index = 0; index < count; ++index) {
     try {
+      device::cuda::compiler_for(device::cuda::inspect_gpu(index));
       return cuda(index);
     } catch (const Error&) {
       continue;

@@ -17,6 +17,12 @@
 
 namespace headrace::device {
 
+/// A compiler's output, and the digest of all that it was asked.
+struct Image {
+  std::string request;
+  std::string bytes;
+};
+
 /// A loaded entry point (see codegen/source.hpp).
 class Kernel {
  public:
@@ -31,6 +37,8 @@ class Kernel {
                          void* scratch);
   /// Runs one block on the calling thread. Null on a GPU.
   virtual HostEntry* host_entry() const { return nullptr; }
+
+  Image image;
 };
 
 inline constexpr std::array kAfterPrevious{1};

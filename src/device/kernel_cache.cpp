@@ -24,13 +24,39 @@ std::string request_digest(const Compiler& compiler, const codegen::Source& sour
   return digest(parts);
 }
 
+class SuppliedImages {
+ public:
+  void add(Image image) {
+    const std::lock_guard lock(mutex_);
+    by_request_.insert_or_assign(std::move(image.request), std::move(image.bytes));
+  }
+
+  std::optional<std::string> find(const std::string& request) const {
+    const std::lock_guard lock(mutex_);
+    const auto found = by_request_.find(request);
+    return found == by_request_.end() ? std::nullopt : std::optional(found->second);
+  }
+
+ private:
+  mutable std::mutex mutex_;
+  std::map<std::string, std::string> by_request_;
+};
+
+SuppliedImages& supplied_images() {
+  static auto& images = *new SuppliedImages;  // as the backends, it is never destroyed
+  return images;
+}
+
 }  // namespace
+
+void supply(Image image) { supplied_images().add(std::move(image)); }
 
 Binary find_or_compile(const Compiler& compiler, const DiskCache& disk,
                        const codegen::Source& source) {
   const std::optional<std::string> identity = compiler.identity();
   const DiskCache::Key key{request_digest(compiler, source),
                            digest(std::array<std::string_view, 1>{identity.value_or("")})};
+  if (auto found = supplied_images().find(key.request)) return {std::move(*found), true};
   if (auto found = identity ? disk.find(key) : disk.find_from_any_compiler(key.request)) {
     return {std::move(*found), true};
   }
@@ -75,8 +101,9 @@ std::vector<KernelCache::Loaded> KernelCache::get(std::span<const codegen::Sourc
 
 void KernelCache::build(Job& job) {
   try {
-    const Binary binary = find_or_compile(*compiler_, disk_, *job.source);
-    Loaded kernel = loader_(*job.source, binary.bytes);
+    Binary binary = find_or_compile(*compiler_, disk_, *job.source);
+    std::shared_ptr<Kernel> kernel = loader_(*job.source, binary.bytes);
+    kernel->image = {job.request, std::move(binary.bytes)};
     ++(binary.from_disk ? counters().kernels_from_cache : counters().kernels_compiled);
     job.kernel.set_value(std::move(kernel));
   } catch (...) {

@@ -20,7 +20,11 @@ struct Binary {
   bool from_disk;
 };
 
-/// From the disk, else compiled and stored. With no compiler, any compiler's entry will do.
+/// From now on this process has the binary, with or without a compiler or a disk cache.
+void supply(Image image);
+
+/// From those supplied or the disk, else compiled and stored. With no compiler, any compiler's
+/// entry will do.
 Binary find_or_compile(const Compiler& compiler, const DiskCache& disk,
                        const codegen::Source& source);
 
@@ -28,7 +32,8 @@ Binary find_or_compile(const Compiler& compiler, const DiskCache& disk,
 class KernelCache {
  public:
   using Loaded = std::shared_ptr<const Kernel>;
-  using Loader = std::function<Loaded(const codegen::Source& source, const std::string& binary)>;
+  using Loader = std::function<std::shared_ptr<Kernel>(const codegen::Source& source,
+                                                       const std::string& binary)>;
 
   KernelCache(std::unique_ptr<const Compiler> compiler, Loader loader, DiskCache disk);
 

@@ -12,6 +12,10 @@ namespace {
 constexpr std::size_t kMaxPreparedShapes = 256;
 constexpr int kHarmlessSpillBytes = 16;
 
+bool is_for(const Prepared& prepared, const graph::Sizes& sizes) {
+  return prepared.sizes.frames == sizes.frames && prepared.sizes.extents == sizes.extents;
+}
+
 }  // namespace
 
 /// Sole use of a workspace. Splicing list nodes allocates nothing.
@@ -40,10 +44,12 @@ class Executor::Lease {
   std::list<Workspace> held_;
 };
 
-Executor::Executor(graph::Graph graph, std::shared_ptr<device::Backend> backend, Options options)
+Executor::Executor(graph::Graph graph, std::shared_ptr<device::Backend> backend, Options options,
+                   PlanSource plans)
     : graph_(std::make_shared<const graph::Graph>(std::move(graph))),
       backend_(std::move(backend)),
-      options_(std::move(options)) {
+      options_(std::move(options)),
+      plans_(std::move(plans)) {
   if (options_.plan) make_schedule(*graph_, internals(*options_.plan), backend_->machine());
 }
 
@@ -91,23 +97,38 @@ std::string Executor::explain(const Shapes& inputs, const Arguments& arguments) 
   return execute::explain(*graph_, *prepared, workspace, *backend_);
 }
 
+Loaded Executor::load(plan::Plan plan, const Bindings& inputs, const Bindings& outputs,
+                      const Arguments& arguments) {
+  Workspace workspace(graph_, *backend_);
+  workspace.call.bind(inputs, outputs, arguments);
+  workspace.locate_arrays();
+  auto prepared = std::make_shared<const Prepared>(graph_, std::move(plan), workspace.call.sizes,
+                                                   backend_->machine(), options_.exact);
+  load_kernels(*prepared, workspace);
+  return {std::move(prepared), workspace.kernels()};
+}
+
+void Executor::adopt(std::shared_ptr<const Prepared> prepared) {
+  const std::scoped_lock lock(mutex_);
+  prepared_.remove_if([&](const auto& known) { return is_for(*known, prepared->sizes); });
+  prepared_.push_front(std::move(prepared));
+  if (prepared_.size() > kMaxPreparedShapes) prepared_.pop_back();
+}
+
 std::shared_ptr<const Prepared> Executor::prepare(Workspace& workspace) {
   if (auto known = find_prepared(workspace.call.sizes)) {
     load_kernels(*known, workspace);
     return known;
   }
   auto prepared = prepare_new(workspace);
-  const std::scoped_lock lock(mutex_);
-  prepared_.push_front(prepared);
-  if (prepared_.size() > kMaxPreparedShapes) prepared_.pop_back();
+  adopt(prepared);
   return prepared;
 }
 
 std::shared_ptr<const Prepared> Executor::find_prepared(const graph::Sizes& sizes) {
   const std::scoped_lock lock(mutex_);
-  const auto found = std::ranges::find_if(prepared_, [&](const auto& prepared) {
-    return prepared->sizes.frames == sizes.frames && prepared->sizes.extents == sizes.extents;
-  });
+  const auto found =
+      std::ranges::find_if(prepared_, [&](const auto& known) { return is_for(*known, sizes); });
   if (found == prepared_.end()) return nullptr;
   prepared_.splice(prepared_.begin(), prepared_, found);
   return prepared_.front();
@@ -118,12 +139,17 @@ std::shared_ptr<const Prepared> Executor::find_prepared(const graph::Sizes& size
 std::shared_ptr<const Prepared> Executor::prepare_new(Workspace& workspace) {
   const graph::Sizes& sizes = workspace.call.sizes;
   const plan::Machine& machine = backend_->machine();
+  std::optional<plan::Plan> given;
+  if (options_.plan) {
+    given = internals(*options_.plan);
+  } else if (plans_) {
+    given = plans_(*graph_, sizes);
+  }
   plan::WordLimits limits;
   while (true) {
     auto prepared = std::make_shared<const Prepared>(
-        graph_,
-        options_.plan ? internals(*options_.plan) : default_plan(*graph_, sizes, machine, limits),
-        sizes, machine, options_.exact);
+        graph_, given ? *given : default_plan(*graph_, sizes, machine, limits), sizes, machine,
+        options_.exact);
     load_kernels(*prepared, workspace);
     const plan::WordLimits before = limits;
     for (std::size_t index = 0; index < prepared->schedule.groups.size(); ++index) {
@@ -136,7 +162,7 @@ std::shared_ptr<const Prepared> Executor::prepare_new(Workspace& workspace) {
         limits[stage] = limits.contains(stage) ? std::min(limits[stage], limit) : limit;
       }
     }
-    if (options_.plan || limits == before) return prepared;
+    if (given || limits == before) return prepared;
   }
 }
 

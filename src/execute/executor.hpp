@@ -1,6 +1,7 @@
 // What stands behind a Program: prepared shapes and idle workspaces, shared by its threads.
 #pragma once
 
+#include <functional>
 #include <list>
 #include <memory>
 #include <mutex>
@@ -10,15 +11,36 @@
 
 namespace headrace::execute {
 
+/// Gives the plan for shapes that are new, or nothing for the default one. Thread-safe.
+using PlanSource =
+    std::function<std::optional<plan::Plan>(const graph::Graph&, const graph::Sizes&)>;
+
+/// A plan that is ready to run, with its kernels by routine.
+struct Loaded {
+  std::shared_ptr<const Prepared> prepared;
+  std::vector<const device::Kernel*> kernels;
+};
+
 class Executor {
  public:
-  Executor(graph::Graph graph, std::shared_ptr<device::Backend> backend, Options options);
+  Executor(graph::Graph graph, std::shared_ptr<device::Backend> backend, Options options,
+           PlanSource plans = {});
 
   std::shared_ptr<device::Event> run(Stream stream, const Bindings& inputs, const Bindings& outputs,
                                      const Arguments& arguments);
   Shapes output_shapes(const Shapes& inputs, const Arguments& arguments) const;
   plan::Plan plan(const Shapes& inputs, const Arguments& arguments);
   std::string explain(const Shapes& inputs, const Arguments& arguments);
+
+  /// Compiles all that this call would need under `plan`. Nothing runs, and nothing is kept.
+  Loaded load(plan::Plan plan, const Bindings& inputs, const Bindings& outputs,
+              const Arguments& arguments);
+  /// Later runs at its shapes use it.
+  void adopt(std::shared_ptr<const Prepared> prepared);
+
+  const graph::Graph& graph() const { return *graph_; }
+  const std::shared_ptr<device::Backend>& backend() const { return backend_; }
+  const Options& options() const { return options_; }
 
  private:
   class Lease;
@@ -32,6 +54,7 @@ class Executor {
   std::shared_ptr<const graph::Graph> graph_;
   std::shared_ptr<device::Backend> backend_;
   Options options_;
+  PlanSource plans_;
   std::mutex mutex_;
   std::list<std::shared_ptr<const Prepared>> prepared_;  // the latest used first
   std::list<Workspace> idle_;

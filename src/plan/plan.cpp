@@ -99,6 +99,12 @@ Json parse_text(std::string_view text) {
 
 }  // namespace
 
+std::vector<int Tactic::*> tactic_settings() {
+  std::vector<int Tactic::*> members(kSettings.size());
+  std::ranges::transform(kSettings, members.begin(), &Setting::member);
+  return members;
+}
+
 std::string_view name_of(Kind kind) {
   return std::array{"direct", "tile", "march", "collective"}[static_cast<int>(kind)];
 }

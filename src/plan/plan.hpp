@@ -1,6 +1,7 @@
 // A plan as plain data. docs/plans.md describes each member.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <string>
 #include <string_view>
@@ -11,6 +12,7 @@
 namespace headrace::plan {
 
 enum class Kind { direct, tile, march, collective };
+inline constexpr std::array kKinds{Kind::direct, Kind::tile, Kind::march, Kind::collective};
 
 /// How a group's tasks are computed.
 struct Tactic {
@@ -45,6 +47,9 @@ struct Plan {
 
   bool operator==(const Plan&) const = default;
 };
+
+/// Every number of a tactic but its tile's.
+std::vector<int Tactic::*> tactic_settings();
 
 std::string_view name_of(Kind kind);
 std::string_view name_of(Target target);

@@ -21,12 +21,20 @@ Context retain_primary_context(const Gpu& gpu) {
   return context;
 }
 
+std::unique_ptr<Compiler> compiler_if_any(const Gpu& gpu) {
+  try {
+    return std::make_unique<NvrtcCompiler>(compiler_for(gpu));
+  } catch (const Error& error) {
+    return std::make_unique<AbsentNvrtc>(gpu.architecture, error.what());
+  }
+}
+
 class CudaBackend final : public Backend {
  public:
   explicit CudaBackend(Gpu gpu)
       : gpu_(std::move(gpu)),
         kernels_(
-            std::make_unique<NvrtcCompiler>(compiler_for(gpu_)),
+            compiler_if_any(gpu_),
             [this](const codegen::Source& /*source*/, const std::string& cubin) {
               return std::make_shared<CudaKernel>(context_, cubin, gpu_.shared);
             },
@@ -104,7 +112,7 @@ class CudaBackend final : public Backend {
 
   Gpu gpu_;
   KernelCache kernels_;
-  Context context_;  // last, so that a GPU without a compiler is left untouched
+  Context context_;
 };
 
 }  // namespace

@@ -123,6 +123,15 @@ void read_assembler_report(Cubin& cubin) {
   }
 }
 
+std::vector<std::string> nvrtc_options(int architecture, const codegen::Source& source) {
+  return {fmt::format("--gpu-architecture=sm_{}", architecture), "-std=c++20", "-default-device",
+          "--ptxas-options=-v", source.exact ? "--fmad=false" : "--fmad=true"};
+}
+
+std::string nvrtc_settings(int architecture, const codegen::Source& source) {
+  return fmt::format("{}", fmt::join(nvrtc_options(architecture, source), " "));
+}
+
 }  // namespace
 
 NvrtcCompiler::NvrtcCompiler(int architecture, int newest)
@@ -136,19 +145,17 @@ std::string NvrtcCompiler::path() const { return library_->path; }
 
 std::optional<std::string> NvrtcCompiler::identity() const { return library_->identity; }
 
-std::vector<std::string> NvrtcCompiler::options(const codegen::Source& source) const {
-  std::vector<std::string> options{fmt::format("--gpu-architecture=sm_{}", architecture_),
-                                   "-std=c++20", "-default-device", "--ptxas-options=-v",
-                                   source.exact ? "--fmad=false" : "--fmad=true"};
-  // NVRTC's own cache would duplicate ours, and skip the assembler with its report.
-  if (std::pair(library_->major, library_->minor) >= std::pair(13, 0)) {
-    options.emplace_back("--no-cache");
-  }
-  return options;
+std::string NvrtcCompiler::settings(const codegen::Source& source) const {
+  return nvrtc_settings(architecture_, source);
 }
 
-std::string NvrtcCompiler::settings(const codegen::Source& source) const {
-  return fmt::format("{}", fmt::join(options(source), " "));
+std::string AbsentNvrtc::settings(const codegen::Source& source) const {
+  return nvrtc_settings(architecture_, source);
+}
+
+std::string AbsentNvrtc::compile(const codegen::Source& /*source*/) const {
+  throw Error("the GPU needs NVRTC for a kernel that is not in a bundle or the kernel cache: " +
+              reason_);
 }
 
 std::string NvrtcCompiler::compile(const codegen::Source& source) const {
@@ -173,7 +180,9 @@ Cubin NvrtcCompiler::compile_with_report(const codegen::Source& source) const {
   const auto destroy = [&](_nvrtcProgram* owned) { nvrtc.nvrtcDestroyProgram.address(&owned); };
   const std::unique_ptr<_nvrtcProgram, decltype(destroy)> owner(program, destroy);
 
-  const std::vector<std::string> words = options(source);
+  std::vector<std::string> words = nvrtc_options(architecture_, source);
+  // NVRTC's own cache would duplicate ours, and skip the assembler with its report.
+  if (nvrtc.major >= 13) words.emplace_back("--no-cache");
   std::vector<const char*> pointers;
   pointers.reserve(words.size());
   for (const std::string& word : words) pointers.push_back(word.c_str());

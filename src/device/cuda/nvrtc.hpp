@@ -3,7 +3,7 @@
 
 #include <optional>
 #include <string>
-#include <vector>
+#include <utility>
 
 #include "device/compiler.hpp"
 
@@ -39,10 +39,23 @@ class NvrtcCompiler : public Compiler {
   std::string compile(const codegen::Source& source) const override;
 
  private:
-  std::vector<std::string> options(const codegen::Source& source) const;
-
   int architecture_;
   const NvrtcLibrary* library_;
+};
+
+/// Stands in where there is no NVRTC, so that kernels from a bundle or the disk cache still load.
+class AbsentNvrtc : public Compiler {
+ public:
+  AbsentNvrtc(int architecture, std::string reason)
+      : architecture_(architecture), reason_(std::move(reason)) {}
+
+  std::optional<std::string> identity() const override { return std::nullopt; }
+  std::string settings(const codegen::Source& source) const override;
+  std::string compile(const codegen::Source& source) const override;
+
+ private:
+  int architecture_;
+  std::string reason_;
 };
 
 }  // namespace headrace::device::cuda
