@@ -37,6 +37,7 @@ class Engine::Ring {
     const bool reused = turn.chunk >= size_;
     if (!more_ || (reused && (turn.chunk - size_ >= computed_ || !slot.down.settled())))
       return false;
+    if (!work_.may_upload()) return false;
     slot.up.clear();
     slot.up.after(reused ? slot.down.event() : start_);
     more_ = work_.upload(turn, slot.up);

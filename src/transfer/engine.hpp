@@ -31,6 +31,8 @@ struct Turn {
 class Work {
  public:
   virtual ~Work() = default;
+  /// False holds the next upload back while the lanes move on; it is then asked again.
+  virtual bool may_upload() { return true; }
   /// False if there is no such chunk, which ends the work.
   virtual bool upload(Turn turn, Transfer& copies) = 0;
   virtual void compute(Turn turn, device::Queue& queue) = 0;
