@@ -67,6 +67,12 @@ void fill(void* device_memory, std::byte value, std::size_t bytes) {
   drain();
 }
 
+void copy(void* to, const void* from, std::size_t bytes) {
+  static auto* const start = DRIVER(cuMemcpyDtoDAsync);
+  check("cuMemcpyDtoDAsync", start(reinterpret_cast<CUdeviceptr>(to),
+                                   reinterpret_cast<CUdeviceptr>(from), bytes, session().stream));
+}
+
 std::function<void()> capture(const std::function<void()>& enqueue) {
   CUgraph graph{};
   CALL(cuStreamBeginCapture, session().stream, CU_STREAM_CAPTURE_MODE_THREAD_LOCAL);

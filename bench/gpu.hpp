@@ -14,6 +14,8 @@ void* stream();
 /// Waits for all work on the GPU.
 void drain();
 void fill(void* device_memory, std::byte value, std::size_t bytes);
+/// Within the GPU, on `stream()`. It does not wait.
+void copy(void* to, const void* from, std::size_t bytes);
 
 /// Records what `enqueue` puts on `stream()` as a CUDA graph; the result launches it.
 std::function<void()> capture(const std::function<void()>& enqueue);

@@ -44,10 +44,12 @@ std::vector<Timing> time_contenders(const std::string& row, const Workload& work
 
 Row gpu_row(const std::string& name, const std::function<Workload(const hr::Device&)>& set_up) {
   return {
-      name, [=](const Settings& settings) {
+      name,
+      [=](const Settings& settings) {
         const hr::Device device = hr::Device::cuda();
         return Measurement{device.model(), time_contenders(name, set_up(device), device, settings)};
-      }};
+      },
+      set_up};
 }
 
 }  // namespace bench

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <cstdio>
+#include <cstdlib>
 #include <exception>
 #include <map>
 #include <string>
@@ -14,12 +15,16 @@
 namespace bench {
 namespace {
 
+/// Within a minute, even if a last compile is slow.
+constexpr double kTuneSeconds = 55;
+
 std::vector<Row> select_rows(const std::vector<std::string>& prefixes) {
   std::vector<Row> rows;
-  for (const auto& list :
-       {hotspot_rows(), cell_rows(), box_rows(), pyramid_rows(), laplacian_rows(), faces_rows()}) {
+  for (const auto& list : {hotspot_rows(), cell_rows(), box_rows(), pyramid_rows(),
+                           laplacian_rows(), faces_rows(), example_rows()}) {
     rows.insert(rows.end(), list.begin(), list.end());
   }
+  std::ranges::copy(tune_rows(rows), std::back_inserter(rows));
   for (const std::string& prefix : prefixes) {
     if (std::ranges::none_of(rows, [&](const Row& row) { return row.name.starts_with(prefix); })) {
       throw CLI::ValidationError("--only", fmt::format("no row begins with '{}'", prefix));
@@ -39,7 +44,7 @@ bool measure_rows(const std::vector<Row>& rows, const Settings& settings,
   bool complete = true;
   for (const Row& row : rows) {
     try {
-      const Measurement measurement = row.measure(settings);
+      const Measurement measurement = measure_once(row, settings);
       if (results.empty()) print_heading(measurement.device);
       print_row(row.name, measurement);
       complete = complete && is_complete(measurement);
@@ -58,7 +63,7 @@ int run(int argc, char** argv) {
   std::vector<std::string> prefixes;
   std::optional<std::filesystem::path> json;
   Settings settings;
-  bool default_plans = false;
+  std::optional<double> tune_seconds;
 
   CLI::App app("Times Headrace against its baselines.", "run");
   app.add_option("--only", prefixes, "Measure the rows that begin with this")->type_name("PREFIX");
@@ -69,7 +74,10 @@ int run(int argc, char** argv) {
   app.add_option("--data", settings.data, "Read the photograph and the cascade from DIR/faces")
       ->type_name("DIR")
       ->take_last();
-  app.add_flag("--default-plans", default_plans, "Ignore the plan files");
+  app.add_option("--tune", tune_seconds, "The tuner's budget for a row; 0 for the default plan")
+      ->type_name("SECONDS")
+      ->check(CLI::NonNegativeNumber);
+  app.add_flag("--tune-log", settings.tune_log, "Print what the tuner tries");
   app.add_option("--try-plans", settings.try_plans, "Also time and check every DIR/ROW/*.json")
       ->check(CLI::ExistingDirectory);
   app.add_flag("--ours-only", settings.ours_only, "Skip the baselines, and repeat few times");
@@ -81,7 +89,11 @@ int run(int argc, char** argv) {
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? 0 : 2;
   }
-  if (default_plans) settings.plans.reset();
+  const bool by_hand = settings.plans || settings.try_plans || settings.ours_only;
+  settings.tune_seconds = tune_seconds.value_or(by_hand ? 0 : kTuneSeconds);
+  // No row may profit from an earlier process, or leave a plan behind.
+  setenv("HEADRACE_PLAN_STORE", "none", 1);
+  if (settings.tune_seconds > 0) setenv("HEADRACE_CACHE_SIZE", "0", 0);
   return measure_rows(rows, settings, json) ? 0 : 1;
 }
 

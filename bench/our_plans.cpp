@@ -6,44 +6,72 @@
 #include <sstream>
 #include <stdexcept>
 #include <thread>
+#include <utility>
+
+#include <fmt/core.h>
 
 namespace bench {
 namespace {
 
 namespace fs = std::filesystem;
 
-struct Candidate {
-  Role role;
-  std::optional<fs::path> file{};
-};
-
-std::vector<Candidate> list_candidates(const std::string& row, const Settings& settings) {
-  std::vector<Candidate> candidates;
-  if (settings.plans && fs::exists(*settings.plans / (row + ".json"))) {
-    candidates.push_back({Role::chosen_plan, *settings.plans / (row + ".json")});
+Timing from_file(std::string name, Role role, const fs::path& file) {
+  Timing timing{std::move(name), role};
+  try {
+    const std::ifstream stream(file);
+    if (!stream) throw std::runtime_error("cannot read " + file.string());
+    std::ostringstream text;
+    text << stream.rdbuf();
+    timing.plan = hr::Plan::from_json(text.str());
+  } catch (const std::exception& error) {
+    timing.error = error.what();
   }
-  if (candidates.empty() || !settings.ours_only) candidates.push_back({Role::default_plan});
+  return timing;
+}
+
+Timing from_tuner(const std::string& row, const Settings& settings, const Search& search) {
+  Timing timing{"tuned plan", Role::chosen_plan};
+  const std::int64_t compiled_before = hr::statistics().kernels_compiled;
+  const auto compiled = [&] { return hr::statistics().kernels_compiled - compiled_before; };
+  hr::TuneOptions options{.seconds = settings.tune_seconds};
+  options.progress = [&, last = std::string()](const hr::Tuning& so_far) mutable {
+    if (settings.tune_log && std::exchange(last, so_far.note) != so_far.note) {
+      fmt::print(stderr, "{} {:.2f} s, {} kernels: {}\n", row, so_far.elapsed_seconds, compiled(),
+                 so_far.note);
+    }
+    return true;
+  };
+  try {
+    const hr::Tuning tuning = search({}, options);
+    timing.plan = tuning.plan;
+    timing.figures = {{"tune_seconds", tuning.elapsed_seconds},
+                      {"plans_timed", tuning.plans_timed},
+                      {"kernels_compiled", compiled()}};
+    if (!tuning.faults.empty()) timing.error = tuning.faults.front();
+  } catch (const std::exception& error) {
+    timing.error = error.what();
+  }
+  return timing;
+}
+
+std::vector<Timing> list_plans(const std::string& row, const Settings& settings,
+                               const Search& search) {
+  std::vector<Timing> plans;
+  if (const std::string file = row + ".json";
+      settings.plans && fs::exists(*settings.plans / file)) {
+    plans.push_back(from_file("plans/" + file, Role::chosen_plan, *settings.plans / file));
+  } else if (settings.tune_seconds > 0) {
+    plans.push_back(from_tuner(row, settings, search));
+  }
+  if (plans.empty() || !settings.ours_only) plans.push_back({"default plan", Role::default_plan});
   if (settings.try_plans && fs::exists(*settings.try_plans / row)) {
     for (const auto& entry : fs::directory_iterator(*settings.try_plans / row)) {
       const fs::path& file = entry.path();
-      if (file.extension() == ".json") candidates.push_back({Role::tried_plan, file});
+      if (file.extension() == ".json")
+        plans.push_back(from_file(file.filename(), Role::tried_plan, file));
     }
   }
-  return candidates;
-}
-
-std::string name_of(const Candidate& candidate, const std::string& row) {
-  if (!candidate.file) return "default plan";
-  if (candidate.role == Role::chosen_plan) return "plans/" + row + ".json";
-  return candidate.file->filename();
-}
-
-hr::Plan read_plan(const fs::path& file) {
-  const std::ifstream stream(file);
-  if (!stream) throw std::runtime_error("cannot read " + file.string());
-  std::ostringstream text;
-  text << stream.rdbuf();
-  return hr::Plan::from_json(text.str());
+  return plans;
 }
 
 hr::Arguments arguments_for(std::optional<std::int64_t> steps) {
@@ -58,32 +86,46 @@ hr::Bindings bindings_for(const std::vector<Array>& arrays) {
 }
 
 hr::Program compile_kernels(const Workload& workload, const hr::Device& device,
-                            const Candidate& candidate) {
-  hr::Options options;
-  if (candidate.file) options.plan = read_plan(*candidate.file);
-  hr::Program program = hr::compile(workload.pipeline, device, options);
-  hr::Shapes shapes;
-  for (const Array& input : workload.inputs) shapes[input.name] = input.view.shape();
-  const std::optional<Steps>& steps = workload.steps;
-  program.plan(shapes, arguments_for(steps ? std::optional(steps->timed) : std::nullopt));
-  if (steps && steps->early) program.plan(shapes, arguments_for(steps->early));
+                            const std::optional<hr::Plan>& plan) {
+  hr::Program program = hr::compile(workload.pipeline, device, {.plan = plan});
+  program.plan(input_shapes(workload), timed_arguments(workload));
   return program;
 }
 
 }  // namespace
 
+hr::Shapes input_shapes(const Workload& workload) {
+  hr::Shapes shapes;
+  for (const Array& input : workload.inputs) shapes[input.name] = input.view.shape();
+  return shapes;
+}
+
+hr::Arguments timed_arguments(const Workload& workload) {
+  return arguments_for(workload.steps ? std::optional(workload.steps->timed) : std::nullopt);
+}
+
 std::vector<CompiledPlan> compile_plans(const std::string& row, const Workload& workload,
                                         const hr::Device& device, const Settings& settings) {
-  const std::vector<Candidate> candidates = list_candidates(row, settings);
-  std::vector<CompiledPlan> plans(candidates.size());
+  const auto search = [&](const hr::Options& options, const hr::TuneOptions& budget) {
+    return hr::tune(hr::compile(workload.pipeline, device, options), bindings_for(workload.inputs),
+                    bindings_for(workload.outputs), timed_arguments(workload), budget);
+  };
+  std::vector<CompiledPlan> plans;
+  for (Timing& timing : list_plans(row, settings, search)) plans.push_back({std::move(timing)});
+  compile_side_by_side(plans, workload, device);
+  return plans;
+}
+
+void compile_side_by_side(std::vector<CompiledPlan>& plans, const Workload& workload,
+                          const hr::Device& device) {
   std::atomic<std::size_t> next = 0;
   const auto compile_the_rest = [&] {
     for (std::size_t i = next++; i < plans.size(); i = next++) {
-      plans[i].timing = {name_of(candidates[i], row), candidates[i].role};
+      Timing& timing = plans[i].timing;
       try {
-        plans[i].program = compile_kernels(workload, device, candidates[i]);
+        if (timing.error.empty()) plans[i].program = compile_kernels(workload, device, timing.plan);
       } catch (const std::exception& error) {
-        plans[i].timing.error = error.what();
+        timing.error = error.what();
       }
     }
   };
@@ -91,23 +133,18 @@ std::vector<CompiledPlan> compile_plans(const std::string& row, const Workload& 
   std::vector<std::jthread> threads(
       std::clamp<std::size_t>(std::thread::hardware_concurrency(), 1, plans.size()));
   for (std::jthread& thread : threads) thread = std::jthread(compile_the_rest);
-  threads.clear();
-  return plans;
 }
 
 std::vector<Timing> time_plans(const std::string& row, const Settings& settings,
+                               const Search& search,
                                const std::function<double(const hr::Options&)>& time) {
-  std::vector<Timing> timings;
-  for (const Candidate& candidate : list_candidates(row, settings)) {
-    Timing timing{name_of(candidate, row), candidate.role};
+  std::vector<Timing> timings = list_plans(row, settings, search);
+  for (Timing& timing : timings) {
     try {
-      hr::Options options;
-      if (candidate.file) options.plan = read_plan(*candidate.file);
-      timing.ms = time(options);
+      if (timing.error.empty()) timing.ms = time({.plan = timing.plan});
     } catch (const std::exception& error) {
       timing.error = error.what();
     }
-    timings.push_back(timing);
   }
   return timings;
 }

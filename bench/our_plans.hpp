@@ -1,11 +1,12 @@
 // Headrace's side of a row: its pipeline under each plan that the settings ask for.
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include <headrace/program.hpp>
+#include <headrace/tune.hpp>
 
 #include "referee.hpp"
 #include "row.hpp"
@@ -18,14 +19,25 @@ struct CompiledPlan {
   std::optional<hr::Program> program{};
 };
 
-/// Compiles the plans side by side.
+/// Tunes, and then compiles the plans side by side.
 std::vector<CompiledPlan> compile_plans(const std::string& row, const Workload& workload,
                                         const hr::Device& device, const Settings& settings);
+/// Compiles each entry's `timing.plan`, or the default plan if it has none.
+void compile_side_by_side(std::vector<CompiledPlan>& plans, const Workload& workload,
+                          const hr::Device& device);
+
+/// Calls `hr::tune` for a row, with these options.
+using Search = std::function<hr::Tuning(const hr::Options&, const hr::TuneOptions&)>;
 
 /// For a row that compiles and runs its own programs: `time` is called with each plan in turn.
 std::vector<Timing> time_plans(const std::string& row, const Settings& settings,
+                               const Search& search,
                                const std::function<double(const hr::Options&)>& time);
 
 Contender headrace_contender(const hr::Program& program, const Workload& workload);
+
+hr::Shapes input_shapes(const Workload& workload);
+/// Those of the timed runs.
+hr::Arguments timed_arguments(const Workload& workload);
 
 }  // namespace bench

@@ -53,8 +53,9 @@ nlohmann::json to_json(const Measurement& measurement) {
   nlohmann::json row{{"device", measurement.device}};
   if (const auto ms = ours(measurement)) row["ours_ms"] = *ms;
   if (const auto ms = fastest(measurement, Role::baseline)) row["baseline_ms"] = *ms;
-  for (const auto& [name, role, ms, error] : measurement.timings) {
-    if (role == Role::chosen_plan) row["plan"] = name;
+  for (const auto& [name, role, ms, error, plan, figures] : measurement.timings) {
+    if (role == Role::chosen_plan && plan) row["plan"] = nlohmann::json::parse(plan->to_json());
+    for (const auto& [key, value] : figures) row[key] = value;
     if (!ms) {
       row["errors"][name] = error;
     } else if (role == Role::baseline) {

@@ -3,14 +3,22 @@
 
 #include <filesystem>
 #include <functional>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include <headrace/plan.hpp>
+
+#include "workload.hpp"
+
 namespace bench {
 
 struct Settings {
-  /// ROW.json in it replaces the row's default plan.
+  /// The tuner's budget for a row; with 0, ours is the default plan.
+  double tune_seconds = 0;
+  bool tune_log = false;
+  /// ROW.json in it replaces the row's tuned plan.
   std::optional<std::filesystem::path> plans;
   /// Every ROW/*.json in it is timed as well.
   std::optional<std::filesystem::path> try_plans;
@@ -27,6 +35,10 @@ struct Timing {
   Role role;
   std::optional<double> ms{};
   std::string error{};
+  /// Ours, unless it is the default.
+  std::optional<hr::Plan> plan{};
+  /// More keys for the JSON.
+  std::map<std::string, double> figures{};
 };
 
 struct Measurement {
@@ -37,11 +49,19 @@ struct Measurement {
 struct Row {
   std::string name;
   std::function<Measurement(const Settings&)> measure;
+  /// If the row has one workload.
+  std::function<Workload(const hr::Device&)> set_up{};
 };
+
+/// Keeps the result, for rows that are made of others.
+const Measurement& measure_once(const Row& row, const Settings& settings);
+/// Those made of the gpu/ rows among `rows`.
+std::vector<Row> tune_rows(std::vector<Row> rows);
 
 // One function for each file in workloads/; main.cpp lists them.
 std::vector<Row> box_rows();
 std::vector<Row> cell_rows();
+std::vector<Row> example_rows();
 std::vector<Row> faces_rows();
 std::vector<Row> hotspot_rows();
 std::vector<Row> laplacian_rows();

@@ -22,7 +22,8 @@ class UsageError : public std::runtime_error {
 struct Option {
   /// As "-o,--output". A name without dashes takes all positional arguments, one at a time.
   std::string names;
-  /// Stands for the value in the help. Empty for a switch.
+  /// Stands for the value in the help. Empty for a switch; as "[=N]" for a switch that may have
+  /// one.
   std::string placeholder;
   std::string help;
   /// Anything it throws is a wrong call.

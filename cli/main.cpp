@@ -20,6 +20,13 @@ void declare(CLI::App& parser, const cli::Option& option) {
         option.names, [take] { take(""); }, option.help);
     return;
   }
+  if (option.placeholder.starts_with('[')) {
+    // CLI11 gives a flag without a value the value "true".
+    parser.add_flag(option.names, option.help)->each([take](const std::string& value) {
+      take(value == "true" ? "" : value);
+    });
+    return;
+  }
   CLI::Option* added = parser.add_option(
       option.names,
       [take](const CLI::results_t& values) {

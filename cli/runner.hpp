@@ -22,13 +22,17 @@ struct RunSettings {
   std::string device = "auto";
   std::string plan;
   std::string save_plan;
+  std::string import_plan;
+  std::string bundle;
+  std::string save_bundle;
+  std::optional<double> tune_seconds;
   bool explain = false;
   bool json = false;
   headrace::Options library;
 
   /// A command's own options, followed by those that set the members from `device` on.
   std::vector<Option> with_shared(std::vector<Option> own);
-  /// Guards the inputs and the plan, and has claimed `save_plan`.
+  /// Guards the inputs and the plan, and has claimed `save_plan` and `save_bundle`.
   Outputs outputs() const;
   /// The same for a command that writes one file, with `output` claimed too.
   void check_single_output(const std::vector<std::string>& extensions) const;
@@ -42,17 +46,22 @@ class Runner {
   const headrace::Device& device() const { return device_; }
   const headrace::Options& options() const { return settings_.library; }
   headrace::Program compile(const headrace::Pipeline& pipeline) const;
-  /// The first run is the one that `--explain` and `--save-plan` describe.
+  /// The first run is the one that is tuned, explained and saved.
   void run(const headrace::Program& program, const headrace::Bindings& inputs,
            const headrace::Bindings& outputs);
   /// Prints `report`, with the device and the cost of the runs since the last one.
   void finish(Report report, Style for_people = Style::table);
 
  private:
+  void choose_plan(const headrace::Program& program, const headrace::Bindings& inputs,
+                   const headrace::Bindings& outputs, const headrace::Shapes& shapes);
+  void save(const headrace::Program& program, const headrace::Shapes& shapes) const;
+
   RunSettings settings_;
   headrace::Device device_;
   bool described_ = false;
   double seconds_ = 0;
+  std::optional<headrace::Tuning> tuning_;
   headrace::Statistics reported_;
 };
 

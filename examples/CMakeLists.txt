@@ -1,7 +1,10 @@
 # Each example is a project of its own. tests/package builds the first against an installation, and
 # tests/examples runs the others.
 add_subdirectory(heat EXCLUDE_FROM_ALL)
+add_subdirectory(acoustic)
 add_subdirectory(camera)
 add_subdirectory(fdtd)
+add_subdirectory(harris)
 add_subdirectory(multigrid)
 add_subdirectory(tutorial)
+add_subdirectory(unsharp)

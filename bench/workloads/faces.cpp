@@ -83,10 +83,19 @@ Measurement measure_faces(const Settings& settings) {
     });
     measurement.timings.push_back({"opencv", Role::baseline, ms});
   }
+  const hr::View batch = hr::view(on_device, {kFaceFrames, kSearch.rows, kSearch.columns});
+  const auto search = [&](const hr::Options& options, const hr::TuneOptions& budget) {
+    std::optional<hr::Tuning> tuning;
+    faces::Detector(cascade, kSearch, device, options)
+        .hits(batch, [&](const hr::Program& program, const auto& inputs, const auto& outputs) {
+          tuning = hr::tune(program, inputs, outputs, {}, budget);
+          program.run(inputs, outputs);
+        });
+    return tuning.value();
+  };
   const std::vector<Timing> ours =
-      time_plans("gpu/faces", settings, [&](const hr::Options& options) {
+      time_plans("gpu/faces", settings, search, [&](const hr::Options& options) {
         faces::Detector detector(cascade, kSearch, device, options);
-        const hr::View batch = hr::view(on_device, {kFaceFrames, kSearch.rows, kSearch.columns});
         return time([&] {
           FaceLists found = detector.hits(batch);
           tbb::parallel_for_each(found, [](std::vector<faces::Rect>& rects) {

@@ -45,6 +45,7 @@ struct Statistics {
   std::int64_t kernels_compiled = 0;
   std::int64_t kernels_from_cache = 0;
   std::int64_t allocations = 0;  ///< of device or pinned memory
+  std::int64_t plans_from_store = 0;
 };
 Statistics statistics();
 

@@ -10,4 +10,5 @@
 #include <headrace/pipeline.hpp>
 #include <headrace/plan.hpp>
 #include <headrace/program.hpp>
+#include <headrace/tune.hpp>
 #include <headrace/view.hpp>

@@ -33,6 +33,10 @@ struct Options {
   bool checked = false;
   /// The most bytes that a run may hold on the device, besides the caller's own arrays.
   std::optional<std::size_t> memory_limit{};
+  /// The directory of tuned plans, instead of the user's. If it is empty, none is used or kept.
+  std::optional<std::string> plan_store{};
+  /// What `export_bundle` gave: a plan, for every shape, with kernels that need no compiler.
+  std::optional<std::string> bundle{};
 };
 
 /// An input or output of one run.
@@ -94,6 +98,7 @@ class Program {
   std::string explain(const Shapes& inputs, const Arguments& arguments = {}) const;
 
  private:
+  friend execute::Executor& internals(const Program& program) { return *program.executor_; }
   std::shared_ptr<execute::Executor> executor_;
 };
 

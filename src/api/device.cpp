@@ -74,7 +74,8 @@ std::string Device::model() const { return backend_->model(); }
 
 Statistics statistics() {
   const device::Counters& counters = device::counters();
-  return {counters.kernels_compiled, counters.kernels_from_cache, counters.allocations};
+  return {counters.kernels_compiled, counters.kernels_from_cache, counters.allocations,
+          counters.plans_from_store};
 }
 
 }  // namespace headrace

@@ -2,6 +2,9 @@
 
 #include "execute/executor.hpp"
 #include "graph/builder.hpp"
+#include "graph/fail.hpp"
+#include "tune/bundle.hpp"
+#include "tune/store.hpp"
 
 namespace headrace {
 
@@ -36,8 +39,17 @@ std::string Program::explain(const Shapes& inputs, const Arguments& arguments) c
 }
 
 Program compile(const Pipeline& pipeline, const Device& device, const Options& options) {
-  return Program(std::make_shared<execute::Executor>(internals(pipeline).finish(),
-                                                     internals(device), options));
+  graph::Graph graph = internals(pipeline).finish();
+  const std::shared_ptr<device::Backend>& backend = internals(device);
+  Options own = options;
+  if (own.bundle) {
+    if (own.plan) fail("compile: give a plan or a bundle, not both");
+    own.plan = Plan(
+        std::make_shared<plan::Plan>(tuning::open_bundle(*own.bundle, graph, *backend, own.exact)));
+    own.bundle.reset();
+  }
+  return Program(std::make_shared<execute::Executor>(std::move(graph), backend, own,
+                                                     tuning::stored_plans(backend, own)));
 }
 
 }  // namespace headrace

@@ -10,6 +10,7 @@
 #include "device/cpu/processor.hpp"
 #include "device/cuda/cuda_backend.hpp"
 #include "device/disk_cache.hpp"
+#include "tune/store.hpp"
 
 namespace headrace {
 namespace {
@@ -84,6 +85,7 @@ std::string system_info() {
   }
   info["compilers"] = compilers_info();
   info["cache"] = cache_info();
+  info["plan_store"] = tuning::Store::chosen_by({}).directory().string();
   // A path need not be UTF-8.
   return info.dump(2, ' ', false, Info::error_handler_t::replace);
 }

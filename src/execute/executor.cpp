@@ -102,6 +102,16 @@ Loaded Executor::load(plan::Plan plan, const Bindings& inputs, const Bindings& o
   Workspace workspace(graph_, *backend_);
   workspace.call.bind(inputs, outputs, arguments);
   workspace.locate_arrays();
+  return load(std::move(plan), workspace);
+}
+
+Loaded Executor::load(plan::Plan plan, const Shapes& inputs, const Arguments& arguments) {
+  Workspace workspace(graph_, *backend_);
+  workspace.call.bind_shapes(inputs, arguments);
+  return load(std::move(plan), workspace);
+}
+
+Loaded Executor::load(plan::Plan plan, Workspace& workspace) {
   auto prepared = std::make_shared<const Prepared>(graph_, std::move(plan), workspace.call.sizes,
                                                    backend_->machine(), options_.exact);
   load_kernels(*prepared, workspace);

@@ -35,6 +35,7 @@ class Executor {
   /// Compiles all that this call would need under `plan`. Nothing runs, and nothing is kept.
   Loaded load(plan::Plan plan, const Bindings& inputs, const Bindings& outputs,
               const Arguments& arguments);
+  Loaded load(plan::Plan plan, const Shapes& inputs, const Arguments& arguments);
   /// Later runs at its shapes use it.
   void adopt(std::shared_ptr<const Prepared> prepared);
 
@@ -49,6 +50,7 @@ class Executor {
   std::shared_ptr<const Prepared> prepare(Workspace& workspace);
   std::shared_ptr<const Prepared> find_prepared(const graph::Sizes& sizes);
   std::shared_ptr<const Prepared> prepare_new(Workspace& workspace);
+  Loaded load(plan::Plan plan, Workspace& workspace);
   void load_kernels(const Prepared& prepared, Workspace& workspace);
 
   std::shared_ptr<const graph::Graph> graph_;

@@ -99,10 +99,11 @@ Json parse_text(std::string_view text) {
 
 }  // namespace
 
-std::vector<int Tactic::*> tactic_settings() {
-  std::vector<int Tactic::*> members(kSettings.size());
-  std::ranges::transform(kSettings, members.begin(), &Setting::member);
-  return members;
+std::vector<TacticSetting> tactic_settings() {
+  std::vector<TacticSetting> settings;
+  settings.reserve(kSettings.size());
+  for (const auto& setting : kSettings) settings.push_back({setting.key, setting.member});
+  return settings;
 }
 
 std::string_view name_of(Kind kind) {

@@ -48,8 +48,12 @@ struct Plan {
   bool operator==(const Plan&) const = default;
 };
 
+struct TacticSetting {
+  const char* key;
+  int Tactic::*member;
+};
 /// Every number of a tactic but its tile's.
-std::vector<int Tactic::*> tactic_settings();
+std::vector<TacticSetting> tactic_settings();
 
 std::string_view name_of(Kind kind);
 std::string_view name_of(Target target);

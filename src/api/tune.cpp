@@ -1,0 +1,118 @@
+#include <cmath>
+
+#include <headrace/tune.hpp>
+
+#include "device/parallel.hpp"
+#include "execute/executor.hpp"
+#include "graph/fail.hpp"
+#include "tune/bundle.hpp"
+#include "tune/device_trials.hpp"
+#include "tune/head_start.hpp"
+#include "tune/search.hpp"
+#include "tune/store.hpp"
+
+namespace headrace {
+namespace {
+
+constexpr double kMostTuneSeconds = 1e6;
+/// A budget pays for about this many trial runs.
+constexpr double kRunsInBudget = 2500;
+
+void require_free_plan(const Options& options, std::string_view operation) {
+  if (options.plan)
+    fail("{}: the program was compiled with a plan or bundle of its own", operation);
+  if (options.checked) fail("{}: a checked program is interpreted, and has no plan", operation);
+}
+
+Shapes input_shapes(const graph::Graph& graph, const Bindings& inputs) {
+  Shapes shapes;
+  for (const graph::Port& port : graph.inputs) {
+    const detail::ViewData& view =
+        internals(std::ranges::find(inputs, port.name, &Binding::name)->view);
+    std::size_t axes = view.extents.size();
+    for (const graph::Type* type = graph.fields[port.field].type;
+         !graph::same_type(*type, *view.type); type = type->component)
+      --axes;
+    shapes[port.name] = Shape(std::span(view.extents.begin(), axes));
+  }
+  return shapes;
+}
+
+}  // namespace
+
+Tuning tune(const Program& program, const Bindings& inputs, const Bindings& outputs,
+            const Arguments& arguments, const TuneOptions& options) {
+  const auto start = tuning::Clock::now();
+  execute::Executor& executor = internals(program);
+  const graph::Graph& graph = executor.graph();
+  const device::Backend& backend = *executor.backend();
+  require_free_plan(executor.options(), "tune");
+  if (std::isnan(options.seconds) || options.seconds <= 0 || options.seconds > kMostTuneSeconds)
+    fail("tune: the budget is {} s; it must be above 0, and at most {}", options.seconds,
+         kMostTuneSeconds);
+  execute::Call call(graph);
+  call.bind(inputs, outputs, arguments);
+
+  const tuning::Store store = tuning::Store::chosen_by(executor.options());
+  const tuning::StoreKey key = tuning::store_key(graph, call.sizes, backend, executor.options());
+  store.prepare();
+  std::optional<plan::Plan> stored;
+  try {
+    stored = store.find(key, graph, backend.machine());
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): tuning again is the remedy
+  }
+
+  tuning::HeadStart head_start(
+      {graph, call.sizes, backend.machine()}, device::worker_threads(), options.seconds / 2,
+      [&](const plan::Plan& plan) { executor.load(plan, inputs, outputs, arguments); });
+  plan::Plan default_plan = execute::Executor(graph, executor.backend(), executor.options())
+                                .plan(input_shapes(graph, inputs), arguments);
+  if (backend.machine().target == plan::Target::cpu) head_start.wait();
+  Tuning result = [&] {
+    tuning::DeviceTrials trials(executor, call, inputs, outputs, arguments, default_plan,
+                                options.seconds / kRunsInBudget);
+    tuning::Contest contest(trials, std::move(default_plan), options, start);
+    return search({graph, trials.sizes(), backend.machine()}, trials, contest, stored,
+                  device::worker_threads(), head_start.attempts());
+  }();
+
+  executor.adopt(executor.load(internals(result.plan), inputs, outputs, arguments).prepared);
+  store.offer({key, internals(result.plan), result.default_seconds / result.tuned_seconds}, stored);
+  head_start.wait();
+  result.elapsed_seconds = tuning::seconds_since(start);
+  return result;
+}
+
+void import_plan(const Program& program, const Plan& plan, const Shapes& inputs,
+                 const Arguments& arguments) {
+  execute::Executor& executor = internals(program);
+  require_free_plan(executor.options(), "import_plan");
+  const auto prepared = executor.load(internals(plan), inputs, arguments).prepared;
+  tuning::Store::chosen_by(executor.options())
+      .put({tuning::store_key(executor.graph(), prepared->sizes, *executor.backend(),
+                              executor.options()),
+            internals(plan)});
+  executor.adopt(prepared);
+}
+
+std::string export_bundle(const Program& program, const Shapes& inputs,
+                          const Arguments& arguments) {
+  execute::Executor& executor = internals(program);
+  device::Backend& backend = *executor.backend();
+  tuning::Bundle bundle = tuning::bundle_for(executor.graph(), backend, executor.options().exact);
+  bundle.plan = executor.plan(inputs, arguments);
+  const auto [prepared, needed] = executor.load(bundle.plan, inputs, arguments);
+  for (const device::Kernel* kernel : needed) {
+    if (kernel != nullptr) bundle.kernels.push_back(kernel->image);
+  }
+  // Other strides, no steps, or an output that is an input need further kernels.
+  std::vector<codegen::Source> sources;
+  for (int routine = 0; routine < std::ssize(prepared->routines); ++routine) {
+    for (const auto variant : {execute::Variant::general, execute::Variant::aligned})
+      sources.push_back(prepared->source(routine, variant));
+  }
+  for (const auto& kernel : backend.compile(sources)) bundle.kernels.push_back(kernel->image);
+  return to_bytes(bundle);
+}
+
+}  // namespace headrace

@@ -1,0 +1,188 @@
+#include "tune/descent.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <set>
+
+namespace headrace::tuning {
+namespace {
+
+/// The share of a run that a family must take for its depth to be refined.
+constexpr double kLeastRefinedShare = 0.01;
+/// A tactic that is this far behind at the model's depth gets no other.
+constexpr double kHopelessRatio = 1.3;
+constexpr std::size_t kLikelyDepths = 3;
+/// From coarse to fine.
+constexpr std::array kDepthFactors{2.0, 1.4, 1.15, 1.06};
+
+Edit with_depth(Edit edit, int depth) {
+  for (plan::GroupPlan& group : edit) group.tactic.depth = depth;
+  return edit;
+}
+
+bool have_same_groups(const plan::Plan& a, const plan::Plan& b) {
+  return std::ranges::equal(a.groups, b.groups, {}, &plan::GroupPlan::stages,
+                            &plan::GroupPlan::stages);
+}
+
+}  // namespace
+
+Descent::Descent(const Problem& problem, Trials& trials, Contest& contest, Compilers& compilers,
+                 std::span<const Attempt> opening)
+    : problem_(problem),
+      trials_(trials),
+      contest_(contest),
+      compilers_(compilers),
+      proposer_(problem) {
+  proposer_.set_out_from(contest_.best(), contest_.best_seconds(), 0);
+  for (const Attempt& earlier : opening) {
+    Attempt attempt = proposer_.adopt(earlier);
+    attempt.bulk = 0;  // what is left of its compile says nothing of others
+    start(attempt, false);
+  }
+}
+
+bool Descent::sweep(int number, double end) {
+  sweep_ = number;
+  moved_ = false;
+  proposer_.set_out_from(contest_.best(), contest_.best_seconds(), sweep_);
+  unrefined_ = proposer_.families();
+  const auto keep_compiling = [this] { compilers_.fill([this] { return start_next(); }); };
+  contest_.meanwhile = keep_compiling;
+  while (contest_.goes_on() && contest_.elapsed() < end) {
+    if (compilers_.is_idle() && refine_next_depth()) continue;
+    keep_compiling();
+    // The end of a sweep belongs to the depths, which take no compile.
+    const bool closing = end - contest_.elapsed() < 0.03 * end;
+    if (closing && refine_next_depth()) continue;
+    if (compilers_.serve() || refine_next_depth()) continue;
+    if (!compilers_.wait_briefly()) return !moved_;
+  }
+  return false;
+}
+
+bool Descent::start_next() {
+  const std::optional<Attempt> attempt =
+      proposer_.next([this](double bulk) { return compilers_.has_time_for(bulk); });
+  if (attempt) start(*attempt, false);
+  return attempt.has_value();
+}
+
+void Descent::start(const Attempt& attempt, bool exact) {
+  const std::optional<plan::Plan> plan = edited(contest_.best(), attempt.edit);
+  if (!plan) return;
+  const auto then = [this, attempt, plan = *plan] { judge(attempt, plan); };
+  compilers_.start({*plan, attempt.bulk, then, exact});
+}
+
+bool Descent::is_current(const Family* family) const {
+  return std::ranges::count(proposer_.families(), family) > 0;
+}
+
+void Descent::judge(Attempt attempt, const plan::Plan& compiled) {
+  proposer_.note_compiled(attempt);
+  const std::optional<plan::Plan> plan = edited(contest_.best(), attempt.edit);
+  if (!plan || (attempt.family != nullptr && !is_current(attempt.family))) return;
+  // Some kernels hold several groups, so a new grouping elsewhere may need another.
+  if (!have_same_groups(*plan, compiled)) {
+    attempt.bulk = 0;
+    if (compilers_.has_time_for(1)) start(attempt, false);
+    return;
+  }
+  Timed timed = time_depths(attempt.edit, *plan);
+  challenge(attempt, timed);
+}
+
+Descent::Timed Descent::time(const Edit& edit) {
+  plan::Plan plan = edited(contest_.best(), edit).value();
+  const double seconds = contest_.time(plan, describe(edit));
+  return {edit, std::move(plan), seconds};
+}
+
+Descent::Timed Descent::time_depths(const Edit& edit, const plan::Plan& plan) {
+  const plan::GroupPlan& lead = edit.front();
+  if (lead.tactic != edit.back().tactic) return time(edit);
+  const std::vector<Quote> quotes = Quoter(problem_, stages_of(problem_.graph, lead))
+                                        .by_depth(lead.tactic, trials_.registers(plan, lead));
+  if (quotes.empty()) return time(edit);
+  Timed best = time(with_depth(edit, quotes.front().tactic.depth));
+  const double own_seconds =
+      std::min(proposer_.model_scale() * quotes.front().seconds * static_cast<double>(edit.size()),
+               contest_.best_seconds());
+  for (std::size_t rank = 1; rank < std::min(quotes.size(), kLikelyDepths); ++rank) {
+    if (best.seconds - contest_.best_seconds() > (kHopelessRatio - 1) * own_seconds ||
+        !contest_.goes_on())
+      break;
+    Timed other = time(with_depth(edit, quotes[rank].tactic.depth));
+    if (other.seconds < best.seconds) best = std::move(other);
+  }
+  return best;
+}
+
+bool Descent::challenge(const Attempt& attempt, Timed& timed) {
+  const double before = contest_.best_seconds();
+  const Contest::Outcome outcome = contest_.challenge(timed.plan, timed.seconds);
+  if (outcome == Contest::Outcome::needs_exact) {
+    if (compilers_.has_time_for(2)) start({timed.edit, attempt.family, attempt.option}, true);
+    return false;
+  }
+  const bool won = outcome == Contest::Outcome::won;
+  const double extra =
+      won ? std::min(timed.seconds - before, 0.0) : timed.seconds - contest_.best_seconds();
+  if (attempt.family != nullptr && (won || attempt.option != attempt.family->present_option()))
+    attempt.family->observe(attempt.option, extra);
+  if (!won) return false;
+  moved_ = true;
+  if (attempt.family != nullptr) {
+    attempt.family->move_to(attempt.option, timed.edit.front().tactic, extra);
+    if (std::ranges::count(unrefined_, attempt.family) == 0) unrefined_.push_back(attempt.family);
+  } else {
+    std::ranges::copy(proposer_.set_out_from(contest_.best(), contest_.best_seconds(), sweep_),
+                      std::back_inserter(unrefined_));
+  }
+  return true;
+}
+
+bool Descent::refine_next_depth() {
+  std::erase_if(unrefined_, [&](Family* family) {
+    return !is_current(family) || family->seconds() < kLeastRefinedShare * contest_.best_seconds();
+  });
+  if (unrefined_.empty()) return false;
+  Family* family = std::ranges::max(unrefined_, {}, &Family::seconds);
+  if (!compilers_.on_free_device([&] { refine_depth(*family); })) return false;
+  std::erase(unrefined_, family);
+  return true;
+}
+
+void Descent::refine_depth(Family& family) {
+  Quoter quoter(problem_, family.members().front());
+  std::set<int> tried{family.tactic().depth};
+  const auto try_depths = [&](const std::vector<int>& depths) {
+    std::optional<Timed> best;
+    for (const int depth : depths) {
+      const Edit edit = with_depth(family.edit_for(family.tactic()), depth);
+      if (!tried.insert(depth).second || !quoter.quote(edit.front().tactic) || !contest_.goes_on())
+        continue;
+      Timed timed = time(edit);
+      if (!best || timed.seconds < best->seconds) best = std::move(timed);
+    }
+    return best && challenge({best->edit, &family, family.present_option()}, *best);
+  };
+
+  const plan::GroupPlan lead = family.edit_for(family.tactic()).front();
+  std::vector<int> depths;
+  for (const Quote& quote : quoter.by_depth(lead.tactic, trials_.registers(contest_.best(), lead)))
+    depths.push_back(quote.tactic.depth);
+  try_depths(depths);
+  for (const double factor : kDepthFactors) {
+    const auto scaled = [&](double by) {
+      const int unit = family.tactic().unroll;
+      return unit *
+             static_cast<int>(std::clamp(std::round(by * family.tactic().depth / unit), 1.0, 1e7));
+    };
+    while (try_depths({scaled(factor), scaled(1 / factor)})) {
+    }
+  }
+}
+
+}  // namespace headrace::tuning

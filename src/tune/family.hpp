@@ -1,0 +1,73 @@
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "tune/edit.hpp"
+#include "tune/forecast.hpp"
+#include "tune/quotes.hpp"
+
+namespace headrace::tuning {
+
+/// Equal for groups of the same kind of stages and of similar size.
+std::string family_name(const Problem& problem, const Stages& stages);
+
+/// Groups that are tuned as one, such as neighbouring levels of a pyramid, with their tactics.
+class Family {
+ public:
+  struct Option {
+    Quote quote;
+    /// Equal wherever the kernel is the same, in other families too.
+    std::string kernel;
+    bool taken = false;
+  };
+  struct Pick {
+    std::size_t option;
+    /// The seconds that it is expected to save, over the effort of trying it.
+    double promise;
+  };
+  /// Of trying an option; nothing if it cannot be tried now.
+  using Effort = std::function<std::optional<double>(const Option&)>;
+
+  /// `seconds` is a guess at what the members take, the first of which has `tactic`.
+  Family(const Problem& problem, std::vector<Stages> members, const plan::Tactic& tactic,
+         double seconds);
+
+  const std::vector<Stages>& members() const { return members_; }
+  const plan::Tactic& tactic() const { return tactic_; }
+  std::size_t present_option() const { return present_option_; }
+  double seconds() const { return seconds_; }
+  const Option& option(std::size_t number) const { return options_[number]; }
+  Edit edit_for(const plan::Tactic& tactic) const;
+
+  /// Among the options that are expected to save `least_seconds`.
+  std::optional<Pick> most_promising(double least_seconds, const Effort& effort);
+  /// Returns the number of the option, which may be there already.
+  std::size_t add(const plan::Tactic& tactic) { return add(quoter_.quote(tactic).value()); }
+  void take(std::size_t option);
+  /// A run took `extra_seconds` more with it than with the present tactic.
+  void observe(std::size_t option, double extra_seconds);
+  void move_to(std::size_t option, const plan::Tactic& tactic, double extra_seconds);
+
+ private:
+  std::size_t add(const Quote& quote);
+  double seconds_after(double extra_seconds) const;
+
+  const graph::Graph& graph_;
+  std::vector<Stages> members_;
+  Quoter quoter_;
+  std::size_t signature_;
+  plan::Tactic tactic_;
+  std::size_t present_option_ = 0;
+  double seconds_;
+  // Under the first tactic, to which the forecast's logarithms refer.
+  double first_seconds_;
+  double first_modelled_;
+  std::vector<Option> options_;
+  Forecast forecast_;
+};
+
+}  // namespace headrace::tuning

@@ -1,0 +1,19 @@
+// What makes two pipelines, two stages or two sizes the same to a plan.
+#pragma once
+
+#include <string>
+
+#include "graph/sizes.hpp"
+
+namespace headrace::tuning {
+
+/// Equal for stages that differ only in their names, sources and values, and so share kernels.
+std::string stage_signature(const graph::Graph& graph, graph::StageId id);
+
+/// Covers the graph and the text of its stage headers, but no functor's or parameter's value.
+std::string pipeline_digest(const graph::Graph& graph);
+
+/// The frames, and each input's and output's extents, rounded to a power of the root of 2.
+std::string size_class(const graph::Graph& graph, const graph::Sizes& sizes);
+
+}  // namespace headrace::tuning

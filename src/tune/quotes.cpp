@@ -1,0 +1,195 @@
+#include "tune/quotes.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "plan/candidates.hpp"
+#include "plan/schedule.hpp"
+#include "tune/identity.hpp"
+
+namespace headrace::tuning {
+namespace {
+
+using plan::Tactic;
+
+constexpr std::array kFusedSteps{1, 2, 3, 4, 5, 6, 7, 8, 10, 12, 14, 15, 16, 20, 24, 30, 32};
+constexpr int kMostFusedCalls = 64;
+
+/// Fitted to NVRTC. Fused steps have a second kernel, for the steps left over.
+double bulk_of(const graph::Graph& graph, const plan::Group& group, const Tactic& tactic) {
+  const std::int64_t calls =
+      calls_per_element(graph, group) * tactic.width * tactic.rows * tactic.unroll;
+  return (tactic.steps > 1 ? 2 : 0.8) + static_cast<double>(group.nodes.size()) / 4 +
+         static_cast<double>(calls) / 150;
+}
+
+void sort_by_price(std::vector<Quote>& quotes) {
+  std::ranges::stable_sort(quotes, {}, &Quote::seconds);
+}
+
+}  // namespace
+
+Stages stages_of(const graph::Graph& graph, const plan::GroupPlan& group) {
+  Stages stages;
+  for (const std::string& name : group.stages) {
+    stages.push_back(static_cast<graph::StageId>(
+        std::ranges::find(graph.stages, name, &graph::Stage::name) - graph.stages.begin()));
+  }
+  std::ranges::sort(stages);
+  return stages;
+}
+
+plan::GroupPlan group_of(const graph::Graph& graph, const Stages& stages, const Tactic& tactic) {
+  plan::GroupPlan group{.stages = {}, .tactic = tactic};
+  for (const graph::StageId stage : stages) group.stages.push_back(graph.stages[stage].name);
+  return group;
+}
+
+std::string group_signature(const graph::Graph& graph, const Stages& stages) {
+  std::string text;
+  for (const graph::StageId stage : stages) text += stage_signature(graph, stage);
+  return text;
+}
+
+std::string describe(const Tactic& tactic) {
+  std::string text(name_of(tactic.kind));
+  if (!tactic.tile.empty()) text += fmt::format(" {}", fmt::join(tactic.tile, "x"));
+  for (const auto& [key, member] : plan::tactic_settings()) {
+    if (tactic.*member != 1) text += fmt::format(", {} {}", key, tactic.*member);
+  }
+  return text;
+}
+
+Tactic without_depth(Tactic tactic) {
+  tactic.depth = 1;
+  return tactic;
+}
+
+std::int64_t Quoter::loop_steps() const {
+  const graph::LoopId scope = problem_.graph.stages[stages_[0]].scope;
+  return scope == graph::kNone ? 1 : problem_.sizes.steps[scope];
+}
+
+/// A step that is left over counts as half a launch.
+double Quoter::launches(int steps) const {
+  const graph::Graph& graph = problem_.graph;
+  const std::int64_t whole = loop_steps() / steps;
+  double count = static_cast<double>(whole) + 0.5 * static_cast<double>(loop_steps() % steps);
+  for (graph::LoopId loop = graph.stages[stages_[0]].scope; loop != graph::kNone;
+       loop = graph.loops[loop].parent) {
+    // An `until` has rounds of one period.
+    const auto period = static_cast<double>(
+        graph.loops[loop].flag != graph::kNone ? problem_.sizes.steps[loop + 1] : 1);
+    const bool counted = loop == graph.stages[stages_[0]].scope;
+    count *=
+        (counted ? 1 : static_cast<double>(problem_.sizes.steps[loop])) / std::max(period, 1.0);
+  }
+  return std::max(count, 1e-3);  // a loop of no steps still has ratios
+}
+
+const plan::Group* Quoter::fused(int steps, plan::Kind kind) {
+  const plan::Form form = form_of(kind, problem_.machine.target);
+  const auto [entry, is_new] = fused_.try_emplace({steps, form});
+  if (is_new && steps <= plan::kMaxFusedSteps &&
+      steps * std::ssize(stages_) <= plan::kMaxFusedCalls &&
+      fusion_obstacle(problem_.graph, stages_, steps, form).empty()) {
+    entry->second = fuse(problem_.graph, stages_, steps, form);
+  }
+  return entry->second ? &*entry->second : nullptr;
+}
+
+plan::Workload Quoter::workload(const plan::Group& group) const {
+  return {problem_.sizes.extents[group.domain], problem_.sizes.frames, problem_.sizes.extents};
+}
+
+plan::Layout Quoter::lay_out(const plan::Group& group, const Tactic& tactic, int registers) const {
+  plan::Layout layout = plan::lay_out(problem_.graph, group, tactic, problem_.machine);
+  if (registers > 0) layout.registers = graph::round_up(registers, 8);
+  return layout;
+}
+
+std::optional<Quote> Quoter::price(const plan::Group& group, const Tactic& tactic,
+                                   const plan::Layout& layout) const {
+  const plan::Workload work = workload(group);
+  if (!layout.obstacle.empty() ||
+      !size_obstacle(group, tactic, layout, work.extents, work.frames, problem_.machine.target)
+           .empty())
+    return std::nullopt;
+  const plan::Cost cost = estimate(problem_.graph, group, tactic, layout, work, problem_.machine);
+  return Quote{tactic, launches(tactic.steps) * cost.seconds,
+               bulk_of(problem_.graph, group, tactic), layout.threads, layout.registers};
+}
+
+std::optional<Quote> Quoter::quote(const Tactic& tactic, int registers) {
+  const plan::Group* group = fused(tactic.steps, tactic.kind);
+  if (group == nullptr) return std::nullopt;
+  return price(*group, tactic, lay_out(*group, tactic, registers));
+}
+
+std::vector<Quote> Quoter::by_depth(const Tactic& tactic, int registers) {
+  const plan::Group* group = fused(tactic.steps, tactic.kind);
+  if (group == nullptr) return {};
+  Tactic trial = tactic;
+  trial.depth = 2;
+  plan::Layout layout = lay_out(*group, trial, registers);
+  std::vector<int> depths{1};
+  if (layout.obstacle.empty()) {
+    depths = candidate_depths(*group, trial, layout, workload(*group), problem_.machine);
+  } else {
+    layout = lay_out(*group, without_depth(trial), registers);
+  }
+  std::vector<Quote> quotes;
+  for (const int depth : depths) {
+    trial.depth = depth;
+    if (const auto priced = price(*group, trial, layout)) quotes.push_back(*priced);
+  }
+  sort_by_price(quotes);
+  return quotes;
+}
+
+std::vector<Quote> Quoter::at_best_depths(const std::vector<Tactic>& tactics) {
+  std::vector<Quote> quotes;
+  for (const Tactic& tactic : tactics) {
+    const std::vector<Quote> depths = by_depth(tactic);
+    if (!depths.empty()) quotes.push_back(depths.front());
+  }
+  sort_by_price(quotes);
+  return quotes;
+}
+
+std::vector<Quote> Quoter::candidates() {
+  std::vector<Tactic> tactics;
+  for (const int steps : kFusedSteps) {
+    if (steps > 1 && (steps > loop_steps() || steps * std::ssize(stages_) > kMostFusedCalls)) break;
+    for (const plan::Kind kind : plan::kKinds) {
+      const plan::Group* group = fused(steps, kind);
+      const bool shares_cells = form_of(kind, problem_.machine.target) != plan::Form::direct;
+      if (group == nullptr || (shares_cells && group->halo == plan::kNoHalo)) continue;
+      std::ranges::copy(candidate_tactics(*group, kind, problem_.machine.target),
+                        std::back_inserter(tactics));
+    }
+  }
+  return at_best_depths(tactics);
+}
+
+std::vector<Quote> Quoter::neighbours(const Tactic& tactic) {
+  std::vector<Tactic> tactics;
+  const auto vary = [&](auto number_of) {
+    for (const bool up : {true, false}) {
+      Tactic other = tactic;
+      auto& number = number_of(other);
+      number = up ? number * 2 : number / 2;
+      if (number >= 1 && other.steps <= loop_steps()) tactics.push_back(std::move(other));
+    }
+  };
+  for (const auto& setting : plan::tactic_settings()) {
+    if (setting.member != &Tactic::depth)
+      vary([&](Tactic& other) -> int& { return other.*setting.member; });
+  }
+  for (std::size_t axis = 0; axis < tactic.tile.size(); ++axis)
+    vary([&](Tactic& other) -> std::int64_t& { return other.tile[axis]; });
+  return at_best_depths(tactics);
+}
+
+}  // namespace headrace::tuning

@@ -1,0 +1,72 @@
+// The ways to compute one group, priced by the cost model.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "plan/cost.hpp"
+#include "tune/trials.hpp"
+
+namespace headrace::tuning {
+
+/// In rising order.
+using Stages = std::vector<graph::StageId>;
+
+Stages stages_of(const graph::Graph& graph, const plan::GroupPlan& group);
+plan::GroupPlan group_of(const graph::Graph& graph, const Stages& stages,
+                         const plan::Tactic& tactic);
+/// Equal for groups that have the same kernels under the same tactic.
+std::string group_signature(const graph::Graph& graph, const Stages& stages);
+/// As in "march, steps 3, width 4".
+std::string describe(const plan::Tactic& tactic);
+/// What decides its kernel.
+plan::Tactic without_depth(plan::Tactic tactic);
+
+/// Until a compile has been timed.
+inline constexpr double kAssumedSecondsPerBulk = 1;
+
+struct Quote {
+  plan::Tactic tactic;
+  /// Modelled, for all its launches in a run.
+  double seconds;
+  /// What it takes to compile, where the simplest kernel takes 1.
+  double bulk;
+  int threads;
+  std::int64_t registers;
+};
+
+class Quoter {
+ public:
+  Quoter(const Problem& problem, Stages stages) : problem_(problem), stages_(std::move(stages)) {}
+
+  const Stages& stages() const { return stages_; }
+
+  /// Nothing if it is not legal. `registers`, if not 0, replaces the model's guess.
+  std::optional<Quote> quote(const plan::Tactic& tactic, int registers = 0);
+  /// The tactic at each of the planner's depths, if it has a depth. The cheapest comes first.
+  std::vector<Quote> by_depth(const plan::Tactic& tactic, int registers = 0);
+  /// The planner's candidates of every kind and number of steps, each at its best depth, in that
+  /// same order.
+  std::vector<Quote> candidates();
+  /// Those that halve or double one number of the tactic, each at its best depth.
+  std::vector<Quote> neighbours(const plan::Tactic& tactic);
+
+ private:
+  const plan::Group* fused(int steps, plan::Kind kind);
+  plan::Layout lay_out(const plan::Group& group, const plan::Tactic& tactic, int registers) const;
+  std::optional<Quote> price(const plan::Group& group, const plan::Tactic& tactic,
+                             const plan::Layout& layout) const;
+  plan::Workload workload(const plan::Group& group) const;
+  std::vector<Quote> at_best_depths(const std::vector<plan::Tactic>& tactics);
+  std::int64_t loop_steps() const;
+  double launches(int steps) const;
+
+  Problem problem_;
+  Stages stages_;
+  std::map<std::pair<int, plan::Form>, std::optional<plan::Group>> fused_;
+};
+
+}  // namespace headrace::tuning

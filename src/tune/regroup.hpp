@@ -1,0 +1,34 @@
+// Other ways to cut the stages into groups, a step away from a plan's.
+#pragma once
+
+#include <set>
+#include <string>
+#include <vector>
+
+#include "tune/edit.hpp"
+#include "tune/quotes.hpp"
+
+namespace headrace::tuning {
+
+struct Regrouping {
+  Edit edit;
+  /// By the cost model.
+  double seconds_before;
+  double seconds_after;
+  double bulk;
+};
+
+class Regrouper {
+ public:
+  explicit Regrouper(const Problem& problem) : problem_(problem) {}
+
+  /// Joins two groups, splits one, or moves a stage over a border, wherever a family allows the
+  /// same change. A later sweep gives the new groups other tactics. None is proposed twice.
+  std::vector<Regrouping> propose(const plan::Plan& plan, int sweep);
+
+ private:
+  Problem problem_;
+  std::set<std::pair<int, std::vector<Stages>>> proposed_;
+};
+
+}  // namespace headrace::tuning

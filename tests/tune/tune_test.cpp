@@ -1,0 +1,73 @@
+// The public calls, on real devices.
+#include <fstream>
+
+#include "device/system.hpp"
+#include "execute/heat.hpp"
+
+namespace headrace::test {
+namespace {
+
+class Tune : public HeatTest {
+ protected:
+  Program stored() const {
+    return compile(heat_pipeline(), device(), {.exact = true, .plan_store = folder.path()});
+  }
+  Shapes shapes() const { return {{"temp", plate.shape()}, {"power", plate.shape()}}; }
+
+  const device::TemporaryDirectory folder;
+};
+HEADRACE_ON_DEVICES(Tune, DeviceKind::cpu, DeviceKind::gpu);
+
+TEST_P(Tune, LeavesTheArraysAloneAndServesLaterPrograms) {
+  const Floats before = plate.temp;
+  const Bindings in_place{{"result", view(plate.temp, plate.shape())}};
+  const Program program = stored();
+  const int most_plans = GetParam() == DeviceKind::gpu ? 200 : 2;
+  const Tuning found =
+      tune(program, plate.inputs(), in_place, {{"steps", 1'000'000'000}},
+           {.progress = [&](const Tuning& so_far) { return so_far.plans_timed < most_plans; }});
+  EXPECT_EQ(plate.temp, before);
+  EXPECT_GE(found.plans_timed, 2);
+  EXPECT_LE(found.tuned_seconds, found.default_seconds);
+  EXPECT_EQ(found.faults, std::vector<std::string>{});
+
+  const std::int64_t loaded = statistics().plans_from_store;
+  for (const Program& user : {program, stored()}) {
+    EXPECT_EQ(user.plan(shapes()).to_json(), found.plan.to_json());
+    user.run(plate.inputs(), plate.outputs(), {{"steps", 29}});
+    EXPECT_EQ(std::exchange(plate.result, Floats(before.size())), plate.after(29));
+  }
+  EXPECT_EQ(statistics().plans_from_store, loaded + 1);
+}
+
+TEST_P(Tune, ImportsAPlan) {
+  const Plan plan = *planned(kDirect).plan;
+  const Program program = stored();
+  EXPECT_NE(program.plan(shapes()).to_json(), plan.to_json());
+  import_plan(program, plan, shapes());
+  EXPECT_EQ(program.plan(shapes()).to_json(), plan.to_json());
+  EXPECT_EQ(stored().plan(shapes()).to_json(), plan.to_json());
+  const Program apart = compile(heat_pipeline(), device(), {.exact = true, .plan_store = ""});
+  EXPECT_NE(apart.plan(shapes()).to_json(), plan.to_json());
+
+  const Plan foreign = plan_of(device(), R"({"stages": ["Blur"], "kind": "direct", "tile": [4]})");
+  EXPECT_ERROR("no stage 'Blur'", import_plan(program, foreign, shapes()));
+  EXPECT_EQ(stored().plan(shapes()).to_json(), plan.to_json());
+}
+
+TEST_P(Tune, RefusesWhatItCannotDoBeforeItSearches) {
+  const auto attempt = [&](const Options& options, double seconds = 60) {
+    tune(compile(heat_pipeline(), device(), options), plate.inputs(), plate.outputs(), {},
+         {seconds});
+  };
+  EXPECT_ERROR("a plan or bundle of its own", attempt(planned()));
+  EXPECT_ERROR("checked", attempt({.checked = true}));
+  EXPECT_ERROR("the budget is 0", attempt({}, 0));
+  EXPECT_ERROR("the budget is nan", attempt({}, std::nan("")));
+  EXPECT_ERROR("input 'temp' is missing", tune(stored(), {}, plate.outputs()));
+  std::ofstream(folder.path() / "file") << "text";
+  EXPECT_ERROR("cannot write to the plan store", attempt({.plan_store = folder.path() / "file"}));
+}
+
+}  // namespace
+}  // namespace headrace::test
