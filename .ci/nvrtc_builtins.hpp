@@ -30,6 +30,13 @@ bool __isGlobal(const void* address) __attribute__((const));
 int __popc(unsigned x);
 int __popcll(unsigned long long x);
 unsigned atomicAdd(unsigned* address, unsigned value);
+unsigned long long atomicAdd(unsigned long long* address, unsigned long long value);
+unsigned atomicCAS(unsigned* address, unsigned expected, unsigned desired);
+unsigned long long atomicCAS(unsigned long long* address, unsigned long long expected,
+                             unsigned long long desired);
+int __syncthreads_or(int vote);
+unsigned __ballot_sync(unsigned mask, int vote);
+void __nanosleep(unsigned nanoseconds);
 long long atomicMax(long long* address, long long value);
 int __clz(int x);
 int __clzll(long long x);

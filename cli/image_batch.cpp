@@ -79,12 +79,13 @@ int for_each_input(Runner& runner, const std::vector<std::string>& names,
         const Progress progress(i, names.size(), names[i]);
         return job(i);
       }();
-      runner.finish(report, names.size() > 1 ? Style::line : Style::table);
+      runner.print_job(report, names.size() > 1 ? Style::line : Style::table);
     } catch (const std::runtime_error& error) {
       tell(error.what());
       status = kFailedJob;
     }
   }
+  runner.save_trace();
   return status;
 }
 

@@ -53,8 +53,9 @@ hr::Plan read_plan(const std::string& path) {
   });
 }
 
-RunSettings with_plan_read(RunSettings settings) {
+RunSettings with_library_options(RunSettings settings) {
   require_one_source_of_plans(settings);
+  if (!settings.trace.empty()) settings.library.trace.emplace();
   if (!settings.plan.empty()) settings.library.plan = read_plan(settings.plan);
   if (!settings.bundle.empty()) {
     settings.library.bundle = io::read_file(
@@ -85,6 +86,7 @@ std::vector<Option> RunSettings::with_shared(std::vector<Option> own) {
        path_option("--save-bundle", "FILE", "Write the plan with its compiled kernels",
                    save_bundle),
        path_option("--bundle", "FILE", "Use a saved bundle; no compiler is needed", bundle),
+       path_option("--trace", "FILE", "Write a timeline of the runs, for Perfetto", trace),
        switch_option("--explain", "Print the groups, tiles, traffic and generated source", explain),
        {"--memory-limit", "SIZE", "The most device memory to hold, as 256MB",
         [this](const std::string& text) { library.memory_limit = parse_bytes(text); }},
@@ -102,6 +104,7 @@ Outputs RunSettings::outputs() const {
   Outputs result(read);
   if (!save_plan.empty()) result.claim(save_plan);
   if (!save_bundle.empty()) result.claim(save_bundle);
+  if (!trace.empty()) result.claim(trace);
   return result;
 }
 
@@ -113,7 +116,7 @@ void RunSettings::check_single_output(const std::vector<std::string>& extensions
 }
 
 Runner::Runner(const RunSettings& settings)
-    : settings_(with_plan_read(settings)), device_(hr::Device::parse(settings.device)) {
+    : settings_(with_library_options(settings)), device_(hr::Device::parse(settings.device)) {
   if (settings.device == "auto")
     tell(fmt::format("using {} ({})", device_.name(), device_.model()));
 }
@@ -158,7 +161,17 @@ void Runner::save(const hr::Program& program, const hr::Shapes& shapes) const {
     write(settings_.save_bundle, hr::export_bundle(program, shapes));
 }
 
-void Runner::finish(Report report, Style for_people) {
+void Runner::finish(Report report) {
+  save_trace();
+  print_job(std::move(report), Style::table);
+}
+
+void Runner::save_trace() const {
+  if (const auto& trace = settings_.library.trace)
+    io::write_file(settings_.trace, [&](io::Sink& sink) { sink.write(trace->to_json()); });
+}
+
+void Runner::print_job(Report report, Style for_people) {
   const hr::Statistics before = std::exchange(reported_, hr::statistics());
   if (const auto tuning = std::exchange(tuning_, std::nullopt)) {
     report.push_back({"plans_timed", tuning->plans_timed});

@@ -26,6 +26,7 @@ struct RunSettings {
   std::string bundle;
   std::string save_bundle;
   std::optional<double> tune_seconds;
+  std::string trace;
   bool explain = false;
   bool json = false;
   headrace::Options library;
@@ -50,7 +51,10 @@ class Runner {
   void run(const headrace::Program& program, const headrace::Bindings& inputs,
            const headrace::Bindings& outputs);
   /// Prints `report`, with the device and the cost of the runs since the last one.
-  void finish(Report report, Style for_people = Style::table);
+  void print_job(Report report, Style for_people);
+  void save_trace() const;
+  /// Both, for a command with one job.
+  void finish(Report report);
 
  private:
   void choose_plan(const headrace::Program& program, const headrace::Bindings& inputs,

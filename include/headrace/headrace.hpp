@@ -10,5 +10,6 @@
 #include <headrace/pipeline.hpp>
 #include <headrace/plan.hpp>
 #include <headrace/program.hpp>
+#include <headrace/trace.hpp>
 #include <headrace/tune.hpp>
 #include <headrace/view.hpp>

@@ -11,6 +11,7 @@
 #include <headrace/device.hpp>
 #include <headrace/pipeline.hpp>
 #include <headrace/plan.hpp>
+#include <headrace/trace.hpp>
 #include <headrace/view.hpp>
 
 struct CUstream_st;
@@ -37,6 +38,8 @@ struct Options {
   std::optional<std::string> plan_store{};
   /// What `export_bundle` gave: a plan, for every shape, with kernels that need no compiler.
   std::optional<std::string> bundle{};
+  /// Records every run, and makes an asynchronous one wait for its end.
+  std::optional<Trace> trace{};
 };
 
 /// An input or output of one run.

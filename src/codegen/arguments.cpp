@@ -144,6 +144,15 @@ kernels::Header make_header(const graph::Graph& graph, const plan::Fused& fused,
   return header;
 }
 
+kernels::Cut unit_cut(const plan::Fused& fused, int axis, graph::Interval part,
+                      std::int64_t extent) {
+  if (fused.tactic.kind != plan::Kind::march || axis != graph::kX)
+    return {task_extents(fused.group, fused.tactic, fused.layout)[axis]};
+  return kernels::strip_cut({0, 1, {{0, 0, 0, part.begin}}, {{1, 1, 1, part.end}}}, extent,
+                            fused.tactic.width, fused.layout.left, fused.layout.right,
+                            fused.group.periodic[axis]);
+}
+
 std::int64_t count_blocks(const graph::Graph& graph, const plan::Fused& fused,
                           std::span<const kernels::Buffer> buffers, const kernels::Header& header,
                           const plan::Machine& machine) {
@@ -153,10 +162,7 @@ std::int64_t count_blocks(const graph::Graph& graph, const plan::Fused& fused,
   std::int64_t tasks = box.end_frame - box.first_frame;
   for (int axis = 0; axis < graph::kAxes; ++axis) {
     const kernels::Cut cut =
-        fused.tactic.kind == plan::Kind::march && axis == graph::kX
-            ? strip_cut(box, header.extent[axis], fused.tactic.width, fused.layout.left,
-                        fused.layout.right, fused.group.periodic[axis])
-            : kernels::Cut{task_extents(fused.group, fused.tactic, fused.layout)[axis]};
+        unit_cut(fused, axis, {box.begin[axis], box.end[axis]}, header.extent[axis]);
     tasks *= cut.count(box.end[axis] - box.begin[axis]);
   }
   return graph::ceil_div(tasks, fused.tactic.warps);

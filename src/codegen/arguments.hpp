@@ -8,7 +8,7 @@
 #include <utility>
 #include <vector>
 
-#include "codegen/kernels/arguments.hpp"
+#include "codegen/kernels/tasks.hpp"
 #include "plan/schedule.hpp"
 
 namespace headrace::codegen {
@@ -45,6 +45,10 @@ class ArgumentLayout {
 kernels::Header make_header(const graph::Graph& graph, const plan::Fused& fused,
                             std::span<const kernels::Buffer> buffers, const graph::Box& box,
                             graph::Interval frames, const graph::Sizes& sizes, std::int64_t step);
+
+/// How a group of maps cuts `part` of one axis into its own tasks.
+kernels::Cut unit_cut(const plan::Fused& fused, int axis, graph::Interval part,
+                      std::int64_t extent);
 
 /// Enough blocks to keep the machine busy, mostly one a task. A kernel is right with any number.
 std::int64_t count_blocks(const graph::Graph& graph, const plan::Fused& fused,

@@ -265,14 +265,15 @@ Chain generate_chain(const graph::Graph& graph, std::span<const Part> parts, boo
   return chain;
 }
 
-Source generate_persistent(const graph::Graph& graph, std::span<const Part> parts,
-                           const PersistentShape& shape, bool exact, std::vector<int>& numbers) {
+Persistent generate_persistent(const graph::Graph& graph, std::span<const Part> parts,
+                               const PersistentShape& shape, bool exact) {
   GlueWriter glue(graph, Target::gpu, false);
-  numbers.clear();
-  for (const Part& part : parts) numbers.push_back(glue.add_part(part));
-  return glue.finish(
+  Persistent kernel;
+  for (const Part& part : parts) kernel.numbers.push_back(glue.add_part(part));
+  kernel.source = glue.finish(
       fmt::format("GpuPersistent<{}, {}>", shape.carried_bytes, glue.runners_for("gpu_persistent")),
       shape.threads, shape.blocks, exact);
+  return kernel;
 }
 
 }  // namespace headrace::codegen

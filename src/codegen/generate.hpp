@@ -39,9 +39,14 @@ struct PersistentShape {
   int carried_bytes;
 };
 
-/// A GPU kernel that runs the tasks of its groups, under any model, scheduler and grain. `numbers`
-/// gets that by which a task names each of the parts.
-Source generate_persistent(const graph::Graph& graph, std::span<const Part> parts,
-                           const PersistentShape& shape, bool exact, std::vector<int>& numbers);
+/// A GPU kernel that runs the tasks of its groups, under any model, scheduler and grain.
+struct Persistent {
+  Source source{};
+  /// By which a task names each of the parts given.
+  std::vector<int> numbers{};
+};
+
+Persistent generate_persistent(const graph::Graph& graph, std::span<const Part> parts,
+                               const PersistentShape& shape, bool exact);
 
 }  // namespace headrace::codegen

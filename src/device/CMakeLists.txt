@@ -15,6 +15,7 @@ target_sources(headrace PRIVATE
   kernel_cache.cpp
   parallel.cpp
   system.cpp
+  timeline.cpp
   cpu/cpu_backend.cpp
   cpu/host_compiler.cpp
   cpu/processor.cpp
@@ -24,3 +25,10 @@ target_sources(headrace PRIVATE
   cuda/driver.cpp
   cuda/graph_cache.cpp
   cuda/nvrtc.cpp)
+
+# NVTX is a header of the CUDA toolkit. Without it, profilers see no ranges.
+find_path(HEADRACE_NVTX_INCLUDE_DIR nvtx3/nvToolsExt.h HINTS ENV CUDA_HOME /usr/local/cuda PATH_SUFFIXES include)
+if(HEADRACE_NVTX_INCLUDE_DIR)
+  target_include_directories(headrace SYSTEM PRIVATE ${HEADRACE_NVTX_INCLUDE_DIR})
+  target_compile_definitions(headrace PRIVATE HEADRACE_NVTX)
+endif()

@@ -10,6 +10,13 @@ namespace headrace::device {
 void parallel_ranges(std::int64_t count,
                      const std::function<void(std::int64_t, std::int64_t)>& body);
 
+using Spawn = std::function<void(std::int64_t task)>;
+using TaskBody = std::function<void(std::int64_t, const Spawn&)>;
+
+/// The same for a graph: calls `start` on each of [0, count), and `body` on every task that either
+/// spawns.
+void parallel_tasks(std::int64_t count, const TaskBody& start, const TaskBody& body);
+
 int worker_threads();
 
 }  // namespace headrace::device

@@ -1,3 +1,6 @@
 target_sources(headrace PRIVATE
   alarms.cpp call.cpp dispatch.cpp executor.cpp explain.cpp group_launch.cpp interpreter.cpp launch_order.cpp memory_plan.cpp oracle.cpp overlap.cpp
   prepared.cpp workspace.cpp)
+target_sources(headrace PRIVATE
+  tasks/cpu_tasks.cpp tasks/crews.cpp tasks/dependencies.cpp tasks/part_call.cpp
+  tasks/part_launcher.cpp tasks/prepared_part.cpp tasks/task_graph.cpp tasks/task_grid.cpp tracer.cpp)

@@ -1,8 +1,12 @@
 #include "execute/dispatch.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <array>
 #include <cstring>
+
+#include "execute/tasks/cpu_tasks.hpp"
 
 namespace headrace::execute {
 namespace {
@@ -16,6 +20,20 @@ constexpr int kBatchLaunches = 128;
 constexpr int kFirstBatchLaunches = 16;
 
 }  // namespace
+
+void Dispatcher::reserve(const Prepared& prepared, device::Backend& backend, device::Queue& queue) {
+  parts_.reserve(prepared, kernels, backend, queue);
+  if (timeline != nullptr && prepared.plan.target == plan::Target::gpu && !tracer_)
+    tracer_.emplace(*timeline, backend);
+}
+
+std::shared_ptr<device::Event> Dispatcher::finish(std::shared_ptr<device::Event> done) {
+  if (tracer_) {
+    queue_->record()->wait();
+    parts_.stalled() ? tracer_->discard() : tracer_->collect(*queue_);
+  }
+  return parts_.watch(std::move(done));
+}
 
 void Dispatcher::begin(const graph::Graph& graph, const Prepared& prepared, const Call& call,
                        const plan::Machine& machine, device::Queue& queue, std::byte* flag) {
@@ -38,7 +56,9 @@ void Dispatcher::run_all() {
 void Dispatcher::run_steps(std::span<const Step> steps, std::int64_t step) {
   barrier();
   for (const Step& next : steps) {
-    if (next.loop == kNone && next.groups.size() == 1) {
+    if (next.part != kNone) {
+      launch_part(next.part, {frames_, step}, next.after);
+    } else if (next.loop == kNone && next.groups.size() == 1) {
       launch_group(next.groups[0], step, next.after);
     } else if (next.loop == kNone) {
       launch_chain(next, step);
@@ -107,8 +127,13 @@ void Dispatcher::run_until(graph::LoopId id) {
     for (std::int64_t step = 0; step < most;) {
       in_result = !in_result;
       next_round(loop, in_result);
-      const std::int64_t count = std::min(call_->sizes.steps[body[0].loop], most - step);
-      run_loop(body[0].loop, {step, step + count});
+      const std::int64_t count = std::min(call_->sizes.steps[id + 1], most - step);
+      if (body[0].part != kNone) {
+        barrier();
+        launch_part(body[0].part, {frames_, step, {step, step + count}}, {});
+      } else {
+        run_loop(id + 1, {step, step + count});
+      }
       step += count;
       run_steps(body.subspan(1), step);
       if (flag_is_set(loop.flag)) break;
@@ -134,27 +159,52 @@ void Dispatcher::copy(graph::FieldId field, const Array& from, const Array& to) 
   const graph::Extents& extents = call_->sizes.extents[field];
   const std::array arrays{from, to};
   launch_.place(*graph, fused, *sizes, {arrays}, {graph::whole_box(extents), frames_});
-  arguments_.clear();
-  launch_.append(arguments_, layout, {});
   barrier();
-  submit({kernels[routine], launch_.blocks(*machine_), fused.layout.threads, 0, arguments_}, {});
+  submit_placed(prepared_->routines[routine], kernels[routine], 0, {});
 }
 
-void Dispatcher::append_group(int group, std::int64_t step) {
-  const Routine& routine = prepared_->routines[group];
+void Dispatcher::place_group(int group, std::int64_t step) {
+  const plan::Fused& fused = prepared_->routines[group].fused;
   const graph::Sizes& sizes = call_->sizes;
-  launch_.place(*graph_, routine.fused, sizes, {fields},
-                {graph::whole_box(sizes.extents[routine.fused.group.domain]), frames_, step});
-  launch_.append(arguments_, routine.arguments, call_->params);
+  launch_.place(*graph_, fused, sizes, {fields},
+                {graph::whole_box(sizes.extents[fused.group.domain]), frames_, step});
 }
 
 void Dispatcher::launch_group(int group, std::int64_t step, std::span<const int> after) {
-  const plan::Layout& layout = prepared_->routines[group].fused.layout;
+  place_group(group, step);
+  submit_placed(prepared_->routines[group], kernels[group], step, after);
+}
+
+void Dispatcher::submit_placed(const Routine& routine, const device::Kernel* kernel,
+                               std::int64_t step, std::span<const int> after) {
+  const plan::Layout& layout = routine.fused.layout;
+  const std::int64_t blocks = launch_.blocks(*machine_);
+  const std::string name =
+      timeline != nullptr ? plan::stage_names(*routine.graph, routine.fused.group.stages) : "";
+  if (tracer_) launch_.trace_into(tracer_->for_blocks(name, step, blocks));
   arguments_.clear();
-  append_group(group, step);
-  submit({kernels[group], launch_.blocks(*machine_), layout.threads,
-          static_cast<std::size_t>(layout.scratch_bytes), arguments_},
-         after);
+  launch_.append(arguments_, routine.arguments, call_->params);
+  const std::int64_t begin = timeline != nullptr ? device::Timeline::now() : 0;
+  submit(
+      {kernel, blocks, layout.threads, static_cast<std::size_t>(layout.scratch_bytes), arguments_},
+      after);
+  // A CPU has done the work by now.
+  if (timeline != nullptr && !tracer_)
+    timeline->add(
+        {device::Timeline::this_thread(), name, begin, device::Timeline::now(), {{"step", step}}});
+}
+
+void Dispatcher::launch_part(int number, const PartPortion& portion, std::span<const int> after) {
+  const PreparedPart& part = *prepared_->parts[number];
+  part_call_.bind(*graph_, *prepared_, part, *call_, fields, spares_, portion);
+  if (machine_->target == plan::Target::cpu) {
+    run_tasks_on_cpu(part, part_call_, kernels, cpu_states_, timeline);
+    ++launched_;
+    return;
+  }
+  kernels::TraceRecord* records =
+      tracer_ ? tracer_->for_tasks(part, part_call_.count_tasks(part.tasks)) : nullptr;
+  submit(parts_.launch_of(part, part_call_, records, *queue_), after);
 }
 
 void Dispatcher::launch_chain(const Step& chain, std::int64_t step) {
@@ -166,12 +216,17 @@ void Dispatcher::launch_chain(const Step& chain, std::int64_t step) {
   for (const int group : chain.groups) {
     head.part[head.links] = routine.numbers[group];
     head.offset[head.links++] = static_cast<int>(arguments_.size() - kHead);
-    append_group(group, step);
+    place_group(group, step);
+    launch_.append(arguments_, prepared_->routines[group].arguments, call_->params);
   }
+  if (tracer_)
+    head.trace =
+        tracer_->for_blocks(fmt::format("{} small groups", head.links), step, frames_.size());
   head.offset[head.links] = static_cast<int>(arguments_.size() - kHead);
   std::memcpy(arguments_.data(), &head, kHead);
   arguments_.resize(sizeof(ChainArguments));
-  submit({kernels.back(), frames_.size(), routine.threads, routine.scratch_bytes, arguments_},
+  submit({kernels[prepared_->chain_kernel()], frames_.size(), routine.threads,
+          routine.scratch_bytes, arguments_},
          chain.after);
 }
 

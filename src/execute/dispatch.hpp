@@ -2,12 +2,16 @@
 #pragma once
 
 #include <cstddef>
+#include <memory>
+#include <optional>
 #include <span>
 #include <vector>
 
 #include "execute/call.hpp"
 #include "execute/group_launch.hpp"
 #include "execute/prepared.hpp"
+#include "execute/tasks/part_launcher.hpp"
+#include "execute/tracer.hpp"
 
 namespace headrace::execute {
 
@@ -16,14 +20,20 @@ class Dispatcher {
  public:
   /// By field: the caller sets the inputs, the outputs and the temporaries.
   std::vector<transfer::Array> fields;
-  /// By routine.
+  /// As `Prepared` numbers them.
   std::vector<const device::Kernel*> kernels;
+  /// Null unless runs are traced.
+  device::Timeline* timeline = nullptr;
 
+  /// Takes the memory of the parts and of the trace.
+  void reserve(const Prepared& prepared, device::Backend& backend, device::Queue& queue);
   /// `flag` is a pinned byte, if the graph has an `until`.
   void begin(const graph::Graph& graph, const Prepared& prepared, const Call& call,
              const plan::Machine& machine, device::Queue& queue, std::byte* flag);
   void copy(graph::FieldId field, const transfer::Array& from, const transfer::Array& to);
   void run_all();
+  /// The end of a run, from the event that follows all its work.
+  std::shared_ptr<device::Event> finish(std::shared_ptr<device::Event> done);
 
  private:
   void run_steps(std::span<const Step> steps, std::int64_t step);
@@ -32,9 +42,13 @@ class Dispatcher {
   void next_round(const graph::Loop& loop, bool into_result);
   bool flag_is_set(graph::FieldId flag);
 
-  void append_group(int group, std::int64_t step);
+  void place_group(int group, std::int64_t step);
   void launch_group(int group, std::int64_t step, std::span<const int> after);
   void launch_chain(const Step& chain, std::int64_t step);
+  void launch_part(int number, const PartPortion& portion, std::span<const int> after);
+  /// Of a kernel that runs the group last placed.
+  void submit_placed(const Routine& routine, const device::Kernel* kernel, std::int64_t step,
+                     std::span<const int> after);
   /// With nothing in `after`, the launch waits for those before the last barrier.
   void submit(device::Launch launch, std::span<const int> after);
   void barrier() { before_barrier_ = unawaited_; }
@@ -54,6 +68,10 @@ class Dispatcher {
   std::vector<int> distances_;
   std::vector<transfer::Array> spares_;
   GroupLaunch launch_;
+  PartCall part_call_;
+  PartLauncher parts_;
+  std::vector<kernels::TaskState> cpu_states_;
+  std::optional<Tracer> tracer_;
   std::vector<std::byte> arguments_;
 };
 

@@ -12,10 +12,6 @@ namespace {
 constexpr std::size_t kMaxPreparedShapes = 256;
 constexpr int kHarmlessSpillBytes = 16;
 
-bool is_for(const Prepared& prepared, const graph::Sizes& sizes) {
-  return prepared.sizes.frames == sizes.frames && prepared.sizes.extents == sizes.extents;
-}
-
 }  // namespace
 
 /// Sole use of a workspace. Splicing list nodes allocates nothing.
@@ -27,7 +23,8 @@ class Executor::Lease {
       if (!owner.idle_.empty()) held_.splice(held_.end(), owner.idle_, owner.idle_.begin());
     }
     if (held_.empty())
-      held_.emplace_back(owner.graph_, *owner.backend_, owner.options_.memory_limit);
+      held_.emplace_back(owner.graph_, *owner.backend_, owner.options_.memory_limit,
+                         owner.timeline());
   }
   Lease(const Lease&) = delete;
   Lease& operator=(const Lease&) = delete;
@@ -55,6 +52,7 @@ Executor::Executor(graph::Graph graph, std::shared_ptr<device::Backend> backend,
 
 std::shared_ptr<device::Event> Executor::run(Stream stream, const Bindings& inputs,
                                              const Bindings& outputs, const Arguments& arguments) {
+  const device::HostRange range(timeline(), "headrace run");
   Lease lease(*this);
   Workspace& workspace = lease.workspace();
   workspace.call.bind(inputs, outputs, arguments);
@@ -67,6 +65,7 @@ std::shared_ptr<device::Event> Executor::run(Stream stream, const Bindings& inpu
   const auto prepared = prepare(workspace);
   workspace.reserve(*prepared);
   try {
+    const device::HostRange submitting(timeline(), "submit");
     return workspace.submit(*prepared);
   } catch (...) {
     lease.discard();  // its queue may hold half a run
@@ -120,7 +119,7 @@ Loaded Executor::load(plan::Plan plan, Workspace& workspace) {
 
 void Executor::adopt(std::shared_ptr<const Prepared> prepared) {
   const std::scoped_lock lock(mutex_);
-  prepared_.remove_if([&](const auto& known) { return is_for(*known, prepared->sizes); });
+  prepared_.remove_if([&](const auto& known) { return known->fits(prepared->sizes); });
   prepared_.push_front(std::move(prepared));
   if (prepared_.size() > kMaxPreparedShapes) prepared_.pop_back();
 }
@@ -130,6 +129,7 @@ std::shared_ptr<const Prepared> Executor::prepare(Workspace& workspace) {
     load_kernels(*known, workspace);
     return known;
   }
+  const device::HostRange range(timeline(), "plan and compile");
   auto prepared = prepare_new(workspace);
   adopt(prepared);
   return prepared;
@@ -138,7 +138,7 @@ std::shared_ptr<const Prepared> Executor::prepare(Workspace& workspace) {
 std::shared_ptr<const Prepared> Executor::find_prepared(const graph::Sizes& sizes) {
   const std::scoped_lock lock(mutex_);
   const auto found =
-      std::ranges::find_if(prepared_, [&](const auto& known) { return is_for(*known, sizes); });
+      std::ranges::find_if(prepared_, [&](const auto& known) { return known->fits(sizes); });
   if (found == prepared_.end()) return nullptr;
   prepared_.splice(prepared_.begin(), prepared_, found);
   return prepared_.front();
@@ -161,6 +161,7 @@ std::shared_ptr<const Prepared> Executor::prepare_new(Workspace& workspace) {
         graph_, given ? *given : default_plan(*graph_, sizes, machine, limits), sizes, machine,
         options_.exact);
     load_kernels(*prepared, workspace);
+    if (given) return prepared;
     const plan::WordLimits before = limits;
     for (std::size_t index = 0; index < prepared->schedule.groups.size(); ++index) {
       const plan::Fused& fused = prepared->schedule.groups[index];
@@ -172,7 +173,7 @@ std::shared_ptr<const Prepared> Executor::prepare_new(Workspace& workspace) {
         limits[stage] = limits.contains(stage) ? std::min(limits[stage], limit) : limit;
       }
     }
-    if (given || limits == before) return prepared;
+    if (limits == before) return prepared;
   }
 }
 

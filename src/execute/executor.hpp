@@ -46,6 +46,10 @@ class Executor {
  private:
   class Lease;
 
+  device::Timeline* timeline() const {
+    return options_.trace ? internals(*options_.trace) : nullptr;
+  }
+
   /// Plans for the workspace's call if its shapes are new, and loads the kernels it needs.
   std::shared_ptr<const Prepared> prepare(Workspace& workspace);
   std::shared_ptr<const Prepared> find_prepared(const graph::Sizes& sizes);

@@ -26,6 +26,23 @@ std::string halo_text(const plan::Group& group) {
   return "(" + text + ")";
 }
 
+std::string threads_text(const device::Kernel& kernel, int threads) {
+  return fmt::format("  threads {}, registers {}, local memory {} bytes\n", threads,
+                     kernel.registers(), kernel.local_bytes());
+}
+
+std::string part_text(const PreparedPart& part) {
+  const TaskGraph& tasks = part.tasks;
+  std::string text = fmt::format(
+      "part {}: {}, scheduler {}, frames in flight {}, dependencies {}\n  tasks by group:",
+      part.number, name_of(part.settings.model), name_of(part.settings.scheduler), tasks.slots,
+      tasks.edges.size() / 2);
+  for (const Member& member : tasks.members)
+    text += fmt::format("{} {}: {}", &member == tasks.members.data() ? "" : ",", member.group + 1,
+                        member.grid.size());
+  return text + "\n";
+}
+
 double launches_of(const graph::Graph& graph, const plan::Schedule& schedule,
                    const graph::Sizes& sizes, int group) {
   graph::LoopId scope = graph.stages[schedule.groups[group].group.stages[0]].scope;
@@ -71,13 +88,13 @@ std::string explain(const graph::Graph& graph, const Prepared& prepared, Workspa
                           axes_text(extents, group.rank),
                           axes_text(task_extents(group, tactic, layout), group.rank),
                           halo_text(group), layout.scratch_bytes);
-    if (const device::Kernel& kernel = *workspace.kernels()[index]; kernel.registers() > 0) {
-      groups += fmt::format("  threads {}, registers {}, local memory {} bytes\n", layout.threads,
-                            kernel.registers(), kernel.local_bytes());
-    }
+    const device::Kernel* kernel = workspace.kernels()[index];
+    if (kernel != nullptr && kernel->registers() > 0)
+      groups += threads_text(*kernel, layout.threads);
     groups +=
         fmt::format("  modelled, a launch: reads {}, writes {}, {:.1f} us\n",
                     megabytes(cost.bytes_read), megabytes(cost.bytes_written), cost.seconds * 1e6);
+    if (kernel == nullptr) continue;
     sources += fmt::format("\n// ---- source of group {}\n{}", index + 1,
                            prepared.source(index, variants[index]).text);
   }
@@ -88,6 +105,18 @@ std::string explain(const graph::Graph& graph, const Prepared& prepared, Workspa
       for (const int group : step.groups) groups += fmt::format(" {}", group + 1);
       groups += "\n";
     }
+  }
+  for (const auto& part : prepared.parts) {
+    groups += part_text(*part);
+    if (prepared.gpu_parts().empty()) continue;
+    const int number = prepared.part_kernel(part->number - 1);
+    const device::Kernel& kernel = *workspace.kernels()[number];
+    const auto image = part->image(kernel);
+    groups += fmt::format("  blocks {}, crews {}, tables and state {}\n{}", image->blocks,
+                          image->crews, megabytes(static_cast<double>(image->bytes.size())),
+                          threads_text(kernel, part->tasks.threads));
+    sources += fmt::format("\n// ---- source of part {}\n{}", part->number,
+                           prepared.source(number, variants[number]).text);
   }
   return fmt::format("device {} ({}), frames {}\nmodelled traffic {}, temporary memory {}\n{}{}",
                      backend.name(), backend.model(), sizes.frames, megabytes(traffic),

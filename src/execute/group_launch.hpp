@@ -35,6 +35,8 @@ class GroupLaunch {
   void place(const graph::Graph& graph, const plan::Fused& fused, const graph::Sizes& sizes,
              Placement placement, const Portion& portion);
 
+  void trace_into(kernels::TraceRecord* records) { header_.trace = records; }
+
   /// Of the group last placed. At least 1.
   std::int64_t blocks(const plan::Machine& machine) const;
   void append(std::vector<std::byte>& bytes, const codegen::ArgumentLayout& layout,

@@ -17,21 +17,11 @@ constexpr std::int64_t kSmallCalls = 4096;
 
 template <class Fields>
 std::vector<FieldId> fields_of(const Step& step, Fields of_unit) {
-  if (step.loop != kNone) return of_unit(plan::Unit{.loop = step.loop});
+  if (step.groups.empty()) return of_unit(plan::Unit{.loop = step.loop, .part = step.part});
   std::vector<FieldId> fields;
   for (const int group : step.groups)
     std::ranges::copy(of_unit(plan::Unit{.group = group}), std::back_inserter(fields));
   return fields;
-}
-
-bool has_work(const graph::Graph& graph, const plan::Group& group, const graph::Sizes& sizes) {
-  if (sizes.frames == 0) return false;
-  return std::ranges::any_of(group.ports, [&](const plan::Port& port) {
-    if (port.role == plan::Role::written) return graph::volume(sizes.extents[port.field]) > 0;
-    // An emit with no room still has its overflow to report.
-    return port.role == plan::Role::alarm &&
-           graph.stages[group.collector.stage].op == graph::Op::write_emitted;
-  });
 }
 
 bool is_small(const graph::Graph& graph, const plan::Fused& fused, const graph::Sizes& sizes) {
@@ -48,10 +38,11 @@ std::vector<Step> form_steps(const graph::Graph& graph, const plan::Schedule& sc
                              std::span<const std::size_t> argument_bytes) {
   using kernels::ChainArguments;
   std::vector<Step> steps;
+  if (scope != kNone && schedule.loops[scope].part != kNone) return steps;
   std::size_t room = 0;  // in the chain that the last step may become
   for (const plan::Unit unit : schedule.body_of(scope)) {
-    if (unit.loop != kNone) {
-      steps.push_back({.loop = unit.loop});
+    if (unit.group == kNone) {
+      steps.push_back({.loop = unit.loop, .part = unit.part});
       room = 0;
       continue;
     }
@@ -98,6 +89,16 @@ void find_waits(const graph::Graph& graph, const plan::Schedule& schedule,
 }
 
 }  // namespace
+
+bool has_work(const graph::Graph& graph, const plan::Group& group, const graph::Sizes& sizes) {
+  if (sizes.frames == 0) return false;
+  return std::ranges::any_of(group.ports, [&](const plan::Port& port) {
+    if (port.role == plan::Role::written) return graph::volume(sizes.extents[port.field]) > 0;
+    // An emit with no room still has its overflow to report.
+    return port.role == plan::Role::alarm &&
+           graph.stages[group.collector.stage].op == graph::Op::write_emitted;
+  });
+}
 
 bool is_chainable(const plan::Fused& fused) {
   return fused.group.steps == 1 &&

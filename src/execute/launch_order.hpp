@@ -8,11 +8,12 @@
 
 namespace headrace::execute {
 
-/// One launch, of one group or a chain of small ones; or a loop, which waits for all before it and
-/// is awaited by all after.
+/// One launch, of one group, a chain of small ones or a part; or a loop, which waits for all before
+/// it and is awaited by all after.
 struct Step {
   std::vector<int> groups{};
   graph::LoopId loop = graph::kNone;
+  int part = graph::kNone;
   /// The steps since the last loop that it waits for, by their distance back.
   std::vector<int> after{};
   /// By step: whether that one has ended when this one begins.
@@ -26,6 +27,8 @@ struct LaunchOrder {
 
   const std::vector<Step>& body_of(graph::LoopId scope) const { return bodies[scope + 1]; }
 };
+
+bool has_work(const graph::Graph& graph, const plan::Group& group, const graph::Sizes& sizes);
 
 /// Whether a chain kernel holds this group.
 bool is_chainable(const plan::Fused& fused);

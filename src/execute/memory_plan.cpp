@@ -28,7 +28,8 @@ class MemoryPlanner {
     }
     // An empty field has no producer, yet a group may name it.
     for (FieldId field = 0; field < std::ssize(graph_.fields); ++field) {
-      if (graph::volume(sizes_.extents[field]) == 0) plan_.temporaries.push_back(describe(field));
+      if (graph::volume(sizes_.extents[field]) == 0)
+        plan_.temporaries.push_back(describe(field, sizes_.frames));
     }
     place_body(kNone, arena);
     return std::move(plan_);
@@ -59,7 +60,12 @@ class MemoryPlanner {
           arena.reserve(other.offset, other.bytes);
       }
       const auto place = [&](FieldId field, std::vector<std::size_t> users) {
-        Temporary& temporary = plan_.temporaries.emplace_back(describe(field));
+        // What never leaves a part needs room only for the frames in flight.
+        const std::int64_t frames =
+            step.part != kNone && users.empty()
+                ? std::min<std::int64_t>(sizes_.frames, schedule_.parts[step.part].settings.frames)
+                : sizes_.frames;
+        Temporary& temporary = plan_.temporaries.emplace_back(describe(field, frames));
         temporary.offset = arena.take(temporary.bytes);
         users.push_back(index);
         lifetimes.push_back({temporary.offset, temporary.bytes, std::move(users)});
@@ -67,6 +73,9 @@ class MemoryPlanner {
       for (const FieldId result : results_of(graph_, schedule_, step)) {
         if (!graph_.fields[result].exported && graph_.fields[result].scope == scope)
           place(result, readers[result]);
+      }
+      if (step.part != kNone) {
+        for (const FieldId field : fields_of_loops(schedule_.parts[step.part])) place(field, {});
       }
       if (step.loop != kNone) {
         const graph::Loop& loop = graph_.loops[step.loop];
@@ -78,14 +87,31 @@ class MemoryPlanner {
     }
   }
 
-  Temporary describe(FieldId field) const {
+  /// The spares and the temporaries of a part's loops.
+  std::vector<FieldId> fields_of_loops(const plan::PartSchedule& part) const {
+    std::vector<FieldId> fields;
+    for (const plan::Unit unit : part.body) {
+      if (unit.loop == kNone) continue;
+      for (const graph::Carry& carry : graph_.loops[unit.loop].carries)
+        fields.push_back(carry.current);
+      for (const plan::Unit inner : schedule_.body_of(unit.loop)) {
+        std::ranges::copy_if(
+            schedule_.results_of(graph_, inner), std::back_inserter(fields), [&](FieldId field) {
+              return !graph_.fields[field].exported && graph_.fields[field].scope == unit.loop;
+            });
+      }
+    }
+    return fields;
+  }
+
+  Temporary describe(FieldId field, std::int64_t frames) const {
     const graph::Extents& extents = sizes_.extents[field];
     const auto element = static_cast<std::int64_t>(graph_.fields[field].type->size);
     // Padded rows start aligned for wide accesses; short ones would waste too much.
     const std::int64_t width = extents[graph::kX];
     const std::int64_t row = width >= 128 ? graph::round_up(width, 16) : width;
-    return {field, 0, sizes_.frames * extents[0] * extents[1] * extents[2] * row * element,
-            transfer::packed_array(nullptr, element, sizes_.frames, extents, row)};
+    return {field, 0, frames * extents[0] * extents[1] * extents[2] * row * element,
+            transfer::packed_array(nullptr, element, frames, extents, row)};
   }
 
   const graph::Graph& graph_;

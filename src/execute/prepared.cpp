@@ -1,5 +1,8 @@
 #include "execute/prepared.hpp"
 
+#include <algorithm>
+#include <utility>
+
 #include "codegen/generate.hpp"
 #include "graph/builder.hpp"
 #include "graph/fail.hpp"
@@ -13,6 +16,10 @@ Prepared::Prepared(const std::shared_ptr<const graph::Graph>& graph, plan::Plan 
       sizes(run_sizes),
       schedule(make_schedule(*graph, plan, machine)),
       exact_(exact) {
+  for (graph::LoopId loop = 0; loop < std::ssize(schedule.loops); ++loop) {
+    if (schedule.loops[loop].part != graph::kNone) loops_of_parts_.push_back(loop);
+  }
+  if (skips_loop_of_part(sizes)) schedule = make_schedule(*graph, without_parts(plan), machine);
   std::vector<std::size_t> argument_bytes;
   for (const plan::Fused& fused : schedule.groups) {
     const std::string obstacle =
@@ -33,18 +40,45 @@ Prepared::Prepared(const std::shared_ptr<const graph::Graph>& graph, plan::Plan 
   for (const graph::Loop& loop : graph->loops) {
     for (const graph::Carry& carry : loop.carries) add_copy(*graph, carry.initial, machine);
   }
-  kernels_.resize(routines.size() + 1);
+  for (int part = 0; part < std::ssize(schedule.parts); ++part)
+    parts.push_back(std::make_shared<PreparedPart>(graph, schedule, part, sizes, machine));
+  kernels_.resize(kernel_count());
+}
+
+bool Prepared::skips_loop_of_part(const graph::Sizes& run_sizes) const {
+  return std::ranges::any_of(loops_of_parts_,
+                             [&](graph::LoopId loop) { return run_sizes.steps[loop] == 0; });
+}
+
+bool Prepared::fits(const graph::Sizes& run_sizes) const {
+  return sizes.frames == run_sizes.frames && sizes.extents == run_sizes.extents &&
+         (plan.parts.empty() || (sizes.maps == run_sizes.maps &&
+                                 skips_loop_of_part(sizes) == skips_loop_of_part(run_sizes)));
+}
+
+void Prepared::add_joint_kernels(std::vector<Variant>& variants) const {
+  variants.push_back(chain ? Variant::general : Variant::none);
+  for (const auto& part : gpu_parts()) {
+    std::optional<Variant> of_marches;
+    for (const Member& member : part->tasks.members) {
+      const Variant own = std::exchange(variants[member.group], Variant::none);
+      if (schedule.groups[member.group].tactic.kind == plan::Kind::march)
+        of_marches = std::min(of_marches.value_or(own), own);
+    }
+    variants.push_back(of_marches.value_or(Variant::general));
+  }
 }
 
 void Prepared::add_chain(const graph::Graph& graph) {
-  std::vector<codegen::Part> parts;
-  for (const plan::Fused& fused : schedule.groups) {
-    if (is_chainable(fused)) parts.push_back({&fused});
+  std::vector<codegen::Part> links;
+  for (std::size_t group = 0; group < schedule.groups.size(); ++group) {
+    if (is_chainable(schedule.groups[group]) && schedule.memberships[group].part == 0)
+      links.push_back({&schedule.groups[group]});
   }
-  codegen::Chain made = codegen::generate_chain(graph, parts, exact_);
+  codegen::Chain made = codegen::generate_chain(graph, links, exact_);
   std::vector<int> numbers(schedule.groups.size(), graph::kNone);
-  for (std::size_t part = 0; part < parts.size(); ++part)
-    numbers[parts[part].fused - schedule.groups.data()] = made.numbers[part];
+  for (std::size_t link = 0; link < links.size(); ++link)
+    numbers[links[link].fused - schedule.groups.data()] = made.numbers[link];
   chain = {std::move(made.source), std::move(numbers), made.threads,
            static_cast<std::size_t>(made.scratch_bytes)};
 }
@@ -62,10 +96,13 @@ void Prepared::add_copy(const graph::Graph& graph, graph::FieldId field,
   routines.push_back({copy, fused, {*copy, fused.group}, copy_sizes});
 }
 
-codegen::Source Prepared::source(int routine, Variant variant) const {
-  if (routine == std::ssize(routines)) return chain->source;
-  const codegen::Part part{&routines[routine].fused, variant == Variant::aligned};
-  return codegen::generate(*routines[routine].graph, part, plan.target, exact_);
+codegen::Source Prepared::source(int kernel, Variant variant) const {
+  const bool aligned = variant == Variant::aligned;
+  if (kernel == chain_kernel()) return chain->source;
+  if (kernel > chain_kernel())
+    return parts[kernel - part_kernel(0)]->generate(aligned, exact_).source;
+  const Routine& routine = routines[kernel];
+  return codegen::generate(*routine.graph, {&routine.fused, aligned}, plan.target, exact_);
 }
 
 void Prepared::load_kernels(device::Backend& backend, std::span<const Variant> variants,
@@ -89,6 +126,10 @@ void Prepared::load_kernels(device::Backend& backend, std::span<const Variant> v
   sources.reserve(missing.size());
   for (const int routine : missing) sources.push_back(source(routine, variants[routine]));
   const auto compiled = backend.compile(sources);
+  for (std::size_t index = 0; index < missing.size(); ++index) {
+    if (missing[index] > chain_kernel())
+      parts[missing[index] - part_kernel(0)]->image(*compiled[index]);
+  }
   const std::scoped_lock lock(mutex_);
   for (std::size_t index = 0; index < missing.size(); ++index) {
     auto& kernel = slot(missing[index]);

@@ -12,6 +12,7 @@
 #include "codegen/arguments.hpp"
 #include "device/backend.hpp"
 #include "execute/memory_plan.hpp"
+#include "execute/tasks/prepared_part.hpp"
 
 namespace headrace::execute {
 
@@ -41,31 +42,48 @@ enum class Variant { none, general, aligned };
 class Prepared {
  public:
   Prepared(const std::shared_ptr<const graph::Graph>& graph, plan::Plan chosen,
-           const graph::Sizes& run_sizes, const plan::Machine& machine,
-           bool exact);  /// The routine that copies an input, or the initial field of a carry.
-  int copy_routine(graph::FieldId field) const { return copies_.at(field); }
+           const graph::Sizes& run_sizes, const plan::Machine& machine, bool exact);
 
-  codegen::Source source(int routine, Variant variant) const;
-  /// Sets `kernels[i]` to the kernel of `variants[i]`, compiling those that are new. The chain's
-  /// kernel comes after the routines'.
+  /// Whether it serves a run of these sizes.
+  bool fits(const graph::Sizes& run_sizes) const;
+
+  /// The routine that copies an input, or the initial field of a carry.
+  int copy_routine(graph::FieldId field) const { return copies_.at(field); }
+  /// Kernels are numbered as the routines are. Those that hold several groups follow.
+  int chain_kernel() const { return static_cast<int>(routines.size()); }
+  int part_kernel(int part) const { return chain_kernel() + 1 + part; }
+  int kernel_count() const { return part_kernel(static_cast<int>(gpu_parts().size())); }
+  /// On a CPU, a part has no kernel of its own.
+  std::span<const std::shared_ptr<PreparedPart>> gpu_parts() const {
+    return std::span(parts).first(plan.target == plan::Target::gpu ? parts.size() : 0);
+  }
+  /// Extends the variants of the routines to all kernels. A part's kernel replaces its groups'.
+  void add_joint_kernels(std::vector<Variant>& variants) const;
+
+  codegen::Source source(int kernel, Variant variant) const;
+  /// Sets `kernels[i]` to the kernel of `variants[i]`, compiling those that are new. Throws if a
+  /// part cannot be resident.
   void load_kernels(device::Backend& backend, std::span<const Variant> variants,
                     std::vector<const device::Kernel*>& kernels) const;
 
   const plan::Plan plan;
   const graph::Sizes sizes;
-  const plan::Schedule schedule;
+  /// Without the parts if one of their loops has no step, which only a copy can take.
+  plan::Schedule schedule;
   LaunchOrder order;
   MemoryPlan memory;
   std::optional<ChainRoutine> chain;
   /// One for each group of the schedule, then the copies.
   std::vector<Routine> routines;
+  PreparedParts parts;
 
  private:
   void add_copy(const graph::Graph& graph, graph::FieldId field, const plan::Machine& machine);
-
   void add_chain(const graph::Graph& graph);
+  bool skips_loop_of_part(const graph::Sizes& run_sizes) const;
 
   bool exact_;
+  std::vector<graph::LoopId> loops_of_parts_;
   std::map<graph::FieldId, int> copies_;
   mutable std::mutex mutex_;
   mutable std::vector<std::array<std::shared_ptr<const device::Kernel>, 3>> kernels_;

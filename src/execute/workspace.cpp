@@ -27,13 +27,14 @@ bool has_aligned_lanes(const Array& array, int width) {
 }  // namespace
 
 Workspace::Workspace(const std::shared_ptr<const graph::Graph>& graph, device::Backend& backend,
-                     std::optional<std::size_t> memory_limit)
+                     std::optional<std::size_t> memory_limit, device::Timeline* timeline)
     : call(*graph),
       shared_graph_(graph),
       graph_(*graph),
       backend_(backend),
       engine_(backend, {.device_bytes = memory_limit}) {
   dispatcher_.fields.resize(graph->fields.size());
+  dispatcher_.timeline = timeline;
 }
 
 void Workspace::locate_arrays() {
@@ -79,7 +80,6 @@ bool Workspace::lanes_align(const plan::Fused& fused, const Prepared& prepared) 
 
 const std::vector<Variant>& Workspace::choose_variants(const Prepared& prepared) {
   variants_.assign(prepared.routines.size(), Variant::none);
-  variants_.push_back(prepared.chain ? Variant::general : Variant::none);
   for (std::size_t index = 0; index < prepared.schedule.groups.size(); ++index) {
     const plan::Fused& fused = prepared.schedule.groups[index];
     const bool aligned = fused.tactic.kind == plan::Kind::march && lanes_align(fused, prepared);
@@ -95,6 +95,7 @@ const std::vector<Variant>& Workspace::choose_variants(const Prepared& prepared)
       variants_[prepared.copy_routine(carry.initial)] = Variant::general;
     }
   }
+  prepared.add_joint_kernels(variants_);
   return variants_;
 }
 
@@ -106,10 +107,12 @@ void Workspace::reserve(const Prepared& prepared) {
     if (bound.on_host && engine_.link().may_stage(bound.array))
       through_slots += bound.array.bytes();
   }
+  const std::int64_t for_parts = PartLauncher::bytes_for(prepared, kernels());
   try {
-    memory_ = engine_.reserve(bytes);
+    memory_ = engine_.reserve(bytes, for_parts);
+    dispatcher_.reserve(prepared, backend_, queue());
   } catch (const OutOfMemory& error) {
-    report_shortage(prepared, bytes, error.what());
+    report_shortage(prepared, bytes + for_parts, error.what());
   }
   if (through_slots > 0) engine_.link().reserve(through_slots);
   const auto has_flag = [](const graph::Loop& loop) { return loop.flag != graph::kNone; };
@@ -158,9 +161,9 @@ std::shared_ptr<device::Event> Workspace::submit(const Prepared& prepared) {
   } else {
     compute({}, queue());
   }
-  if (!alarmed) return queue().record();
+  if (!alarmed) return dispatcher_.finish(queue().record());
   alarms_.back()->fetch(queue(), memory_);
-  return alarms_.back();
+  return dispatcher_.finish(alarms_.back());
 }
 
 bool Workspace::upload(transfer::Turn turn, transfer::Transfer& copies) {

@@ -14,7 +14,7 @@ namespace headrace::execute {
 class Workspace : private transfer::Work {
  public:
   Workspace(const std::shared_ptr<const graph::Graph>& graph, device::Backend& backend,
-            std::optional<std::size_t> memory_limit = {});
+            std::optional<std::size_t> memory_limit = {}, device::Timeline* timeline = nullptr);
 
   /// Decides, for the arrays of `call`, which ones kernels cannot use where they are.
   void locate_arrays();

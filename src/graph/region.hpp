@@ -58,6 +58,7 @@ struct IndexMap {
   std::int64_t divisor = 1;
 
   std::int64_t anchor(std::int64_t index) const;
+  bool operator==(const IndexMap&) const = default;
 };
 
 /// How a stage reads one axis of a source.

@@ -59,10 +59,10 @@ double taps_of(const Graph& graph, const Group& group, const Node& node, bool on
   return taps;
 }
 
-class Model {
+class CostModel {
  public:
-  Model(const Graph& graph, const Group& group, const Tactic& tactic, const Layout& layout,
-        const Workload& workload, const Machine& machine)
+  CostModel(const Graph& graph, const Group& group, const Tactic& tactic, const Layout& layout,
+            const Workload& workload, const Machine& machine)
       : graph_(graph),
         group_(group),
         tactic_(tactic),
@@ -225,7 +225,7 @@ Cost estimate(const Graph& graph, const Group& group, const Tactic& tactic, cons
               const Workload& workload, const Machine& machine) {
   if (machine.target == Target::cpu)
     return estimate_on_cpu(graph, group, tactic, layout, workload, machine);
-  return Model(graph, group, tactic, layout, workload, machine).cost();
+  return CostModel(graph, group, tactic, layout, workload, machine).cost();
 }
 
 }  // namespace headrace::plan

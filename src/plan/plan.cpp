@@ -17,15 +17,27 @@ constexpr std::size_t kMaxPlanBytes = std::size_t{16} << 20;
 constexpr int kMaxPlanNesting = 8;
 constexpr std::int64_t kMaxPlanNumber = 1 << 30;
 
+template <class Owner>
 struct Setting {
   const char* key;
-  int Tactic::*member;
+  int Owner::*member;
 };
-constexpr std::array kSettings{
-    Setting{"steps", &Tactic::steps},   Setting{"width", &Tactic::width},
-    Setting{"rows", &Tactic::rows},     Setting{"depth", &Tactic::depth},
-    Setting{"unroll", &Tactic::unroll}, Setting{"prefetch", &Tactic::prefetch},
-    Setting{"warps", &Tactic::warps}};
+constexpr auto kTacticSettings = std::to_array<Setting<Tactic>>({{"steps", &Tactic::steps},
+                                                                 {"width", &Tactic::width},
+                                                                 {"rows", &Tactic::rows},
+                                                                 {"depth", &Tactic::depth},
+                                                                 {"unroll", &Tactic::unroll},
+                                                                 {"prefetch", &Tactic::prefetch},
+                                                                 {"warps", &Tactic::warps}});
+constexpr auto kMemberSettings = std::to_array<Setting<Membership>>(
+    {{"part", &Membership::part}, {"share", &Membership::share}});
+constexpr auto kPartSettings = std::to_array<Setting<Part>>({{"frames", &Part::frames},
+                                                             {"batch", &Part::batch},
+                                                             {"sms", &Part::sms},
+                                                             {"blocks", &Part::blocks},
+                                                             {"trigger_sms", &Part::trigger_sms},
+                                                             {"period_ns", &Part::period_ns},
+                                                             {"timeout_ms", &Part::timeout_ms}});
 
 std::string excerpt(const Json& value) { return value.dump(-1, ' ', true).substr(0, 60); }
 
@@ -60,6 +72,32 @@ Enum named_choice(const Json& object, const char* key, std::initializer_list<Enu
   fail("{}: \"{}\" is {}, not one of {}", where, key, excerpt(value), known);
 }
 
+/// Returns whether `key` is one of the settings.
+template <class Owner, std::size_t Count>
+bool read_setting(const std::array<Setting<Owner>, Count>& settings, const std::string& key,
+                  const Json& value, Owner& owner, std::string_view where) {
+  const auto setting = std::ranges::find(settings, key, &Setting<Owner>::key);
+  if (setting != settings.end()) owner.*setting->member = positive_number(value, key, where);
+  return setting != settings.end();
+}
+
+/// Leaves out those that have their default.
+template <class Owner, std::size_t Count>
+void write_settings(const std::array<Setting<Owner>, Count>& settings, const Owner& owner,
+                    Json& object) {
+  for (const auto& [key, member] : settings) {
+    if (owner.*member != Owner{}.*member) object[key] = owner.*member;
+  }
+}
+
+std::vector<std::int64_t> positive_numbers(const Json& object, const char* key,
+                                           std::string_view where) {
+  std::vector<std::int64_t> numbers;
+  for (const Json& value : list_of(object, key, where))
+    numbers.push_back(positive_number(value, key, where));
+  return numbers;
+}
+
 GroupPlan parse_group(const Json& object, const std::string& where) {
   GroupPlan group;
   for (const Json& stage : list_of(object, "stages", where)) {
@@ -70,19 +108,56 @@ GroupPlan parse_group(const Json& object, const std::string& where) {
       object, "kind", {Kind::direct, Kind::tile, Kind::march, Kind::collective}, where);
   for (const auto& entry : object.items()) {
     const std::string& key = entry.key();
-    const auto* setting =
-        std::ranges::find_if(kSettings, [&](const Setting& each) { return key == each.key; });
-    if (setting != kSettings.end()) {
-      group.tactic.*setting->member = positive_number(entry.value(), key, where);
-    } else if (key == "tile") {
-      for (const Json& extent : list_of(object, "tile", where)) {
-        group.tactic.tile.push_back(positive_number(extent, key, where));
-      }
-    } else if (key != "stages" && key != "kind") {
+    if (key == "tile") {
+      group.tactic.tile = positive_numbers(object, "tile", where);
+    } else if (key == "grain") {
+      group.membership.grain = positive_numbers(object, "grain", where);
+    } else if (key != "stages" && key != "kind" &&
+               !read_setting(kTacticSettings, key, entry.value(), group.tactic, where) &&
+               !read_setting(kMemberSettings, key, entry.value(), group.membership, where)) {
       fail("{} has the unknown key {}", where, excerpt(key));
     }
   }
   return group;
+}
+
+Part parse_part(const Json& object, const std::string& where) {
+  Part part{
+      named_choice(object, "model", {Model::megakernel, Model::coarse, Model::fine}, where),
+      named_choice(object, "scheduler",
+                   {Scheduler::counter, Scheduler::timer, Scheduler::event, Scheduler::ticket},
+                   where)};
+  for (const auto& entry : object.items()) {
+    const std::string& key = entry.key();
+    if (key != "model" && key != "scheduler" &&
+        !read_setting(kPartSettings, key, entry.value(), part, where)) {
+      fail("{} has the unknown key {}", where, excerpt(key));
+    }
+  }
+  return part;
+}
+
+Json json_of(const GroupPlan& group) {
+  Json object{{"stages", group.stages}, {"kind", name_of(group.tactic.kind)}};
+  if (!group.tactic.tile.empty()) object["tile"] = group.tactic.tile;
+  write_settings(kTacticSettings, group.tactic, object);
+  write_settings(kMemberSettings, group.membership, object);
+  if (!group.membership.grain.empty()) object["grain"] = group.membership.grain;
+  return object;
+}
+
+Json json_of(const Part& part) {
+  Json object{{"model", name_of(part.model)}, {"scheduler", name_of(part.scheduler)}};
+  write_settings(kPartSettings, part, object);
+  return object;
+}
+
+/// A member of the root, with an item on each line.
+std::string list_text(const char* key, const auto& items) {
+  std::string lines;
+  for (const auto& item : items)
+    lines += (lines.empty() ? "\n    " : ",\n    ") + json_of(item).dump();
+  return fmt::format(",\n  \"{}\": [{}\n  ]", key, lines);
 }
 
 Json parse_text(std::string_view text) {
@@ -101,8 +176,8 @@ Json parse_text(std::string_view text) {
 
 std::vector<TacticSetting> tactic_settings() {
   std::vector<TacticSetting> settings;
-  settings.reserve(kSettings.size());
-  for (const auto& setting : kSettings) settings.push_back({setting.key, setting.member});
+  settings.reserve(kTacticSettings.size());
+  for (const auto& setting : kTacticSettings) settings.push_back({setting.key, setting.member});
   return settings;
 }
 
@@ -112,20 +187,25 @@ std::string_view name_of(Kind kind) {
 
 std::string_view name_of(Target target) { return target == Target::cpu ? "cpu" : "gpu"; }
 
+std::string_view name_of(Model model) {
+  return std::array{"megakernel", "coarse", "fine"}[static_cast<int>(model)];
+}
+
+std::string_view name_of(Scheduler scheduler) {
+  return std::array{"counter", "timer", "event", "ticket"}[static_cast<int>(scheduler)];
+}
+
+Plan without_parts(Plan plan) {
+  plan.parts.clear();
+  for (GroupPlan& group : plan.groups) group.membership = {};
+  return plan;
+}
+
 std::string to_json(const Plan& plan) {
-  std::string groups;
-  for (const GroupPlan& group : plan.groups) {
-    Json object{{"stages", group.stages}, {"kind", name_of(group.tactic.kind)}};
-    if (!group.tactic.tile.empty()) object["tile"] = group.tactic.tile;
-    for (const Setting& setting : kSettings) {
-      if (group.tactic.*setting.member != 1) object[setting.key] = group.tactic.*setting.member;
-    }
-    groups += (groups.empty() ? "\n    " : ",\n    ") + object.dump();
-  }
   return fmt::format(
-      "{{\n  \"format\": \"{}\",\n  \"version\": {},\n  \"target\": \"{}\",\n  \"groups\": [{}\n  "
-      "]\n}}\n",
-      kFormat, kVersion, name_of(plan.target), groups);
+      "{{\n  \"format\": \"{}\",\n  \"version\": {},\n  \"target\": \"{}\"{}{}\n}}\n", kFormat,
+      kVersion, name_of(plan.target), plan.parts.empty() ? "" : list_text("parts", plan.parts),
+      list_text("groups", plan.groups));
 }
 
 Plan from_json(std::string_view text) {
@@ -143,6 +223,10 @@ Plan from_json(std::string_view text) {
     plan.groups.push_back(
         parse_group(group, fmt::format("group {} of the plan", plan.groups.size() + 1)));
   }
+  if (!root.contains("parts")) return plan;
+  for (const Json& part : list_of(root, "parts", where))
+    plan.parts.push_back(
+        parse_part(part, fmt::format("part {} of the plan", plan.parts.size() + 1)));
   return plan;
 }
 

@@ -34,9 +34,46 @@ struct Tactic {
   bool operator==(const Tactic&) const = default;
 };
 
+enum class Model { megakernel, coarse, fine };
+enum class Scheduler { counter, timer, event, ticket };
+
+/// How the tasks of some groups are dispatched within one launch. docs/pipelining.md describes it.
+struct Part {
+  Model model = Model::megakernel;
+  Scheduler scheduler = Scheduler::counter;
+  /// In flight at once.
+  int frames = 4;
+  /// The tasks that a block takes at once.
+  int batch = 1;
+  /// Multiprocessors, and blocks on each; 0 for as many as there is room for.
+  int sms = 0;
+  int blocks = 0;
+  int trigger_sms = 1;
+  int period_ns = 200;
+  int timeout_ms = 10000;
+
+  bool has_trigger() const {
+    return scheduler == Scheduler::timer || scheduler == Scheduler::event;
+  }
+  bool operator==(const Part&) const = default;
+};
+
+/// A group's place in a part.
+struct Membership {
+  /// Counts from 1; 0 for a group that is a kernel of its own.
+  int part = 0;
+  /// The unit tasks in one task, along each axis. Empty for the least that occupies a block.
+  std::vector<std::int64_t> grain{};
+  /// Its weight when the blocks are shared out; 0 for its modelled time.
+  int share = 0;
+
+  bool operator==(const Membership&) const = default;
+};
+
 struct GroupPlan {
   std::vector<std::string> stages;
   Tactic tactic;
+  Membership membership{};
 
   bool operator==(const GroupPlan&) const = default;
 };
@@ -44,6 +81,7 @@ struct GroupPlan {
 struct Plan {
   Target target = Target::cpu;
   std::vector<GroupPlan> groups{};
+  std::vector<Part> parts{};
 
   bool operator==(const Plan&) const = default;
 };
@@ -57,6 +95,11 @@ std::vector<TacticSetting> tactic_settings();
 
 std::string_view name_of(Kind kind);
 std::string_view name_of(Target target);
+std::string_view name_of(Model model);
+std::string_view name_of(Scheduler scheduler);
+
+/// The same groups, kernel by kernel.
+Plan without_parts(Plan plan);
 
 std::string to_json(const Plan& plan);
 /// Checks the form alone; `make_schedule` checks a plan against a graph.

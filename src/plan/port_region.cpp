@@ -57,8 +57,8 @@ class RegionFinder {
 
 }  // namespace
 
-Box port_region(const graph::Graph& graph, const Group& group, int port, const Box& box,
-                const graph::Sizes& sizes) {
+Box touched_region(const graph::Graph& graph, const Group& group, int port, const Box& box,
+                   const graph::Sizes& sizes) {
   if (group.ports[port].role == Role::written) return box;
   if (group.ports[port].role != Role::read) return {};
   Box computed;
@@ -73,15 +73,22 @@ Box port_region(const graph::Graph& graph, const Group& group, int port, const B
     if (node.port == port) finder.add(computed);
     finder.add_reads(node, computed);
   }
+  return finder.region;
+}
+
+Box port_region(const graph::Graph& graph, const Group& group, int port, const Box& box,
+                const graph::Sizes& sizes) {
+  Box region = touched_region(graph, group, port, box, sizes);
+  if (group.ports[port].role != Role::read) return region;
   for (int axis = 0; axis < kAxes; ++axis) {
-    Interval& held = finder.region[axis];
+    Interval& held = region[axis];
     const std::int64_t extent = sizes.extents[group.ports[port].field][axis];
     // Kernels take a window that lies inside the source as it is, and any other modulo the extent.
     if (held.size() >= extent ||
         (!held.empty() && (held.begin < 0 || held.end > extent) && !group.periodic[axis]))
       held = {0, extent};
   }
-  return finder.region;
+  return region;
 }
 
 }  // namespace headrace::plan

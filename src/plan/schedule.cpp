@@ -4,6 +4,7 @@
 #include <map>
 
 #include "graph/fail.hpp"
+#include "plan/parts.hpp"
 
 namespace headrace::plan {
 namespace {
@@ -51,6 +52,10 @@ std::vector<Unit> in_dependency_order(const Graph& graph, const Schedule& schedu
                                   [&](FieldId source) { return pending[source]; });
     });
     if (ready == waiting.end()) {
+      if (const Unit last = std::ranges::max(waiting, {}, &Unit::part); last.part != kNone) {
+        fail("illegal plan: part {} and what is outside it wait for each other's results",
+             last.part + 1);
+      }
       const Unit stuck = *std::ranges::max_element(waiting, {}, [&](Unit unit) {
         return unit.group == kNone ? 0 : schedule.groups[unit.group].group.stages.size();
       });
@@ -122,13 +127,24 @@ std::vector<StageId> records_of(const Graph& graph, graph::LoopId scope) {
 }
 
 std::vector<FieldId> Schedule::sources_of(const Graph& graph, Unit unit) const {
-  if (unit.group == kNone) return graph.sources_of({.loop = unit.loop});
-  return port_fields(groups[unit.group].group, Role::read);
+  if (unit.loop != kNone) return graph.sources_of({.loop = unit.loop});
+  if (unit.group != kNone) return port_fields(groups[unit.group].group, Role::read);
+  const std::vector<FieldId> own = results_of(graph, unit);
+  std::vector<FieldId> sources;
+  for (const Unit inner : parts[unit.part].body) {
+    std::ranges::copy_if(sources_of(graph, inner), std::back_inserter(sources),
+                         [&](FieldId source) { return std::ranges::count(own, source) == 0; });
+  }
+  return sources;
 }
 
 std::vector<FieldId> Schedule::results_of(const Graph& graph, Unit unit) const {
-  if (unit.group == kNone) return graph.results_of({.loop = unit.loop});
-  return port_fields(groups[unit.group].group, Role::written);
+  if (unit.loop != kNone) return graph.results_of({.loop = unit.loop});
+  if (unit.group != kNone) return port_fields(groups[unit.group].group, Role::written);
+  std::vector<FieldId> results;
+  for (const Unit inner : parts[unit.part].body)
+    std::ranges::copy(results_of(graph, inner), std::back_inserter(results));
+  return results;
 }
 
 Schedule make_schedule(const Graph& graph, const Plan& plan, const Machine& machine) {
@@ -150,6 +166,7 @@ Schedule make_schedule(const Graph& graph, const Plan& plan, const Machine& mach
     }
     group_led_by[stages.back()] = static_cast<int>(schedule.groups.size());
     schedule.groups.push_back(make_fused(graph, stages, tactic, machine));
+    schedule.memberships.resize(schedule.groups.size(), plan.groups[index].membership);
   }
 
   for (graph::LoopId scope = kNone; scope < std::ssize(graph.loops); ++scope) {
@@ -173,6 +190,12 @@ Schedule make_schedule(const Graph& graph, const Plan& plan, const Machine& mach
     }
     (scope == kNone ? schedule.body : schedule.loops[scope].body) =
         in_dependency_order(graph, schedule, units);
+  }
+
+  form_parts(graph, plan, machine, schedule);
+  for (const PartSchedule& part : schedule.parts) {
+    std::vector<Unit>& body = part.scope == kNone ? schedule.body : schedule.loops[part.scope].body;
+    body = in_dependency_order(graph, schedule, body);
   }
   return schedule;
 }

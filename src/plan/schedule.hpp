@@ -29,10 +29,19 @@ Fused make_probe(const graph::Graph& graph, graph::StageId record, const Group* 
                  const Machine& machine);
 std::vector<graph::StageId> records_of(const graph::Graph& graph, graph::LoopId scope);
 
-/// A group or a loop.
+/// A group, a loop or a part.
 struct Unit {
   int group = kNone;
   graph::LoopId loop = kNone;
+  int part = kNone;
+};
+
+struct PartSchedule {
+  Part settings;
+  /// The loop in whose body it is launched.
+  graph::LoopId scope = kNone;
+  /// Groups, and loops of groups.
+  std::vector<Unit> body{};
 };
 
 struct LoopSchedule {
@@ -42,16 +51,22 @@ struct LoopSchedule {
   int stride_group = kNone;
   /// For each record, the group that samples those steps.
   std::vector<int> stride_probes{};
+  /// The part that takes all its steps, if any.
+  int part = kNone;
 };
 
 struct Schedule {
   std::vector<Fused> groups{};
   std::vector<Unit> body{};
   std::vector<LoopSchedule> loops{};
+  std::vector<PartSchedule> parts{};
+  /// By group.
+  std::vector<Membership> memberships{};
 
   const std::vector<Unit>& body_of(graph::LoopId scope) const {
     return scope == kNone ? body : loops[scope].body;
   }
+  /// The fields that a unit reads and does not itself compute.
   std::vector<graph::FieldId> sources_of(const graph::Graph& graph, Unit unit) const;
   std::vector<graph::FieldId> results_of(const graph::Graph& graph, Unit unit) const;
 };

@@ -82,10 +82,14 @@ Link& Engine::link() {
   return *link_;
 }
 
-std::byte* Engine::reserve(std::int64_t bytes) {
-  if (budget_.device_bytes && static_cast<std::size_t>(bytes) > *budget_.device_bytes)
+std::byte* Engine::reserve(std::int64_t bytes, std::int64_t elsewhere) {
+  const auto exceeds_budget = [&](std::int64_t own) {
+    return budget_.device_bytes &&
+           static_cast<std::size_t>(own + elsewhere) > *budget_.device_bytes;
+  };
+  if (exceeds_budget(bytes))
     fail<OutOfMemory>("the memory limit is {} bytes", *budget_.device_bytes);
-  if (bytes > capacity_) {
+  if (bytes > capacity_ || exceeds_budget(capacity_)) {
     queue_->record()->wait();
     memory_.reset();
     capacity_ = 0;

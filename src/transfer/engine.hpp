@@ -51,8 +51,9 @@ class Engine {
   Link& link();
 
   /// One block of at least `bytes` on the device. To grow, it waits for the lanes and forgets its
-  /// contents. Throws `OutOfMemory`.
-  std::byte* reserve(std::int64_t bytes);
+  /// contents. `elsewhere` is what the caller holds besides, within the same budget. Throws
+  /// `OutOfMemory`.
+  std::byte* reserve(std::int64_t bytes, std::int64_t elsewhere = 0);
   std::int64_t reserved() const { return capacity_; }
 
   /// Up to `slots` chunks are under way at once. Returns when all is enqueued and ordinary memory

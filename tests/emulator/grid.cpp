@@ -4,7 +4,6 @@
 #include <sanitizer/asan_interface.h>
 
 #include <algorithm>
-#include <array>
 #include <cstring>
 #include <limits>
 #include <memory>
@@ -12,6 +11,7 @@
 #include <numeric>
 #include <random>
 #include <string>
+#include <utility>
 
 #include <headrace/error.hpp>
 
@@ -23,10 +23,11 @@ namespace {
 
 constexpr std::size_t kMaxArgumentBytes = 32764;
 constexpr std::size_t kSharedGuardBytes = 1024;
+constexpr long kNanosecondsOfTurn = 1000;
 
 // Where a thread has stopped.
 struct Stop {
-  enum class Kind { finished, barrier, shuffle, fault } kind;
+  enum class Kind { runnable, finished, barrier, shuffle, fault } kind;
   int site;
   bool operator==(const Stop&) const = default;
 };
@@ -49,6 +50,11 @@ void check_limits(const Grid& grid) {
     throw Error(fmt::format("a launch asks for {} bytes of shared memory; the GPU allows {}",
                             grid.shared_bytes, kMaxSharedBytes));
   }
+  const int room = grid.multiprocessors * resident_blocks(grid.threads, grid.shared_bytes);
+  if (grid.cooperative && grid.blocks > room) {
+    throw Error(
+        fmt::format("a cooperative launch of {} blocks; the GPU holds {}", grid.blocks, room));
+  }
   const auto needed = static_cast<std::size_t>(grid.kernel.argument_bytes);
   if (grid.arguments.size() < needed || needed > kMaxArgumentBytes) {
     throw Error(fmt::format("{} bytes of arguments for a kernel that takes {}; the GPU allows {}",
@@ -56,25 +62,55 @@ void check_limits(const Grid& grid) {
   }
 }
 
-// Runs blocks. Its fibers last from grid to grid, as mapping stacks is slow.
-class Multiprocessor {
+// A resident block.
+struct Block {
+  Block(const Grid& grid, std::size_t fiber)
+      : first_fiber(fiber),
+        shared(allocate_poisoned(grid.shared_bytes + kSharedGuardBytes)),
+        stops(grid.threads),
+        offered(grid.threads),
+        exchanged(grid.threads) {}
+
+  void require_together(int first, int end) const {
+    for (int index = first + 1; index < end; ++index) {
+      if (stops[index] == stops[first]) continue;
+      throw Error(fmt::format("threads diverge: thread {} {}, but thread {} {}", first,
+                              describe(stops[first]), index, describe(stops[index])));
+    }
+  }
+  void release(int first, int end) { std::fill(&stops[first], &stops[end - 1] + 1, Stop{}); }
+  char* memory() const { return static_cast<char*>(shared.get()); }
+
+  std::size_t first_fiber;
+  std::shared_ptr<void> shared;
+  unsigned number = 0;
+  unsigned sm = 0;
+  std::vector<Stop> stops;
+  // By thread: the words for the next shuffle, and those of the last.
+  std::vector<unsigned> offered;
+  std::vector<unsigned> exchanged;
+  // For the next barrier, and of the last.
+  bool votes = false;
+  bool voted = false;
+};
+
+// Runs grids. Its fibers last from one to the next, as mapping stacks is slow.
+class Processor {
  public:
   void run(const Grid& grid, const std::vector<Range>& memory) {
     const auto arguments = allocate_poisoned(grid.arguments.size());
     std::memcpy(arguments.get(), grid.arguments.data(), grid.arguments.size());
-    const auto shared = allocate_poisoned(grid.shared_bytes + kSharedGuardBytes);
     grid_ = &grid;
     arguments_ = arguments.get();
     memory_ = &memory;
     recent_range_ = {};
     random_.seed(grid.seed);
     thread_.blocks = static_cast<unsigned>(grid.blocks);
-    thread_.shared_memory = static_cast<char*>(shared.get());
-    while (std::ssize(fibers_) < grid.threads) {
+    while (std::ssize(fibers_) < grid.threads * (grid.cooperative ? grid.blocks : 1)) {
       fibers_.push_back(std::make_unique<Fiber>(&run_thread, fibers_.size()));
     }
     try {
-      for (const int block : shuffled(static_cast<int>(grid.blocks))) run_block(block);
+      grid.cooperative ? run_together() : run_in_turn();
     } catch (const Error& error) {
       fibers_.clear();
       throw Error(fmt::format("block {}: {}", thread_.block, error.what()));
@@ -82,60 +118,101 @@ class Multiprocessor {
   }
 
  private:
-  std::vector<int> shuffled(int count) {
+  std::vector<int> shuffled(std::int64_t count) {
     std::vector<int> order(static_cast<std::size_t>(count));
     std::iota(order.begin(), order.end(), 0);
     std::shuffle(order.begin(), order.end(), random_);
     return order;
   }
 
-  void run_block(int block) {
-    thread_.block = static_cast<unsigned>(block);
-    char* guard = thread_.shared_memory + grid_->shared_bytes;
-    std::memset(thread_.shared_memory, test::kPoison, grid_->shared_bytes);
-    ASAN_POISON_MEMORY_REGION(guard, kSharedGuardBytes);
-    do {
-      for (const int warp : shuffled((grid_->threads + kWarpLanes - 1) / kWarpLanes)) {
-        run_warp(warp * kWarpLanes);
+  void run_in_turn() {
+    Block block(*grid_, 0);
+    for (const int number : shuffled(grid_->blocks)) {
+      start(block, number, number);
+      while (advance(block)) {
       }
-      require_together(0, grid_->threads);
-    } while (stops_[0].kind == Stop::Kind::barrier);
+    }
+  }
+
+  // Some blocks get far fewer turns than others, so that a wait which is missing shows.
+  void run_together() {
+    std::vector<Block> blocks;
+    for (const int number : shuffled(grid_->blocks)) {
+      const auto place = static_cast<int>(blocks.size());
+      start(blocks.emplace_back(*grid_, blocks.size() * grid_->threads), number, place);
+    }
+    while (!blocks.empty()) {
+      std::shuffle(blocks.begin(), blocks.end(), random_);
+      const std::size_t awake = 1 + random_() % blocks.size();
+      for (auto turns = 1 + random_() % (24 * awake); turns > 0; --turns) {
+        const auto chosen = blocks.begin() + static_cast<std::ptrdiff_t>(random_() % awake);
+        if (advance(*chosen)) continue;
+        blocks.erase(chosen);
+        break;
+      }
+    }
+  }
+
+  void start(Block& block, int number, int place) const {
+    block.number = number;
+    block.sm = 2 * (place % grid_->multiprocessors);  // a card's numbers have gaps too
+    block.release(0, grid_->threads);
+    std::memset(block.memory(), test::kPoison, grid_->shared_bytes);
+    ASAN_POISON_MEMORY_REGION(block.memory() + grid_->shared_bytes, kSharedGuardBytes);
+  }
+
+  // Up to the next barrier, or as far as spins allow. Returns false once the block has ended.
+  bool advance(Block& block) {
+    block_ = &block;
+    thread_.block = block.number;
+    thread_.sm = block.sm;
+    thread_.shared_memory = block.memory();
+    clock_ += kNanosecondsOfTurn;
+    bool stopped = true;
+    for (const int warp : shuffled((grid_->threads + kWarpLanes - 1) / kWarpLanes)) {
+      stopped &= run_warp(block, warp * kWarpLanes);
+    }
+    if (!stopped) return true;
+    block.require_together(0, grid_->threads);
+    if (block.stops[0].kind == Stop::Kind::barrier) {
+      block.voted = std::exchange(block.votes, false);
+      block.release(0, grid_->threads);
+      return true;
+    }
+    char* guard = block.memory() + grid_->shared_bytes;
     ASAN_UNPOISON_MEMORY_REGION(guard, kSharedGuardBytes);
     if (std::count(guard, guard + kSharedGuardBytes, static_cast<char>(test::kPoison)) !=
         kSharedGuardBytes) {
       throw Error(fmt::format("a write past the {} bytes of shared memory", grid_->shared_bytes));
     }
+    return false;
   }
 
-  // Until the warp has returned or waits at a barrier.
-  void run_warp(int first) {
+  // Returns true once the warp has returned or waits at a barrier, and false if a lane yields.
+  bool run_warp(Block& block, int first) {
     const int end = std::min(first + kWarpLanes, grid_->threads);
     while (true) {
       // An odd stride visits every lane.
       const auto draw = static_cast<int>(random_() % (kWarpLanes * kWarpLanes));
+      bool yielded = false;
       for (int i = 0; i < kWarpLanes; ++i) {
         const int index = first + (draw / kWarpLanes + i * (draw | 1)) % kWarpLanes;
-        if (index >= end) continue;
+        if (index >= end || block.stops[index].kind != Stop::Kind::runnable) continue;
         thread_.index = index;
-        fibers_[index]->resume();
-        if (stops_[index].kind == Stop::Kind::fault) {
+        fibers_[block.first_fiber + index]->resume();
+        if (block.stops[index].kind == Stop::Kind::fault) {
           throw Error(fmt::format("thread {}: {}", index, fault_));
         }
+        yielded |= block.stops[index].kind == Stop::Kind::runnable;
       }
-      require_together(first, end);
-      if (stops_[first].kind != Stop::Kind::shuffle) return;
+      if (yielded) return false;
+      block.require_together(first, end);
+      if (block.stops[first].kind != Stop::Kind::shuffle) return true;
       if (end - first < kWarpLanes) {
         throw Error(fmt::format("a shuffle in a warp of only {} threads", end - first));
       }
-      std::copy_n(offered_.begin(), kWarpLanes, exchanged_.begin());
-    }
-  }
-
-  void require_together(int first, int end) const {
-    for (int index = first + 1; index < end; ++index) {
-      if (stops_[index] == stops_[first]) continue;
-      throw Error(fmt::format("threads diverge: thread {} {}, but thread {} {}", first,
-                              describe(stops_[first]), index, describe(stops_[index])));
+      std::copy_n(&block.offered[first], kWarpLanes, &block.exchanged[first]);
+      block.release(first, end);
     }
   }
 
@@ -149,12 +226,12 @@ class Multiprocessor {
 
   // The rest runs on fibers.
 
-  static Multiprocessor& self;
+  static Processor& self;
 
   static void stop(Stop::Kind kind, int site = 0) {
     const int index = self.thread_.index;
-    self.stops_[index] = {kind, site};
-    self.fibers_[index]->suspend();
+    self.block_->stops[index] = {kind, site};
+    self.fibers_[self.block_->first_fiber + index]->suspend();
   }
 
   static void run_thread() {
@@ -162,13 +239,28 @@ class Multiprocessor {
     stop(Stop::Kind::finished);
   }
 
-  static void barrier(int site) { stop(Stop::Kind::barrier, site); }
+  static bool barrier(bool vote, int site) {
+    self.block_->votes |= vote;
+    stop(Stop::Kind::barrier, site);
+    return self.block_->voted;
+  }
 
   static unsigned shuffle(unsigned word, int from_lane, int site) {
-    self.offered_[self.thread_.index % kWarpLanes] = word;
+    const int index = self.thread_.index;
+    self.block_->offered[index] = word;
     stop(Stop::Kind::shuffle, site);
-    return self.exchanged_[from_lane];
+    const unsigned* words = &self.block_->exchanged[index - index % kWarpLanes];
+    if (from_lane != kBallot) return words[from_lane];
+    unsigned lanes = 0;
+    for (int lane = 0; lane < kWarpLanes; ++lane) lanes |= words[lane] << lane;
+    return lanes;
   }
+
+  static void yield(bool certain) {
+    if (certain || self.random_() % 4 == 0) stop(Stop::Kind::runnable);
+  }
+
+  static long nanoseconds() { return ++self.clock_; }
 
   static void check_access(const void* address, int bytes) {
     const auto begin = reinterpret_cast<std::uintptr_t>(address);
@@ -184,18 +276,16 @@ class Multiprocessor {
   const std::vector<Range>* memory_ = nullptr;
   Range recent_range_{};
   std::mt19937_64 random_;
-  Thread thread_{0, 0, 0, nullptr, &barrier, &shuffle, &check_access};
+  Thread thread_{0, 0, 0, 0, nullptr, &barrier, &yield, &nanoseconds, &shuffle, &check_access};
   std::vector<std::unique_ptr<Fiber>> fibers_;
-  std::array<Stop, kMaxBlockThreads> stops_{};
-  // The running warp's words, for its next shuffle and of its last.
-  std::array<unsigned, kWarpLanes> offered_{};
-  std::array<unsigned, kWarpLanes> exchanged_{};
+  Block* block_ = nullptr;
+  long clock_ = 0;
   std::string fault_;
 
   friend void emulator::run_grid(const Grid& grid, const std::vector<Range>& memory);
 };
 
-Multiprocessor& Multiprocessor::self = *new Multiprocessor;
+Processor& Processor::self = *new Processor;
 
 }  // namespace
 
@@ -208,7 +298,7 @@ void run_grid(const Grid& grid, const std::vector<Range>& memory) {
   check_limits(grid);
   static std::mutex mutex;
   const std::lock_guard lock(mutex);
-  Multiprocessor::self.run(grid, memory);
+  Processor::self.run(grid, memory);
 }
 
 }  // namespace headrace::emulator

@@ -26,8 +26,9 @@ struct Grid {
 /// On one multiprocessor. Fewer than a card holds, to keep cooperative launches small.
 int resident_blocks(int threads, std::size_t shared_bytes);
 
-/// Runs the blocks one by one, and each warp as far as it can go, in orders drawn from the seed.
-/// Throws `Error` at the first fault. One grid runs at a time in a process.
+/// Runs the blocks one by one or, in a cooperative grid, by turns, and each warp as far as it can
+/// go, in orders drawn from the seed. Throws `Error` at the first fault. One grid runs at a time in
+/// a process.
 void run_grid(const Grid& grid, const std::vector<Range>& memory);
 
 }  // namespace headrace::emulator

@@ -25,7 +25,14 @@ inline char* shared_memory() { return running->shared_memory; }
 
 inline void await_earlier_launch() {}
 inline unsigned long opaque(unsigned long word) { return word; }
-inline void barrier(int site = __builtin_LINE()) { running->barrier(site); }
+inline void barrier(int site = __builtin_LINE()) { running->barrier(false, site); }
+inline bool any_in_block(bool vote, int site = __builtin_LINE()) {
+  return running->barrier(vote, site);
+}
+inline unsigned ballot(bool vote, int site = __builtin_LINE()) {
+  return running->shuffle(vote ? 1 : 0, emulator::kBallot, site);
+}
+inline void sync_warp(int site = __builtin_LINE()) { ballot(false, site); }
 
 // As on a GPU, only the low five bits of a lane or a distance count.
 inline unsigned shuffle_up(unsigned word, int lanes, int site = __builtin_LINE()) {
@@ -80,12 +87,46 @@ Word load_early(const Word* address) {
   return load_cached(address);
 }
 
-// Threads change only at a barrier or a shuffle.
+// Threads change only where they say so.
 inline void atomic_add(unsigned* address, unsigned value) { *address += value; }
 inline void atomic_max(long* address, long value) {
   running->check_access(address, sizeof(long));
   if (*address < value) *address = value;
 }
+
+// Another thread may get its turn before any access that blocks talk by.
+template <class Word>
+Word load_relaxed(const Word* address) {
+  running->yield(false);
+  return load_cached(address);
+}
+template <class Word>
+void store_relaxed(Word* address, Word word) {
+  load_relaxed(address);
+  *address = word;
+}
+template <class Word>
+Word add_relaxed(Word* address, Word value) {
+  const Word before = load_relaxed(address);
+  *address = before + value;
+  return before;
+}
+template <class Word>
+bool compare_exchange(Word* address, Word expected, Word desired) {
+  if (load_relaxed(address) != expected) return false;
+  *address = desired;
+  return true;
+}
+
+inline void fence_both() {}
+inline void fence_in_total_order() {}
+inline void fence_acquire() {}
+inline void fence_release() {}
+
+inline void yield() { running->yield(true); }
+inline void sleep(unsigned /*nanoseconds*/) { yield(); }
+inline long nanoseconds() { return running->nanoseconds(); }
+inline unsigned sm_index() { return running->sm; }
 
 template <class Word>
 void store(Word* address, Word word) {

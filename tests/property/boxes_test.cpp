@@ -113,7 +113,7 @@ class BoxedRun {
 
   void run_loop(int id) {
     const auto& carries = graph_.loops[id].carries;
-    const auto& [body, stride_group, probes] = schedule_.loops[id];
+    const auto& [body, stride_group, probes, part] = schedule_.loops[id];
     for (const auto& carry : carries) fields_[carry.current] = fields_[carry.initial];
     for (std::int64_t step = 0, steps = call_.sizes.steps[id]; step < steps;) {
       if (stride_group != kNone && step + schedule_.groups[stride_group].group.steps <= steps) {

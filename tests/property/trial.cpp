@@ -88,7 +88,8 @@ void PropertyTest::SetUp() {
   const bool sampled = GetParam().rank == 1 || features.contains(Feature::histogram) ||
                        (GetParam().rank == 3 && GetParam().kind == Kind::march);
   device_ = make_device(GetParam().device,
-                        {.check_with_nvrtc = rounds() > 1 || (sampled && !hr::test::kSanitized)});
+                        {.check_with_nvrtc = rounds() > 1 || (sampled && !hr::test::kSanitized),
+                         .multiprocessors = multiprocessors});
 }
 
 Trial draw_trial(const Setting& setting, const hr::Device& device, int round) {

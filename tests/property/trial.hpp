@@ -56,6 +56,9 @@ class PropertyTest : public testing::TestWithParam<Setting> {
   void SetUp() override;
   const headrace::Device& device() const { return *device_; }
 
+  /// Of the emulator.
+  int multiprocessors = headrace::test::EmulatorOptions{}.multiprocessors;
+
  private:
   std::optional<headrace::Device> device_;
 };

@@ -26,6 +26,18 @@ struct Buffer {
   Coordinates extent;
 };
 
+/// One task of a traced run, or one block of a kernel that has no tasks.
+struct TraceRecord {
+  /// In nanoseconds.
+  Index begin;
+  Index end;
+  Index frame;
+  Index step;
+  unsigned node;
+  unsigned sm;
+  unsigned block;
+};
+
 struct alignas(16) Header {
   Box box;
   Coordinates extent;
@@ -37,6 +49,8 @@ struct alignas(16) Header {
   Index dense;
   /// And each that is read holds whole rows, made of aligned 8-byte words.
   Index aligned;
+  /// On a GPU: a record for each block, or null.
+  TraceRecord* trace = nullptr;
 };
 
 template <int Buffers, int ValueBytes>
@@ -63,6 +77,7 @@ struct ChainArguments {
   static constexpr int kMaxLinks = 15;
   static constexpr int kBytes = 6016;
 
+  TraceRecord* trace;
   int links;
   /// For each link: which of the kernel's groups it is, and where its own arguments begin. One
   /// more offset ends the last.

@@ -141,6 +141,12 @@ Entry<Position, T> entry_of(const Entry<Position, T>* entry);
 template <int Position, class List>
 using TypeAt = typename decltype(entry_of<Position>(static_cast<List*>(nullptr)))::Type;
 
+/// Lets a `Tuple` list types of which there can be no value.
+template <class T>
+struct Named {
+  using Type = T;
+};
+
 template <class T, int Size>
 struct Array {
   T items[Size];

@@ -25,11 +25,6 @@ struct GpuSmall {
   }
 };
 
-template <class T>
-struct Named {
-  using Type = T;
-};
-
 template <class... Runner>
 struct GpuChain {
   using Arguments = ChainArguments;

@@ -20,6 +20,10 @@ inline char* shared_memory() {
 }
 
 inline void barrier() { __syncthreads(); }
+/// A barrier too.
+inline bool any_in_block(bool vote) { return __syncthreads_or(static_cast<int>(vote)) != 0; }
+inline void sync_warp() { __syncwarp(); }
+inline unsigned ballot(bool vote) { return __ballot_sync(~0U, static_cast<int>(vote)); }
 
 // The whole warp calls a shuffle. A lane with no lane at that distance gets its own word.
 inline unsigned shuffle_up(unsigned word, int lanes) { return __shfl_up_sync(~0U, word, lanes); }
@@ -86,6 +90,70 @@ Word load_early(const Word* address) {
 inline void atomic_add(unsigned* address, unsigned value) { atomicAdd(address, value); }
 inline void atomic_max(long* address, long value) {
   atomicMax(reinterpret_cast<long long*>(address), static_cast<long long>(value));
+}
+
+// Between the blocks of a launch: words of 4 or 8 bytes in global memory, ordered by fences alone.
+// An acquire empties the SM's L1 cache, so a spin takes one only when it has ended.
+template <class Word>
+Word load_relaxed(const Word* address) {
+  Word word;
+  if constexpr (sizeof(Word) == 4) {
+    asm volatile("ld.relaxed.gpu.u32 %0, [%1];" : "=r"(word) : "l"(address) : "memory");
+  } else {
+    asm volatile("ld.relaxed.gpu.u64 %0, [%1];" : "=l"(word) : "l"(address) : "memory");
+  }
+  return word;
+}
+template <class Word>
+void store_relaxed(Word* address, Word word) {
+  if constexpr (sizeof(Word) == 4) {
+    asm volatile("st.relaxed.gpu.u32 [%0], %1;" : : "l"(address), "r"(word) : "memory");
+  } else {
+    asm volatile("st.relaxed.gpu.u64 [%0], %1;" : : "l"(address), "l"(word) : "memory");
+  }
+}
+
+inline unsigned* as_atomic(unsigned* address) { return address; }
+inline unsigned long long* as_atomic(unsigned long* address) {
+  return reinterpret_cast<unsigned long long*>(address);
+}
+/// Returns the value before.
+template <class Word>
+Word add_relaxed(Word* address, Word value) {
+  __builtin_assume(__isGlobal(address));
+  return atomicAdd(as_atomic(address), value);
+}
+template <class Word>
+bool compare_exchange(Word* address, Word expected, Word desired) {
+  __builtin_assume(__isGlobal(address));
+  return atomicCAS(as_atomic(address), expected, desired) == expected;
+}
+
+inline void fence_both() { asm volatile("fence.acq_rel.gpu;" ::: "memory"); }
+inline void fence_in_total_order() { asm volatile("fence.sc.gpu;" ::: "memory"); }
+// One-sided fences came with PTX 8.6.
+#if __CUDA_ARCH__ >= 900 && __CUDACC_VER_MAJOR__ * 100 + __CUDACC_VER_MINOR__ >= 1208
+inline void fence_acquire() { asm volatile("fence.acquire.gpu;" ::: "memory"); }
+inline void fence_release() { asm volatile("fence.release.gpu;" ::: "memory"); }
+#else
+inline void fence_acquire() { fence_both(); }
+inline void fence_release() { fence_both(); }
+#endif
+
+/// Every spin calls this, which lets the emulator run another thread.
+inline void yield() {}
+inline void sleep(unsigned nanoseconds) { __nanosleep(nanoseconds); }
+
+inline long nanoseconds() {
+  long time = 0;
+  asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(time) : : "memory");
+  return time;
+}
+/// The numbers in use may have gaps.
+inline unsigned sm_index() {
+  unsigned sm = 0;
+  asm volatile("mov.u32 %0, %%smid;" : "=r"(sm));
+  return sm;
 }
 
 template <class Word>

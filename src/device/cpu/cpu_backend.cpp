@@ -78,8 +78,7 @@ class CpuQueue final : public Queue {
     std::copy(launch.arguments.begin(), launch.arguments.end(), static_cast<std::byte*>(arguments));
     Kernel::HostEntry* entry = launch.kernel->host_entry();
     const auto run_blocks = [&](std::int64_t begin, std::int64_t end) {
-      thread_local Workspace workspace;
-      void* scratch = workspace.at_least(launch.scratch_bytes);
+      void* scratch = thread_scratch(launch.scratch_bytes);
       for (std::int64_t block = begin; block < end; ++block) {
         entry(arguments, block, launch.blocks, scratch);
       }
@@ -153,6 +152,11 @@ class CpuBackend final : public Backend {
 };
 
 }  // namespace
+
+void* thread_scratch(std::size_t bytes) {
+  thread_local Workspace workspace;
+  return workspace.at_least(bytes);
+}
 
 std::shared_ptr<Backend> make_backend() { return std::make_shared<CpuBackend>(); }
 

@@ -1,0 +1,59 @@
+// How a persistent block joins its crew, and how it leaves.
+#pragma once
+
+#include "codegen/kernels/task_desk.hpp"
+
+namespace headrace::kernels {
+
+/// The launch fills every SM, so each has blocks for all its seats. Returns `kNone` for the rest.
+inline int claim_seat(const PartLaunch& launch) {
+  if (launch.seats_per_sm == 0) return static_cast<int>(simt::block_index());
+  Control& control = *launch.control;
+  const unsigned sm = simt::sm_index() % Control::kMostSms;
+  const unsigned place = simt::add_relaxed(&control.sm_blocks[sm], 1U);
+  if (place >= launch.seats_per_sm) return kNone;
+  unsigned rank = 0;
+  if (place == 0) {
+    rank = simt::add_relaxed(&control.sms_seen, 1U) + 1;
+    simt::store_relaxed(&control.sm_rank[sm], rank);
+  }
+  for (Watchdog watchdog; rank == 0; rank = simt::load_relaxed(&control.sm_rank[sm])) {
+    if (watchdog.expired(launch)) return kNone;
+  }
+  return static_cast<int>((rank - 1) * launch.seats_per_sm + place);
+}
+
+/// The first warp clears the desk, and sets `finished` if the block has no seat.
+inline void take_seat(const PartLaunch& launch) {
+  Desk& own = desk();
+  HEADRACE_NO_UNROLL
+  for (unsigned i = lane_index(); i < sizeof(Desk) / sizeof(unsigned); i += kWarpSize)
+    reinterpret_cast<unsigned*>(&own)[i] = 0;
+  simt::sync_warp();
+  if (lane_index() == 0) {
+    const int seat = claim_seat(launch);
+    own.finished = seat == kNone;
+    if (seat != kNone) own.seat = launch.seats[seat];
+  }
+  simt::sync_warp();
+  copy_units<unsigned>(&own.crew, &launch.crews[own.seat.crew], sizeof(Crew));
+}
+
+/// The last block to leave zeroes the state, which spares the next launch a step of its own.
+template <int Threads>
+void leave(const PartLaunch& launch) {
+  simt::barrier();
+  bool last = false;
+  if (simt::thread_index() == 0) {
+    simt::fence_release();
+    last = simt::add_relaxed(&launch.control->blocks_left, 1U) + 1 == simt::block_count();
+    simt::fence_acquire();
+  }
+  if (!simt::any_in_block(last)) return;
+  using Unit = simt::WordOf<16>::Type;
+  HEADRACE_NO_UNROLL
+  for (unsigned long i = simt::thread_index(); i < launch.state_bytes / sizeof(Unit); i += Threads)
+    simt::store(reinterpret_cast<Unit*>(launch.control) + i, Unit{});
+}
+
+}  // namespace headrace::kernels

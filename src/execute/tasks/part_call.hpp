@@ -1,0 +1,40 @@
+// What one launch of a part adds to its task graph: its rounds, and its groups' arguments.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "execute/call.hpp"
+#include "execute/group_launch.hpp"
+#include "execute/prepared.hpp"
+
+namespace headrace::execute {
+
+struct PartPortion {
+  graph::Interval frames;
+  /// That of the loop around the part.
+  std::int64_t step = 0;
+  /// If the part takes the steps between two tests of an `until`: those.
+  graph::Interval period{};
+};
+
+/// Its vectors keep their capacity from launch to launch.
+class PartCall {
+ public:
+  /// `spares` has, under each carry's `current`, the buffer that alternates with its result.
+  void bind(const graph::Graph& graph, const Prepared& prepared, const PreparedPart& part,
+            const Call& call, std::span<transfer::Array> fields,
+            std::span<const transfer::Array> spares, const PartPortion& portion);
+
+  /// The tasks that do work, and the events that a trigger gets.
+  std::int64_t count_tasks(const TaskGraph& tasks) const;
+  std::int64_t count_events(const TaskGraph& tasks) const;
+
+  kernels::Rounds rounds{};
+  std::vector<std::byte> arguments;
+
+ private:
+  GroupLaunch launch_;
+};
+
+}  // namespace headrace::execute

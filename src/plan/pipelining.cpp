@@ -1,0 +1,178 @@
+#include "plan/pipelining.hpp"
+
+#include <algorithm>
+#include <limits>
+#include <map>
+
+#include "graph/fail.hpp"
+#include "plan/candidates.hpp"
+#include "plan/parts.hpp"
+
+namespace headrace::plan {
+namespace {
+
+using graph::Graph;
+using graph::LoopId;
+using graph::StageId;
+
+constexpr int kMostDoublings = 6;
+
+class PartAssigner {
+ public:
+  PartAssigner(const Graph& graph, const Plan& plan, const Machine& machine,
+               std::span<const int> left_out)
+      : plan(without_parts(plan)),
+        graph_(graph),
+        schedule_(make_schedule(graph, this->plan, machine)) {
+    for (int index = 0; index < std::ssize(plan.groups); ++index) {
+      if (std::ranges::count(left_out, index) > 0) continue;
+      for (const std::string& stage : plan.groups[index].stages) place_of_[stage] = index;
+    }
+  }
+
+  // Units with as many outsiders on their longest way back form a part, so none can wait for
+  // something that waits for its own part.
+  void assign(LoopId scope, const Part& settings) {
+    std::map<graph::FieldId, int> generation_of;
+    std::map<int, int> part_of;
+    int earliest = 0;
+    int loops = 0;
+    for (const Unit unit : schedule_.body_of(scope)) {
+      int generation = earliest;
+      for (const graph::FieldId source : schedule_.sources_of(graph_, unit))
+        generation = std::max(generation, generation_of[source]);
+      const std::vector<int> places = places_of(unit);
+      for (const int place : places) {
+        const auto [part, is_new] = part_of.try_emplace(generation, plan.parts.size() + 1);
+        if (is_new) plan.parts.push_back(settings);
+        plan.groups[place].membership.part = part->second;
+      }
+      if (unit.loop != kNone && !fits_in_part(graph_, unit.loop)) assign(unit.loop, settings);
+      for (const graph::FieldId result : schedule_.results_of(graph_, unit))
+        generation_of[result] = generation + (places.empty() ? 1 : 0);
+      if (unit.loop != kNone && !places.empty() &&
+          (graph_.is_period(unit.loop) || ++loops % kMaxLoopsInPart == 0)) {
+        earliest = part_of.rbegin()->first + 1;
+      }
+    }
+  }
+
+  Plan plan;
+
+ private:
+  /// Those in the plan of a unit's groups; none if no part may hold it.
+  std::vector<int> places_of(Unit unit) const {
+    if (unit.loop != kNone && !fits_in_part(graph_, unit.loop)) return {};
+    std::vector<int> places;
+    for (const Unit inner : unit.loop != kNone ? schedule_.body_of(unit.loop) : std::vector{unit}) {
+      const graph::Stage& last = graph_.stages[schedule_.groups[inner.group].group.stages.back()];
+      if (last.op == graph::Op::record) continue;
+      if (!place_of_.contains(last.name)) return {};
+      places.push_back(place_of_.at(last.name));
+    }
+    return places;
+  }
+
+  const Graph& graph_;
+  Schedule schedule_;
+  std::map<std::string, int> place_of_;
+};
+
+/// The cheapest way to compute `stages` as one group in a thread's registers.
+Tactic completing_tactic(const Graph& graph, std::span<const StageId> stages,
+                         const graph::Sizes& sizes, const Machine& machine) {
+  std::pair<double, Tactic> best{std::numeric_limits<double>::infinity(), {}};
+  std::string obstacle;
+  for (const Kind kind : {Kind::march, Kind::direct}) {
+    const Form form = form_of(kind, machine.target);
+    obstacle = fusion_obstacle(graph, stages, 1, form);
+    if (!obstacle.empty()) continue;
+    const Group group = fuse(graph, stages, 1, form);
+    const Workload workload{sizes.extents[group.domain], sizes.frames, sizes.extents};
+    for (Tactic tactic : candidate_tactics(group, kind, machine.target)) {
+      const Layout layout = lay_out(graph, group, tactic, machine);
+      obstacle = layout.obstacle;
+      if (!obstacle.empty()) continue;
+      if (kind == Kind::march)
+        tactic.depth = candidate_depths(group, tactic, layout, workload, machine)[0];
+      const double seconds = estimate(graph, group, tactic, layout, workload, machine).seconds;
+      if (seconds < best.first) best = {seconds, tactic};
+    }
+  }
+  if (best.second == Tactic{})
+    fail("no thread can run {} to completion: {}", stage_names(graph, stages), obstacle);
+  return best.second;
+}
+
+graph::Extents unit_counts(const Fused& fused, const graph::Extents& extents) {
+  graph::Extents counts;
+  for (int axis = 0; axis < kAxes; ++axis)
+    counts[axis] = std::max<std::int64_t>(
+        tasks_along(axis, fused.group, fused.tactic, fused.layout, extents), 1);
+  return counts;
+}
+
+}  // namespace
+
+Plan pipelined(const Graph& graph, const Plan& plan, const Machine& machine, const Part& settings,
+               std::span<const int> left_out) {
+  PartAssigner assigner(graph, plan, machine, left_out);
+  assigner.assign(kNone, settings);
+  return std::move(assigner.plan);
+}
+
+Plan run_to_completion(const Graph& graph, const graph::Sizes& sizes, const Machine& machine) {
+  Plan plan{.target = machine.target};
+  for (LoopId scope = kNone; scope < std::ssize(graph.loops); ++scope) {
+    std::vector<StageId> stages;
+    std::vector<std::string> names;
+    for (const graph::Item item : graph.body_of(scope)) {
+      if (item.stage == kNone || graph.stages[item.stage].op == graph::Op::record) continue;
+      if (graph.stages[item.stage].op != graph::Op::map)
+        fail("stage '{}' needs a whole input, so no thread can run to completion",
+             graph.stages[item.stage].name);
+      stages.push_back(item.stage);
+      names.push_back(graph.stages[item.stage].name);
+    }
+    if (!stages.empty())
+      plan.groups.push_back({names, completing_tactic(graph, stages, sizes, machine)});
+  }
+  make_schedule(graph, plan, machine);
+  return plan;
+}
+
+std::vector<std::int64_t> default_grain(const Fused& fused, const graph::Extents& extents,
+                                        int threads) {
+  std::vector<std::int64_t> grain(grain_rank(fused.group), 1);
+  if (fused.tactic.kind != Kind::march) return grain;
+  const graph::Extents counts = unit_counts(fused, extents);
+  std::int64_t warps = threads / kWarpSize;
+  for (std::size_t back = 1; back <= grain.size(); ++back) {
+    grain[grain.size() - back] = std::min(counts[kAxes - back], warps);
+    warps /= grain[grain.size() - back];
+  }
+  return grain;
+}
+
+std::vector<std::vector<std::int64_t>> candidate_grains(const Fused& fused,
+                                                        const graph::Extents& extents) {
+  std::vector<std::int64_t> grain = default_grain(fused, extents, fused.layout.threads);
+  const graph::Extents counts = fused.group.collector.stage == kNone
+                                    ? unit_counts(fused, extents)
+                                    : graph::Extents{1, 1, 1, 1 << kMostDoublings / 2};
+  const std::span<const std::int64_t> own = std::span(counts).last(grain.size());
+  std::vector<std::vector<std::int64_t>> grains{{}};
+  for (int doubling = 0; doubling < kMostDoublings; ++doubling) {
+    // Along the axis that has the most tasks left.
+    std::size_t chosen = 0;
+    for (std::size_t axis = 1; axis < grain.size(); ++axis) {
+      if (own[axis] * grain[chosen] >= own[chosen] * grain[axis]) chosen = axis;
+    }
+    if (grain[chosen] >= own[chosen]) break;
+    grain[chosen] *= 2;
+    grains.insert(grains.begin(), grain);
+  }
+  return grains;
+}
+
+}  // namespace headrace::plan
