@@ -23,6 +23,8 @@ target_include_directories(headrace-bench PRIVATE ${PROJECT_SOURCE_DIR}/src)
 headrace_stages(headrace-bench
   ../examples/acoustic/stages.hpp ../examples/harris/stages.hpp ../examples/unsharp/stages.hpp)
 
+target_sources(headrace-bench PRIVATE dispatch/heats.cpp dispatch/rows.cpp dispatch/variants.cpp)
+
 # OpenCV is linked statically, and its unused code dropped: its shared libraries bring in 32 MB.
 find_package(TBB REQUIRED)
 find_package(ZLIB REQUIRED)

@@ -1,14 +1,13 @@
 #include "our_plans.hpp"
 
-#include <algorithm>
-#include <atomic>
 #include <fstream>
 #include <sstream>
 #include <stdexcept>
-#include <thread>
 #include <utility>
 
 #include <fmt/core.h>
+
+#include "side_by_side.hpp"
 
 namespace bench {
 namespace {
@@ -118,21 +117,14 @@ std::vector<CompiledPlan> compile_plans(const std::string& row, const Workload& 
 
 void compile_side_by_side(std::vector<CompiledPlan>& plans, const Workload& workload,
                           const hr::Device& device) {
-  std::atomic<std::size_t> next = 0;
-  const auto compile_the_rest = [&] {
-    for (std::size_t i = next++; i < plans.size(); i = next++) {
-      Timing& timing = plans[i].timing;
-      try {
-        if (timing.error.empty()) plans[i].program = compile_kernels(workload, device, timing.plan);
-      } catch (const std::exception& error) {
-        timing.error = error.what();
-      }
+  side_by_side(plans.size(), [&](std::size_t i) {
+    Timing& timing = plans[i].timing;
+    try {
+      if (timing.error.empty()) plans[i].program = compile_kernels(workload, device, timing.plan);
+    } catch (const std::exception& error) {
+      timing.error = error.what();
     }
-  };
-  // Plain threads: a oneTBB worker that waits inside one compile could steal another.
-  std::vector<std::jthread> threads(
-      std::clamp<std::size_t>(std::thread::hardware_concurrency(), 1, plans.size()));
-  for (std::jthread& thread : threads) thread = std::jthread(compile_the_rest);
+  });
 }
 
 std::vector<Timing> time_plans(const std::string& row, const Settings& settings,

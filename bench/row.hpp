@@ -57,6 +57,7 @@ struct Row {
 const Measurement& measure_once(const Row& row, const Settings& settings);
 /// Those made of the gpu/ rows among `rows`.
 std::vector<Row> tune_rows(std::vector<Row> rows);
+std::vector<Row> dispatch_rows(const std::vector<Row>& gpu_rows);
 
 // One function for each file in workloads/; main.cpp lists them.
 std::vector<Row> box_rows();

@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 #include <tbb/parallel_for_each.h>
 
+#include "dispatch/subject.hpp"
 #include "faces/detector.hpp"
 #include "faces/group.hpp"
 #include "io/file.hpp"
@@ -21,6 +22,8 @@ constexpr faces::Search kSearch{.rows = 1080, .columns = 1920, .scale = 1.2};
 constexpr std::size_t kFramePixels = std::size_t{kSearch.rows} * kSearch.columns;
 constexpr int kMinNeighbors = 3;
 constexpr int kOpenCvThreads = 16;
+constexpr const char* kCascadeFile = "faces/lbpcascade_frontalface.xml";
+constexpr const char* kPhotograph = "faces/solvay_1927_grey.png";
 
 using FaceLists = std::vector<std::vector<faces::Rect>>;
 
@@ -43,7 +46,7 @@ std::vector<std::uint8_t> shifted_frames(const std::string& photograph) {
 
 void require_same_faces(const FaceLists& got, const FaceLists& expected) {
   const auto numbers = [](const faces::Rect& r) { return std::array{r.x, r.y, r.width, r.height}; };
-  for (int frame = 0; frame < kFaceFrames; ++frame) {
+  for (std::size_t frame = 0; frame < expected.size(); ++frame) {
     if (got[frame].empty() ||
         !std::ranges::is_permutation(got[frame], expected[frame], {}, numbers, numbers)) {
       throw std::runtime_error(fmt::format("the {} faces of frame {} are not the {} expected",
@@ -52,12 +55,16 @@ void require_same_faces(const FaceLists& got, const FaceLists& expected) {
   }
 }
 
-Measurement measure_faces(const Settings& settings) {
-  const std::string cascade_file = settings.data / "faces/lbpcascade_frontalface.xml";
-  const faces::Cascade cascade = io::read_file(cascade_file, [](io::Source& source) {
+faces::Cascade read_cascade(const std::string& file) {
+  return io::read_file(file, [](io::Source& source) {
     return faces::parse_cascade(source.read_rest(faces::kMaxCascadeBytes));
   });
-  const auto frames = shifted_frames(settings.data / "faces/solvay_1927_grey.png");
+}
+
+Measurement measure_faces(const Settings& settings) {
+  const std::string cascade_file = settings.data / kCascadeFile;
+  const faces::Cascade cascade = read_cascade(cascade_file);
+  const auto frames = shifted_frames(settings.data / kPhotograph);
   const hr::Device device = hr::Device::cuda();
   hr::Buffer<std::uint8_t> on_device(device, frames.size());
   on_device.copy_from(frames);
@@ -109,6 +116,38 @@ Measurement measure_faces(const Settings& settings) {
 }
 
 }  // namespace
+
+Subject one_frame_of_faces(const hr::Device& device, const Settings& settings) {
+  const faces::Cascade cascade = read_cascade(settings.data / kCascadeFile);
+  const auto pixels = std::make_shared<hr::Buffer<std::uint8_t>>(device, kFramePixels);
+  pixels->copy_from(std::span<const std::uint8_t>(shifted_frames(settings.data / kPhotograph))
+                        .first(kFramePixels));
+  const hr::View frame = hr::view(*pixels, {1, kSearch.rows, kSearch.columns});
+  const auto detector = std::make_shared<faces::Detector>(cascade, kSearch, device);
+  const FaceLists expected = detector->hits(frame);
+
+  Subject subject{.exact = true};
+  detector->hits(frame, [&](const hr::Program&, const auto& inputs, const auto& outputs) {
+    subject.pipeline = std::make_shared<hr::Pipeline>(
+        faces::pipeline(cascade, kSearch, outputs[0].view.shape()[1]));
+    subject.inputs = inputs;
+    subject.outputs = outputs;
+  });
+  subject.time_and_check = [pixels, frame, detector, expected](const std::string&,
+                                                               const hr::Program& program) {
+    double ms = 0;
+    const auto time = [&](const hr::Program&, const auto& inputs, const auto& outputs) {
+      median_ms([&] { program.run(inputs, outputs); }, kWarmUp);
+      for (const auto& [name, view] : outputs)
+        gpu::fill(internals(view).data, std::byte{0x7f},
+                  view.shape().elements() * sizeof(faces::Rect));
+      ms = median_ms([&] { program.run(inputs, outputs); }, kTimed);
+    };
+    require_same_faces(detector->hits(frame, time), expected);
+    return ms;
+  };
+  return subject;
+}
 
 std::vector<Row> faces_rows() { return {{"gpu/faces", measure_faces}}; }
 

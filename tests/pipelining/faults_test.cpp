@@ -66,7 +66,7 @@ TEST(MissingEdge, ChangesTheResult) {
               need_of(tasks, edge[0], edge[1], edge[0], edge[1]);
       };
       return TamperedRun(hr::test::emulated_gpu({.seed = seed, .multiprocessors = kSms}),
-                         {.scheduler = plan::Scheduler::ticket, .frames = 1}, tamper)
+                         {plan::Model::coarse, plan::Scheduler::ticket, 1}, tamper)
           .run();
     };
     std::uint64_t seed = 0;

@@ -43,9 +43,21 @@ TEST(PlanFormat, VersionOneOpensAndIsLegal) {
   EXPECT_EQ(groups.at(3).tactic, (plan::Tactic{.kind = plan::Kind::collective, .width = 4}));
 }
 
+TEST(PlanFormat, VersionOneOpensWithItsParts) {
+  const Plan stored = Plan::from_json(kVersion1Parts);
+  EXPECT_NO_THROW(compile(stored_pipeline(), emulated_gpu({.multiprocessors = 4}), {stored}));
+  const plan::Part first{plan::Model::coarse, plan::Scheduler::timer, 2, 3, 4, 1, 2, 500, 60000};
+  const plan::Part second{
+      plan::Model::megakernel, plan::Scheduler::ticket, 4, 1, 0, 0, 1, 200, 10000};
+  EXPECT_EQ(internals(stored).parts, (std::vector{first, second}));
+  EXPECT_EQ(internals(stored).groups.at(0).membership, (plan::Membership{1, {2, 1}, 3}));
+  EXPECT_EQ(internals(stored).groups.at(2).membership, plan::Membership{});
+}
+
 TEST(PlanFormat, RoundTrips) {
-  for (const std::string& text : {std::string(kVersion1Cpu), std::string(kVersion1Gpu),
-                                  stored_with("Add#2", R"(\"Größe\\\n)")}) {
+  for (const std::string& text :
+       {std::string(kVersion1Cpu), std::string(kVersion1Gpu), std::string(kVersion1Parts),
+        stored_with("Add#2", R"(\"Größe\\\n)")}) {
     EXPECT_EQ(Plan::from_json(text).to_json(), text);
   }
 }

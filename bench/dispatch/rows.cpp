@@ -1,0 +1,136 @@
+// Persistent kernels against kernel by kernel: the dispatch/ targets, and the models/ survey.
+#include <algorithm>
+#include <cmath>
+#include <memory>
+
+#include <fmt/core.h>
+#include <headrace/error.hpp>
+
+#include "dispatch/variants.hpp"
+#include "our_plans.hpp"
+#include "plan/pipelining.hpp"
+
+namespace bench {
+namespace {
+
+namespace plan = hr::plan;
+using SetUp = std::function<Subject(const hr::Device&, const Settings&)>;
+
+constexpr std::array kModels{plan::Model::megakernel, plan::Model::coarse, plan::Model::fine};
+constexpr std::array kSchedulers{plan::Scheduler::counter, plan::Scheduler::timer,
+                                 plan::Scheduler::event, plan::Scheduler::ticket};
+constexpr int kOtherTactics = 24;
+constexpr std::size_t kFinalists = 3;
+constexpr int kMostDoublings = 6;
+
+SetUp subject_of(const std::vector<Row>& rows, const std::string& name) {
+  return [set_up = std::ranges::find(rows, "gpu/" + name, &Row::name)->set_up](
+             const hr::Device& device, const Settings& settings) {
+    const auto workload = std::make_shared<Workload>(set_up(device));
+    const auto referee = std::make_shared<Referee>(*workload, settings);
+    Subject subject{.pipeline = {workload, &workload->pipeline},
+                    .arguments = timed_arguments(*workload)};
+    for (const Array& array : workload->inputs) subject.inputs.push_back({array.name, array.view});
+    for (const Array& array : workload->outputs)
+      subject.outputs.push_back({array.name, array.view});
+    subject.time_and_check = [=](const std::string& contender, const hr::Program& program) {
+      return referee->time(contender, headrace_contender(program, *workload));
+    };
+    return subject;
+  };
+}
+
+std::vector<Timing> persistent_against_kernels(const Heats& heats, const Settings& settings) {
+  Entries entries = other_tactics(heats.problem(), heats.default_plan(), kOtherTactics);
+  entries.push_back({"default", heats.default_plan()});
+  std::optional<plan::Plan> tuned;
+  if (settings.tune_seconds > 0) {
+    tuned = heats.tuned_plan(settings.tune_seconds);
+    entries.push_back({"tuned, without parts", without_parts(*tuned)});
+  }
+  for (const Entry& base : Entries(entries)) {
+    for (const auto scheduler : {plan::Scheduler::ticket, plan::Scheduler::counter})
+      std::ranges::copy(hybrids(heats.problem(), base, {.scheduler = scheduler}),
+                        std::back_inserter(entries));
+  }
+  if (tuned && !tuned->parts.empty()) entries.push_back({"tuned", *tuned});
+  heats.screen(entries);
+
+  std::vector<Timing> timings;
+  for (const Role role : {Role::baseline, Role::chosen_plan}) {
+    std::size_t confirmed = 0;
+    for (const Entry& entry : entries) {
+      if (entry.plan.parts.empty() != (role == Role::baseline)) continue;
+      if (settings.tune_log)
+        fmt::print(stderr, "{:.4f} ms: {} {}\n", entry.ms, entry.name, entry.refusal);
+      if (confirmed++ < kFinalists) timings.push_back(heats.confirm(entry, role));
+    }
+  }
+  // The report takes the plan of the last.
+  std::ranges::stable_sort(timings, std::greater{}, &Timing::ms);
+  return timings;
+}
+
+/// The default plan's groups under every model and scheduler, each at its best grain.
+std::vector<Timing> survey_models(const Heats& heats, const Settings& /*settings*/) {
+  const hr::tuning::Problem problem = heats.problem();
+  const Entry base{"", heats.default_plan()};
+  std::vector<Timing> timings{heats.confirm({"kernel by kernel", base.plan}, Role::baseline)};
+  try {
+    const Entry completing{"run to completion",
+                           run_to_completion(problem.graph, problem.sizes, problem.machine)};
+    timings.push_back(heats.confirm(completing, Role::tried_plan));
+  } catch (const hr::Error& error) {
+    timings.push_back({"run to completion", Role::tried_plan, {}, error.what()});
+  }
+
+  Timing best{"the best in parts", Role::chosen_plan};
+  for (const plan::Model model : kModels) {
+    for (const plan::Scheduler scheduler : kSchedulers) {
+      const bool plotted = model == plan::Model::megakernel;
+      Entries entries;
+      for (int doublings = 0; doublings <= kMostDoublings; doublings += plotted ? 1 : 2) {
+        entries.push_back(at_grain(problem, base, {model, scheduler}, doublings));
+        entries.back().name += fmt::format(", grain x{}", 1 << doublings);
+      }
+      heats.screen(entries);
+      Timing timing = heats.confirm(entries.front(), Role::tried_plan);
+      for (const Entry& entry : entries) {
+        if (plotted && std::isfinite(entry.ms)) timing.figures[entry.name] = entry.ms;
+      }
+      if (plotted && timing.ms) {
+        timing.figures[fmt::format("outside tasks, {}", name_of(scheduler))] =
+            heats.share_outside_tasks(entries.front().plan);
+      }
+      if (timing.ms && (!best.ms || timing.ms < best.ms)) best.ms = timing.ms;
+      timings.push_back(std::move(timing));
+    }
+  }
+  timings.push_back(best);
+  return timings;
+}
+
+Row row_of(const std::string& name, const SetUp& set_up,
+           std::vector<Timing> (*measure)(const Heats&, const Settings&)) {
+  return {name, [=](const Settings& settings) {
+            const hr::Device device = hr::Device::cuda();
+            return Measurement{device.model(),
+                               measure(Heats(set_up(device, settings), device), settings)};
+          }};
+}
+
+}  // namespace
+
+std::vector<Row> dispatch_rows(const std::vector<Row>& gpu_rows) {
+  std::vector<Row> rows{
+      row_of("dispatch/hotspot-512", subject_of(gpu_rows, "hotspot-512"),
+             persistent_against_kernels),
+      row_of("dispatch/faces-one-frame", one_frame_of_faces, persistent_against_kernels)};
+  for (const std::string name :
+       {"hotspot-512", "hotspot-8192", "cell-16", "box-u8", "pyramid", "laplacian-960"})
+    rows.push_back(row_of("models/" + name, subject_of(gpu_rows, name), survey_models));
+  rows.push_back(row_of("models/faces-one-frame", one_frame_of_faces, survey_models));
+  return rows;
+}
+
+}  // namespace bench
