@@ -19,7 +19,7 @@ configure_file(environment.cmake.in environment.cmake @ONLY)
 set_property(DIRECTORY APPEND PROPERTY TEST_INCLUDE_FILES
   ${CMAKE_CURRENT_BINARY_DIR}/environment.cmake)
 
-foreach(folder emulator graph plan codegen device transfer execute tune vocabulary property pipelining package)
+foreach(folder emulator graph plan codegen device transfer execute tune flow vocabulary property pipelining package)
   add_subdirectory(${folder})
 endforeach()
 if(HEADRACE_APPS)

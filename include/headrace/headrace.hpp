@@ -3,6 +3,7 @@
 #pragma once
 
 #include <headrace/buffer.hpp>
+#include <headrace/chunked_loop.hpp>
 #include <headrace/device.hpp>
 #include <headrace/error.hpp>
 #include <headrace/numbers.hpp>

@@ -21,6 +21,7 @@ target_sources(headrace PRIVATE
   arguments.cpp
   embedded.cpp
   generate.cpp
+  loop_source.cpp
   user_code.cpp
   user/cuda_names.cpp
   user/declarations.cpp

@@ -123,10 +123,7 @@ class GlueWriter {
     std::string result = fmt::format("::headrace_types::Type{}", index);
     if (index == std::ssize(type_names_)) {
       type_names_.push_back(name);
-      checks_ += fmt::format(
-          "static_assert(sizeof({0}) == {1} && alignof({0}) == {2},\n"
-          "    \"{3} has another size or alignment here than in the host program\");\n",
-          result, type.size, type.alignment, name);
+      checks_ += require_layout(result, name, type.size, type.alignment);
     }
     return result;
   }

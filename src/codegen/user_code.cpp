@@ -70,11 +70,27 @@ std::string undefine_all(const user::Names& macros) {
   return lines;
 }
 
+user::Needs needs_with(const SourceFile& own, std::span<const std::string> type_names) {
+  const auto header =
+      std::make_shared<const user::Header>(user::prepare_header({{own.name, own.text, {}}}, 0));
+  user::Needs needs = user::choose_units(type_names, header.get());
+  needs.units.push_back(std::make_shared<const user::Unit>(user::Unit{{header}, {}}));
+  return needs;
+}
+
 }  // namespace
 
-void append_user_code(Source& source, std::span<const std::string> type_names,
-                      plan::Target target) {
-  const user::Needs needs = user::choose_units(type_names);
+std::string require_layout(const std::string& alias, const std::string& type_name, std::size_t size,
+                           std::size_t alignment) {
+  return fmt::format(
+      "static_assert(sizeof({0}) == {1} && alignof({0}) == {2},\n"
+      "    \"{3} has another size or alignment here than in the host program\");\n",
+      alias, size, alignment, type_name);
+}
+
+void append_user_code(Source& source, std::span<const std::string> type_names, plan::Target target,
+                      const std::optional<SourceFile>& own) {
+  const user::Needs needs = own ? needs_with(*own, type_names) : user::choose_units(type_names);
   const UserText text = add_stage_headers(source, needs);
   const bool gpu = target == plan::Target::gpu;
 

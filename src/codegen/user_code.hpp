@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstddef>
+#include <optional>
 #include <span>
 #include <string>
 
@@ -11,6 +13,12 @@ namespace headrace::codegen {
 /// Appends to `source` the stage headers that declare `type_names` (demangled C++ names), with the
 /// headers and prelude they need, and names the i-th type `::headrace_types::Type<i>`, as in
 /// `::headrace_types::Type0`. Throws `Error` for a type that no embedded header declares.
-void append_user_code(Source& source, std::span<const std::string> type_names, plan::Target target);
+/// `own` is a further header, given at run time, which comes last and may declare types too.
+void append_user_code(Source& source, std::span<const std::string> type_names, plan::Target target,
+                      const std::optional<SourceFile>& own = std::nullopt);
+
+/// A line that stops the compile unless `alias` is laid out as the host's `type_name` is.
+std::string require_layout(const std::string& alias, const std::string& type_name, std::size_t size,
+                           std::size_t alignment);
 
 }  // namespace headrace::codegen

@@ -1,5 +1,5 @@
 target_sources(headrace PRIVATE
-  alarms.cpp call.cpp dispatch.cpp executor.cpp explain.cpp group_launch.cpp interpreter.cpp launch_order.cpp memory_plan.cpp oracle.cpp overlap.cpp
+  alarms.cpp call.cpp dispatch.cpp executor.cpp explain.cpp group_launch.cpp interpreter.cpp launch_order.cpp loop_kernel.cpp memory_plan.cpp oracle.cpp overlap.cpp
   prepared.cpp workspace.cpp)
 target_sources(headrace PRIVATE
   tasks/cpu_tasks.cpp tasks/crews.cpp tasks/dependencies.cpp tasks/part_call.cpp

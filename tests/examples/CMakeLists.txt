@@ -2,7 +2,7 @@
 set(no_gpu "cannot use the GPU")
 set(executables "")
 set(packed_tests "")
-foreach(example acoustic camera fdtd harris multigrid tutorial unsharp)
+foreach(example acoustic camera fdtd harris multigrid sweep tutorial unsharp)
   add_test(NAME examples.${example}.Cpu COMMAND ${example} cpu)
   set(test examples.${example}.Gpu)
   add_test(NAME ${test} COMMAND ${example} cuda)

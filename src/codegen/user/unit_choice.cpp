@@ -128,7 +128,7 @@ void require_same_definitions(const Units& candidates) {
 
 }  // namespace
 
-Needs choose_units(std::span<const std::string> type_names) {
+Needs choose_units(std::span<const std::string> type_names, const Header* given) {
   Needs needs;
   const Units all = registered_units();
   std::multimap<std::size_t, Units> choices;  // the forced ones come first
@@ -141,7 +141,7 @@ Needs choose_units(std::span<const std::string> type_names) {
                            "headrace::half headrace::bfloat16 headrace::Sum headrace::Min "
                            "headrace::Max headrace::Results headrace::Outliers")) {
         needs.stage_api = true;
-      } else {
+      } else if (given == nullptr || !defines_type(*given, name)) {
         const Units candidates = units_declaring(all, name, type);
         require_one_definition(candidates, name);
         require_same_definitions(candidates);

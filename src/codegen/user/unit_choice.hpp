@@ -17,7 +17,8 @@ struct Needs {
 };
 
 /// Picks few and small units, so that a kernel does not depend on unrelated stage headers.
-/// Throws `Error` for a type that none declares, or that two declare differently.
-Needs choose_units(std::span<const std::string> type_names);
+/// Throws `Error` for a type that none declares, or that two declare differently. The types that
+/// `given` defines need no unit.
+Needs choose_units(std::span<const std::string> type_names, const Header* given = nullptr);
 
 }  // namespace headrace::codegen::user

@@ -1,0 +1,191 @@
+// A loop of your own over host arrays, cut into chunks whose copies overlap its kernels.
+// docs/chunked-loop.md is the manual.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <type_traits>
+#include <utility>
+#include <vector>
+
+#include <headrace/program.hpp>
+
+namespace headrace {
+
+namespace flow {
+class Loop;
+}
+
+/// `begin` to `end - 1`.
+struct IndexRange {
+  std::int64_t begin;
+  std::int64_t end;
+
+  IndexRange(std::int64_t first, std::int64_t past_last) : begin(first), end(past_last) {}
+  bool operator==(const IndexRange&) const = default;
+};
+
+namespace detail {
+
+struct LoopArraySpec {
+  std::string name;
+  ViewData view;
+  bool in;
+  bool out;
+  std::optional<int> axis{};
+  Bounds shadow{0, 0};
+  bool periodic = false;
+  std::optional<std::vector<IndexRange>> box{};
+};
+
+/// What the device holds of one array during one chunk.
+struct LoopWindow {
+  const LoopArraySpec* array;
+  ViewData view;
+  IndexRange rows;
+};
+
+struct ScheduleSpec {
+  bool adaptive;
+  std::optional<std::int64_t> chunk;
+  std::optional<int> streams;
+};
+
+}  // namespace detail
+
+/// The result of `copy_in`, `copy_out` and `copy_both`. Unless split, it is held whole.
+class LoopArray {
+ public:
+  explicit LoopArray(detail::LoopArraySpec spec) : spec_(std::move(spec)) {}
+
+  /// Iteration k touches only the indices k + `shadow.low` to k + `shadow.high` of this axis.
+  [[nodiscard]] LoopArray split(int axis, Bounds shadow = {0, 0}) const;
+  /// The shadow continues at the other end of the split axis.
+  [[nodiscard]] LoopArray periodic() const;
+  /// The body touches nothing outside this box, one range an axis, and nothing else is copied.
+  [[nodiscard]] LoopArray only(std::vector<IndexRange> box) const;
+
+ private:
+  friend const detail::LoopArraySpec& internals(const LoopArray& array) { return array.spec_; }
+  detail::LoopArraySpec spec_;
+};
+using LoopArrays = std::vector<LoopArray>;
+
+LoopArray copy_in(std::string name, const View& view);
+/// Not uploaded: the body has to write every element that is copied back.
+LoopArray copy_out(std::string name, const View& view);
+LoopArray copy_both(std::string name, const View& view);
+
+/// The result of `static_schedule` and `adaptive_schedule`.
+class LoopSchedule {
+ public:
+  explicit LoopSchedule(const detail::ScheduleSpec& spec) : spec_(spec) {}
+
+ private:
+  friend const detail::ScheduleSpec& internals(const LoopSchedule& own) { return own.spec_; }
+  detail::ScheduleSpec spec_;
+};
+
+struct ScheduleHints {
+  std::optional<std::int64_t> first_chunk{};
+  std::optional<int> most_streams{};
+};
+
+/// `chunk` iterations at a time, and `streams` chunks under way; fewer where memory is short.
+LoopSchedule static_schedule(std::int64_t chunk, int streams);
+/// Chooses both from a model of the link, and improves them while the loop runs.
+LoopSchedule adaptive_schedule(const ScheduleHints& hints = {});
+
+struct LoopOptions {
+  LoopSchedule schedule = adaptive_schedule();
+  /// The most bytes that the loop may hold on the device, besides the caller's own arrays.
+  std::optional<std::size_t> memory_limit{};
+};
+
+/// What a `LoopFunction` is given. It is valid during that call.
+class LoopChunk {
+ public:
+  LoopChunk(IndexRange range, Stream stream, std::span<const detail::LoopWindow> windows)
+      : range_(range), stream_(stream), windows_(windows) {}
+
+  IndexRange range() const { return range_; }
+  /// All work on the views goes here. Null on the CPU.
+  Stream stream() const { return stream_; }
+  /// The indices of the split axis that the array's view holds. Periodic ones may pass either end.
+  IndexRange rows(std::string_view name) const;
+  /// Those rows in the device's memory, dense and in C order.
+  View view(std::string_view name) const;
+  /// The view's first element. `T` is const for an array that is only copied in.
+  template <class T>
+  T* data(std::string_view name) const {
+    return static_cast<T*>(
+        address(name, detail::type_of<std::remove_const_t<T>>(), !std::is_const_v<T>));
+  }
+
+ private:
+  const detail::LoopWindow& window(std::string_view name) const;
+  void* address(std::string_view name, const detail::Type& type, bool writes) const;
+
+  IndexRange range_;
+  Stream stream_;
+  std::span<const detail::LoopWindow> windows_;
+};
+
+/// Enqueues one chunk's kernels. The thread that runs the loop calls it, chunk by chunk in order.
+using LoopFunction = std::function<void(const LoopChunk&)>;
+
+struct LoopIndex {
+  std::string name;
+  IndexRange range;
+};
+
+/// C++ for one iteration, compiled at run time. Iterations run in parallel, in any order.
+struct LoopText {
+  /// The name of the index that is cut into chunks.
+  std::string index;
+  /// Further parallel loops within it. Neighbouring threads differ in the last.
+  std::vector<LoopIndex> inner{};
+  /// Constants of the body. A new value costs no compile.
+  Arguments arguments{};
+  /// Standard includes, macros, types and functions, under the rules of a stage header.
+  std::string declarations{};
+  /// Statements. An array is `a(z, y, x)`, or `a[i]` in C order, by its indices on the host.
+  std::string body{};
+  /// No fused multiply-add.
+  bool exact = false;
+  /// An access beyond an array's shadow, box or extents makes the run throw.
+  bool checked = false;
+};
+
+struct LoopReport {
+  std::int64_t chunks = 0;
+  /// The setting that the schedule ended with.
+  std::int64_t chunk = 0;
+  int streams = 0;
+  std::size_t device_bytes = 0;
+  std::size_t uploaded_bytes = 0;
+  std::size_t downloaded_bytes = 0;
+};
+
+/// Runs loops on one device, one at a time, and keeps its memory and kernels between them.
+class ChunkedLoop {
+ public:
+  explicit ChunkedLoop(const Device& device);
+
+  /// Both return when the outputs are complete.
+  LoopReport run(IndexRange range, const LoopArrays& arrays, const LoopFunction& body,
+                 const LoopOptions& options = {}) const;
+  LoopReport run(IndexRange range, const LoopArrays& arrays, const LoopText& body,
+                 const LoopOptions& options = {}) const;
+
+ private:
+  std::shared_ptr<flow::Loop> loop_;
+};
+
+}  // namespace headrace

@@ -1,0 +1,41 @@
+// A chunked loop's text on a CPU: a block takes a stretch of the iterations, row by row.
+#pragma once
+
+#include "codegen/kernels/loop_body.hpp"
+
+#define HEADRACE_LOOP_ENTRY                                                                      \
+  extern "C" void headrace_kernel(const void* arguments, long block, long blocks, void*) {       \
+    ::headrace::kernels::CpuLoop::run(*static_cast<const ::headrace::kernels::Loop*>(arguments), \
+                                      block, blocks);                                            \
+  }
+
+namespace headrace::kernels {
+
+struct CpuLoop {
+  static void raise(long* alarm, long value) { __atomic_store_n(alarm, value, __ATOMIC_RELAXED); }
+
+  template <class Loop>
+  [[gnu::flatten]] static void run(const Loop& shared, Index block, Index blocks) {
+    constexpr int kLast = Loop::kIndices - 1;
+    const Loop loop = shared;  // no store can alias a local copy
+    const Index share = divide_up(loop.space.total, blocks);
+    const Index end = lesser((block + 1) * share, loop.space.total);
+    for (Index place = block * share; place < end;) {
+      Index at[Loop::kIndices];
+      find_iteration<unsigned long>(loop.space, place, at);
+      const Index first = at[kLast];
+      const Index length =
+          lesser(loop.space.begin[kLast] + loop.space.count[kLast] - first, end - place);
+#ifndef __clang__
+#pragma GCC ivdep
+#endif
+      for (Index step = 0; step < length; ++step) {
+        at[kLast] = first + step;
+        loop(at);
+      }
+      place += length;
+    }
+  }
+};
+
+}  // namespace headrace::kernels

@@ -1,0 +1,114 @@
+// What the text of a chunked loop is given: its indices, and arrays that take the host's indices.
+#pragma once
+
+#include "codegen/kernels/loop_arguments.hpp"
+
+namespace headrace::kernels {
+
+/// The indices of the iteration that has this place in C order.
+template <class Unsigned, int Count>
+void find_iteration(const LoopSpace& space, Unsigned place, Index (&at)[Count]) {
+  for (int level = Count - 1; level > 0; --level) {
+    const auto count = static_cast<Unsigned>(space.count[level]);
+    at[level] = space.begin[level] + static_cast<Index>(place % count);
+    place /= count;
+  }
+  at[0] = space.begin[0] + static_cast<Index>(place);
+}
+
+/// `index` modulo `period`. It is seldom outside, and then seldom far.
+inline Index wrapped_index(Index index, Index period) {
+  if (index < 0) index += period;
+  if (index >= period) index -= period;
+  return index >= 0 && index < period ? index : index - floor_div(index, period) * period;
+}
+
+/// `Axis` is the split one, or `kNone`. A `Guard` may give another address for an access.
+template <class T, int Rank, int Axis, bool Periodic, class Guard>
+class GlobalArray {
+ public:
+  GlobalArray(const LoopPort& port, const Guard& guard) : port_(port), guard_(guard) {}
+
+  Index extent(int axis) const { return axis == Axis ? port_.period : port_.held[axis]; }
+
+  template <class... Int>
+  T& operator()(Int... index) const {
+    static_assert(sizeof...(Int) == Rank, "give an array one index for each of its axes");
+    return element({static_cast<Index>(index)...});
+  }
+
+  T& operator[](Index place) const {
+    if constexpr (Axis <= 0 && !Periodic && !Guard::kChecks) {
+      Index skipped = port_.first;
+      for (int axis = 1; axis < Rank; ++axis) skipped *= port_.held[axis];
+      return static_cast<T*>(port_.data)[place - skipped];
+    } else {
+      Index at[kLoopAxes]{};
+      for (int axis = Rank - 1; axis > 0; --axis) {
+        const Index count = greater(extent(axis), Index{1});
+        const Index rest = floor_div(place, count);
+        at[axis] = place - rest * count;
+        place = rest;
+      }
+      at[0] = place;
+      return element(at);
+    }
+  }
+
+ private:
+  T& element(const Index (&at)[kLoopAxes]) const {
+    if constexpr (Guard::kChecks) {
+      if (void* spare = guard_.template check<Rank, Axis, Periodic>(port_, at))
+        return *static_cast<T*>(spare);
+    }
+    Index place = 0;
+    for (int axis = 0; axis < Rank; ++axis) {
+      Index own = axis == Axis ? at[axis] - port_.first : at[axis];
+      if (Periodic && axis == Axis) own = wrapped_index(own, port_.period);
+      place = place * port_.held[axis] + own;
+    }
+    return static_cast<T*>(port_.data)[place];
+  }
+
+  const LoopPort& port_;
+  Guard guard_;
+};
+
+struct NoGuard {
+  static constexpr bool kChecks = false;
+};
+
+/// Checked mode, for one array in one iteration.
+template <class Processor>
+struct ShadowGuard {
+  static constexpr bool kChecks = true;
+
+  int array;
+  Index iteration;
+  const LoopPort& alarm_port;
+
+  template <int Rank, int Axis, bool Periodic>
+  void* check(const LoopPort& port, const Index (&at)[kLoopAxes]) const {
+    if (Rank == 0 && at[0] != 0) return report({array, 0, false, at[0]});
+    for (int axis = 0; axis < Rank; ++axis) {
+      const bool wraps = Periodic && axis == Axis;
+      const Index index = wraps ? wrapped_index(at[axis], port.period) : at[axis];
+      if (index < port.begin[axis] || index >= port.end[axis])
+        return report({array, axis, false, index});
+      if (axis != Axis) continue;
+      Index within = index - iteration - port.low;
+      if (wraps) within = wrapped_index(within, port.period);
+      if (within < 0 || within > port.high - port.low)
+        return report({array, axis, true, at[axis] - iteration});
+    }
+    return nullptr;
+  }
+
+  void* report(const LoopFault& fault) const {
+    auto* alarm = static_cast<LoopAlarm*>(alarm_port.data);
+    Processor::raise(&alarm->fault, fault.packed());
+    return alarm->spare;
+  }
+};
+
+}  // namespace headrace::kernels

@@ -1,0 +1,81 @@
+// Writes the glue around a chunked loop's text. The machinery is in kernels/.
+#include "codegen/loop_source.hpp"
+
+#include <fmt/format.h>
+
+#include "codegen/embedded.hpp"
+#include "codegen/user_code.hpp"
+
+namespace headrace::codegen {
+namespace {
+
+/// The body joins the declarations, so that it sees their macros.
+std::string loop_header(const LoopSignature& loop) {
+  std::vector<std::string> parameters;
+  parameters.reserve(loop.indices.size() + loop.arrays.size() + loop.values.size());
+  for (const std::string& index : loop.indices) parameters.push_back("const long " + index);
+  for (const auto& array : loop.arrays) parameters.push_back("const auto " + array.element.name);
+  for (const auto& value : loop.values) parameters.push_back("const auto& " + value.name);
+  return fmt::format(
+      "{}\n\n#line 1 \"the names of the loop\"\ninline void headrace_loop_body({}) {{\n"
+      "#line 1 \"body\"\n{}\n\n}}\n",
+      loop.declarations, fmt::join(parameters, ", "), loop.body);
+}
+
+}  // namespace
+
+Source generate_loop(const LoopSignature& loop, plan::Target target) {
+  const bool gpu = target == plan::Target::gpu;
+  std::vector<std::string> types;
+  std::string checks;
+  const auto alias = [&](const LoopSignature::Value& value) {
+    std::string name = fmt::format("::headrace_types::Type{}", types.size());
+    types.push_back(value.type);
+    checks += require_layout(name, value.type, value.size, value.alignment);
+    return name;
+  };
+
+  std::vector<std::string> passed;
+  passed.reserve(loop.indices.size() + loop.arrays.size() + loop.values.size());
+  for (std::size_t level = 0; level < loop.indices.size(); ++level)
+    passed.push_back(fmt::format("at[{}]", level));
+  for (std::size_t number = 0; number < loop.arrays.size(); ++number) {
+    const auto& [element, rank, axis, periodic, written] = loop.arrays[number];
+    const std::string guard =
+        loop.checked ? fmt::format("{}, at[0], ports[{}]", number, loop.arrays.size()) : "";
+    passed.push_back(fmt::format("GlobalArray<{}{}, {}, {}, {}, Guard>(ports[{}], {{{}}})",
+                                 written ? "" : "const ", alias(element), rank, axis, periodic,
+                                 number, guard));
+  }
+  std::string members;
+  for (std::size_t number = 0; number < loop.values.size(); ++number) {
+    members += fmt::format("  {} value{};\n", alias(loop.values[number]), number);
+    passed.push_back(fmt::format("value{}", number));
+  }
+
+  Source source{
+      .text = fmt::format("#include \"codegen/kernels/{}_loop.hpp\"\n", gpu ? "gpu" : "cpu"),
+      .headers = kernel_headers(),
+      .prelude = {},
+      .exact = loop.exact};
+  append_user_code(source, types, target, SourceFile{"declarations", loop_header(loop)});
+  const char* checking = gpu ? "ShadowGuard<GpuLoop>" : "ShadowGuard<CpuLoop>";
+  source.text += fmt::format(R"(namespace headrace::kernels {{
+{}struct alignas(16) Loop {{
+  using Guard = {};
+  static constexpr int kIndices = {};
+  LoopSpace space;
+  LoopPort ports[{}];
+{}  void operator()(const Index* at) const {{
+    ::headrace_loop_body({});
+  }}
+}};
+}}
+HEADRACE_LOOP_ENTRY
+)",
+                             checks, loop.checked ? checking : "NoGuard", loop.indices.size(),
+                             loop.arrays.size() + 1, members, fmt::join(passed, ",\n        "));
+  return source;
+}
+
+}  // namespace headrace::codegen

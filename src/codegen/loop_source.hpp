@@ -1,0 +1,48 @@
+#pragma once
+
+#include <compare>
+#include <cstddef>
+#include <string>
+#include <vector>
+
+#include "codegen/source.hpp"
+#include "plan/machine.hpp"
+
+namespace headrace::codegen {
+
+/// All that the kernel of a chunked loop's text depends on. Names are identifiers.
+struct LoopSignature {
+  struct Value {
+    std::string name;
+    std::string type;
+    std::size_t size;
+    std::size_t alignment;
+
+    auto operator<=>(const Value&) const = default;
+  };
+  struct Array {
+    Value element;
+    int rank;
+    int axis;  // -1 if it is not split
+    bool periodic;
+    bool written;
+
+    auto operator<=>(const Array&) const = default;
+  };
+
+  std::vector<std::string> indices;
+  std::vector<Array> arrays;
+  std::vector<Value> values;
+  std::string declarations;
+  std::string body;
+  bool exact;
+  bool checked;
+
+  auto operator<=>(const LoopSignature&) const = default;
+};
+
+/// The kernel's argument is a struct, aligned to 16 bytes, of a `kernels::LoopSpace`, a
+/// `kernels::LoopPort` for each array and one for checked mode's alarm, and the values.
+Source generate_loop(const LoopSignature& loop, plan::Target target);
+
+}  // namespace headrace::codegen

@@ -1,0 +1,4 @@
+headrace_test(flow_tests chunk_tuner_test.cpp chunked_loop_test.cpp loop_property_test.cpp)
+set_target_properties(flow_tests PROPERTIES UNITY_BUILD ON)
+target_link_libraries(flow_tests PRIVATE headrace_emulator)
+headrace_stages(flow_tests stages.hpp)
