@@ -46,6 +46,7 @@ Command& faces_command();
 Command& hotspot_command();
 Command& info_command();
 Command& laplacian_command();
+Command& lattice_command();
 Command& pyramid_command();
 
 Option switch_option(std::string names, std::string help, bool& target);
