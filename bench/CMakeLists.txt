@@ -35,6 +35,9 @@ target_link_libraries(headrace-bench PRIVATE headrace_faces headrace_io
   libopencv_objdetect.a libopencv_imgproc.a libopencv_core.a -l:libGLX.so.0 TBB::tbb ZLIB::ZLIB)
 target_link_options(headrace-bench PRIVATE LINKER:--gc-sections)
 
+target_sources(headrace-bench PRIVATE workloads/chunks.cpp)
+target_link_libraries(headrace-bench PRIVATE headrace_lattice)
+
 # lib/halide-VERSION.so: that release's runtime and the pipelines that it compiled. The runtimes
 # have the same symbols, so each lives in a module of its own.
 function(halide_module version include library)

@@ -40,10 +40,12 @@ struct Session {
     CALL(cuDevicePrimaryCtxRetain, &context, device);
     CALL(cuCtxSetCurrent, context);
     CALL(cuStreamCreate, &stream, CU_STREAM_NON_BLOCKING);
+    CALL(cuStreamCreate, &download_stream, CU_STREAM_NON_BLOCKING);
   }
 
   CUcontext context{};
   CUstream stream{};
+  CUstream download_stream{};
   // The calls that are timed need no look-up.
   decltype(cuCtxSynchronize)* synchronize = DRIVER(cuCtxSynchronize);
   decltype(cuGraphLaunch)* launch = DRIVER(cuGraphLaunch);
@@ -71,6 +73,15 @@ void copy(void* to, const void* from, std::size_t bytes) {
   static auto* const start = DRIVER(cuMemcpyDtoDAsync);
   check("cuMemcpyDtoDAsync", start(reinterpret_cast<CUdeviceptr>(to),
                                    reinterpret_cast<CUdeviceptr>(from), bytes, session().stream));
+}
+
+void upload(void* to, const void* from, std::size_t bytes) {
+  CALL(cuMemcpyHtoDAsync, reinterpret_cast<CUdeviceptr>(to), from, bytes, session().stream);
+}
+
+void download(void* to, const void* from, std::size_t bytes) {
+  CALL(cuMemcpyDtoHAsync, to, reinterpret_cast<CUdeviceptr>(from), bytes,
+       session().download_stream);
 }
 
 std::function<void()> capture(const std::function<void()>& enqueue) {

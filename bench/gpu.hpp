@@ -16,6 +16,9 @@ void drain();
 void fill(void* device_memory, std::byte value, std::size_t bytes);
 /// Within the GPU, on `stream()`. It does not wait.
 void copy(void* to, const void* from, std::size_t bytes);
+/// Between pinned memory and the GPU, each direction on a stream of its own. They do not wait.
+void upload(void* to, const void* from, std::size_t bytes);
+void download(void* to, const void* from, std::size_t bytes);
 
 /// Records what `enqueue` puts on `stream()` as a CUDA graph; the result launches it.
 std::function<void()> capture(const std::function<void()>& enqueue);

@@ -21,7 +21,7 @@ constexpr double kTuneSeconds = 55;
 std::vector<Row> select_rows(const std::vector<std::string>& prefixes) {
   std::vector<Row> rows;
   for (const auto& list : {hotspot_rows(), cell_rows(), box_rows(), pyramid_rows(),
-                           laplacian_rows(), faces_rows(), example_rows()}) {
+                           laplacian_rows(), faces_rows(), example_rows(), chunks_rows()}) {
     rows.insert(rows.end(), list.begin(), list.end());
   }
   std::ranges::copy(tune_rows(rows), std::back_inserter(rows));

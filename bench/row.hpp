@@ -62,6 +62,7 @@ std::vector<Row> dispatch_rows(const std::vector<Row>& gpu_rows);
 // One function for each file in workloads/; main.cpp lists them.
 std::vector<Row> box_rows();
 std::vector<Row> cell_rows();
+std::vector<Row> chunks_rows();
 std::vector<Row> example_rows();
 std::vector<Row> faces_rows();
 std::vector<Row> hotspot_rows();
