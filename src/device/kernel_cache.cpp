@@ -4,6 +4,7 @@
 #include <string_view>
 #include <utility>
 
+#include "device/cancellation.hpp"
 #include "device/counters.hpp"
 #include "device/digest.hpp"
 #include "device/parallel.hpp"
@@ -60,6 +61,7 @@ Binary find_or_compile(const Compiler& compiler, const DiskCache& disk,
   if (auto found = identity ? disk.find(key) : disk.find_from_any_compiler(key.request)) {
     return {std::move(*found), true};
   }
+  if (CancellationScope::current().stop_requested()) throw Cancelled();
   std::string bytes = compiler.compile(source);
   disk.store(key, bytes);
   return {std::move(bytes), false};
@@ -89,13 +91,20 @@ std::vector<KernelCache::Loaded> KernelCache::get(std::span<const codegen::Sourc
   }
 
   // Our own jobs finish before we wait for anyone else's, so two callers cannot deadlock.
+  const std::stop_token cancellation = CancellationScope::current();
   parallel_ranges(std::ssize(jobs), [&](std::int64_t begin, std::int64_t end) {
+    const CancellationScope scope(cancellation);
     for (std::int64_t i = begin; i < end; ++i) build(jobs[static_cast<std::size_t>(i)]);
   });
 
   std::vector<Loaded> kernels;
   kernels.reserve(futures.size());
-  for (const auto& future : futures) kernels.push_back(future.get());
+  try {
+    for (const auto& future : futures) kernels.push_back(future.get());
+  } catch (const Cancelled&) {
+    if (cancellation.stop_requested()) throw;
+    return get(sources);  // another caller gave up a job that we shared
+  }
   return kernels;
 }
 

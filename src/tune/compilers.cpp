@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "device/cancellation.hpp"
 #include "tune/quotes.hpp"
 
 namespace headrace::tuning {
@@ -19,8 +20,15 @@ constexpr double kRunsInTrial = 3;
 Compilers::Compilers(Trials& trials, Contest& contest, int cores, bool share_device)
     : trials_(trials),
       contest_(contest),
+      cores_(cores),
       slots_(std::max(share_device ? cores : cores - 1, 1)),
       share_device_(share_device) {}
+
+std::unique_ptr<Compilers> Compilers::another() const {
+  auto other = std::make_unique<Compilers>(trials_, contest_, cores_, share_device_);
+  other->seconds_per_bulk_ = seconds_per_bulk_;
+  return other;
+}
 
 bool Compilers::has_time_for(double bulk) const {
   const auto rank =
@@ -38,6 +46,7 @@ void Compilers::start(Job job) {
 void Compilers::launch(Job job) {
   Running& running = running_.emplace_back(Running{std::move(job), {}});
   running.seconds = std::async(std::launch::async, [this, &job = running.job] {
+    const device::CancellationScope scope(cancellation_.get_token());
     const Clock::time_point began = Clock::now();
     if (job.exact) {
       trials_.compile_exact(job.plan);  // all its kernels are new, so it may take every core
@@ -100,10 +109,14 @@ bool Compilers::wait_briefly() {
   return !is_idle();
 }
 
-void Compilers::abandon() {
-  running_.clear();
-  finished_.clear();
-  waiting_.clear();
+void Compilers::free_device() {
+  if (!share_device_) return;
+  for (const Running& running : running_) running.seconds.wait();
+}
+
+void Compilers::cancel() {
+  cancellation_.request_stop();
+  free_device();
 }
 
 }  // namespace headrace::tuning

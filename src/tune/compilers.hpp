@@ -5,6 +5,8 @@
 #include <functional>
 #include <future>
 #include <list>
+#include <memory>
+#include <stop_token>
 #include <vector>
 
 #include "tune/contest.hpp"
@@ -24,6 +26,13 @@ class Compilers {
 
   /// If `share_device`, compilers and kernels run on the same cores, and so take turns.
   Compilers(Trials& trials, Contest& contest, int cores, bool share_device);
+  Compilers(const Compilers&) = delete;
+  Compilers& operator=(const Compilers&) = delete;
+  ~Compilers() { cancel(); }
+
+  /// With no jobs, and what these have learnt of the time that a compile takes.
+  std::unique_ptr<Compilers> another() const;
+  bool shares_device() const { return share_device_; }
 
   /// Whether a job that starts now will probably end in time to be tried.
   bool has_time_for(double bulk) const;
@@ -37,8 +46,10 @@ class Compilers {
   bool is_idle() const { return running_.empty() && finished_.empty() && waiting_.empty(); }
   /// False if nothing is under way.
   bool wait_briefly();
-  /// Waits for the jobs under way, and drops all.
-  void abandon();
+  /// Waits until no compile keeps the device busy.
+  void free_device();
+  /// Gives up all jobs, for good, and frees the device.
+  void cancel();
 
  private:
   struct Running {
@@ -51,6 +62,7 @@ class Compilers {
 
   Trials& trials_;
   Contest& contest_;
+  const int cores_;
   const std::size_t slots_;
   const bool share_device_;
   /// Of the jobs so far, in rising order.
@@ -58,6 +70,7 @@ class Compilers {
   std::deque<Job> waiting_;
   std::deque<Job> finished_;
   bool serving_ = false;
+  std::stop_source cancellation_;
   std::list<Running> running_;
 };
 

@@ -56,8 +56,23 @@ Contest::Contest(Trials& trials, plan::Plan default_plan, const TuneOptions& opt
   state_.note = "the default plan";
 }
 
+double Contest::champion_seconds() const {
+  return waiting_champion_ ? waiting_champion_->seconds : best_seconds_;
+}
+
+void Contest::go_on_from(Entrant entrant) {
+  waiting_champion_ = champion();
+  if (waiting_champion_->plan == entrant.plan) {
+    entrant = *waiting_champion_;
+    waiting_champion_.reset();
+  }
+  best_ = std::move(entrant.plan);
+  best_seconds_ = entrant.seconds;
+  refreshed_ = {};
+}
+
 double Contest::run_off_seconds() const {
-  return std::min(kRunOffShare * options_.seconds + kRunOffRuns * best_seconds_,
+  return std::min(kRunOffShare * options_.seconds + kRunOffRuns * champion_seconds(),
                   kLargestRunOffShare * options_.seconds);
 }
 
@@ -67,7 +82,7 @@ double Contest::seconds_left() const {
 }
 
 bool Contest::goes_on() {
-  state_.tuned_seconds = best_seconds_;
+  state_.tuned_seconds = champion_seconds();
   state_.elapsed_seconds = elapsed();
   if (!stopped_ && options_.progress) stopped_ = !options_.progress(state_);
   return seconds_left() > 0;
@@ -176,8 +191,12 @@ Contest::Outcome Contest::challenge(const plan::Plan& plan, double& seconds) {
     return quantile(theirs, 0.3);
   };
   seconds = guarded(plan, duel).value_or(kFailed);
-  if (seconds < kContender * best_seconds_) close_.push_back({plan, seconds});
+  if (seconds < kContender * champion_seconds()) close_.push_back({plan, seconds});
   if (seconds > kWinner * best_seconds_) return Outcome::lost;
+  if (seconds > kWinner * champion_seconds()) {
+    go_on_from({plan, seconds});
+    return Outcome::won;
+  }
 
   const Verdict::Kind verdict = check(plan, Length::brief);
   if (verdict == Verdict::Kind::needs_exact) return Outcome::needs_exact;
@@ -187,6 +206,7 @@ Contest::Outcome Contest::challenge(const plan::Plan& plan, double& seconds) {
   }
   best_ = plan;
   best_seconds_ = seconds;
+  waiting_champion_.reset();
   state_.plan = public_plan(best_);
   state_.note = fmt::format("that is the best so far, at {:.4g} ms", 1e3 * seconds);
   goes_on();
@@ -203,11 +223,12 @@ bool Contest::compile_exact(const plan::Plan& plan) {
   }
 }
 
-void Contest::invite(const plan::Plan& plan, const std::string& note) {
+Entrant Contest::invite(const plan::Plan& plan, const std::string& note) {
   invited_.push_back(plan);
   double seconds = time(plan, note);
   if (challenge(plan, seconds) == Outcome::needs_exact && compile_exact(plan))
     challenge(plan, seconds);
+  return {plan, seconds};
 }
 
 std::vector<plan::Plan> Contest::finalists() {
@@ -228,7 +249,7 @@ std::vector<plan::Plan> Contest::finalists() {
   return plans;
 }
 
-std::vector<Contest::Entrant> Contest::time_in_turn(const std::vector<plan::Plan>& plans) {
+std::vector<Entrant> Contest::time_in_turn(const std::vector<plan::Plan>& plans) {
   const double end = stopped_ ? 0 : options_.seconds - 2 * check_seconds_;
   const int runs = best_seconds_ > kSampleSeconds ? 1 : 3;
   std::vector<std::vector<double>> times(plans.size());
@@ -266,7 +287,7 @@ bool Contest::passes_final_checks(const plan::Plan& plan) {
 }
 
 Tuning Contest::run_off() {
-  meanwhile = [] {};
+  go_on_from(champion());
   const std::vector<plan::Plan> plans = finalists();
   std::vector<Entrant> entrants{{default_, state_.default_seconds}};
   if (plans.size() > 1) {

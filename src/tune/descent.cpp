@@ -4,6 +4,8 @@
 #include <cmath>
 #include <set>
 
+#include "tune/dispatches.hpp"
+
 namespace headrace::tuning {
 namespace {
 
@@ -20,9 +22,14 @@ Edit with_depth(Edit edit, int depth) {
   return edit;
 }
 
-bool have_same_groups(const plan::Plan& a, const plan::Plan& b) {
-  return std::ranges::equal(a.groups, b.groups, {}, &plan::GroupPlan::stages,
-                            &plan::GroupPlan::stages);
+/// Some kernels hold several groups, so a change elsewhere may call for another.
+bool have_same_joint_kernels(const plan::Plan& a, const plan::Plan& b) {
+  const bool on_gpu = a.target == plan::Target::gpu;
+  const auto alike = [&](const plan::GroupPlan& x, const plan::GroupPlan& y) {
+    return x.stages == y.stages && (!on_gpu || x.membership.part == 0 ||
+                                    without_depth(x.tactic) == without_depth(y.tactic));
+  };
+  return a.parts == b.parts && std::ranges::equal(a.groups, b.groups, alike);
 }
 
 }  // namespace
@@ -49,19 +56,22 @@ bool Descent::sweep(int number, double end) {
   unrefined_ = proposer_.families();
   const auto keep_compiling = [this] { compilers_.fill([this] { return start_next(); }); };
   contest_.meanwhile = keep_compiling;
-  while (contest_.goes_on() && contest_.elapsed() < end) {
+  bool exhausted = false;
+  while (!exhausted && contest_.goes_on() && contest_.elapsed() < end) {
     if (compilers_.is_idle() && refine_next_depth()) continue;
     keep_compiling();
     // The end of a sweep belongs to the depths, which take no compile.
     const bool closing = end - contest_.elapsed() < 0.03 * end;
     if (closing && refine_next_depth()) continue;
     if (compilers_.serve() || refine_next_depth()) continue;
-    if (!compilers_.wait_briefly()) return !moved_;
+    exhausted = !compilers_.wait_briefly();
   }
-  return false;
+  contest_.meanwhile = [] {};
+  return exhausted && !moved_;
 }
 
 bool Descent::start_next() {
+  if (!compilers_.has_time_for(bulk_of_parts(problem_, contest_.best()))) return false;
   const std::optional<Attempt> attempt =
       proposer_.next([this](double bulk) { return compilers_.has_time_for(bulk); });
   if (attempt) start(*attempt, false);
@@ -72,7 +82,7 @@ void Descent::start(const Attempt& attempt, bool exact) {
   const std::optional<plan::Plan> plan = edited(contest_.best(), attempt.edit);
   if (!plan) return;
   const auto then = [this, attempt, plan = *plan] { judge(attempt, plan); };
-  compilers_.start({*plan, attempt.bulk, then, exact});
+  compilers_.start({*plan, std::max(attempt.bulk, bulk_of_parts(problem_, *plan)), then, exact});
 }
 
 bool Descent::is_current(const Family* family) const {
@@ -83,13 +93,12 @@ void Descent::judge(Attempt attempt, const plan::Plan& compiled) {
   proposer_.note_compiled(attempt);
   const std::optional<plan::Plan> plan = edited(contest_.best(), attempt.edit);
   if (!plan || (attempt.family != nullptr && !is_current(attempt.family))) return;
-  // Some kernels hold several groups, so a new grouping elsewhere may need another.
-  if (!have_same_groups(*plan, compiled)) {
+  if (!have_same_joint_kernels(*plan, compiled)) {
     attempt.bulk = 0;
-    if (compilers_.has_time_for(1)) start(attempt, false);
+    if (compilers_.has_time_for(1 + bulk_of_parts(problem_, *plan))) start(attempt, false);
     return;
   }
-  Timed timed = time_depths(attempt.edit, *plan);
+  Timed timed = time_depths(attempt.edit, compiled);
   challenge(attempt, timed);
 }
 
@@ -123,7 +132,8 @@ bool Descent::challenge(const Attempt& attempt, Timed& timed) {
   const double before = contest_.best_seconds();
   const Contest::Outcome outcome = contest_.challenge(timed.plan, timed.seconds);
   if (outcome == Contest::Outcome::needs_exact) {
-    if (compilers_.has_time_for(2)) start({timed.edit, attempt.family, attempt.option}, true);
+    if (compilers_.has_time_for(2 + bulk_of_parts(problem_, timed.plan)))
+      start({timed.edit, attempt.family, attempt.option}, true);
     return false;
   }
   const bool won = outcome == Contest::Outcome::won;

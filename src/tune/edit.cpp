@@ -15,7 +15,7 @@ std::optional<plan::Plan> edited(const plan::Plan& plan, const Edit& edit) {
   for (const plan::GroupPlan& group : edit) {
     for (const std::string& stage : group.stages) new_group_of[stage] = &group;
   }
-  plan::Plan result{.target = plan.target};
+  plan::Plan result{.target = plan.target, .parts = plan.parts};
   for (const plan::GroupPlan& group : plan.groups) {
     const auto moved = std::ranges::count_if(
         group.stages, [&](const std::string& stage) { return new_group_of.contains(stage); });
@@ -25,8 +25,13 @@ std::optional<plan::Plan> edited(const plan::Plan& plan, const Edit& edit) {
     }
     if (moved != std::ssize(group.stages)) return std::nullopt;
     for (const std::string& stage : group.stages) {
-      if (new_group_of[stage]->stages.back() == stage)
-        result.groups.push_back(*new_group_of[stage]);
+      if (new_group_of[stage]->stages.back() != stage) continue;
+      plan::GroupPlan& made = result.groups.emplace_back(*new_group_of[stage]);
+      made.membership = {.part = group.membership.part};
+      if (made.stages != group.stages) continue;
+      made.membership.share = group.membership.share;
+      if (without_depth(made.tactic) == without_depth(group.tactic))
+        made.membership.grain = group.membership.grain;
     }
   }
   return result;

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <numeric>
 
 #include "plan/candidates.hpp"
 #include "plan/schedule.hpp"
@@ -66,6 +67,19 @@ Tactic without_depth(Tactic tactic) {
   return tactic;
 }
 
+std::vector<Quote> quotes_of(const Problem& problem, const plan::Plan& plan) {
+  std::vector<Quote> quotes;
+  quotes.reserve(plan.groups.size());
+  for (const plan::GroupPlan& group : plan.groups)
+    quotes.push_back(Quoter(problem, stages_of(problem.graph, group)).quote(group.tactic).value());
+  return quotes;
+}
+
+double total_seconds(const std::vector<Quote>& quotes) {
+  return std::accumulate(quotes.begin(), quotes.end(), 0.0,
+                         [](double sum, const Quote& quote) { return sum + quote.seconds; });
+}
+
 std::int64_t Quoter::loop_steps() const {
   const graph::LoopId scope = problem_.graph.stages[stages_[0]].scope;
   return scope == graph::kNone ? 1 : problem_.sizes.steps[scope];
@@ -117,8 +131,12 @@ std::optional<Quote> Quoter::price(const plan::Group& group, const Tactic& tacti
            .empty())
     return std::nullopt;
   const plan::Cost cost = estimate(problem_.graph, group, tactic, layout, work, problem_.machine);
-  return Quote{tactic, launches(tactic.steps) * cost.seconds,
-               bulk_of(problem_.graph, group, tactic), layout.threads, layout.registers};
+  return Quote{tactic,
+               launches(tactic.steps) * cost.seconds,
+               bulk_of(problem_.graph, group, tactic),
+               layout.threads,
+               layout.registers,
+               launches(tactic.steps)};
 }
 
 std::optional<Quote> Quoter::quote(const Tactic& tactic, int registers) {

@@ -36,7 +36,12 @@ struct Quote {
   double bulk;
   int threads;
   std::int64_t registers;
+  double launches;
 };
+
+/// By group, of a legal plan.
+std::vector<Quote> quotes_of(const Problem& problem, const plan::Plan& plan);
+double total_seconds(const std::vector<Quote>& quotes);
 
 class Quoter {
  public:

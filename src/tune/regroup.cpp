@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <map>
 
+#include <headrace/error.hpp>
+
+#include "plan/pipelining.hpp"
 #include "tune/family.hpp"
 
 namespace headrace::tuning {
@@ -106,6 +109,24 @@ Regrouping make_regrouping(const graph::Graph& graph, const std::vector<Recut>& 
   return regrouping;
 }
 
+/// Nothing if no thread can carry its elements through every stage.
+std::optional<Regrouping> running_to_completion(const Problem& problem, const plan::Plan& plan) {
+  Regrouping regrouping{};
+  try {
+    regrouping.edit = run_to_completion(problem.graph, problem.sizes, problem.machine).groups;
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+  for (const plan::GroupPlan& group : regrouping.edit) {
+    const auto quote = Quoter(problem, stages_of(problem.graph, group)).quote(group.tactic);
+    if (!quote) return std::nullopt;
+    regrouping.seconds_after += quote->seconds;
+    regrouping.bulk += quote->bulk;
+  }
+  regrouping.seconds_before = total_seconds(quotes_of(problem, plan));
+  return regrouping;
+}
+
 }  // namespace
 
 std::vector<Regrouping> Regrouper::propose(const plan::Plan& plan, int sweep) {
@@ -115,6 +136,9 @@ std::vector<Regrouping> Regrouper::propose(const plan::Plan& plan, int sweep) {
     groups.push_back(stages_of(problem_.graph, group));
 
   std::vector<Regrouping> regroupings;
+  if (plan.parts.empty() && !std::exchange(proposed_completion_, true)) {
+    if (auto whole = running_to_completion(problem_, plan)) regroupings.push_back(*whole);
+  }
   for (const auto& alike : gather_alike(problem_, recuts_of(problem_.graph, groups))) {
     const Recut& first = alike.front();
     if (!proposed_.emplace(sweep, first.made).second) continue;

@@ -23,12 +23,14 @@ class Regrouper {
   explicit Regrouper(const Problem& problem) : problem_(problem) {}
 
   /// Joins two groups, splits one, or moves a stage over a border, wherever a family allows the
-  /// same change. A later sweep gives the new groups other tactics. None is proposed twice.
+  /// same change; or runs to completion. A later sweep gives the new groups other tactics. None is
+  /// proposed twice.
   std::vector<Regrouping> propose(const plan::Plan& plan, int sweep);
 
  private:
   Problem problem_;
   std::set<std::pair<int, std::vector<Stages>>> proposed_;
+  bool proposed_completion_ = false;
 };
 
 }  // namespace headrace::tuning

@@ -1,32 +1,48 @@
 #include "tune/search.hpp"
 
 #include "tune/descent.hpp"
+#include "tune/part_search.hpp"
 
 namespace headrace::tuning {
 namespace {
 
 /// The share of the time that has gone at the end of each sweep.
-constexpr std::array kSweepEnds{0.5, 0.8, 1.0};
+constexpr std::array kSweepEnds{0.35, 0.6, 1.0};
+/// The most that one round of parts takes, where they are no clear losers.
+constexpr double kShareForParts = 0.08;
 
 }  // namespace
 
 Tuning search(const Problem& problem, Trials& trials, Contest& contest,
               const std::optional<plan::Plan>& known, int cores, std::span<const Attempt> opening) {
-  if (known && *known != contest.best()) contest.invite(*known, "the stored plan");
+  Compilers compilers(trials, contest, cores, problem.machine.target == plan::Target::cpu);
+  PartSearch parts(problem, trials, contest, compilers);
+  if (known && *known != contest.best()) {
+    const Entrant untuned = contest.present();
+    const Entrant stored = contest.invite(*known, "the stored plan");
+    if (!known->parts.empty()) {
+      parts.enter(stored);
+      contest.go_on_from(untuned);
+    }
+  }
 
-  const bool share_device = problem.machine.target == plan::Target::cpu;
-  Compilers compilers(trials, contest, cores, share_device);
   Descent descent(problem, trials, contest, compilers, opening);
   const double begin = contest.elapsed();
   const double span = contest.seconds_left();
+  const double for_parts = span * kShareForParts;
+  parts.enter_present_groups();
   for (int sweep = 0; sweep < std::ssize(kSweepEnds) && contest.goes_on(); ++sweep) {
-    if (descent.sweep(sweep, begin + span * kSweepEnds[sweep]) && sweep > 0) break;
+    const bool is_last = sweep + 1 == std::ssize(kSweepEnds);
+    const double end = begin + span * kSweepEnds[sweep];
+    const bool settled =
+        descent.sweep(sweep, end - (is_last && parts.expects_more() ? for_parts : 0));
+    if (!is_last || compilers.shares_device()) parts.enter_present_groups();
+    parts.sweep(contest.elapsed() + for_parts);
+    if (sweep > 0) parts.look_again(begin + span);
+    if (settled && sweep > 0 && !parts.expects_more()) break;
   }
-  if (share_device) compilers.abandon();
-  Tuning result = contest.run_off();
-  compilers.abandon();
-  result.elapsed_seconds = contest.elapsed();
-  return result;
+  compilers.cancel();
+  return contest.run_off();
 }
 
 }  // namespace headrace::tuning

@@ -9,6 +9,7 @@
 #include <fstream>
 #include <thread>
 
+#include "device/cancellation.hpp"
 #include "device/cpu/cpu_backend.hpp"
 #include "device/cpu/host_compiler.hpp"
 #include "device/digest.hpp"
@@ -259,6 +260,19 @@ TEST_F(Cache, ConcurrentRequestsCompileOnceAndFailuresAreNotKept) {
   EXPECT_THROW(compile_one(cpu, cpu_source("?")), CompileError);
   EXPECT_THROW(compile_one(cpu, cpu_source("?")), CompileError);
   EXPECT_EQ(starts(), 3U);
+}
+
+TEST_F(Cache, ACancelledCompileIsNeitherStartedNorKept) {
+  install_counting_compiler();
+  const Device cpu(device::cpu::make_backend());
+  std::stop_source cancellation;
+  cancellation.request_stop();
+  {
+    const device::CancellationScope scope(cancellation.get_token());
+    EXPECT_THROW(compile_one(cpu, seven), device::Cancelled);
+  }
+  EXPECT_EQ(starts(), 0U);
+  EXPECT_NE(compile_one(cpu, seven), nullptr);
 }
 
 }  // namespace

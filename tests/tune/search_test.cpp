@@ -3,8 +3,10 @@
 
 #include <atomic>
 #include <cmath>
+#include <numeric>
 #include <thread>
 
+#include "device/cancellation.hpp"
 #include "execute/executor.hpp"
 #include "plan/default_plan.hpp"
 #include "support/devices.hpp"
@@ -69,6 +71,13 @@ class Search : public testing::Test {
     trials.seconds = [this](const plan::Plan& plan) { return plan == untuned ? 2e-3 : 1e-3; };
   }
 
+  /// So that the sweeps kernel by kernel are soon over.
+  void refuse_other_groups() {
+    trials.on_compile = [this](const plan::Plan& plan) {
+      if (without_parts(plan) != untuned) throw Error("illegal plan");
+    };
+  }
+
   MadeUpTrials trials;
   plan::Plan untuned;
   std::atomic<bool> stop = false;
@@ -116,6 +125,103 @@ TEST_F(Search, SplitsAndJoinsGroups) {
   EXPECT_EQ(untuned.groups.size(), 3);
   favour(5e-4);
   EXPECT_EQ(internals(search(200).plan).groups.size(), 1);
+}
+
+Pipeline two_stage_loop() {
+  Pipeline p;
+  const auto power = p.input<float, 2>("power");
+  p.output("result", p.iterate(100, p.input<float, 2>("temp"),
+                               [&](auto t) { return diffuse(p, diffuse(p, t, power), power); }));
+  return p;
+}
+
+std::int64_t unit_tasks(const plan::GroupPlan& group) {
+  const auto& grain = group.membership.grain;
+  return std::reduce(grain.begin(), grain.end(), std::int64_t{1}, std::multiplies{});
+}
+
+TEST_F(Search, FindsTheModelSchedulerGrainsAndShares) {
+  use(two_stage_loop(), emulated_gpu());
+  const plan::Tactic direct{.tile = {4, 64}};
+  untuned.groups = {{{"Diffuse"}, direct}, {{"Diffuse#2"}, direct}};
+  trials.seconds = [&](const plan::Plan& plan) {
+    if (without_parts(plan) != untuned) return 9e-3;
+    if (plan.parts.empty()) return 4e-3;
+    const auto& [first, second] = std::pair(plan.groups[0], plan.groups[1]);
+    const double shares = (first.membership.share + 1.0) / (second.membership.share + 1.0);
+    return 3e-3 +
+           1e-4 * (doublings_off(unit_tasks(first), 32) + doublings_off(unit_tasks(second), 2) +
+                   std::abs(std::log2(shares / 3)) + (plan.parts[0].model != plan::Model::fine) +
+                   (plan.parts[0].scheduler != plan::Scheduler::event) +
+                   doublings_off(plan.parts[0].batch, 4));
+  };
+  trials.verdict = [&](const plan::Plan& plan, auto) {
+    stop = stop || trials.seconds(plan) < 3.03e-3;
+    return Verdict{};
+  };
+  refuse_other_groups();
+  const plan::Plan found = internals(search(5000).plan);
+  ASSERT_EQ(found.parts.size(), 1);
+  EXPECT_EQ(found.parts[0], (plan::Part{plan::Model::fine, plan::Scheduler::event, 4, 4}));
+  EXPECT_EQ(std::pair(unit_tasks(found.groups[0]), unit_tasks(found.groups[1])),
+            std::pair(32L, 2L));
+  EXPECT_NEAR(1.0 * found.groups[0].membership.share / found.groups[1].membership.share, 3, 0.7);
+}
+
+TEST_F(Search, LooksAtTacticsAgainUnderAPartThatAtFirstLoses) {
+  use(heat_pipeline(), emulated_gpu(), {{"steps", 400}});
+  const plan::Tactic usual = untuned.groups[0].tactic;
+  trials.seconds = [&](const plan::Plan& plan) {
+    const bool is_usual = plan.groups[0].tactic == usual;
+    if (plan.parts.empty()) return is_usual ? 2e-3 : 3e-3;
+    return is_usual ? 2.1e-3 : 1e-3;
+  };
+  trials.on_compile = [&](const plan::Plan& plan) {
+    if (plan.parts.empty() && plan != untuned) throw Error("illegal plan");
+  };
+  trials.verdict = [&](auto&&...) { return stop = true, Verdict{}; };
+  EXPECT_EQ(search(5000).tuned_seconds, 1e-3);
+}
+
+TEST_F(Search, SpendsLittleOnPartsThatLoseClearlyOrAreRefused) {
+  use(heat_pipeline(), emulated_gpu(), {{"steps", 400}});
+  int parts_timed = 0;
+  trials.seconds = [&](const plan::Plan& plan) {
+    parts_timed += plan.parts.empty() ? 0 : 1;
+    return plan.parts.empty() ? 2e-3 : 1;
+  };
+  refuse_other_groups();
+  EXPECT_EQ(internals(search(5000).plan), untuned);
+  EXPECT_GT(parts_timed, 0);
+  EXPECT_LE(parts_timed, 16);
+
+  trials.on_compile = [&](const plan::Plan& plan) {
+    if (plan != untuned) throw Error("illegal plan: part 1 cannot be resident");
+  };
+  EXPECT_EQ(search(5000).faults, std::vector<std::string>{});
+}
+
+TEST_F(Search, TriesPartsOnACpuAndKeepsAStoredOne) {
+  use(heat_pipeline(), Device::cpu(), {{"steps", 400}});
+  trials.seconds = [&](const plan::Plan& plan) { return plan.parts.empty() ? 2e-3 : 1e-3; };
+  refuse_other_groups();
+  const plan::Plan found = internals(search(5000).plan);
+  EXPECT_EQ(found.parts, std::vector<plan::Part>(1));
+  EXPECT_EQ(internals(search(3, found).plan), found);
+}
+
+TEST_F(Search, CancelsTheCompilesThatOutlastIt) {
+  std::atomic<int> cancelled = 0;
+  trials.on_compile = [&](const plan::Plan&) {
+    const std::stop_token token = device::CancellationScope::current();
+    if (!token.stop_possible()) return;
+    stop = true;
+    while (!token.stop_requested()) std::this_thread::yield();
+    ++cancelled;
+    throw device::Cancelled();
+  };
+  EXPECT_EQ(search(1000).faults, std::vector<std::string>{});
+  EXPECT_GT(cancelled, 0);
 }
 
 TEST_F(Search, KeepsTheDefaultWhereOthersOnlyHaveLuck) {

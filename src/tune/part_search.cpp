@@ -1,0 +1,186 @@
+#include "tune/part_search.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "device/parallel.hpp"
+#include "tune/descent.hpp"
+
+namespace headrace::tuning {
+namespace {
+
+// Ratios of time beyond which a plan is dropped: to the same groups kernel by kernel, before and
+// after every model is tried; to the best part; and to the best plan, for a second look.
+constexpr double kHopelessAtFirst = 2.5;
+constexpr double kHopeless = 1.5;
+constexpr double kBehindOtherParts = 1.2;
+constexpr double kTooFarForSecondLook = 1.15;
+
+constexpr std::array kScreenedDoublings{4, 2, 1, 0};
+constexpr int kMostSweeps = 3;
+/// Of a second look's time; the rest is for the grains of the groups that it finds.
+constexpr double kShareForGroups = 0.92;
+
+}  // namespace
+
+PartSearch::PartSearch(const Problem& problem, Trials& trials, Contest& contest,
+                       Compilers& compilers)
+    : problem_(problem), trials_(trials), contest_(contest), compilers_(compilers) {}
+
+void PartSearch::enter_present_groups() {
+  const auto [groups, seconds] = contest_.present();
+  if (compilers_.shares_device()) compiled_.clear();  // a newer plan costs no more to try
+  for (const Coverage coverage : hopeful_) {
+    const Seed seed{in_parts(problem_, groups, seconds, coverage), coverage, seconds};
+    if (seed.plan.parts.empty() || std::ranges::count(entered_, seed.plan) > 0) continue;
+    const double bulk = bulk_of_parts(problem_, seed.plan);
+    if (!compilers_.has_time_for(bulk)) continue;
+    if (bulk == 0) {
+      compiled_.push_back(seed);
+      continue;
+    }
+    entered_.push_back(seed.plan);
+    const auto then = [this, seed, token = under_way_] { compiled_.push_back(seed); };
+    compilers_.start({seed.plan, bulk, then});
+  }
+}
+
+std::optional<Entrant> PartSearch::fastest(const Plans& plans) {
+  if (!contest_.goes_on()) return std::nullopt;
+  // Laying out a part's tasks takes longer than running them. The timing reports any error.
+  device::parallel_ranges(std::ssize(plans), [&](std::int64_t begin, std::int64_t end) {
+    for (const plan::Plan& plan : std::span(plans).subspan(begin, end - begin)) {
+      try {
+        trials_.compile(plan);
+      } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch)
+      }
+    }
+  });
+  std::optional<Entrant> best;
+  for (const plan::Plan& plan : plans) {
+    if (!contest_.goes_on()) break;
+    const double seconds = contest_.time(plan, describe_parts(plan));
+    if (std::isfinite(seconds) && (!best || seconds < best->seconds)) best = {plan, seconds};
+  }
+  return best;
+}
+
+std::vector<Entrant> PartSearch::screen(const Seed& seed) {
+  Plans by_grain;
+  for (const int doublings : kScreenedDoublings) {
+    plan::Plan plan = with_doubled_grains(problem_, seed.plan, doublings);
+    if (std::ranges::count(by_grain, plan) == 0) by_grain.push_back(std::move(plan));
+  }
+  std::vector<Entrant> runners;
+  for (const plan::Scheduler scheduler : schedulers_for(problem_)) {
+    Plans plans;
+    for (const plan::Plan& plan : by_grain)
+      plans.push_back(with_setting(plan, &plan::Part::scheduler, scheduler));
+    const std::optional<Entrant> megakernel = fastest(plans);
+    if (!megakernel || megakernel->seconds > kHopelessAtFirst * seed.seconds_apart) continue;
+
+    plans.clear();
+    for (const plan::Model model : models_for(problem_, seed.plan))
+      plans.push_back(with_setting(megakernel->plan, &plan::Part::model, model));
+    const Entrant runner = fastest(plans).value_or(*megakernel);
+    if (runner.seconds < kHopeless * seed.seconds_apart) runners.push_back(runner);
+  }
+  if (runners.empty()) std::erase(hopeful_, seed.coverage);
+  return runners;
+}
+
+bool PartSearch::challenge(Entrant& entrant) {
+  Contest::Outcome outcome = contest_.challenge(entrant.plan, entrant.seconds);
+  if (outcome == Contest::Outcome::needs_exact) {
+    const bool settled = compilers_.has_time_for(bulk_of_parts(problem_, entrant.plan) + 2) &&
+                         contest_.compile_exact(entrant.plan);
+    if (settled) outcome = contest_.challenge(entrant.plan, entrant.seconds);
+  }
+  return outcome == Contest::Outcome::won;
+}
+
+void PartSearch::keep_if_best(const Entrant& entrant) {
+  if (!best_ || entrant.seconds < best_->seconds) best_ = entrant;
+}
+
+bool PartSearch::turn_knobs(double end) {
+  bool moved = false;
+  for (const Knob& knob : knobs_of(problem_, contest_.best())) {
+    if (contest_.elapsed() > end) break;
+    std::optional<Entrant> other = fastest(turned(problem_, contest_.best(), knob));
+    if (other && challenge(*other)) moved = true;
+  }
+  return moved;
+}
+
+// The runners take their sweeps in turn, so that none spends the time of a better one.
+void PartSearch::descend(std::vector<Entrant> runners, double end) {
+  for (int sweep = 0; sweep < kMostSweeps; ++sweep) {
+    std::ranges::sort(runners, {}, &Entrant::seconds);
+    for (const Entrant& runner : std::exchange(runners, {})) {
+      if (runner.seconds > kHopeless * contest_.champion().seconds ||
+          runner.seconds > kBehindOtherParts * best_.value_or(runner).seconds)
+        break;
+      contest_.go_on_from(runner);
+      if (turn_knobs(end)) runners.push_back(contest_.present());
+      keep_if_best(contest_.present());
+    }
+  }
+}
+
+void PartSearch::sweep(double end) {
+  if (compiled_.empty()) return;
+  compilers_.free_device();
+  const Entrant before = contest_.present();
+  contest_.go_on_from(contest_.champion());
+  std::vector<Entrant> runners;
+  for (const Seed& seed : std::exchange(compiled_, {}))
+    std::ranges::move(screen(seed), std::back_inserter(runners));
+  std::ranges::sort(runners, {}, &Entrant::seconds);
+  for (Entrant& runner : runners) challenge(runner);
+  descend(std::move(runners), end);
+  contest_.go_on_from(before);
+}
+
+// A bound on the blocks is part of the kernel, as it sets how many registers a thread may have.
+void PartSearch::try_block_counts(Compilers& compilers) {
+  if (compilers.shares_device()) return;
+  const double bulk = bulk_of_parts(problem_, contest_.best());
+  for (const int blocks : {1, 2}) {
+    const plan::Plan plan = with_setting(contest_.best(), &plan::Part::blocks, blocks);
+    const auto then = [this, plan] {
+      // Only while the groups are the same, or the descent would lose track of them.
+      if (plan.groups != contest_.best().groups) return;
+      Entrant entrant{plan, contest_.time(plan, describe_parts(plan))};
+      challenge(entrant);
+    };
+    if (compilers.has_time_for(bulk)) compilers.start({plan, bulk, then});
+  }
+}
+
+void PartSearch::look_again(double end) {
+  if (own_compilers_ || !best_ || !contest_.goes_on() ||
+      best_->seconds > kTooFarForSecondLook * contest_.champion().seconds)
+    return;
+  compilers_.free_device();
+  const Entrant before = contest_.present();
+  contest_.go_on_from(*best_);
+  own_compilers_ = compilers_.another();
+  try_block_counts(*own_compilers_);
+  Descent descent(problem_, trials_, contest_, *own_compilers_, {});
+  const double groups_end = std::lerp(contest_.elapsed(), end, kShareForGroups);
+  for (int sweep = 0; sweep < kMostSweeps; ++sweep) {
+    if (descent.sweep(sweep, groups_end)) break;
+  }
+  own_compilers_->cancel();
+
+  keep_if_best(contest_.present());
+  Plans plans;
+  for (const plan::Scheduler scheduler : schedulers_for(problem_))
+    plans.push_back(with_setting(contest_.best(), &plan::Part::scheduler, scheduler));
+  if (std::optional<Entrant> other = fastest(plans)) challenge(*other);
+  descend({contest_.present()}, end);
+  contest_.go_on_from(before);
+}
+
+}  // namespace headrace::tuning
