@@ -26,6 +26,7 @@ if(HEADRACE_APPS)
   add_subdirectory(apps)
   add_subdirectory(cli)
 endif()
+add_subdirectory(bench)
 add_subdirectory(examples)
 
 # What tests/pack gathers.
