@@ -4,16 +4,23 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <ranges>
 
 #include "execute/executor.hpp"
 #include "our_plans.hpp"
-#include "tune/quotes.hpp"
+#include "tune/dispatches.hpp"
+#include "tune/regroup.hpp"
 
 namespace bench {
 namespace {
 
 namespace plan = hr::plan;
 namespace tuning = hr::tuning;
+
+constexpr double kMostRegroupedBulk = 8;
+/// Over all the plans that are tried as parts, each of which takes a compile of all its groups.
+constexpr std::size_t kGroupsOfLeaders = 16;
+constexpr int kMostDoublings = 4;
 
 /// Another tactic for one group of a base.
 struct Change {
@@ -56,14 +63,66 @@ class Batches {
     if (is_new) waiting_.emplace_back(std::make_shared<plan::Plan>(seen_.emplace_back(plan)));
     return is_new;
   }
-  std::vector<double> time() { return time_all_(std::exchange(waiting_, {})); }
+  std::vector<double> time() {
+    const std::vector<hr::Plan> plans = std::exchange(waiting_, {});
+    std::vector<double> times = time_all_(plans);
+    for (std::size_t i = 0; i < plans.size(); ++i) by_time_.emplace(times[i], internals(plans[i]));
+    return times;
+  }
   std::size_t size() const { return seen_.size(); }
+  const std::multimap<double, plan::Plan>& by_time() const { return by_time_; }
 
  private:
   const TimeAll& time_all_;
-  std::vector<plan::Plan> seen_;
+  tuning::Plans seen_;
   std::vector<hr::Plan> waiting_;
+  std::multimap<double, plan::Plan> by_time_;
 };
+
+void try_tactics(const tuning::Problem& problem, tuning::Plans bases, std::size_t count,
+                 Batches& batches) {
+  std::vector<Change> tried;
+  for (const Change& change : list_changes(problem, bases)) {
+    if (tried.size() < count && batches.add(changed(bases[change.base], change)))
+      tried.push_back(change);
+  }
+  const std::vector<double> times = batches.time();
+  std::multimap<double, Change> by_time;
+  for (std::size_t i = 0; i < tried.size(); ++i) by_time.emplace(times[i], tried[i]);
+
+  for (auto second = by_time.begin(); second != by_time.end(); ++second) {
+    for (auto first = by_time.begin(); first != second && batches.size() < count; ++first) {
+      const auto& [a, b] = std::pair(first->second, second->second);
+      if (a.base == b.base) batches.add(changed(changed(bases[a.base], a), b));
+    }
+  }
+  for (auto entry = by_time.rbegin(); entry != by_time.rend(); ++entry) {
+    const Change& change = entry->second;
+    if (std::isfinite(entry->first)) bases[change.base] = changed(bases[change.base], change);
+  }
+  for (const plan::Plan& combined : bases) batches.add(combined);
+  batches.time();
+}
+
+void add_regroupings(const tuning::Problem& problem, const plan::Plan& base, Batches& batches) {
+  for (const tuning::Regrouping& regrouping : tuning::Regrouper(problem).propose(base, 0)) {
+    if (regrouping.bulk <= kMostRegroupedBulk)
+      batches.add(tuning::edited(base, regrouping.edit).value());
+  }
+}
+
+void add_dispatches(const tuning::Problem& problem, const plan::Plan& in_parts, Batches& batches) {
+  if (in_parts.parts.empty()) return;
+  for (int doublings = 0; doublings <= kMostDoublings; ++doublings) {
+    const plan::Plan grained = with_doubled_grains(problem, in_parts, doublings);
+    for (const plan::Model model : models_for(problem, grained)) {
+      for (const plan::Scheduler scheduler : schedulers_for(problem)) {
+        batches.add(tuning::with_setting(tuning::with_setting(grained, &plan::Part::model, model),
+                                         &plan::Part::scheduler, scheduler));
+      }
+    }
+  }
+}
 
 }  // namespace
 
@@ -74,32 +133,21 @@ void search_exhaustively(const Workload& workload, const hr::Device& device,
   const hr::graph::Graph& graph = internals(program).graph();
   hr::execute::Call call(graph);
   call.bind_shapes(input_shapes(workload), timed_arguments(workload));
-  std::vector<plan::Plan> plain;
-  plain.reserve(bases.size());
-  for (const hr::Plan& base : bases) plain.push_back(internals(base));
+  const tuning::Problem problem{graph, call.sizes, internals(device)->machine()};
+  tuning::Plans apart;
+  apart.reserve(bases.size());
+  for (const hr::Plan& base : bases) apart.push_back(without_parts(internals(base)));
 
   Batches batches(time_all);
-  std::vector<Change> tried;
-  for (const Change& change :
-       list_changes({graph, call.sizes, internals(device)->machine()}, plain)) {
-    if (tried.size() < count && batches.add(changed(plain[change.base], change)))
-      tried.push_back(change);
-  }
-  const std::vector<double> times = batches.time();
-  std::multimap<double, Change> by_time;
-  for (std::size_t i = 0; i < tried.size(); ++i) by_time.emplace(times[i], tried[i]);
+  try_tactics(problem, apart, count, batches);
 
-  for (auto second = by_time.begin(); second != by_time.end(); ++second) {
-    for (auto first = by_time.begin(); first != second && batches.size() < count; ++first) {
-      const auto& [a, b] = std::pair(first->second, second->second);
-      if (a.base == b.base) batches.add(changed(changed(plain[a.base], a), b));
-    }
+  add_regroupings(problem, batches.by_time().begin()->second, batches);
+  const std::size_t leaders = std::max<std::size_t>(kGroupsOfLeaders / apart[0].groups.size(), 1);
+  for (const auto& [ms, leader] : batches.by_time() | std::views::take(leaders)) {
+    for (const auto coverage : {tuning::Coverage::all, tuning::Coverage::brief_launches})
+      add_dispatches(problem, in_parts(problem, leader, ms / 1e3, coverage), batches);
   }
-  for (auto entry = by_time.rbegin(); entry != by_time.rend(); ++entry) {
-    const Change& change = entry->second;
-    if (std::isfinite(entry->first)) plain[change.base] = changed(plain[change.base], change);
-  }
-  for (const plan::Plan& combined : plain) batches.add(combined);
+  for (const hr::Plan& base : bases) add_dispatches(problem, internals(base), batches);
   batches.time();
 }
 

@@ -18,7 +18,10 @@ constexpr std::size_t kExhaustivePlans = 512;
 constexpr std::size_t kLeastExhaustivePlans = 500;
 constexpr std::size_t kFinalists = 6;
 constexpr int kFinalRounds = 3;
-constexpr Repeats kScreening{.runs = 9, .total_ms = 0};
+constexpr Repeats kOnce{.runs = 1, .total_ms = 0};
+constexpr Repeats kScreening{.runs = 7, .total_ms = 0};
+/// One warm run settles a plan that takes this many times as long as the best.
+constexpr double kFarBehind = 1.5;
 /// For a row that no earlier one has measured: ten of them must fit in five minutes.
 constexpr double kMostSecondsForOneOfAll = 15;
 
@@ -61,11 +64,16 @@ Outcome tuned_against_exhaustive(const Row& row, const Settings& settings) {
     compiled.reserve(plans.size());
     for (const hr::Plan& plan : plans) compiled.push_back({{"", Role::tried_plan, {}, {}, plan}});
     if (!plans.empty()) compile_side_by_side(compiled, workload, device);
+    if (settings.tune_log) fmt::print(stderr, "{}: {} plans compiled\n", row.name, plans.size());
     std::vector<double> times(plans.size(), std::numeric_limits<double>::infinity());
     for (std::size_t i = 0; i < plans.size(); ++i) {
       const auto program = std::exchange(compiled[i].program, std::nullopt);
       if (!program) continue;
-      times[i] = median_ms(headrace_contender(*program, workload)(steps), kScreening);
+      const auto work = headrace_contender(*program, workload)(steps);
+      work();
+      times[i] = median_ms(work, kOnce);
+      if (screened.empty() || times[i] < kFarBehind * screened.begin()->first)
+        times[i] = median_ms(work, kScreening);
       screened.emplace(times[i], plans[i]);
     }
     return times;
