@@ -2,9 +2,11 @@
 #include "plan_space.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <map>
 #include <ranges>
+#include <set>
 
 #include "execute/executor.hpp"
 #include "our_plans.hpp"
@@ -53,6 +55,16 @@ plan::Plan changed(plan::Plan plan, const Change& change) {
   return plan;
 }
 
+/// Equal for plans that have the same kernels.
+std::string kernels_of(plan::Plan plan) {
+  for (plan::Part& part : plan.parts) part = {.blocks = part.blocks};
+  for (plan::GroupPlan& group : plan.groups) {
+    group.tactic = tuning::without_depth(group.tactic);
+    group.membership = {.part = group.membership.part};
+  }
+  return to_json(plan);
+}
+
 /// Times no plan twice.
 class Batches {
  public:
@@ -65,8 +77,23 @@ class Batches {
   }
   std::vector<double> time() {
     const std::vector<hr::Plan> plans = std::exchange(waiting_, {});
-    std::vector<double> times = time_all_(plans);
-    for (std::size_t i = 0; i < plans.size(); ++i) by_time_.emplace(times[i], internals(plans[i]));
+    // Plans with the same kernels, compiled side by side, would only wait for each other.
+    std::array<std::vector<std::size_t>, 2> firsts_then_repeats;
+    std::set<std::string> kernels;
+    for (std::size_t i = 0; i < plans.size(); ++i)
+      firsts_then_repeats[kernels.insert(kernels_of(internals(plans[i]))).second ? 0 : 1].push_back(
+          i);
+    std::vector<double> times(plans.size());
+    for (const std::vector<std::size_t>& places : firsts_then_repeats) {
+      std::vector<hr::Plan> some;
+      some.reserve(places.size());
+      for (const std::size_t place : places) some.push_back(plans[place]);
+      const std::vector<double> own = time_all_(some);
+      for (std::size_t i = 0; i < places.size(); ++i) {
+        times[places[i]] = own[i];
+        by_time_.emplace(own[i], internals(some[i]));
+      }
+    }
     return times;
   }
   std::size_t size() const { return seen_.size(); }
