@@ -18,25 +18,20 @@ static_assert(plan::kHistogramScratchBytes ==
               (kernels::kSharedBins + kernels::kWarpSize) * sizeof(unsigned));
 
 std::int64_t collective_blocks(const graph::Graph& graph, const plan::Fused& fused,
-                               std::span<const kernels::Buffer> buffers,
-                               const kernels::Header& header, const plan::Machine& machine) {
+const kernels::Header& header, const plan::Machine& machine) {
   using graph::Op;
-  const plan::Collector& collector = fused.group.collector;
-  const graph::Stage& stage = graph.stages[collector.stage];
-  const kernels::Buffer& result = buffers[collector.result];
+  const graph::Stage& stage = graph.stages[fused.group.collector.stage];
   const int warps = fused.layout.threads / plan::kWarpSize;
   std::int64_t units = frames_of(header.box);
   int units_per_block = 1;
   if (stage.op == Op::fold || stage.op == Op::scan) {
-    units *= volume(segment_counts(header, result, stage.axis, stage.op == Op::scan));
+    units *= volume(segment_counts(header, stage.axis));
     const bool by_warp = stage.axis == graph::kX &&
                          std::min(header.depth, header.extent[graph::kX]) > kernels::kShortSegment;
     units_per_block = by_warp ? warps : fused.layout.threads;
-  } else if (stage.op == Op::histogram) {
-    units *= result.extent[graph::kY];
   } else {
-    units *= (collector.aux != graph::kNone ? buffers[collector.aux] : result).extent[graph::kX];
-    if (stage.op != Op::record) units_per_block = warps;
+    units *= header.shares;
+    if (stage.op != Op::histogram && stage.op != Op::record) units_per_block = warps;
   }
   if (machine.target == plan::Target::gpu)
     return std::min(graph::ceil_div(units, units_per_block), kMostBlocks);
@@ -114,6 +109,23 @@ void ArgumentLayout::append(std::vector<std::byte>& bytes, const kernels::Header
   }
 }
 
+std::int64_t count_shares(const graph::Graph& graph, graph::StageId id, const graph::Sizes& sizes) {
+  const graph::Stage& stage = graph.stages[id];
+  const graph::Extents& result = sizes.extents[stage.result];
+  switch (stage.op) {
+    case graph::Op::fold:
+      return graph.result_of(id).rank < graph.domain_of(id).rank ? 1 : result[stage.axis];
+    case graph::Op::scan:
+      return graph::ceil_div(result[stage.axis], sizes.lengths[id]);
+    case graph::Op::histogram:
+      return result[graph::kY];
+    case graph::Op::count_emitted:
+      return result[graph::kX];
+    default:
+      return sizes.extents[stage.aux][graph::kX];
+  }
+}
+
 kernels::Header make_header(const graph::Graph& graph, const plan::Fused& fused,
                             std::span<const kernels::Buffer> buffers, const graph::Box& box,
                             graph::Interval frames, const graph::Sizes& sizes, std::int64_t step) {
@@ -123,6 +135,8 @@ kernels::Header make_header(const graph::Graph& graph, const plan::Fused& fused,
                                  ? fused.tactic.depth
                                  : sizes.lengths[group.collector.stage];
   kernels::Header header{{frames.begin, frames.end, {}, {}}, {}, step, depth, 1, 1};
+  if (group.collector.stage != graph::kNone)
+    header.shares = count_shares(graph, group.collector.stage, sizes);
   for (int port = 0; port < std::ssize(buffers); ++port) {
     const auto element =
         static_cast<std::int64_t>(graph.fields[group.ports[port].field].type->size);
@@ -154,10 +168,9 @@ kernels::Cut unit_cut(const plan::Fused& fused, int axis, graph::Interval part,
 }
 
 std::int64_t count_blocks(const graph::Graph& graph, const plan::Fused& fused,
-                          std::span<const kernels::Buffer> buffers, const kernels::Header& header,
-                          const plan::Machine& machine) {
+                          const kernels::Header& header, const plan::Machine& machine) {
   if (fused.group.collector.stage != graph::kNone)
-    return collective_blocks(graph, fused, buffers, header, machine);
+    return collective_blocks(graph, fused, header, machine);
   const kernels::Box& box = header.box;
   std::int64_t tasks = box.end_frame - box.first_frame;
   for (int axis = 0; axis < graph::kAxes; ++axis) {

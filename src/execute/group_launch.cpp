@@ -12,7 +12,9 @@ void restore_axis(kernels::Buffer& buffer, int axis) {
   for (int outer = 0; outer < axis; ++outer) {
     buffer.stride[outer] = buffer.stride[outer + 1];
     buffer.extent[outer] = buffer.extent[outer + 1];
+    buffer.origin[outer] = buffer.origin[outer + 1];
   }
+  buffer.origin[axis] = 0;
   buffer.extent[axis] = 1;
 }
 
@@ -52,10 +54,14 @@ void GroupLaunch::place(const graph::Graph& graph, const plan::Fused& fused,
   }
   header_ = codegen::make_header(graph, fused, buffers_, portion.box, portion.frames, sizes,
                                  portion.step);
+  if (portion.shares) {
+    header_.first_share = portion.shares->begin;
+    header_.shares = portion.shares->size();
+  }
 }
 
 std::int64_t GroupLaunch::blocks(const plan::Machine& machine) const {
-  return std::max<std::int64_t>(codegen::count_blocks(*graph_, *fused_, buffers_, header_, machine),
+  return std::max<std::int64_t>(codegen::count_blocks(*graph_, *fused_, header_, machine),
                                 1);
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -22,6 +23,8 @@ struct Portion {
   graph::Box box;
   graph::Interval frames;
   std::int64_t step = 0;
+  /// Of a collective, where it takes only some. A fold or a scan takes the lines of the box.
+  std::optional<graph::Interval> shares{};
 };
 
 /// `origin` is the index, in a field of `extents`, of the array's first element.

@@ -83,10 +83,7 @@ Box port_region(const graph::Graph& graph, const Group& group, int port, const B
   for (int axis = 0; axis < kAxes; ++axis) {
     Interval& held = region[axis];
     const std::int64_t extent = sizes.extents[group.ports[port].field][axis];
-    // Kernels take a window that lies inside the source as it is, and any other modulo the extent.
-    if (held.size() >= extent ||
-        (!held.empty() && (held.begin < 0 || held.end > extent) && !group.periodic[axis]))
-      held = {0, extent};
+    if (held.size() >= extent) held = {0, extent};
   }
   return region;
 }

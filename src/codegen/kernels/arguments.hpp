@@ -51,6 +51,9 @@ struct alignas(16) Header {
   Index aligned;
   /// On a GPU: a record for each block, or null.
   TraceRecord* trace = nullptr;
+  /// What a collective takes: segments along a fold's or a scan's axis, or shares of the domain.
+  Index first_share = 0;
+  Index shares = 0;
 };
 
 template <int Buffers, int ValueBytes>

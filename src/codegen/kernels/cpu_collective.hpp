@@ -1,4 +1,4 @@
-// Folds, scans, histograms and emits on a CPU. Each takes the whole domain of the box's frames.
+// Folds, scans, histograms and emits on a CPU. Each takes the header's shares of the box's frames.
 #pragma once
 
 #include "codegen/kernels/collect.hpp"
@@ -15,16 +15,16 @@ struct CpuLines {
                                    char* /*scratch*/) {
     const Arguments arguments = shared;  // no store can alias a local copy
     const Interior interior = interior_of<Group>(arguments);
-    Coordinates counts =
-        segment_counts(arguments.header, arguments.buffers[Collector::kResult], kAxis, Scans);
+    Coordinates counts = segment_counts(arguments.header, kAxis);
     if (kAxis != kX) counts[kX] = divide_up<Index>(counts[kX], kColumns);
     const Range range = share_of(volume(counts) * frames_of(box), worker.index, worker.count);
     for (Index number = range.begin; number < range.end; ++number) {
-      Own segment{arguments, point_numbered<Group::kRank>(number, counts, box.first_frame)};
+      Point place = point_numbered<Group::kRank>(number, counts, box.first_frame);
+      if (kAxis != kX) place.at[kX] *= kColumns;
+      const Own segment{arguments, segment_at<Group::kRank, kAxis>(place, arguments.header)};
       if constexpr (kAxis == kX) {
         along_row(segment, interior);
       } else {
-        segment.place.at[kX] *= kColumns;
         down_columns(segment, interior);
       }
     }
@@ -50,7 +50,7 @@ struct CpuLines {
 
   static void down_columns(const Own& first, const Interior& interior) {
     const Index begin = first.place.at[kX];
-    const Index end = lesser(begin + kColumns, first.arguments.header.extent[kX]);
+    const Index end = lesser(begin + kColumns, first.arguments.header.box.end[kX]);
     const auto column = [&](Index x) {
       Own segment = first;
       segment.place.at[kX] = x;
@@ -78,13 +78,13 @@ template <class Group, class Visit>
   const typename Group::Arguments arguments = shared;
   const Coordinates& extent = arguments.header.extent;
   const Interior interior = interior_of<Group>(arguments);
-  const Range own = share_of(frames_of(box) * shares, worker.index, worker.count);
+  const Range own = share_of(frames_of(box) * arguments.header.shares, worker.index, worker.count);
   for (Index number = own.begin; number < own.end; ++number) {
-    const Index frame = box.first_frame + number / shares;
-    const Range range = share_of(volume(extent), number % shares, shares);
-    visit(frame, number % shares, [&](const auto& on_value, const auto& sink) {
+    const Point share = share_numbered(number, arguments.header, box.first_frame);
+    const Range range = share_of(volume(extent), share.at[kX], shares);
+    visit(share.frame, share.at[kX], [&](const auto& on_value, const auto& sink) {
       for (Index index = range.begin; index < range.end;) {
-        const Point point = point_in_frame<Group::kRank>(index, extent, frame);
+        const Point point = point_in_frame<Group::kRank>(index, extent, share.frame);
         const Index count = lesser(range.end - index, extent[kX] - point.at[kX]);
         compute_row<Group, false>(
             arguments, interior, point, point.at[kX] + count,

@@ -1,4 +1,4 @@
-// Folds, scans, histograms and emits on a GPU. Each takes the whole domain of the box's frames.
+// Folds, scans, histograms and emits on a GPU. Each takes the header's shares of the box's frames.
 #pragma once
 
 #include "codegen/kernels/collect.hpp"
@@ -13,11 +13,11 @@ struct GpuLines {
 
   template <class Memory, int Threads>
   static void run(const Arguments& arguments, const Box& box, Worker worker, char* /*scratch*/) {
-    const Coordinates counts =
-        segment_counts(arguments.header, arguments.buffers[Collector::kResult], kAxis, Scans);
+    const Coordinates counts = segment_counts(arguments.header, kAxis);
     const Index total = volume(counts) * frames_of(box);
     const auto segment = [&](Index number) {
-      return Own<Memory>{arguments, point_numbered<Group::kRank>(number, counts, box.first_frame)};
+      const Point place = point_numbered<Group::kRank>(number, counts, box.first_frame);
+      return Own<Memory>{arguments, segment_at<Group::kRank, kAxis>(place, arguments.header)};
     };
     Memory::await_earlier_launch();
     if constexpr (kAxis == kX) {
@@ -133,10 +133,9 @@ struct GpuHistogram {
     auto* shared = reinterpret_cast<unsigned*>(scratch);
     Memory::await_earlier_launch();
 
-    for (Index number = worker.index; number < frames_of(box) * result.extent[kY];
+    for (Index number = worker.index; number < frames_of(box) * arguments.header.shares;
          number += worker.count) {
-      const Point share =
-          point_numbered<1>(number, {{1, 1, 1, result.extent[kY]}}, box.first_frame);
+      const Point share = share_numbered(number, arguments.header, box.first_frame);
       auto* row = reinterpret_cast<unsigned*>(cell_of(result, share.frame, share.at[kX], 0));
       const auto count_into = [&](unsigned* counts, const auto& add) {
         for (int i = simt::thread_index(); i < bins * copies; i += Threads) counts[i] = 0;
@@ -193,9 +192,9 @@ struct GpuEmit {
     const Buffer& counts = arguments.buffers[Writes ? Collector::kAux : Collector::kResult];
     const Worker warp = warp_of<Threads>(worker);
     Memory::await_earlier_launch();
-    for (Index number = warp.index; number < frames_of(box) * counts.extent[kX];
+    for (Index number = warp.index; number < frames_of(box) * arguments.header.shares;
          number += warp.count) {
-      const Point share = point_numbered<1>(number, counts.extent, box.first_frame);
+      const Point share = share_numbered(number, arguments.header, box.first_frame);
       const Range range =
           share_of(volume(arguments.header.extent), share.at[kX], counts.extent[kX]);
       if constexpr (Writes) {

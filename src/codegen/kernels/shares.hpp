@@ -50,12 +50,29 @@ inline Range share_of(Index total, Index index, Index count) {
 
 inline Index frames_of(const Box& box) { return box.end_frame - box.first_frame; }
 
-/// The segments of a fold or a scan along each axis. `result` has the axes of the domain.
-inline Coordinates segment_counts(const Header& header, const Buffer& result, int axis,
-                                  bool scans) {
-  Coordinates counts = header.extent;
-  counts[axis] = scans ? divide_up(header.extent[axis], header.depth) : result.extent[axis];
+/// The share of a histogram or an emit that has this number in the launch. It lies along x.
+inline Point share_numbered(Index number, const Header& header, Index first_frame) {
+  Point share = point_numbered<1>(number, {{1, 1, 1, header.shares}}, first_frame);
+  share.at[kX] += header.first_share;
+  return share;
+}
+
+/// The segments that a launch of a fold or a scan takes, along each axis.
+inline Coordinates segment_counts(const Header& header, int axis) {
+  const Box& box = header.box;
+  Coordinates counts{{box.end[0] - box.begin[0], box.end[1] - box.begin[1],
+                      box.end[2] - box.begin[2], box.end[3] - box.begin[3]}};
+  counts[axis] = header.shares;
   return counts;
+}
+
+/// Turns a place among `segment_counts` into one among all the segments.
+template <int Rank, int Axis>
+Point segment_at(Point place, const Header& header) {
+  for_axes<Rank>([&](auto axis) {
+    place.at[axis] += axis == Axis ? header.first_share : header.box.begin[axis];
+  });
+  return place;
 }
 
 }  // namespace headrace::kernels
