@@ -107,7 +107,7 @@ std::string export_bundle(const Program& program, const Shapes& inputs,
   }
   // Other strides, no steps, or an output that is an input need further kernels.
   std::vector<codegen::Source> sources;
-  for (int routine = 0; routine < std::ssize(prepared->routines); ++routine) {
+  for (int routine = 0; routine < prepared->routine_count(); ++routine) {
     for (const auto variant : {execute::Variant::general, execute::Variant::aligned})
       sources.push_back(prepared->source(routine, variant));
   }

@@ -18,7 +18,7 @@ static_assert(plan::kHistogramScratchBytes ==
               (kernels::kSharedBins + kernels::kWarpSize) * sizeof(unsigned));
 
 std::int64_t collective_blocks(const graph::Graph& graph, const plan::Fused& fused,
-const kernels::Header& header, const plan::Machine& machine) {
+                               const kernels::Header& header, const plan::Machine& machine) {
   using graph::Op;
   const graph::Stage& stage = graph.stages[fused.group.collector.stage];
   const int warps = fused.layout.threads / plan::kWarpSize;

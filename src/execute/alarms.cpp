@@ -41,4 +41,13 @@ void AlarmedEvent::wait() const {
   throw_if_alarmed(*graph_, {values(), graph_->alarmed.size()});
 }
 
+std::shared_ptr<AlarmedEvent> AlarmedEvents::take(const std::shared_ptr<const graph::Graph>& graph,
+                                                  device::Backend& backend) {
+  if (graph->alarmed.empty()) return nullptr;
+  for (const auto& event : events_) {
+    if (event.use_count() == 1) return event;
+  }
+  return events_.emplace_back(std::make_shared<AlarmedEvent>(graph, backend));
+}
+
 }  // namespace headrace::execute

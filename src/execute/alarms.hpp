@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <memory>
 #include <span>
+#include <vector>
 
 #include "device/backend.hpp"
 #include "graph/graph.hpp"
@@ -33,6 +34,17 @@ class AlarmedEvent final : public device::Event {
   std::shared_ptr<const graph::Graph> graph_;
   std::shared_ptr<void> pinned_;
   std::shared_ptr<device::Event> done_;
+};
+
+/// A workspace's events. One that the caller still holds keeps its values.
+class AlarmedEvents {
+ public:
+  /// One that nobody holds; null if the graph has no alarms.
+  std::shared_ptr<AlarmedEvent> take(const std::shared_ptr<const graph::Graph>& graph,
+                                     device::Backend& backend);
+
+ private:
+  std::vector<std::shared_ptr<AlarmedEvent>> events_;
 };
 
 }  // namespace headrace::execute

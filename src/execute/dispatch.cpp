@@ -27,10 +27,11 @@ void Dispatcher::reserve(const Prepared& prepared, device::Backend& backend, dev
     tracer_.emplace(*timeline, backend);
 }
 
-std::shared_ptr<device::Event> Dispatcher::finish(std::shared_ptr<device::Event> done) {
+std::shared_ptr<device::Event> Dispatcher::finish(std::shared_ptr<device::Event> done,
+                                                  std::optional<std::int64_t> kernels_ended) {
   if (tracer_) {
     queue_->record()->wait();
-    parts_.stalled() ? tracer_->discard() : tracer_->collect(*queue_);
+    parts_.stalled() ? tracer_->discard() : tracer_->collect(*queue_, kernels_ended);
   }
   return parts_.watch(std::move(done));
 }
@@ -155,12 +156,12 @@ bool Dispatcher::flag_is_set(graph::FieldId flag) {
 void Dispatcher::copy(graph::FieldId field, const Array& from, const Array& to) {
   if (to.empty()) return;
   const int routine = prepared_->copy_routine(field);
-  const auto& [graph, fused, layout, sizes] = prepared_->routines[routine];
+  const auto& [graph, fused, layout, sizes] = prepared_->routine(routine);
   const graph::Extents& extents = call_->sizes.extents[field];
   const std::array arrays{from, to};
   launch_.place(*graph, fused, *sizes, {arrays}, {graph::whole_box(extents), frames_});
   barrier();
-  submit_placed(prepared_->routines[routine], kernels[routine], 0, {});
+  submit_placed(prepared_->routine(routine), kernels[routine], 0, {});
 }
 
 void Dispatcher::place_group(int group, std::int64_t step) {
@@ -173,6 +174,13 @@ void Dispatcher::place_group(int group, std::int64_t step) {
 void Dispatcher::launch_group(int group, std::int64_t step, std::span<const int> after) {
   place_group(group, step);
   submit_placed(prepared_->routines[group], kernels[group], step, after);
+}
+
+void Dispatcher::launch_portion(int group, Placement placement, const Portion& portion) {
+  const Routine& routine = prepared_->routines[group];
+  launch_.place(*graph_, routine.fused, call_->sizes, placement, portion);
+  barrier();
+  submit_placed(routine, kernels[group], portion.step, {});
 }
 
 void Dispatcher::submit_placed(const Routine& routine, const device::Kernel* kernel,

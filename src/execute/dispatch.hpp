@@ -30,10 +30,16 @@ class Dispatcher {
   /// `flag` is a pinned byte, if the graph has an `until`.
   void begin(const graph::Graph& graph, const Prepared& prepared, const Call& call,
              const plan::Machine& machine, device::Queue& queue, std::byte* flag);
+  /// What follows takes only the first `count` frames, and the arrays need hold no more.
+  void take_frames(std::int64_t count) { frames_ = {0, count}; }
   void copy(graph::FieldId field, const transfer::Array& from, const transfer::Array& to);
   void run_all();
-  /// The end of a run, from the event that follows all its work.
-  std::shared_ptr<device::Event> finish(std::shared_ptr<device::Event> done);
+  /// Some of one group's work, after all earlier launches.
+  void launch_portion(int group, Placement placement, const Portion& portion);
+  /// The end of a run, from the event that follows all its work. If downloads have followed the
+  /// last kernel, a trace needs the time at which that ended.
+  std::shared_ptr<device::Event> finish(std::shared_ptr<device::Event> done,
+                                        std::optional<std::int64_t> kernels_ended);
 
  private:
   void run_steps(std::span<const Step> steps, std::int64_t step);

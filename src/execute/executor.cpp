@@ -63,7 +63,7 @@ std::shared_ptr<device::Event> Executor::run(Stream stream, const Bindings& inpu
     return workspace.queue().record();
   }
   const auto prepared = prepare(workspace);
-  workspace.reserve(*prepared);
+  workspace.reserve(prepared);
   try {
     const device::HostRange submitting(timeline(), "submit");
     return workspace.submit(*prepared);

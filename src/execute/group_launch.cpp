@@ -61,8 +61,7 @@ void GroupLaunch::place(const graph::Graph& graph, const plan::Fused& fused,
 }
 
 std::int64_t GroupLaunch::blocks(const plan::Machine& machine) const {
-  return std::max<std::int64_t>(codegen::count_blocks(*graph_, *fused_, header_, machine),
-                                1);
+  return std::max<std::int64_t>(codegen::count_blocks(*graph_, *fused_, header_, machine), 1);
 }
 
 void GroupLaunch::append(std::vector<std::byte>& bytes, const codegen::ArgumentLayout& layout,

@@ -15,6 +15,8 @@ Prepared::Prepared(const std::shared_ptr<const graph::Graph>& graph, plan::Plan 
     : plan(std::move(chosen)),
       sizes(run_sizes),
       schedule(make_schedule(*graph, plan, machine)),
+      graph_(graph),
+      machine_(machine),
       exact_(exact) {
   for (graph::LoopId loop = 0; loop < std::ssize(schedule.loops); ++loop) {
     if (schedule.loops[loop].part != graph::kNone) loops_of_parts_.push_back(loop);
@@ -36,9 +38,9 @@ Prepared::Prepared(const std::shared_ptr<const graph::Graph>& graph, plan::Plan 
   order = order_launches(*graph, schedule, sizes, argument_bytes);
   memory = plan_memory(*graph, schedule, order, sizes);
   if (order.has_chains) add_chain(*graph);
-  for (const graph::Port& input : graph->inputs) add_copy(*graph, input.field, machine);
+  for (const graph::Port& input : graph->inputs) add_copy(input.field);
   for (const graph::Loop& loop : graph->loops) {
-    for (const graph::Carry& carry : loop.carries) add_copy(*graph, carry.initial, machine);
+    for (const graph::Carry& carry : loop.carries) add_copy(carry.initial);
   }
   for (int part = 0; part < std::ssize(schedule.parts); ++part)
     parts.push_back(std::make_shared<PreparedPart>(graph, schedule, part, sizes, machine));
@@ -83,17 +85,36 @@ void Prepared::add_chain(const graph::Graph& graph) {
            static_cast<std::size_t>(made.scratch_bytes)};
 }
 
-void Prepared::add_copy(const graph::Graph& graph, graph::FieldId field,
-                        const plan::Machine& machine) {
-  if (!copies_.try_emplace(field, routines.size()).second) return;
+const Prepared& Prepared::kernel_by_kernel() const {
+  if (parts.empty()) return *this;
+  std::call_once(parts_removed_, [this] {
+    kernel_by_kernel_ =
+        std::make_unique<Prepared>(graph_, without_parts(plan), sizes, machine_, exact_);
+  });
+  return *kernel_by_kernel_;
+}
+
+void Prepared::add_copy(graph::FieldId field) {
+  if (copy_numbers_.try_emplace(field, routine_count()).second)
+    copies_.emplace_back().field = field;
+}
+
+const Routine& Prepared::routine(int number) const {
+  if (number < std::ssize(routines)) return routines[number];
+  Copy& copy = copies_[number - routines.size()];
+  std::call_once(copy.planned, [&] { copy.routine = plan_copy(copy.field); });
+  return *copy.routine;
+}
+
+Routine Prepared::plan_copy(graph::FieldId field) const {
   const auto copy = std::make_shared<const graph::Graph>(
-      graph::copy_graph(*graph.fields[field].type, graph.fields[field].rank));
+      graph::copy_graph(*graph_->fields[field].type, graph_->fields[field].rank));
   graph::Sizes copy_sizes(*copy);
   copy_sizes.extents.assign(copy->fields.size(), sizes.extents[field]);
   copy_sizes.frames = sizes.frames;
   const plan::Fused fused =
-      make_schedule(*copy, default_plan(*copy, copy_sizes, machine), machine).groups[0];
-  routines.push_back({copy, fused, {*copy, fused.group}, copy_sizes});
+      make_schedule(*copy, default_plan(*copy, copy_sizes, machine_), machine_).groups[0];
+  return {copy, fused, {*copy, fused.group}, copy_sizes};
 }
 
 codegen::Source Prepared::source(int kernel, Variant variant) const {
@@ -101,8 +122,8 @@ codegen::Source Prepared::source(int kernel, Variant variant) const {
   if (kernel == chain_kernel()) return chain->source;
   if (kernel > chain_kernel())
     return parts[kernel - part_kernel(0)]->generate(aligned, exact_).source;
-  const Routine& routine = routines[kernel];
-  return codegen::generate(*routine.graph, {&routine.fused, aligned}, plan.target, exact_);
+  const Routine& own = routine(kernel);
+  return codegen::generate(*own.graph, {&own.fused, aligned}, plan.target, exact_);
 }
 
 void Prepared::load_kernels(device::Backend& backend, std::span<const Variant> variants,

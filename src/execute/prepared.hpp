@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <deque>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -47,10 +48,16 @@ class Prepared {
   /// Whether it serves a run of these sizes.
   bool fits(const graph::Sizes& run_sizes) const;
 
+  /// The same groups, each launched by itself, as chunks need them. Planned when first asked for.
+  const Prepared& kernel_by_kernel() const;
+
+  /// The groups' routines, then the copies, which are planned when first asked for.
+  const Routine& routine(int number) const;
+  int routine_count() const { return static_cast<int>(routines.size() + copies_.size()); }
   /// The routine that copies an input, or the initial field of a carry.
-  int copy_routine(graph::FieldId field) const { return copies_.at(field); }
+  int copy_routine(graph::FieldId field) const { return copy_numbers_.at(field); }
   /// Kernels are numbered as the routines are. Those that hold several groups follow.
-  int chain_kernel() const { return static_cast<int>(routines.size()); }
+  int chain_kernel() const { return routine_count(); }
   int part_kernel(int part) const { return chain_kernel() + 1 + part; }
   int kernel_count() const { return part_kernel(static_cast<int>(gpu_parts().size())); }
   /// On a CPU, a part has no kernel of its own.
@@ -73,18 +80,30 @@ class Prepared {
   LaunchOrder order;
   MemoryPlan memory;
   std::optional<ChainRoutine> chain;
-  /// One for each group of the schedule, then the copies.
+  /// One for each group of the schedule.
   std::vector<Routine> routines;
   PreparedParts parts;
 
  private:
-  void add_copy(const graph::Graph& graph, graph::FieldId field, const plan::Machine& machine);
+  struct Copy {
+    graph::FieldId field = graph::kNone;
+    std::once_flag planned;
+    std::optional<Routine> routine;
+  };
+
+  void add_copy(graph::FieldId field);
+  Routine plan_copy(graph::FieldId field) const;
   void add_chain(const graph::Graph& graph);
   bool skips_loop_of_part(const graph::Sizes& run_sizes) const;
 
+  std::shared_ptr<const graph::Graph> graph_;
+  plan::Machine machine_;
   bool exact_;
   std::vector<graph::LoopId> loops_of_parts_;
-  std::map<graph::FieldId, int> copies_;
+  std::map<graph::FieldId, int> copy_numbers_;
+  mutable std::deque<Copy> copies_;
+  mutable std::once_flag parts_removed_;
+  mutable std::unique_ptr<const Prepared> kernel_by_kernel_;
   mutable std::mutex mutex_;
   mutable std::vector<std::array<std::shared_ptr<const device::Kernel>, 3>> kernels_;
 };

@@ -43,16 +43,16 @@ TraceRecord* Tracer::take(Launch launch) {
   return first;
 }
 
-void Tracer::collect(device::Queue& queue) {
+void Tracer::collect(device::Queue& queue, std::optional<std::int64_t> ended) {
   queue.record()->wait();
-  const std::int64_t now = device::Timeline::now();
+  const std::int64_t last_end = ended.value_or(device::Timeline::now());
   if (used_ == 0) return;
   std::vector<TraceRecord> records(used_);
   queue.copy(records.data(), memory_.get(), records.size() * sizeof(TraceRecord));
   queue.record()->wait();
 
-  // The GPU has a clock of its own. Its last work ended just before the wait did.
-  const std::int64_t shift = now - std::ranges::max(records, {}, &TraceRecord::end).end;
+  // The GPU has a clock of its own.
+  const std::int64_t shift = last_end - std::ranges::max(records, {}, &TraceRecord::end).end;
   const TraceRecord* record = records.data();
   for (const Launch& launch : launches_) {
     for (const TraceRecord* end = record + launch.records; record != end; ++record) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -24,8 +25,9 @@ class Tracer {
   kernels::TraceRecord* for_blocks(std::string name, std::int64_t step, std::int64_t blocks);
   kernels::TraceRecord* for_tasks(const PreparedPart& part, std::int64_t tasks);
 
-  /// Waits for the queue, and empties the records into the timeline.
-  void collect(device::Queue& queue);
+  /// Waits for the queue, and empties the records into the timeline. The last kernel has `ended` at
+  /// that time, or else with the wait.
+  void collect(device::Queue& queue, std::optional<std::int64_t> ended);
   void discard();
 
  private:

@@ -3,16 +3,13 @@
 #include <algorithm>
 #include <utility>
 
+#include "execute/chunks/route_run.hpp"
 #include "graph/fail.hpp"
 
 namespace headrace::execute {
 namespace {
 
 using transfer::Array;
-
-std::int64_t staged_bytes(const Array& array) {
-  return graph::round_up(array.bytes(), kBufferAlignment);
-}
 
 bool has_aligned_lanes(const Array& array, int width) {
   const std::int64_t lane = width * array.element_bytes;
@@ -29,10 +26,10 @@ bool has_aligned_lanes(const Array& array, int width) {
 Workspace::Workspace(const std::shared_ptr<const graph::Graph>& graph, device::Backend& backend,
                      std::optional<std::size_t> memory_limit, device::Timeline* timeline)
     : call(*graph),
-      shared_graph_(graph),
-      graph_(*graph),
+      graph_(graph),
       backend_(backend),
-      engine_(backend, {.device_bytes = memory_limit}) {
+      memory_limit_(memory_limit),
+      engine_(backend, {.device_bytes = memory_limit}, timeline) {
   dispatcher_.fields.resize(graph->fields.size());
   dispatcher_.timeline = timeline;
 }
@@ -51,10 +48,10 @@ void Workspace::locate_arrays() {
     bound_.push_back({port.field, array, is_output, on_host, on_host || overwritten});
   };
   for (std::size_t index = 0; index < call.inputs.size(); ++index) {
-    add(graph_.inputs[index], call.inputs[index], false, call.overwritten[index]);
+    add(graph_->inputs[index], call.inputs[index], false, call.overwritten[index]);
   }
   for (std::size_t index = 0; index < call.outputs.size(); ++index) {
-    add(graph_.outputs[index], call.outputs[index], true, false);
+    add(graph_->outputs[index], call.outputs[index], true, false);
   }
 }
 
@@ -66,20 +63,20 @@ bool Workspace::lanes_align(const plan::Fused& fused, const Prepared& prepared) 
   const graph::Extents& extents = prepared.sizes.extents[domain];
   std::size_t widest = 0;
   for (const plan::Port& port : fused.group.ports)
-    widest = std::max(widest, graph_.fields[port.field].type->size);
+    widest = std::max(widest, graph_->fields[port.field].type->size);
   const std::int64_t slice =
       graph::round_up(extents[graph::kX], 16) * (fused.group.rank == 3 ? extents[graph::kY] : 1);
   return extents[graph::kX] % width == 0 && extents[graph::kY] % fused.tactic.rows == 0 &&
          std::in_range<int>(slice * static_cast<std::int64_t>(widest)) &&
          std::ranges::all_of(bound_, [&](const Bound& bound) {
            return bound.staged ||
-                  graph_.fields[bound.field].domain != graph_.fields[domain].domain ||
+                  graph_->fields[bound.field].domain != graph_->fields[domain].domain ||
                   has_aligned_lanes(bound.array, width);
          });
 }
 
 const std::vector<Variant>& Workspace::choose_variants(const Prepared& prepared) {
-  variants_.assign(prepared.routines.size(), Variant::none);
+  variants_.assign(prepared.routine_count(), Variant::none);
   for (std::size_t index = 0; index < prepared.schedule.groups.size(); ++index) {
     const plan::Fused& fused = prepared.schedule.groups[index];
     const bool aligned = fused.tactic.kind == plan::Kind::march && lanes_align(fused, prepared);
@@ -89,9 +86,9 @@ const std::vector<Variant>& Workspace::choose_variants(const Prepared& prepared)
     if (bound.staged && !bound.on_host)
       variants_[prepared.copy_routine(bound.field)] = Variant::general;
   }
-  for (std::size_t loop = 0; loop < graph_.loops.size(); ++loop) {
-    if (call.sizes.steps[loop] > 0 && graph_.loops[loop].flag == graph::kNone) continue;
-    for (const graph::Carry& carry : graph_.loops[loop].carries) {
+  for (std::size_t loop = 0; loop < graph_->loops.size(); ++loop) {
+    if (call.sizes.steps[loop] > 0 && graph_->loops[loop].flag == graph::kNone) continue;
+    for (const graph::Carry& carry : graph_->loops[loop].carries) {
       variants_[prepared.copy_routine(carry.initial)] = Variant::general;
     }
   }
@@ -99,93 +96,64 @@ const std::vector<Variant>& Workspace::choose_variants(const Prepared& prepared)
   return variants_;
 }
 
-void Workspace::reserve(const Prepared& prepared) {
-  std::int64_t bytes = prepared.memory.bytes;
-  std::int64_t through_slots = 0;
-  for (const Bound& bound : bound_) {
-    if (bound.staged) bytes += staged_bytes(bound.array);
-    if (bound.on_host && engine_.link().may_stage(bound.array))
-      through_slots += bound.array.bytes();
+void Workspace::load_route_kernels(const Prepared& prepared, const Route& route) {
+  choose_variants(prepared);
+  std::ranges::fill(std::span(variants_).subspan(route.cuts_slices.size()), Variant::none);
+  for (std::size_t group = 0; group < route.cuts_slices.size(); ++group) {
+    if (route.cuts_slices[group]) variants_[group] = Variant::general;
   }
-  const std::int64_t for_parts = PartLauncher::bytes_for(prepared, kernels());
-  try {
-    memory_ = engine_.reserve(bytes, for_parts);
-    dispatcher_.reserve(prepared, backend_, queue());
-  } catch (const OutOfMemory& error) {
-    report_shortage(prepared, bytes + for_parts, error.what());
-  }
-  if (through_slots > 0) engine_.link().reserve(through_slots);
-  const auto has_flag = [](const graph::Loop& loop) { return loop.flag != graph::kNone; };
-  if (!flag_ && std::ranges::any_of(graph_.loops, has_flag))
-    flag_ = backend_.allocate(1, Memory::pinned);
-  // An event that the caller still holds keeps its values.
-  const auto unheld =
-      std::ranges::find(alarms_, 1, [](const auto& event) { return event.use_count(); });
-  if (unheld != alarms_.end()) {
-    std::iter_swap(unheld, alarms_.end() - 1);
-  } else if (!graph_.alarmed.empty()) {
-    alarms_.push_back(std::make_shared<AlarmedEvent>(shared_graph_, backend_));
-  }
+  prepared.load_kernels(backend_, variants_, kernels());
 }
 
-void Workspace::report_shortage(const Prepared& prepared, std::int64_t bytes,
-                                std::string_view why) const {
-  std::pair<std::int64_t, graph::FieldId> largest{0, 0};
-  for (const Temporary& temporary : prepared.memory.temporaries) {
-    largest = std::max(largest, {temporary.bytes, temporary.field});
-  }
+// A route may stage its spills, and narrow parts of pinned arrays too.
+void Workspace::reserve_staging() {
+  const Route* route = course_.route();
+  std::int64_t bytes = route != nullptr ? route->spill_bytes : 0;
   for (const Bound& bound : bound_) {
-    if (bound.staged) largest = std::max(largest, {bound.array.bytes(), bound.field});
+    if (bound.on_host && (route != nullptr || engine_.link().may_stage(bound.array)))
+      bytes += bound.array.bytes();
   }
-  fail<OutOfMemory>("the run needs {} bytes on {}, {} of them for {}, but {}", bytes,
-                    backend_.name(), largest.first, graph_.fields[largest.second].label, why);
+  if (bytes > 0 && backend_.machine().target == plan::Target::gpu) engine_.link().reserve(bytes);
+}
+
+// The parts of the run before are gone before the block grows, and the block has made room before
+// those of this run come.
+void Workspace::reserve_device_memory(const Prepared& prepared) {
+  const std::int64_t part_bytes = PartLauncher::bytes_for(prepared, kernels());
+  engine_.reserve(0, part_bytes);
+  dispatcher_.reserve(prepared, backend_, queue());
+  memory_ = engine_.reserve(course_.bytes(), part_bytes);
+}
+
+void Workspace::reserve(const std::shared_ptr<const Prepared>& prepared) {
+  course_.choose({*graph_, prepared, call.sizes, bound_, backend_, engine_, memory_limit_,
+                  PartLauncher::bytes_for(*prepared, kernels())});
+  if (const Route* route = course_.route()) {
+    load_route_kernels(prepared->kernel_by_kernel(), *route);
+    reserve_device_memory(prepared->kernel_by_kernel());
+  } else {
+    reserve_device_memory(*prepared);
+  }
+  reserve_staging();
+  const auto has_flag = [](const graph::Loop& loop) { return loop.flag != graph::kNone; };
+  if (!flag_ && std::ranges::any_of(graph_->loops, has_flag))
+    flag_ = backend_.allocate(1, Memory::pinned);
 }
 
 std::shared_ptr<device::Event> Workspace::submit(const Prepared& prepared) {
-  std::vector<Array>& fields = dispatcher_.fields;
-  const bool alarmed = !alarms_.empty() && call.sizes.frames > 0;
-  if (alarmed) alarms_.back()->clear(queue(), memory_);
-  dispatcher_.begin(graph_, prepared, call, backend_.machine(), queue(),
-                    static_cast<std::byte*>(flag_.get()));
-  for (const Temporary& temporary : prepared.memory.temporaries) {
-    fields[temporary.field] = temporary.array;
-    fields[temporary.field].data = memory_ + temporary.offset;
-  }
-  std::int64_t used = prepared.memory.bytes;
-  for (const Bound& bound : bound_) {
-    fields[bound.field] = bound.staged ? dense_like(bound.array, memory_ + used) : bound.array;
-    if (bound.staged) used += staged_bytes(bound.array);
-  }
-  if (std::ranges::any_of(bound_, &Bound::on_host)) {
-    engine_.run(*this, 1);
+  const auto alarmed = call.sizes.frames > 0 ? alarms_.take(graph_, backend_) : nullptr;
+  if (alarmed) alarmed->clear(queue(), memory_);
+  const Route* route = course_.route();
+  dispatcher_.begin(*graph_, route != nullptr ? prepared.kernel_by_kernel() : prepared, call,
+                    backend_.machine(), queue(), static_cast<std::byte*>(flag_.get()));
+  if (route != nullptr) {
+    run_route({*graph_, call.sizes, dispatcher_, engine_, memory_, memory_ + course_.alarm_bytes()},
+              backend_, *route, bound_);
   } else {
-    compute({}, queue());
+    run_frames(course_.frames(), call.sizes.frames, bound_, memory_, dispatcher_, engine_);
   }
-  if (!alarmed) return dispatcher_.finish(queue().record());
-  alarms_.back()->fetch(queue(), memory_);
-  return dispatcher_.finish(alarms_.back());
-}
-
-bool Workspace::upload(transfer::Turn turn, transfer::Transfer& copies) {
-  if (turn.chunk > 0) return false;
-  for (const Bound& bound : bound_) {
-    if (bound.on_host && !bound.is_output) copies.add(dispatcher_.fields[bound.field], bound.array);
-  }
-  return true;
-}
-
-void Workspace::compute(transfer::Turn /*turn*/, device::Queue& /*queue*/) {
-  for (const Bound& bound : bound_) {
-    if (bound.staged && !bound.on_host)
-      dispatcher_.copy(bound.field, bound.array, dispatcher_.fields[bound.field]);
-  }
-  dispatcher_.run_all();
-}
-
-void Workspace::download(transfer::Turn /*turn*/, transfer::Transfer& copies) {
-  for (const Bound& bound : bound_) {
-    if (bound.on_host && bound.is_output) copies.add(bound.array, dispatcher_.fields[bound.field]);
-  }
+  if (alarmed) alarmed->fetch(queue(), memory_);
+  return dispatcher_.finish(alarmed ? alarmed : queue().record(), engine_.take_compute_end());
 }
 
 }  // namespace headrace::execute

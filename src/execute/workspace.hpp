@@ -6,12 +6,13 @@
 #include <vector>
 
 #include "execute/alarms.hpp"
+#include "execute/course.hpp"
 #include "execute/dispatch.hpp"
 #include "transfer/engine.hpp"
 
 namespace headrace::execute {
 
-class Workspace : private transfer::Work {
+class Workspace {
  public:
   Workspace(const std::shared_ptr<const graph::Graph>& graph, device::Backend& backend,
             std::optional<std::size_t> memory_limit = {}, device::Timeline* timeline = nullptr);
@@ -20,8 +21,8 @@ class Workspace : private transfer::Work {
   void locate_arrays();
   /// The kernels that `call` needs, by routine. With no arrays located, those for dense ones.
   const std::vector<Variant>& choose_variants(const Prepared& prepared);
-  /// Everything that can fail for want of memory. Nothing has been written yet.
-  void reserve(const Prepared& prepared);
+  /// Chooses the run's course, and takes its memory. Nothing has been written yet.
+  void reserve(const std::shared_ptr<const Prepared>& prepared);
   std::shared_ptr<device::Event> submit(const Prepared& prepared);
 
   device::Queue& queue() { return engine_.queue(); }
@@ -30,32 +31,20 @@ class Workspace : private transfer::Work {
   Call call;
 
  private:
-  /// An input or output of the caller's.
-  struct Bound {
-    graph::FieldId field;
-    transfer::Array array;
-    bool is_output;
-    bool on_host;
-    /// Kernels use a dense copy in the workspace: it is on the host, or an output overwrites it.
-    bool staged;
-  };
-
-  bool upload(transfer::Turn turn, transfer::Transfer& copies) override;
-  void compute(transfer::Turn turn, device::Queue& queue) override;
-  void download(transfer::Turn turn, transfer::Transfer& copies) override;
-
   bool lanes_align(const plan::Fused& fused, const Prepared& prepared) const;
-  [[noreturn]] void report_shortage(const Prepared& prepared, std::int64_t bytes,
-                                    std::string_view why) const;
+  void load_route_kernels(const Prepared& prepared, const Route& route);
+  void reserve_device_memory(const Prepared& prepared);
+  void reserve_staging();
 
-  std::shared_ptr<const graph::Graph> shared_graph_;
-  const graph::Graph& graph_;
+  std::shared_ptr<const graph::Graph> graph_;
   device::Backend& backend_;
+  std::optional<std::size_t> memory_limit_;
   std::vector<Bound> bound_;
+  Course course_;
   std::vector<Variant> variants_;
   Dispatcher dispatcher_;
   std::shared_ptr<void> flag_;
-  std::vector<std::shared_ptr<AlarmedEvent>> alarms_;  // this run's is the last
+  AlarmedEvents alarms_;
   std::byte* memory_ = nullptr;
   transfer::Engine engine_;  // last, so that it drains before the memory is freed
 };

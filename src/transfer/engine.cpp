@@ -4,6 +4,7 @@
 #include <functional>
 
 #include "graph/fail.hpp"
+#include "transfer/lane_trace.hpp"
 
 namespace headrace::transfer {
 
@@ -16,11 +17,17 @@ class Engine::Ring {
         queue_(engine.queue()),
         slots_(engine.slots_),
         size_(slots),
-        start_(queue_.record()) {}
+        start_(queue_.record()) {
+    if (engine.timeline_ != nullptr) trace_.emplace(*engine.timeline_);
+  }
+
+  const std::optional<LaneTrace>& trace() const { return trace_; }
 
   Link::Progress step() {
+    if (trace_) trace_->poll();
     if (upload_next() || compute_next()) return Link::Progress::some;
-    if (more_ || computed_ < uploaded_) return Link::Progress::none;
+    if (more_ || computed_ < uploaded_ || (trace_ && trace_->under_way() > 0))
+      return Link::Progress::none;
     for (int slot = 0; slot < std::min<std::int64_t>(size_, computed_); ++slot) {
       if (!slots_[slot].down.settled()) return Link::Progress::none;
     }
@@ -37,12 +44,14 @@ class Engine::Ring {
     const bool reused = turn.chunk >= size_;
     if (!more_ || (reused && (turn.chunk - size_ >= computed_ || !slot.down.settled())))
       return false;
-    if (!work_.may_upload()) return false;
+    // A trace has to see a slot's transfers end before they serve again.
+    if ((trace_ && trace_->under_way() == size_) || !work_.may_upload()) return false;
     slot.up.clear();
     slot.up.after(reused ? slot.down.event() : start_);
     more_ = work_.upload(turn, slot.up);
     if (more_) {
       link_.upload(slot.up);
+      if (trace_) trace_->uploading(slot.up);
       ++uploaded_;
     }
     return true;
@@ -53,11 +62,14 @@ class Engine::Ring {
     Slot& slot = slots_[turn.slot];
     if (computed_ == uploaded_ || !slot.up.event()) return false;
     queue_.wait_for(*slot.up.event());
+    if (trace_) trace_->computing();
     work_.compute(turn, queue_);
+    const std::shared_ptr<device::Event> computed = queue_.record();
     slot.down.clear();
-    slot.down.after(queue_.record());
+    slot.down.after(computed);
     work_.download(turn, slot.down);
     link_.download(slot.down);
+    if (trace_) trace_->downloading(computed, slot.down);
     ++computed_;
     return true;
   }
@@ -71,10 +83,11 @@ class Engine::Ring {
   std::int64_t uploaded_ = 0;
   std::int64_t computed_ = 0;
   bool more_ = true;
+  std::optional<LaneTrace> trace_;
 };
 
-Engine::Engine(device::Backend& backend, const Budget& budget)
-    : backend_(backend), budget_(budget), queue_(backend.make_queue()) {}
+Engine::Engine(device::Backend& backend, const Budget& budget, device::Timeline* timeline)
+    : backend_(backend), budget_(budget), timeline_(timeline), queue_(backend.make_queue()) {}
 
 Link& Engine::link() {
   constexpr std::size_t kAnyPinned = std::size_t{1} << 40;
@@ -105,6 +118,7 @@ void Engine::run(Work& work, int slots) {
   try {
     Ring ring(*this, work, slots);
     link_->drive([&] { return ring.step(); });
+    if (ring.trace()) compute_end_ = ring.trace()->compute_end();
   } catch (...) {
     drain(*queue_);
     throw;

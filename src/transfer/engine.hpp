@@ -7,8 +7,13 @@
 #include <deque>
 #include <memory>
 #include <optional>
+#include <utility>
 
 #include "transfer/link.hpp"
+
+namespace headrace::device {
+class Timeline;
+}
 
 namespace headrace::transfer {
 
@@ -42,7 +47,8 @@ class Work {
 /// One thread uses an engine at a time. Once warm, it allocates nothing.
 class Engine {
  public:
-  Engine(device::Backend& backend, const Budget& budget);
+  /// With a timeline, each run adds the spans of its lanes, and waits for its own end.
+  Engine(device::Backend& backend, const Budget& budget, device::Timeline* timeline = nullptr);
 
   /// The compute lane. A run comes after all that this queue was given, and before all that
   /// follows.
@@ -60,6 +66,8 @@ class Engine {
   /// is read or written; pinned memory is in use until a later event of `queue`. If anything
   /// throws, no copy or kernel outlasts the call.
   void run(Work& work, int slots);
+  /// When the compute lane last ended, if a traced run has ended since this was last asked.
+  std::optional<std::int64_t> take_compute_end() { return std::exchange(compute_end_, {}); }
 
  private:
   class Ring;
@@ -70,6 +78,8 @@ class Engine {
 
   device::Backend& backend_;
   Budget budget_;
+  device::Timeline* timeline_;
+  std::optional<std::int64_t> compute_end_;
   std::shared_ptr<void> memory_;
   std::int64_t capacity_ = 0;
   std::deque<Slot> slots_;

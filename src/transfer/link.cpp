@@ -15,6 +15,12 @@ void Transfer::add(const Array& to, const Array& from) {
   if (!to.empty()) pairs_.push_back({to, from});
 }
 
+std::int64_t Transfer::bytes() const {
+  std::int64_t total = 0;
+  for (const Pair& pair : pairs_) total += pair.to.bytes();
+  return total;
+}
+
 Copy Transfer::next_piece(std::int64_t slot_bytes) const {
   return staged_[next_copy_].piece(slot_bytes, next_piece_);
 }

@@ -22,6 +22,8 @@ class Transfer {
   /// the device; the other may be in ordinary, pinned or device memory.
   void add(const Array& to, const Array& from);
 
+  std::int64_t bytes() const;
+
   /// Null until every copy is in the lane's queue; then the point after them.
   const std::shared_ptr<device::Event>& event() const { return event_; }
   /// The host has no more to do for it: it is complete once `event` is reached.

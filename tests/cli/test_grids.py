@@ -99,3 +99,14 @@ def test_a_cell_is_0_or_1(value: float, cause: str) -> None:
     cells[1, 2, 0] = value
     np.save("in.npy", cells)
     assert cause in refusal("cell in.npy", 1)
+
+
+def test_a_grid_streams_through_the_limit_that_a_refusal_names() -> None:
+    np.save("in.npy", np.random.default_rng(2).random((300, 300), np.float32))
+    line = "hotspot in.npy in.npy --steps 9 --exact"
+    message = refusal(f"{line} --device cpu --memory-limit 100", 1)
+    least = re.search(r"at least (\d+) bytes", message)
+    assert least and int(least[1]) < 300 * 300 * 4, message
+    reports(f"{line} -o whole.npy")
+    reports(f"{line} -o streamed.npy --memory-limit {least[1]}")
+    np.testing.assert_array_equal(np.load("streamed.npy"), np.load("whole.npy"))

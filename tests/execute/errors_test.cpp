@@ -105,11 +105,11 @@ TEST_P(Refusals, OfOverlaps) {
                compile(p, device()).run({inputs[0]}, {{"a", square}, {"b", square}}));
 }
 
-TEST_P(Refusals, OfMoreThanTheMemoryLimit) {
+TEST_P(Refusals, OfALimitThatNoChunkFits) {
   Options options = planned();
-  options.memory_limit = 1000;
+  options.memory_limit = 100;
   const Program program = compile(heat_pipeline(), device(), options);
-  for (const char* part : {"input 'temp'", "the memory limit is 1000 bytes"}) {
+  for (const char* part : {"the run needs at least", "the memory limit is 100 bytes"}) {
     EXPECT_TRUE(throws<OutOfMemory>(part, [&] { program.run({temp, power}, {result}); }));
   }
 }
@@ -122,20 +122,6 @@ TEST_P(Refusals, OfAStageThatDoesNotCompileShowItsFileAndLineOnEveryCall) {
 
 TEST_P(Refusals, OfATypeThatDiffersFromTheHosts) {
   expect_compile_error(sample::TwoFaced{}, "than in the host program");
-}
-
-class SmallDevice : public HeatTest {};
-HEADRACE_ON_DEVICES(SmallDevice, DeviceKind::emulator);
-
-TEST_P(SmallDevice, RefusesALargeRunAndCarriesOn) {
-  const Program program =
-      compile(heat_pipeline(), emulated_gpu({.capacity_bytes = 1 << 16}), planned());
-  Plate large(100, 100);
-  EXPECT_TRUE(
-      throws<OutOfMemory>("input 'temp'", [&] { program.run(large.inputs(), large.outputs()); }));
-  EXPECT_EQ(large.result, Floats(large.result.size(), kUntouched));
-  program.run(plate.inputs(), plate.outputs());
-  EXPECT_EQ(plate.result, plate.after(3));
 }
 
 }  // namespace

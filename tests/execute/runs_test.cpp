@@ -1,7 +1,9 @@
 #include <thread>
 
 #include "device/heap_counter.hpp"
+#include "execute/executor.hpp"
 #include "execute/heat.hpp"
+#include "graph/builder.hpp"
 #include "support/driver.hpp"
 
 namespace headrace::test {
@@ -167,15 +169,15 @@ TEST_P(Runs, ReuseTemporariesByLifetime) {
   const Buffer<float> input = upload(square.temp);
   const Buffer<float> watts = upload(square.power);
   Buffer<float> result = upload(square.result);
-  const auto run_within = [&](std::size_t bytes) {
-    compile(p, device(), {.plan = plan_of(device(), groups), .exact = true, .memory_limit = bytes})
-        .run({{"temp", view(input, square.shape())}, {"power", view(watts, square.shape())}},
-             {{"result", view(result, square.shape())}});
-  };
   constexpr std::size_t kTwoFields = 2 * sizeof(float) * 96 * 96;
-  EXPECT_TRUE(throws<OutOfMemory>("for stage 'Diffuse", [&] { run_within(kTwoFields - 1); }));
-  EXPECT_EQ(download(result), square.result);
-  run_within(kTwoFields);
+  const Options options{.plan = plan_of(device(), groups), .exact = true};
+  const Bindings inputs{{"temp", view(input, square.shape())},
+                        {"power", view(watts, square.shape())}};
+  const Bindings outputs{{"result", view(result, square.shape())}};
+  execute::Executor executor(internals(p).finish(), internals(device()), options);
+  EXPECT_EQ(executor.load(internals(*options.plan), inputs, outputs, {}).prepared->memory.bytes,
+            kTwoFields);
+  executor.run(nullptr, inputs, outputs, {})->wait();
   EXPECT_EQ(download(result), square.after(kStages));
 }
 

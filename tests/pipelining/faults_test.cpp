@@ -19,15 +19,15 @@ class TamperedRun {
     workspace_.call.bind({{"in", hr::view(in_, kTwoFrames)}}, {{"out", hr::view(out_, kTwoFrames)}},
                          {});
     workspace_.locate_arrays();
-    prepared_.emplace(graph_, three_groups(device, part), workspace_.call.sizes,
-                      backend_->machine(), false);
+    prepared_ = std::make_shared<hr::execute::Prepared>(
+        graph_, three_groups(device, part), workspace_.call.sizes, backend_->machine(), false);
     tamper(prepared_->parts[0]->tasks);
     prepared_->load_kernels(*backend_, workspace_.choose_variants(*prepared_),
                             workspace_.kernels());
   }
 
   const Words& run() {
-    workspace_.reserve(*prepared_);
+    workspace_.reserve(prepared_);
     workspace_.submit(*prepared_)->wait();
     return out_;
   }
@@ -38,7 +38,7 @@ class TamperedRun {
   std::shared_ptr<hr::device::Backend> backend_;
   Words in_ = counted(kTwoFrames);
   Words out_ = in_;
-  std::optional<hr::execute::Prepared> prepared_;
+  std::shared_ptr<hr::execute::Prepared> prepared_;
   hr::execute::Workspace workspace_;
 };
 

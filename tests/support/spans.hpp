@@ -3,6 +3,7 @@
 
 #include <gtest/gtest.h>
 
+#include <algorithm>
 #include <cstdint>
 #include <set>
 #include <string>
@@ -22,6 +23,22 @@ inline std::int64_t number_of(const device::Span& span, std::string_view key) {
     if (name == key) return value;
   }
   return -1;
+}
+
+inline std::vector<device::Span> spans_in(const Trace& trace, std::string_view group) {
+  std::vector<device::Span> spans = internals(trace)->spans();
+  std::erase_if(spans, [&](const device::Span& span) { return span.track.group != group; });
+  return spans;
+}
+
+inline std::ptrdiff_t most_at_once(const std::vector<device::Span>& spans) {
+  std::ptrdiff_t most = 0;
+  for (const device::Span& latest : spans) {
+    most = std::max(most, std::ranges::count_if(spans, [&](const device::Span& span) {
+                      return span.begin <= latest.begin && latest.begin < span.end;
+                    }));
+  }
+  return most;
 }
 
 /// Those of parts.

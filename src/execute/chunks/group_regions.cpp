@@ -1,0 +1,150 @@
+#include "execute/chunks/group_regions.hpp"
+
+#include "codegen/arguments.hpp"
+#include "plan/port_region.hpp"
+
+namespace headrace::execute {
+namespace {
+
+using graph::ceil_div;
+using graph::kAxes;
+using graph::kX;
+using graph::Op;
+
+/// A domain as a histogram or an emit shares it out: runs of `width` along x, in C order.
+class SharedRuns {
+ public:
+  SharedRuns(const Extents& domain, std::int64_t width, std::int64_t shares)
+      : runs_(domain), columns_(domain[kX]), width_(width), shares_(shares) {
+    runs_[kX] = ceil_div(columns_, width);
+    per_share_ = ceil_div(graph::volume(runs_), shares);
+  }
+
+  /// The last run stands for the empty shares after it.
+  Interval shares_of(const Box& box) const {
+    std::int64_t first = 0;
+    std::int64_t last = 0;
+    for (int axis = 0; axis < kAxes; ++axis) {
+      const std::int64_t width = axis == kX ? width_ : 1;
+      first = first * runs_[axis] + box[axis].begin / width;
+      last = last * runs_[axis] + (box[axis].end - 1) / width;
+    }
+    return {first / per_share_, last + 1 == graph::volume(runs_) ? shares_ : last / per_share_ + 1};
+  }
+
+  Box box_of(Interval shares) const {
+    std::int64_t pitch = graph::volume(runs_);
+    const std::int64_t last = std::min(shares.end * per_share_, pitch) - 1;
+    const std::int64_t first = std::min(shares.begin * per_share_, last);
+    Box box = graph::whole_box(runs_);
+    for (int axis = 0; axis < kAxes; ++axis) {
+      pitch /= runs_[axis];
+      box[axis] = {first / pitch % runs_[axis], last / pitch % runs_[axis] + 1};
+      if (box[axis].size() > 1) break;
+    }
+    box[kX] = {box[kX].begin * width_, std::min(box[kX].end * width_, columns_)};
+    return box;
+  }
+
+ private:
+  Extents runs_;
+  std::int64_t columns_;
+  std::int64_t width_;
+  std::int64_t shares_;
+  std::int64_t per_share_;
+};
+
+Box plain_hull(Box a, const Box& b) {
+  for (int axis = 0; axis < kAxes; ++axis) a[axis] = hull(a[axis], b[axis]);
+  return a;
+}
+
+}  // namespace
+
+GroupRegions::GroupRegions(const graph::Graph& graph, const plan::Fused& fused,
+                           const graph::Sizes& sizes)
+    : graph_(&graph), fused_(&fused), sizes_(&sizes) {
+  const graph::StageId last = fused.group.collector.stage;
+  if (last == graph::kNone) return;
+  op_ = graph.stages[last].op;
+  shares_ = codegen::count_shares(graph, last, sizes);
+  axis_ = graph.stages[last].axis;
+  length_ = sizes.lengths[last];
+  drops_axis_ = op_ == Op::fold && graph.result_of(last).rank < graph.domain_of(last).rank;
+}
+
+// A kernel may share the domain out in runs of its width, or singly: a slab suits both.
+Slab GroupRegions::of_shares(Box box, Interval shares) const {
+  if (shares.empty()) return {};
+  if (graph::volume(domain()) == 0) return everything();
+  if (has_lines()) {
+    box[axis_] = {shares.begin * length_, std::min(shares.end * length_, domain()[axis_])};
+    return {box, shares};
+  }
+  return {plain_hull(SharedRuns(domain(), 1, shares_).box_of(shares),
+                     SharedRuns(domain(), fused_->tactic.width, shares_).box_of(shares)),
+          shares};
+}
+
+Slab GroupRegions::visiting(const Box& box) const {
+  if (is_empty(box)) return {};
+  if (op_ == Op::map) return {box};
+  if (has_lines()) {
+    return of_shares(
+        box, {box[axis_].begin / length_, std::min(ceil_div(box[axis_].end, length_), shares_)});
+  }
+  return of_shares(box,
+                   graph::hull(SharedRuns(domain(), 1, shares_).shares_of(box),
+                               SharedRuns(domain(), fused_->tactic.width, shares_).shares_of(box)));
+}
+
+Slab GroupRegions::writing(int port, const Box& region) const {
+  if (is_empty(region)) return {};
+  const bool is_result = op_ != Op::map && port == group().collector.result;
+  if (is_result && !has_lines()) return everything();
+  Box box = region;
+  // A stored stage may be finer than the domain.
+  const Extents scale = is_result
+                            ? graph::kUnitExtents
+                            : sizes_of(port_region(*graph_, group(), port,
+                                                   graph::whole_box(graph::kUnitExtents), *sizes_));
+  for (int axis = 0; axis < kAxes; ++axis) {
+    const std::int64_t extent = extents_of(port)[axis];
+    if (op_ == Op::map && extent == domain()[axis]) continue;
+    if (box[axis].end > extent) box[axis] = {0, extent};
+    if (is_result) continue;
+    box[axis] = {std::min(box[axis].begin / scale[axis], domain()[axis] - 1),
+                 std::min(ceil_div(box[axis].end, scale[axis]), domain()[axis])};
+  }
+  if (!is_result || op_ == Op::scan) return visiting(box);
+  if (!drops_axis_) return of_shares(box, box[axis_]);
+  std::copy_n(box.begin() + 1, axis_, box.begin());
+  return of_shares(box, {0, 1});
+}
+
+Slab GroupRegions::hull(const Slab& a, const Slab& b) const {
+  if (a.empty()) return b;
+  if (b.empty()) return a;
+  if (op_ == Op::map) return {cyclic_hull(a.box, b.box, domain())};
+  return of_shares(plain_hull(a.box, b.box), graph::hull(a.shares, b.shares));
+}
+
+Box GroupRegions::touched(int port, const Slab& slab) const {
+  const plan::Collector& collector = group().collector;
+  if (slab.empty()) return {};
+  if (port == collector.aux || (port == collector.result && !has_lines()))
+    return graph::whole_box(extents_of(port));
+  if (port != collector.result || op_ == Op::scan)
+    return is_empty(slab.box) ? Box{} : port_region(*graph_, group(), port, slab.box, *sizes_);
+  Box box = slab.box;
+  box[axis_] = slab.shares;
+  if (drops_axis_) std::rotate(box.begin(), box.begin() + axis_, box.begin() + axis_ + 1);
+  return box;
+}
+
+Box GroupRegions::completed(int port, const Box& box) const {
+  return touched(port,
+                 port == group().collector.result && op_ != Op::scan ? visiting(box) : Slab{box});
+}
+
+}  // namespace headrace::execute

@@ -1,0 +1,169 @@
+#include "execute/chunks/pass.hpp"
+
+#include <algorithm>
+
+#include "execute/launch_order.hpp"
+
+namespace headrace::execute {
+namespace {
+
+using graph::kAxes;
+using graph::kNone;
+
+/// Rows are cut only at multiples of this, which keeps wide accesses aligned.
+constexpr std::int64_t kColumnGranule = 64;
+
+std::int64_t granule_of(int axis) { return axis == graph::kX ? kColumnGranule : 1; }
+
+Box share_of_domain(const Extents& domain, const Grid& grid, std::int64_t chunk) {
+  Box box;
+  for (int axis = kAxes - 1; axis >= 0; chunk /= grid[axis--]) {
+    const std::int64_t granules = graph::ceil_div(domain[axis], granule_of(axis));
+    const auto border = [&](std::int64_t index) {
+      return std::min(granules * index / grid[axis] * granule_of(axis), domain[axis]);
+    };
+    box[axis] = {border(chunk % grid[axis]), border(chunk % grid[axis] + 1)};
+  }
+  return box;
+}
+
+}  // namespace
+
+void Pass::add(const Problem& problem, int group, std::int64_t step, std::vector<int>& value_of) {
+  const plan::Fused& fused = problem.schedule.groups[group];
+  if (!has_work(problem.graph, fused.group, problem.sizes)) return;
+  const std::size_t index = launches_.size();
+  Launch launch{group, step, {problem.graph, fused, problem.sizes}, {}};
+  for (const auto& [field, role] : fused.group.ports) {
+    const bool written = role == plan::Role::written;
+    if (!written && role != plan::Role::read) {
+      launch.values.push_back(kNone);
+      continue;
+    }
+    if (written || value_of[field] == kNone) {
+      value_of[field] = static_cast<int>(values_.size());
+      values_.push_back({field, written ? Role::temporary : Role::source, index, index});
+    }
+    launch.values.push_back(value_of[field]);
+    values_[value_of[field]].last_use = index;
+  }
+  launches_.push_back(std::move(launch));
+}
+
+Pass Pass::of_groups(const Problem& problem, std::span<const int> groups) {
+  Pass pass;
+  std::vector<int> value_of(problem.graph.fields.size(), kNone);
+  std::vector<bool> inside(problem.graph.stages.size());
+  for (const int group : groups) {
+    pass.add(problem, group, 0, value_of);
+    for (const graph::StageId stage : problem.schedule.groups[group].group.stages)
+      inside[stage] = true;
+  }
+  const auto is_outside = [&](graph::Item item) {
+    return item.stage == kNone || !inside[item.stage];
+  };
+  for (Value& value : pass.values_) {
+    const graph::Field& field = problem.graph.fields[value.field];
+    if (value.role == Role::temporary &&
+        (field.exported || std::ranges::any_of(field.readers, is_outside)))
+      value.role = Role::sink;
+  }
+  return pass;
+}
+
+// Fused steps first and then single ones, as a whole run takes them.
+Pass Pass::of_steps(const Problem& problem, graph::LoopId id, std::int64_t steps) {
+  const plan::LoopSchedule& loop = problem.schedule.loops[id];
+  const std::vector<graph::Carry>& carries = problem.graph.loops[id].carries;
+  Pass pass;
+  std::vector<int> value_of(problem.graph.fields.size(), kNone);
+  const int stride =
+      loop.stride_group == kNone ? 1 : problem.schedule.groups[loop.stride_group].group.steps;
+  for (std::int64_t step = 0; step < steps;) {
+    if (stride > 1 && step + stride <= steps) {
+      pass.add(problem, loop.stride_group, step, value_of);
+      step += stride;
+    } else {
+      for (const plan::Unit unit : loop.body) pass.add(problem, unit.group, step, value_of);
+      ++step;
+    }
+    for (const graph::Carry& carry : carries) value_of[carry.current] = value_of[carry.next];
+  }
+  for (const graph::Carry& carry : carries) {
+    const int last = value_of[carry.next];
+    if (last != kNone && pass.values_[last].role == Role::temporary)
+      pass.values_[last].role = Role::sink;
+  }
+  return pass;
+}
+
+int Pass::find(Role role, graph::FieldId field) const {
+  const auto found = std::ranges::find_if(
+      values_, [&](const Value& value) { return value.role == role && value.field == field; });
+  return found == values_.end() ? kNone : static_cast<int>(found - values_.begin());
+}
+
+bool Pass::must_cover_domain(const Launch& launch) const {
+  const plan::Group& group = launch.regions.group();
+  for (std::size_t port = 0; port < group.ports.size(); ++port) {
+    if (group.ports[port].role == plan::Role::written &&
+        values_[launch.values[port]].role == Role::sink)
+      return true;
+  }
+  return group.collector.alarm != kNone;
+}
+
+Grid Pass::finest_grid() const {
+  Grid grid = graph::kUnitExtents;
+  for (const Launch& launch : launches_) {
+    if (!must_cover_domain(launch)) continue;
+    for (int axis = 0; axis < kAxes; ++axis) {
+      grid[axis] =
+          std::max(grid[axis], graph::ceil_div(launch.regions.domain()[axis], granule_of(axis)));
+    }
+  }
+  return grid;
+}
+
+Slab Pass::own_share(const Launch& launch, const Grid& grid, std::int64_t chunk,
+                     Footprint& footprint) const {
+  const GroupRegions& regions = launch.regions;
+  // A collective of nothing still has a result, which the first chunk writes.
+  const bool of_nothing = graph::volume(regions.domain()) == 0;
+  if (!must_cover_domain(launch) || (of_nothing && chunk > 0)) return {};
+  const Box box = share_of_domain(regions.domain(), grid, chunk);
+  for (int port = 0; port < std::ssize(launch.values); ++port) {
+    const int value = launch.values[port];
+    if (regions.group().ports[port].role != plan::Role::written ||
+        values_[value].role != Role::sink)
+      continue;
+    footprint.completed[value] =
+        of_nothing ? graph::whole_box(regions.extents_of(port)) : regions.completed(port, box);
+  }
+  return of_nothing ? regions.everything() : regions.visiting(box);
+}
+
+void Pass::trace(const Grid& grid, std::int64_t chunk, Footprint& footprint) const {
+  footprint.slabs.resize(launches_.size());
+  footprint.held.assign(values_.size(), {});
+  footprint.completed.assign(values_.size(), {});
+  for (std::size_t index = launches_.size(); index-- > 0;) {
+    const Launch& launch = launches_[index];
+    const GroupRegions& regions = launch.regions;
+    const auto ports = static_cast<int>(launch.values.size());
+    Slab& slab = footprint.slabs[index] = own_share(launch, grid, chunk, footprint);
+    for (int port = 0; port < ports; ++port) {
+      if (regions.group().ports[port].role == plan::Role::written)
+        slab = regions.hull(slab, regions.writing(port, footprint.held[launch.values[port]]));
+    }
+    regions.for_each_launch(slab, [&](const Slab& piece) {
+      for (int port = 0; port < ports; ++port) {
+        if (launch.values[port] == kNone) continue;
+        Box& held = footprint.held[launch.values[port]];
+        held = cyclic_hull(held, regions.touched(port, piece), regions.extents_of(port));
+      }
+    });
+  }
+}
+
+}  // namespace headrace::execute

@@ -1,0 +1,139 @@
+#include "execute/chunks/pass_run.hpp"
+
+namespace headrace::execute {
+namespace {
+
+using graph::kNone;
+using transfer::Array;
+using transfer::Transfer;
+using transfer::Turn;
+
+class PassRun final : public transfer::Work {
+ public:
+  PassRun(const PassContext& context, const Pass& pass, const Fit& fit,
+          std::span<const Array> homes, std::int64_t step)
+      : context_(context),
+        pass_(pass),
+        fit_(fit),
+        homes_(homes),
+        step_(step),
+        footprints_(fit.slots),
+        arrays_(homes.size()),
+        origins_(homes.size()) {
+    const graph::Graph& graph = context.graph;
+    for (std::size_t index = 0; index < graph.alarmed.size(); ++index) {
+      arrays_[graph.stages[graph.alarmed[index]].alarm] = transfer::packed_array(
+          context.alarms + index * kAlarmBytes, kAlarmBytes, 1, graph::kUnitExtents, 1);
+    }
+  }
+
+  bool upload(Turn turn, Transfer& copies) override {
+    if (turn.chunk == fit_.chunks()) return false;
+    pass_.trace(fit_.grid, turn.chunk, footprints_[turn.slot]);
+    for (int value = 0; value < std::ssize(fit_.buffers); ++value) {
+      if (pass_.values()[value].role != Pass::Role::source) continue;
+      if (place_of(value) == Fit::Place::ring) {
+        refill(value, turn, copies);
+      } else if (place_of(value) == Fit::Place::kept && turn.chunk == 0) {
+        copies.add(buffer(value, turn.slot), home(value));
+      }
+    }
+    return true;
+  }
+
+  void compute(Turn turn, device::Queue& /*queue*/) override {
+    for (std::size_t index = 0; index < pass_.launches().size(); ++index) {
+      const Pass::Launch& launch = pass_.launches()[index];
+      launch.regions.for_each_launch(footprints_[turn.slot].slabs[index],
+                                     [&](const Slab& slab) { submit(launch, slab, turn.slot); });
+    }
+  }
+
+  void download(Turn turn, Transfer& copies) override {
+    for (int value = 0; value < std::ssize(fit_.buffers); ++value) {
+      if (pass_.values()[value].role != Pass::Role::sink) continue;
+      const Box& completed = footprints_[turn.slot].completed[value];
+      if (place_of(value) == Fit::Place::ring && !is_empty(completed)) {
+        copies.add(home(value).part(completed), part_of(value, turn.slot, completed));
+      } else if (place_of(value) == Fit::Place::kept && turn.chunk + 1 == fit_.chunks()) {
+        copies.add(home(value), buffer(value, turn.slot));
+      }
+    }
+  }
+
+ private:
+  Fit::Place place_of(int value) const { return fit_.buffers[value].place; }
+  const Array& home(int value) const { return homes_[pass_.values()[value].field]; }
+  const Extents& extents_of(int value) const {
+    return context_.sizes.extents[pass_.values()[value].field];
+  }
+
+  Box held(int value, int slot) const {
+    const bool whole =
+        place_of(value) == Fit::Place::at_hand || place_of(value) == Fit::Place::kept;
+    return whole ? graph::whole_box(extents_of(value)) : footprints_[slot].held[value];
+  }
+
+  Array buffer(int value, int slot) const {
+    if (place_of(value) == Fit::Place::at_hand) return home(value);
+    const std::int64_t offset = fit_.buffers[value].offset +
+                                (place_of(value) == Fit::Place::ring ? slot * fit_.slot_bytes : 0);
+    const Extents sizes = sizes_of(held(value, slot));
+    const std::size_t element = context_.graph.fields[pass_.values()[value].field].type->size;
+    return transfer::packed_array(context_.memory + offset, static_cast<std::int64_t>(element), 1,
+                                  sizes, sizes[graph::kX]);
+  }
+
+  Array part_of(int value, int slot, const Box& part) const {
+    return buffer(value, slot).part(place_in(held(value, slot), part, extents_of(value)));
+  }
+
+  /// What the chunk before has brought to the device does not cross the link again.
+  void refill(int value, Turn turn, Transfer& copies) const {
+    const int earlier = (turn.slot + fit_.slots - 1) % fit_.slots;
+    const bool follows = turn.chunk > 0 && earlier != turn.slot;
+    const auto [shared_before, shared_now, fresh] = succession(
+        follows ? held(value, earlier) : Box{}, held(value, turn.slot), extents_of(value));
+    if (!is_empty(shared_now)) {
+      copies.add(buffer(value, turn.slot).part(shared_now),
+                 buffer(value, earlier).part(shared_before));
+    }
+    for_each_piece(fresh, extents_of(value), [&](const Box& piece) {
+      copies.add(part_of(value, turn.slot, piece), home(value).part(piece));
+    });
+  }
+
+  void submit(const Pass::Launch& launch, const Slab& slab, int slot) {
+    const plan::Group& group = launch.regions.group();
+    for (int port = 0; port < std::ssize(launch.values); ++port) {
+      const int value = launch.values[port];
+      if (value == kNone) continue;
+      arrays_[group.ports[port].field] = buffer(value, slot);
+      origins_[group.ports[port].field] =
+          origin_for(held(value, slot), launch.regions.touched(port, slab), extents_of(value));
+    }
+    Portion portion{slab.box, {0, 1}, step_ + launch.step};
+    if (group.collector.stage != kNone) portion.shares = slab.shares;
+    context_.dispatcher.launch_portion(launch.group, {arrays_, origins_}, portion);
+  }
+
+  const PassContext& context_;
+  const Pass& pass_;
+  const Fit& fit_;
+  std::span<const Array> homes_;
+  std::int64_t step_;
+  std::vector<Footprint> footprints_;  // by slot
+  // By field, for the launch at hand.
+  std::vector<Array> arrays_;
+  std::vector<Extents> origins_;
+};
+
+}  // namespace
+
+void run_pass(const PassContext& context, const Pass& pass, const Fit& fit,
+              std::span<const Array> homes, std::int64_t step) {
+  PassRun run(context, pass, fit, homes, step);
+  context.engine.run(run, fit.slots);
+}
+
+}  // namespace headrace::execute

@@ -1,0 +1,77 @@
+// Graphs x shapes x strides x plans x memory limits, against the interpreter.
+#include "property/trial.hpp"
+#include "support/limits.hpp"
+#include "support/measured.hpp"
+
+namespace property {
+namespace {
+
+namespace hr = headrace;
+using hr::test::DeviceKind;
+
+std::size_t bytes_of(Data& data) {
+  std::size_t bytes = 0;
+  for (Arrays* arrays : {&data.inputs, &data.outputs}) {
+    for (auto& [name, array] : *arrays) bytes += array.bytes().size();
+  }
+  return bytes;
+}
+
+class AnyLimit : public PropertyTest {
+ protected:
+  /// On fresh outputs. The emulator's queues run early or late, as the dice decide.
+  void check_within(Trial& trial, Data& data, const Arrays& blank, std::size_t limit,
+                    bool some_on_device) {
+    const auto monitor = std::make_shared<hr::test::Monitor>();
+    const auto eager = static_cast<unsigned>(trial.dice.between(0, 7));
+    const hr::Device own =
+        measured_device(GetParam().device, {.eager_queues = eager, .monitor = monitor});
+    Arrays inputs;
+    for (const auto& [name, array] : data.inputs) inputs.emplace(name, array.twin());
+    for (const auto& [name, array] : blank) data.outputs.at(name) = array.twin();
+    for (Arrays* arrays : {&inputs, &data.outputs}) {
+      for (auto& [name, array] : *arrays) {
+        if (some_on_device && trial.dice.one_in(4)) array.move_to(own);
+      }
+    }
+    const std::int64_t callers = monitor->device.live;
+    hr::Options options = trial.options;
+    options.memory_limit = limit;
+    compile(trial.pipeline, own, options)
+        .run(bindings(inputs), bindings(data.outputs), data.arguments);
+    EXPECT_LE(monitor->device.peak - callers, static_cast<std::int64_t>(limit));
+    EXPECT_TRUE(matches_oracle(data)) << "; a limit of " << limit;
+  }
+};
+INSTANTIATE_TEST_SUITE_P(, AnyLimit, testing::ValuesIn(settings_up_to(Vocabulary::collectives)),
+                         setting_name);
+
+TEST_P(AnyLimit, DownToTheSmallestGivesTheSameResult) {
+  for (int round = 0; round < rounds(); ++round) {
+    Trial trial = draw_trial(GetParam(), device(), round);  // the kernels of AnyPlan
+    SCOPED_TRACE(trial.description);
+    for (int run = 0; run < (GetParam().device == DeviceKind::emulator ? 2 : 6); ++run) {
+      const auto frames = run % 3 == 1 ? std::optional(trial.dice.between(2, 3)) : std::nullopt;
+      Data data = trial.draw_data(trial.dice.among({0, 3, 4, 7}), run % 2 == 0, run == 0, frames);
+      Arrays blank;
+      for (const auto& [name, array] : data.outputs) blank.emplace(name, array.twin());
+      const auto run_within = [&](std::size_t limit) {
+        hr::Options options = trial.options;
+        options.memory_limit = limit;
+        compile(trial.pipeline, device(), options)
+            .run(bindings(data.inputs), bindings(data.outputs), data.arguments);
+      };
+      const std::size_t least = hr::test::smallest_limit(run_within);
+      if (least > 0 && GetParam().device != DeviceKind::cpu) {
+        EXPECT_THROW(run_within(least - 1), hr::OutOfMemory);
+      }
+      check_within(trial, data, blank, least, false);
+      for (const int percent : {trial.dice.between(1, 30), trial.dice.between(30, 150)})
+        check_within(trial, data, blank, least + bytes_of(data) * percent / 100, true);
+      if (HasFailure()) return;
+    }
+  }
+}
+
+}  // namespace
+}  // namespace property
