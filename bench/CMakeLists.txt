@@ -8,7 +8,7 @@ find_library(HALIDE_14_LIBRARY Halide14 REQUIRED)
 set(HEADRACE_HALIDE_WHEEL "" CACHE PATH "Where pip installed a newer Halide (--target), if it did")
 
 add_executable(headrace-bench
-  gpu.cpp gpu_row.cpp halide_call.cpp halide_peer.cpp main.cpp our_plans.cpp referee.cpp report.cpp
+  gpu.cpp gpu_row.cpp halide_call.cpp halide_peer.cpp host_rows.cpp main.cpp our_plans.cpp referee.cpp report.cpp
   workloads/box.cpp workloads/cell.cpp workloads/hotspot.cpp
   workloads/laplacian.cpp workloads/pyramid.cpp)
 target_include_directories(headrace-bench PRIVATE .)

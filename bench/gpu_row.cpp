@@ -1,6 +1,5 @@
 #include "gpu_row.hpp"
 
-#include <exception>
 #include <utility>
 
 #include "halide_peer.hpp"
@@ -15,12 +14,7 @@ std::vector<Timing> time_contenders(const std::string& row, const Workload& work
   Referee referee(workload, settings);
   std::vector<Timing> timings;
   const auto attempt = [&](Timing timing, const std::function<Contender()>& enter) {
-    try {
-      if (timing.error.empty()) timing.ms = referee.time(timing.name, enter());
-    } catch (const std::exception& error) {
-      timing.error = error.what();
-    }
-    timings.push_back(std::move(timing));
+    timings.push_back(referee.attempt(std::move(timing), enter));
   };
   const auto attempt_halide = [&](const std::filesystem::path& module) {
     attempt({module.stem(), Role::baseline},

@@ -4,6 +4,7 @@
 #include <cerrno>
 #include <cstdlib>
 #include <memory>
+#include <span>
 #include <stdexcept>
 #include <system_error>
 
@@ -66,6 +67,39 @@ Contender halide_in_graph(const std::filesystem::path& module, const Workload& w
     for (int run = 0; run < 10; ++run) runner->run(steps);
     gpu::drain();
     return gpu::capture([&] { runner->run(steps); });
+  };
+}
+
+Contender halide_from_host(const std::filesystem::path& module, const Workload& workload) {
+  const SharedLibrary library(module, RTLD_LOCAL);
+  connect_to_gpu(library, workload.halide.max_registers);
+  // Release 14 copies on the default stream, so its kernels have to go there too.
+  HALIDE_RUNTIME(library, halide_set_cuda_get_stream)
+  ([](void*, void*, void** stream) {
+    *stream = nullptr;
+    return 0;
+  });
+  std::vector<halide_buffer_t*> buffers;  // the inputs, the outputs, and any spare
+  auto* const call = new HalideCall(library, workload.halide, workload, hr::Device::cpu(),
+                                    [&](halide_buffer_t& buffer, std::byte* memory) {
+                                      buffer.host = reinterpret_cast<std::uint8_t*>(memory);
+                                      buffers.push_back(&buffer);
+                                    });
+  const std::shared_ptr<HalideCall> runner(call, [buffers, library](HalideCall* owned) {
+    for (halide_buffer_t* buffer : buffers)
+      HALIDE_RUNTIME(library, halide_device_free)(nullptr, buffer);
+    delete owned;
+  });
+  const auto copy_to_host = HALIDE_RUNTIME(library, halide_copy_to_host);
+  return [=, &workload](std::optional<std::int64_t> steps) {
+    return [=, &workload] {
+      const std::span all(buffers);
+      for (halide_buffer_t* input : all.first(workload.inputs.size())) input->set_host_dirty();
+      runner->run(steps);
+      for (halide_buffer_t* output : all.subspan(workload.inputs.size(), workload.outputs.size()))
+        check_halide("copying to the host", copy_to_host(nullptr, output));
+      gpu::drain();
+    };
   };
 }
 

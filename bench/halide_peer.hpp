@@ -17,4 +17,7 @@ std::vector<std::filesystem::path> halide_modules(const std::string& prefix = "h
 Contender halide_in_graph(const std::filesystem::path& module, const Workload& workload,
                           const hr::Device& device);
 
+/// Halide on a workload in host memory. It keeps its copies on the GPU from run to run.
+Contender halide_from_host(const std::filesystem::path& module, const Workload& workload);
+
 }  // namespace bench

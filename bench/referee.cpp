@@ -45,6 +45,15 @@ double Referee::time(const std::string& name, const Contender& contender) {
   return ms;
 }
 
+Timing Referee::attempt(Timing timing, const std::function<Contender()>& enter) {
+  try {
+    if (timing.error.empty()) timing.ms = time(timing.name, enter());
+  } catch (const std::exception& error) {
+    timing.error = error.what();
+  }
+  return timing;
+}
+
 // Two poisons, so that an element which nobody writes is a mismatch too.
 void Referee::poison() const {
   const std::byte poison = first_ ? std::byte{0x7f} : std::byte{0xff};

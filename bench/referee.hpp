@@ -22,6 +22,8 @@ class Referee {
 
   /// The median in milliseconds. Throws if the outputs differ from the first contender's.
   double time(const std::string& name, const Contender& contender);
+  /// Gives `timing` the median of the contender that `enter` makes, or else the error.
+  Timing attempt(Timing timing, const std::function<Contender()>& enter);
 
  private:
   using Outputs = std::vector<std::vector<std::byte>>;

@@ -60,6 +60,8 @@ nlohmann::json to_json(const Measurement& measurement) {
       row["errors"][name] = error;
     } else if (role == Role::baseline) {
       row["baselines_ms"][name] = *ms;
+    } else if (role == Role::comparison) {
+      row["comparisons_ms"][name] = *ms;
     } else if (role == Role::tried_plan) {
       row["tried_ms"][name] = *ms;
     } else if (role == Role::default_plan) {

@@ -27,7 +27,8 @@ struct Settings {
   bool ours_only = false;
 };
 
-enum class Role { baseline, default_plan, chosen_plan, tried_plan };
+/// A comparison is reported, but sets no target.
+enum class Role { baseline, comparison, default_plan, chosen_plan, tried_plan };
 
 /// One contender's median, or else why it has none.
 struct Timing {
@@ -58,6 +59,8 @@ const Measurement& measure_once(const Row& row, const Settings& settings);
 /// Those made of the gpu/ rows among `rows`.
 std::vector<Row> tune_rows(std::vector<Row> rows);
 std::vector<Row> dispatch_rows(const std::vector<Row>& gpu_rows);
+/// Those that take the workloads of gpu/ rows from host memory.
+std::vector<Row> host_rows(const std::vector<Row>& rows);
 
 // One function for each file in workloads/; main.cpp lists them.
 std::vector<Row> box_rows();
