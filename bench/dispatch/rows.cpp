@@ -19,7 +19,7 @@ using SetUp = std::function<Subject(const hr::Device&, const Settings&)>;
 constexpr std::array kModels{plan::Model::megakernel, plan::Model::coarse, plan::Model::fine};
 constexpr std::array kSchedulers{plan::Scheduler::counter, plan::Scheduler::timer,
                                  plan::Scheduler::event, plan::Scheduler::ticket};
-constexpr int kOtherTactics = 24;
+constexpr int kOtherTactics = 15;
 constexpr std::size_t kFinalists = 3;
 constexpr int kMostDoublings = 6;
 
@@ -48,8 +48,9 @@ std::vector<Timing> persistent_against_kernels(const Heats& heats, const Setting
     tuned = heats.tuned_plan(settings.tune_seconds);
     entries.push_back({"tuned, without parts", without_parts(*tuned)});
   }
-  for (const Entry& base : Entries(entries)) {
-    for (const auto scheduler : {plan::Scheduler::ticket, plan::Scheduler::counter})
+  const Entries bases = entries;
+  for (const auto scheduler : {plan::Scheduler::ticket, plan::Scheduler::counter}) {
+    for (const Entry& base : bases)
       std::ranges::copy(hybrids(heats.problem(), base, {.scheduler = scheduler}),
                         std::back_inserter(entries));
   }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <ranges>
 
 #include <fmt/core.h>
 
@@ -14,7 +15,7 @@ namespace {
 namespace plan = hr::plan;
 
 std::string family_of(const plan::GroupPlan& group) {
-  return group.stages.back().substr(0, group.stages.back().find('#'));
+  return group.stages.back().substr(0, group.stages.back().find_first_of("#."));
 }
 
 std::string name_of(const Entry& base, const plan::Part& part) {
@@ -43,25 +44,38 @@ Entries hybrids(const hr::tuning::Problem& problem, const Entry& base, const pla
     if (std::ranges::count(families, family_of(group)) == 0) families.push_back(family_of(group));
   }
   Entries entries;
-  const auto add_without = [&](std::size_t first, std::size_t end) {
+  const int count = static_cast<int>(base.plan.groups.size());
+  const auto add = [&](const std::string& name, const plan::Part& settings,
+                       const auto& leaves_out) {
     std::vector<int> left_out;
-    for (int place = 0; place < std::ssize(base.plan.groups); ++place) {
-      if (std::count(families.data() + first, families.data() + end,
-                     family_of(base.plan.groups[place])) > 0)
-        left_out.push_back(place);
-    }
-    Entry entry{name_of(base, part),
-                pipelined(problem.graph, base.plan, problem.machine, part, left_out)};
-    if (first < end)
-      entry.name += fmt::format(", less {} to {}", families[first], families[end - 1]);
+    std::ranges::copy_if(std::views::iota(0, count), std::back_inserter(left_out), leaves_out);
+    Entry entry{name_of(base, part) + name,
+                pipelined(problem.graph, base.plan, problem.machine, settings, left_out)};
     if (!entry.plan.parts.empty() && std::ranges::count(entries, entry.plan, &Entry::plan) == 0)
       entries.push_back(std::move(entry));
   };
-  add_without(0, 0);
-  for (std::size_t family = 0; family < families.size(); ++family) {
-    add_without(family, family + 1);
-    add_without(0, family + 1);
-    add_without(family, families.size());
+  const auto add_without = [&](const std::string* first, const std::string* last) {
+    add(fmt::format(", less {} to {}", *first, *last), part, [&](int place) {
+      return std::count(first, last + 1, family_of(base.plan.groups[place])) > 0;
+    });
+  };
+  add("", part, [](int) { return false; });
+  if (count == 1) return entries;
+  for (const std::string& family : families) {
+    add_without(&families.front(), &family);
+    add_without(&family, &families.back());
+    add_without(&family, &family);
+  }
+  for (const int blocks : {0, 4}) {
+    for (const int eighths : {0, 1, 2, 4}) {
+      for (const int sms : {problem.machine.cores, problem.machine.cores / 4}) {
+        plan::Part settings = part;
+        settings.blocks = blocks;
+        settings.sms = sms;
+        add(fmt::format(", less the first {}/8, {} SMs of {} blocks", eighths, sms, blocks),
+            settings, [&](int place) { return place < count * eighths / 8; });
+      }
+    }
   }
   return entries;
 }

@@ -9,8 +9,9 @@ namespace bench {
 /// of fused steps.
 Entries other_tactics(const hr::tuning::Problem& problem, const hr::plan::Plan& base, int count);
 
-/// `base` in parts with these settings: whole, and with each family of groups left out, or all
-/// families before or after it. A family is the groups that end in one stage type.
+/// `base` in parts with these settings: whole; less a family of groups, or all up to or from it;
+/// and less its first groups, on all or some SMs. A family is the groups that end in one stage
+/// type.
 Entries hybrids(const hr::tuning::Problem& problem, const Entry& base, const hr::plan::Part& part);
 
 /// All of `base` in parts, each group's grain doubled so many times where its size allows.

@@ -41,12 +41,13 @@ class Pipelined : public PartTest {
     const hr::Trace trace;
     const hr::Program program =
         hr::compile(pipeline_, device(), {.plan = hr::test::public_plan(chosen), .trace = trace});
-    EXPECT_EQ(result_of(program, device(), shape()), oracle_of(pipeline_, shape()));
+    EXPECT_EQ(result_of(program, device(), shape()), expected_);
     return hr::test::task_spans(trace);
   }
 
  private:
   hr::Pipeline pipeline_ = three_stages(on_card() ? 20 : 0);
+  Words expected_ = oracle_of(pipeline_, shape());
 };
 HEADRACE_ON_DEVICES(Pipelined, hr::test::DeviceKind::emulator, hr::test::DeviceKind::gpu);
 

@@ -107,7 +107,7 @@ class GpuPersistent {
   }
   /// Apart, the groups compile in the sum of their times; inlined, in far more.
   template <class Own, class Memory, int Threads>
-  [[gnu::noinline]] static void run_task() {
+  HEADRACE_NO_INLINE static void run_task() {
     run_group<Own, Memory, Threads>(
         *reinterpret_cast<const typename Own::Arguments*>(task_arguments()));
   }
@@ -145,7 +145,7 @@ class GpuPersistent {
   }
 
   template <int Threads>
-  [[gnu::noinline]] static bool tell_consumers(const PartLaunch& launch, bool completed_join) {
+  HEADRACE_NO_INLINE static bool tell_consumers(const PartLaunch& launch, bool completed_join) {
     const Desk& own = desk();
     const bool joins = simt::any_in_block(completed_join);
     const TaskId join = TaskId::of(own.node.join, own.task.slot());

@@ -5,6 +5,9 @@
 #include "codegen/kernels/gpu_memory.hpp"
 #include "codegen/kernels/task_launch.hpp"
 
+// NVRTC ignores this attribute in its [[gnu::]] spelling.
+#define HEADRACE_NO_INLINE __attribute__((noinline))
+
 namespace headrace::kernels {
 
 /// In shared memory, so that none of it takes registers from the tasks.
@@ -139,7 +142,7 @@ class Watchdog {
  private:
   static constexpr unsigned kSpinsBetweenLooks = 64;
 
-  [[gnu::noinline]] static void report(const PartLaunch& launch) { report_stall(launch); }
+  HEADRACE_NO_INLINE static void report(const PartLaunch& launch) { report_stall(launch); }
 
   unsigned spins_ = 0;
   unsigned finished_ = 0;

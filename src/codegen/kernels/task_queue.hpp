@@ -86,7 +86,7 @@ inline bool receive_task(const PartLaunch& launch) {
 
 /// Every thread of the block calls this; those that `have` an id send it to `crew`. Returns false
 /// after a stall.
-[[gnu::noinline]] inline bool send(const PartLaunch& launch, bool have, unsigned crew, TaskId id) {
+HEADRACE_NO_INLINE inline bool send(const PartLaunch& launch, bool have, unsigned crew, TaskId id) {
   QueueCell cell{};
   if (have) {
     cell = {launch, launch.crews[crew], simt::add_relaxed(&launch.ends[crew].tail, 1UL)};

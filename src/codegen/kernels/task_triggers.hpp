@@ -67,7 +67,7 @@ bool check_dependants(const PartLaunch& launch) {
 }
 
 template <int Threads>
-[[gnu::noinline]] void run_trigger(const PartLaunch& launch) {
+HEADRACE_NO_INLINE void run_trigger(const PartLaunch& launch) {
   bool stalled = false;
   HEADRACE_NO_UNROLL
   for (Watchdog watchdog;
