@@ -61,10 +61,6 @@ Complex<double> inner(const Fermion& a, const Fermion& b) {
   return sum_over(a, b, [](auto x, auto y) { return conj(x) * y; });
 }
 
-double distance(const Fermion& a, const Fermion& b) {
-  return std::sqrt(sum_over(a, b, [](auto x, auto y) { return conj(x - y) * (x - y); }).re);
-}
-
 double length_of(const Fermion& a) { return std::sqrt(inner(a, a).re); }
 
 void apply_gamma5(Fermion& psi) {
@@ -109,6 +105,10 @@ void add_plane_wave(int mode, const Spinor& amplitude, Fermion& psi, Fermion& ex
 }
 
 }  // namespace
+
+double distance(const Fermion& a, const Fermion& b) {
+  return std::sqrt(sum_over(a, b, [](auto x, auto y) { return conj(x - y) * (x - y); }).re);
+}
 
 double gamma5_error(const Dslash& dslash, const Gauge& links) {
   Random random(1);

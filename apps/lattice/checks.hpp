@@ -12,6 +12,9 @@ using Dslash = std::function<Fermion(const Gauge& links, const Fermion& psi)>;
 
 inline constexpr double kDslashTolerance = 1e-5;
 
+/// The Euclidean length of a - b.
+double distance(const Fermion& a, const Fermion& b);
+
 /// <phi, D psi> against <gamma5 D gamma5 phi, psi>.
 double gamma5_error(const Dslash& dslash, const Gauge& links);
 /// D of the fields after a random gauge transformation, against the transformed D psi.

@@ -196,8 +196,10 @@ class DslashProblem {
     Timing ours{"pipeline", Role::default_plan,
                 checked_ms(*this, [&] { run(program, links_, psi_, result_); })};
     ours.figures = schedules.figures;
-    ours.figures["sequence_ms"] = in_sequence;
-    return {device_.model(), {{"copies alone", Role::baseline, link}, std::move(ours)}};
+    return {device_.model(),
+            {{"copies alone", Role::baseline, link},
+             {"in sequence", Role::comparison, in_sequence},
+             std::move(ours)}};
   }
 
   void poison() { std::memset(result_.data(), 0xFF, all_of(result_).size_bytes()); }

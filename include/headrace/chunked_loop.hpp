@@ -106,6 +106,8 @@ struct LoopOptions {
   LoopSchedule schedule = adaptive_schedule();
   /// The most bytes that the loop may hold on the device, besides the caller's own arrays.
   std::optional<std::size_t> memory_limit{};
+  /// Records each chunk's upload, compute and download.
+  std::optional<Trace> trace{};
 };
 
 /// What a `LoopFunction` is given. It is valid during that call.

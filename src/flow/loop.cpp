@@ -67,7 +67,11 @@ ChunkTuner Loop::plan(Interval range, std::span<const SplitArray> arrays,
         "which {} are for unsplit arrays and shared shadow rows",
         limit, least, lasting);
   }
-  if (!engine_ || engine_->reserved() > limit) engine_.emplace(*backend_, transfer::Budget{});
+  const auto timeline = [](const auto& trace) { return trace ? internals(*trace) : nullptr; };
+  if (!engine_ || engine_->reserved() > limit || timeline(trace_) != timeline(options.trace)) {
+    engine_.emplace(*backend_, transfer::Budget{}, timeline(options.trace));
+    trace_ = options.trace;
+  }
 
   ChunkTuner tuner(internals(options.schedule), costs, limit - lasting);
   if (lasting + tuner.ring_bytes() <= engine_->reserved()) return tuner;

@@ -38,6 +38,7 @@ class Loop {
   std::mutex mutex_;
   std::atomic<std::thread::id> runner_;
   execute::LoopKernels kernels_;
+  std::optional<Trace> trace_;  // the engine's
   std::optional<transfer::Engine> engine_;
 };
 

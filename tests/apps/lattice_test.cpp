@@ -1,7 +1,5 @@
 #include "lattice/lattice.hpp"
 
-#include <cstring>
-
 #include <gtest/gtest.h>
 #include <headrace/headrace.hpp>
 
@@ -60,6 +58,14 @@ TEST_P(Lattice, HasAWilsonDslash) {
   EXPECT_LT(gamma5_error(right, rough), kDslashTolerance);
   EXPECT_LT(covariance_error(right, rough), kDslashTolerance);
   EXPECT_LT(free_field_error(right, rough.shape()), kDslashTolerance);
+}
+
+TEST_P(Lattice, IsTheSameInChunks) {
+  if (GetParam() == hr::test::DeviceKind::cpu) GTEST_SKIP() << "the CPU works in place";
+  const hr::Options tight{.memory_limit = rough.size() * sizeof(Links) * 3 / 4};
+  EXPECT_NEAR(plaquettes(device(), rough, tight).all, plaquettes(device(), rough).all, 1e-14);
+  const Fermion psi = random_fermion(rough.shape(), random);
+  EXPECT_LT(distance(dslash(device(), tight)(rough, psi), dslash(device())(rough, psi)), 1e-3);
 }
 
 TEST(LatticeChecks, FailForAWrongDslash) {

@@ -13,6 +13,7 @@
 #include "device/backend.hpp"
 #include "flow/stages.hpp"
 #include "support/devices.hpp"
+#include "support/spans.hpp"
 #include "support/throws.hpp"
 
 struct Particle {
@@ -158,6 +159,19 @@ TEST(AdaptiveLoops, StayRightWhileTheirChunksChange) {
   EXPECT_GT(sizes.size(), 1);
   EXPECT_LE(monitor->device.peak, 20000);
   EXPECT_EQ(report.uploaded_bytes, values.size() * sizeof(int));
+}
+
+TEST(LoopTraces, ShowAsManyLanesAtOnceAsThereAreStreams) {
+  const Device gpu = emulated_gpu();
+  const ChunkedLoop loop(gpu);
+  Buffer<int> values(gpu, 12 * 256, Memory::pinned);
+  for (const int streams : {1, 3}) {
+    const Trace trace;
+    loop.run({0, 12}, {copy_both("v", view(values, {12, 256})).split(0)}, [](const LoopChunk&) {},
+             {.schedule = static_schedule(1, streams), .trace = trace});
+    EXPECT_EQ(spans_in(trace, "Lanes").size(), 3U * 12);
+    EXPECT_EQ(most_at_once(spans_in(trace, "Lanes")), streams);
+  }
 }
 
 TEST(LoopMemory, FollowsTheDeviceAndEachRunsLimit) {
