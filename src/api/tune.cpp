@@ -101,16 +101,11 @@ std::string export_bundle(const Program& program, const Shapes& inputs,
   device::Backend& backend = *executor.backend();
   tuning::Bundle bundle = tuning::bundle_for(executor.graph(), backend, executor.options().exact);
   bundle.plan = executor.plan(inputs, arguments);
-  const auto [prepared, needed] = executor.load(bundle.plan, inputs, arguments);
-  for (const device::Kernel* kernel : needed) {
-    if (kernel != nullptr) bundle.kernels.push_back(kernel->image);
-  }
-  // Other strides, no steps, or an output that is an input need further kernels.
-  std::vector<codegen::Source> sources;
-  for (int routine = 0; routine < prepared->routine_count(); ++routine) {
-    for (const auto variant : {execute::Variant::general, execute::Variant::aligned})
-      sources.push_back(prepared->source(routine, variant));
-  }
+  const auto prepared = executor.load(bundle.plan, inputs, arguments).prepared;
+  std::vector<codegen::Source> sources = prepared->every_source();
+  // A run in chunks does without parts, and so does a loop of no steps.
+  if (!prepared->parts.empty())
+    std::ranges::move(prepared->kernel_by_kernel().every_source(), std::back_inserter(sources));
   for (const auto& kernel : backend.compile(sources)) bundle.kernels.push_back(kernel->image);
   return to_bytes(bundle);
 }

@@ -37,7 +37,7 @@ Prepared::Prepared(const std::shared_ptr<const graph::Graph>& graph, plan::Plan 
   }
   order = order_launches(*graph, schedule, sizes, argument_bytes);
   memory = plan_memory(*graph, schedule, order, sizes);
-  if (order.has_chains) add_chain(*graph);
+  if (order.has_chains) chain = make_chain();
   for (const graph::Port& input : graph->inputs) add_copy(input.field);
   for (const graph::Loop& loop : graph->loops) {
     for (const graph::Carry& carry : loop.carries) add_copy(carry.initial);
@@ -71,18 +71,19 @@ void Prepared::add_joint_kernels(std::vector<Variant>& variants) const {
   }
 }
 
-void Prepared::add_chain(const graph::Graph& graph) {
+std::optional<ChainRoutine> Prepared::make_chain() const {
   std::vector<codegen::Part> links;
   for (std::size_t group = 0; group < schedule.groups.size(); ++group) {
     if (is_chainable(schedule.groups[group]) && schedule.memberships[group].part == 0)
       links.push_back({&schedule.groups[group]});
   }
-  codegen::Chain made = codegen::generate_chain(graph, links, exact_);
+  if (links.empty()) return std::nullopt;
+  codegen::Chain made = codegen::generate_chain(*graph_, links, exact_);
   std::vector<int> numbers(schedule.groups.size(), graph::kNone);
   for (std::size_t link = 0; link < links.size(); ++link)
     numbers[links[link].fused - schedule.groups.data()] = made.numbers[link];
-  chain = {std::move(made.source), std::move(numbers), made.threads,
-           static_cast<std::size_t>(made.scratch_bytes)};
+  return ChainRoutine{std::move(made.source), std::move(numbers), made.threads,
+                      static_cast<std::size_t>(made.scratch_bytes)};
 }
 
 const Prepared& Prepared::kernel_by_kernel() const {
@@ -124,6 +125,18 @@ codegen::Source Prepared::source(int kernel, Variant variant) const {
     return parts[kernel - part_kernel(0)]->generate(aligned, exact_).source;
   const Routine& own = routine(kernel);
   return codegen::generate(*own.graph, {&own.fused, aligned}, plan.target, exact_);
+}
+
+std::vector<codegen::Source> Prepared::every_source() const {
+  std::vector<codegen::Source> sources;
+  for (int kernel = 0; kernel < kernel_count(); ++kernel) {
+    if (kernel == chain_kernel()) continue;
+    for (const Variant variant : {Variant::general, Variant::aligned})
+      sources.push_back(source(kernel, variant));
+  }
+  if (plan.target == plan::Target::cpu) return sources;
+  if (auto chained = make_chain()) sources.push_back(std::move(chained->source));
+  return sources;
 }
 
 void Prepared::load_kernels(device::Backend& backend, std::span<const Variant> variants,

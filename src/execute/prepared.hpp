@@ -68,6 +68,8 @@ class Prepared {
   void add_joint_kernels(std::vector<Variant>& variants) const;
 
   codegen::Source source(int kernel, Variant variant) const;
+  /// Of all kernels in all variants, with that of chains even if none forms at these sizes.
+  std::vector<codegen::Source> every_source() const;
   /// Sets `kernels[i]` to the kernel of `variants[i]`, compiling those that are new. Throws if a
   /// part cannot be resident.
   void load_kernels(device::Backend& backend, std::span<const Variant> variants,
@@ -93,7 +95,8 @@ class Prepared {
 
   void add_copy(graph::FieldId field);
   Routine plan_copy(graph::FieldId field) const;
-  void add_chain(const graph::Graph& graph);
+  /// Nothing if no group is chainable.
+  std::optional<ChainRoutine> make_chain() const;
   bool skips_loop_of_part(const graph::Sizes& run_sizes) const;
 
   std::shared_ptr<const graph::Graph> graph_;

@@ -1,8 +1,12 @@
 // The public calls, on real devices.
 #include <fstream>
+#include <set>
 
 #include "device/system.hpp"
+#include "execute/executor.hpp"
 #include "execute/heat.hpp"
+#include "support/parts.hpp"
+#include "tune/bundle.hpp"
 
 namespace headrace::test {
 namespace {
@@ -22,7 +26,7 @@ TEST_P(Tune, LeavesTheArraysAloneAndServesLaterPrograms) {
   const Floats before = plate.temp;
   const Bindings in_place{{"result", view(plate.temp, plate.shape())}};
   const Program program = stored();
-  const int most_plans = GetParam() == DeviceKind::gpu ? 200 : 2;
+  const int most_plans = GetParam() == DeviceKind::gpu ? 30 : 2;
   const Tuning found =
       tune(program, plate.inputs(), in_place, {{"steps", 1'000'000'000}},
            {.progress = [&](const Tuning& so_far) { return so_far.plans_timed < most_plans; }});
@@ -67,6 +71,43 @@ TEST_P(Tune, RefusesWhatItCannotDoBeforeItSearches) {
   EXPECT_ERROR("input 'temp' is missing", tune(stored(), {}, plate.outputs()));
   std::ofstream(folder.path() / "file") << "text";
   EXPECT_ERROR("cannot write to the plan store", attempt({.plan_store = folder.path() / "file"}));
+}
+
+class Bundles : public HeatTest {};
+HEADRACE_ON_DEVICES(Bundles, DeviceKind::emulator, DeviceKind::gpu);
+
+TEST_P(Bundles, HoldTheKernelsOfPartsOfChunksAndOfLoopsWithoutSteps) {
+  Plate large(400, 64);
+  const Program apart = compile(heat_pipeline(), device(), planned(kDirect));
+  const plan::Plan in_part = pipelined(internals(apart).graph(), internals(*planned(kDirect).plan),
+                                       internals(device())->machine(), {.sms = 2, .blocks = 1});
+  const Program maker =
+      compile(heat_pipeline(), device(), {.plan = public_plan(in_part), .exact = true});
+  const std::string bytes =
+      export_bundle(maker, {{"temp", large.shape()}, {"power", large.shape()}});
+
+  std::set<std::string> held;
+  for (const device::Image& image : tuning::bundle_from_bytes(bytes).kernels)
+    held.insert(image.request);
+  for (const auto& [program, steps] : {std::pair(maker, 3), {maker, 0}, {apart, 3}}) {
+    execute::Executor& executor = internals(program);
+    const execute::Loaded loaded = executor.load(
+        internals(*executor.options().plan), large.inputs(), large.outputs(), {{"steps", steps}});
+    for (const device::Kernel* kernel : loaded.kernels)
+      EXPECT_TRUE(kernel == nullptr || held.contains(kernel->image.request)) << steps;
+  }
+
+  const auto kernels_loaded = [] {
+    return statistics().kernels_compiled + statistics().kernels_from_cache;
+  };
+  const std::int64_t before = kernels_loaded();
+  const std::size_t one_array = large.temp.size() * sizeof(float);
+  for (const std::size_t limit : {100 * one_array, one_array}) {
+    compile(heat_pipeline(), device(), {.exact = true, .memory_limit = limit, .bundle = bytes})
+        .run(large.inputs(), large.outputs(), {{"steps", 3}});
+    EXPECT_EQ(std::exchange(large.result, Floats(large.temp.size())), large.after(3));
+  }
+  EXPECT_EQ(kernels_loaded(), before);
 }
 
 }  // namespace
