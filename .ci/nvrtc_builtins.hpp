@@ -27,6 +27,8 @@ unsigned __shfl_sync(unsigned mask, unsigned word, int lane);
 unsigned __shfl_up_sync(unsigned mask, unsigned word, int lanes);
 unsigned __shfl_down_sync(unsigned mask, unsigned word, int lanes);
 bool __isGlobal(const void* address) __attribute__((const));
+unsigned __byte_perm(unsigned low, unsigned high, unsigned selector);
+void* __cvta_global_to_generic(size_t address);
 int __popc(unsigned x);
 int __popcll(unsigned long long x);
 unsigned atomicAdd(unsigned* address, unsigned value);

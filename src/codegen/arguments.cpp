@@ -40,6 +40,32 @@ std::int64_t collective_blocks(const graph::Graph& graph, const plan::Fused& fus
   return std::min({units, worthwhile, std::int64_t{4} * machine.cores});
 }
 
+bool has_narrow_anchors(const graph::Stage& stage, const graph::Sizes& sizes) {
+  const std::int64_t longest = std::ranges::max(sizes.extents[stage.domain]);
+  const auto is_narrow = [&](const graph::AxisMap& axis) {
+    const graph::IndexMap map = sizes.value_of(axis);
+    return std::abs(map.scale) * longest + std::abs(map.offset) <= kernels::kMaxNarrowIndex;
+  };
+  return longest <= kernels::kMaxNarrowIndex &&
+         std::ranges::all_of(stage.reads, [&](const graph::Read& read) {
+           return !read.maps || std::ranges::all_of(*read.maps, is_narrow);
+         });
+}
+
+bool is_narrow(const graph::Graph& graph, const plan::Group& group,
+               std::span<const kernels::Buffer> buffers, const graph::Sizes& sizes) {
+  for (const kernels::Buffer& buffer : buffers) {
+    for (int axis = 0; axis < graph::kAxes; ++axis) {
+      if (buffer.extent[axis] > kernels::kMaxNarrowIndex ||
+          (buffer.extent[axis] > 1 && !std::in_range<int>(buffer.stride[axis])))
+        return false;
+    }
+  }
+  return std::ranges::all_of(group.stages, [&](graph::StageId stage) {
+    return has_narrow_anchors(graph.stages[stage], sizes);
+  });
+}
+
 }  // namespace
 
 ArgumentLayout::ArgumentLayout(const graph::Graph& graph, const plan::Group& group) {
@@ -134,7 +160,7 @@ kernels::Header make_header(const graph::Graph& graph, const plan::Fused& fused,
   const std::int64_t depth = group.collector.stage == graph::kNone
                                  ? fused.tactic.depth
                                  : sizes.lengths[group.collector.stage];
-  kernels::Header header{{frames.begin, frames.end, {}, {}}, {}, step, depth, 1, 1};
+  kernels::Header header{{frames.begin, frames.end, {}, {}}, {}, step, depth, 1, 1, 0};
   if (group.collector.stage != graph::kNone)
     header.shares = count_shares(graph, group.collector.stage, sizes);
   for (int port = 0; port < std::ssize(buffers); ++port) {
@@ -150,6 +176,7 @@ kernels::Header make_header(const graph::Graph& graph, const plan::Fused& fused,
         (bits % 8 != 0 || buffer.origin[graph::kX] != 0))
       header.aligned = 0;
   }
+  header.narrow = header.dense != 0 && is_narrow(graph, group, buffers, sizes) ? 1 : 0;
   for (int axis = 0; axis < graph::kAxes; ++axis) {
     header.box.begin[axis] = box[axis].begin;
     header.box.end[axis] = box[axis].end;

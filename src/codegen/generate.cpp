@@ -208,9 +208,19 @@ class GlueWriter {
       return fmt::format("CpuTile<Fused, {}, {}, {}>", tile, integers(layout.frame),
                          integers(layout.slots));
     }
-    if (tactic.kind == Kind::direct && in_chain_) return "GpuSmall<Fused>";
-    if (tactic.kind == Kind::direct)
-      return fmt::format("GpuDirect<Fused, {}, {}>", tile, tactic.width);
+    if (tactic.kind == Kind::direct) {
+      std::string finer;
+      for (const auto& [inlined, port, scale] : group.finer) {
+        finer += fmt::format(", Finer<Inlined{}, {}, {}, {}>", inlined, port, scale[graph::kY],
+                             scale[graph::kX]);
+      }
+      if (in_chain_) return fmt::format("GpuSmall<Fused{}>", finer);
+      std::string tables;
+      for (const auto& [port, element_bytes, offset] : layout.tables)
+        tables += fmt::format(", Table<{}, {}, {}>", port, element_bytes, offset);
+      return fmt::format("GpuDirect<Fused, {}, {}, Tables<{}{}>{}>", tile, tactic.width,
+                         tactic.table, tables, finer);
+    }
     if (tactic.kind == Kind::tile) {
       std::string carries;
       for (const auto& [to, from] : group.carries)

@@ -29,6 +29,9 @@ bool is_small(const graph::Graph& graph, const plan::Fused& fused, const graph::
   if (const graph::StageId last = fused.group.collector.stage; last != kNone) {
     elements = std::max(elements, graph::volume(sizes.extents[graph.stages[last].result]));
   }
+  for (const plan::Finer& finer : fused.group.finer)
+    elements =
+        std::max(elements, graph::volume(sizes.extents[fused.group.ports[finer.port].field]));
   return is_chainable(fused) && elements <= kSmallElements &&
          elements * calls_per_element(graph, fused.group) <= kSmallCalls;
 }

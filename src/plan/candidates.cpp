@@ -41,13 +41,27 @@ int vector_width(const Group& group) {
   return static_cast<int>(16 / narrowest);
 }
 
+/// The same, where a thread's row of a finer stage is longer than its own.
+int patch_width(const Group& group) {
+  int width = vector_width(group);
+  for (const Finer& finer : group.finer) {
+    const auto bytes = static_cast<std::int64_t>(group.inlined[finer.inlined].type->size);
+    while (width > 1 && width * finer.scale[kX] * bytes > 32) width /= 2;
+  }
+  return width;
+}
+
 std::vector<Tactic> gpu_direct_tactics(const Group& group, Tactic tactic) {
+  constexpr int kByteIndexed = 256;
   std::vector<Tactic> tactics;
-  for (tactic.width = vector_width(group); tactic.width >= 1; tactic.width /= 2) {
-    for (const std::int64_t lanes : {32, 4, 1}) {
-      add_tile(tactics, tactic,
-               shapes_of(group.rank, 256 * std::int64_t{tactic.width}, lanes * tactic.width)[0],
-               group.rank);
+  for (const int table : {1, kByteIndexed}) {
+    tactic.table = table;
+    for (tactic.width = patch_width(group); tactic.width >= 1; tactic.width /= 2) {
+      for (const std::int64_t lanes : {32, 16, 4, 1}) {
+        add_tile(tactics, tactic,
+                 shapes_of(group.rank, 256 * std::int64_t{tactic.width}, lanes * tactic.width)[0],
+                 group.rank);
+      }
     }
   }
   return tactics;
@@ -76,7 +90,7 @@ std::vector<Tactic> march_tactics(const Group& group, Tactic tactic) {
   const int widest = std::min(2 * vector_width(group), 16);
   for (tactic.width = widest; tactic.width >= std::max(widest / 8, 1); tactic.width /= 2) {
     for (tactic.rows = 1; tactic.rows <= (group.rank == 3 ? 8 : 1); tactic.rows *= 2) {
-      for (const int unroll : {1, 2, 4, 8}) {
+      for (const int unroll : {1, 2, 3, 4, 6, 8}) {
         tactic.unroll = unroll;
         for (tactic.prefetch = 1; tactic.prefetch <= std::min(unroll, 4); tactic.prefetch *= 2) {
           tactics.push_back(tactic);
@@ -93,10 +107,12 @@ std::vector<Tactic> candidate_tactics(const Group& group, Kind kind, Target targ
   if (target == Target::cpu) return cpu_tactics(group, kind);
   const Tactic base{.kind = kind, .steps = group.steps};
   if (kind == Kind::collective) {
-    // Only a histogram takes a width.
+    // Only a histogram takes these settings.
     Tactic wide = base;
     wide.width = vector_width(group);
-    return {wide, base};
+    Tactic crowded = wide;
+    crowded.warps = 16;
+    return {wide, crowded, base};
   }
   if (kind == Kind::direct) return gpu_direct_tactics(group, base);
   return kind == Kind::tile ? gpu_tile_tactics(group, base) : march_tactics(group, base);
@@ -117,9 +133,11 @@ std::vector<int> candidate_depths(const Group& group, const Tactic& tactic, cons
   for (const int quarters : {1, 2, 4, 8, 12, 16, 32}) {
     const std::int64_t warps = resident_warps(tactic, layout, machine) * quarters / 4;
     const std::int64_t depth = graph::ceil_div(length, std::max<std::int64_t>(warps / abreast, 1));
-    depths.push_back(
-        static_cast<int>(std::min(graph::round_up(depth, tactic.unroll), kMaxGpuWindowedExtent)));
+    for (const int unit : {1, tactic.unroll})
+      depths.push_back(
+          static_cast<int>(std::min(graph::round_up(depth, unit), kMaxGpuWindowedExtent)));
   }
+  std::ranges::sort(depths);
   depths.erase(std::unique(depths.begin(), depths.end()), depths.end());
   return depths;
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <limits>
+#include <map>
 #include <span>
 
 #include <headrace/error.hpp>
@@ -20,6 +21,8 @@ using graph::StageId;
 constexpr int kLongestGroup = 16;
 constexpr int kMostNodes = 48;
 constexpr int kMostInlinedCalls = 96;
+/// Deeper patches take seconds more to compile.
+constexpr int kMostPatchCalls = 32;
 constexpr double kMostRepeats = 4.5;
 constexpr std::int64_t kNarrowRow = 16;
 constexpr std::size_t kMostValueBytes = 16000;
@@ -106,6 +109,7 @@ class Planner {
         if ((kind == Kind::march || kind == Kind::tile) && group.halo == kNoHalo) continue;
         if (steps > 1 && !can_record(group)) continue;
         if (recomputes_too_much(group, sizes)) continue;
+        if (!group.finer.empty() && calls_per_element(graph_, group) > kMostPatchCalls) continue;
         for (const Tactic& tactic : tactics_for(group, kind, sizes))
           consider(group, tactic, sizes, best);
       }
@@ -128,15 +132,20 @@ class Planner {
     if (group.rank > 1 && actual[kX] <= kNarrowRow && actual[kY] > kNarrowRow * kNarrowRow)
       large = {1, 1, 1 << 24, 4};
     const std::vector<graph::Extents> fields(sizes.extents.size(), graph::kUnitExtents);
-    std::pair<double, Tactic> best{kUnpriced, tactics[0]};
+    // Whether tables fit depends on the sizes.
+    std::map<int, std::pair<double, Tactic>> best_by_table;
     for (Tactic tactic : tactics) {
       const Layout layout = lay_out(graph_, group, tactic, machine_);
+      if (!layout.obstacle.empty()) continue;
       tactic.depth = machine_.target == Target::gpu ? 8 : 1;
       const double seconds =
           estimate(graph_, group, tactic, layout, {large, 1, fields}, machine_).seconds;
+      auto& best = best_by_table.try_emplace(tactic.table, seconds, tactic).first->second;
       if (seconds < best.first) best = {seconds, tactic};
     }
-    return {best.second};
+    tactics.clear();
+    for (const auto& [table, best] : best_by_table) tactics.push_back(best.second);
+    return tactics;
   }
 
   /// What a functor costs is not known, so one is inlined only where it is repeated a few times.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <ranges>
 
 #include "graph/fail.hpp"
 
@@ -13,6 +14,11 @@ using graph::Graph;
 using graph::Op;
 using graph::StageId;
 
+/// As `kernels::kMaxTiling`.
+constexpr int kMaxTiling = 4;
+/// Of one finer stage, for each element of the domain.
+constexpr std::int64_t kMaxPatch = 256;
+
 bool is_member(std::span<const StageId> stages, StageId stage) {
   return std::ranges::find(stages, stage) != stages.end();
 }
@@ -20,7 +26,7 @@ bool is_member(std::span<const StageId> stages, StageId stage) {
 /// Whether a stage of the group's own domain can take this read from a node.
 bool from_node(const Graph& graph, StageId stage, const graph::Read& read, Form form) {
   return read.plain() && graph.fields[read.source].domain == graph.domain_of(stage).domain &&
-         (form != Form::direct || read.pointwise());
+         (form == Form::unrolled || form == Form::rolled || read.pointwise());
 }
 
 bool escapes(const Graph& graph, std::span<const StageId> stages, FieldId field) {
@@ -28,6 +34,28 @@ bool escapes(const Graph& graph, std::span<const StageId> stages, FieldId field)
          std::ranges::any_of(graph.fields[field].readers, [&](graph::Item reader) {
            return !is_member(stages, reader.stage) || graph.stages[reader.stage].aux == field;
          });
+}
+
+/// The patch of a stage that belongs to one element of the group's domain, if a chain of tiling
+/// reads leads to it from there.
+std::optional<graph::Extents> patch_of(const Graph& graph, std::span<const StageId> stages,
+                                       StageId stage) {
+  std::map<StageId, graph::Extents> patches;
+  for (const StageId id : std::views::reverse(stages)) {
+    if (graph.domain_of(id).domain == graph.domain_of(stages.back()).domain) {
+      // Unless it is stored, it may be only inlined, and so not be computed at its own place.
+      if (escapes(graph, stages, graph.stages[id].result)) patches[id] = graph::kUnitExtents;
+    }
+    if (!patches.contains(id)) continue;
+    for (const graph::Read& read : graph.stages[id].reads) {
+      std::optional<graph::Extents> patch = tiling_of(graph, id, read);
+      if (!patch) continue;
+      for (int axis = 0; axis < kAxes; ++axis) (*patch)[axis] *= patches[id][axis];
+      if (graph::volume(*patch) <= kMaxPatch)
+        patches.try_emplace(graph.fields[read.source].stage, *patch);
+    }
+  }
+  return patches.contains(stage) ? std::optional(patches[stage]) : std::nullopt;
 }
 
 class Fuser {
@@ -76,10 +104,20 @@ class Fuser {
   void add_stores() {
     for (const StageId stage : group_.stages) {
       const FieldId result = graph_.stages[stage].result;
-      if (graph_.stages[stage].op == Op::map && escapes(graph_, group_.stages, result)) {
-        group_.nodes[node_of_[result]].port = port_of(result, Role::written);
+      if (graph_.stages[stage].op != Op::map || !escapes(graph_, group_.stages, result)) continue;
+      const int port = port_of(result, Role::written);
+      if (is_finer(result)) {
+        group_.finer.push_back(
+            {inlined_for(stage), port, patch_of(graph_, group_.stages, stage).value()});
+      } else {
+        group_.nodes[node_of_[result]].port = port;
       }
     }
+  }
+
+  bool is_finer(FieldId field) const {
+    return graph_.fields[field].domain != graph_.fields[group_.domain].domain &&
+           form_ == Form::patches && escapes(graph_, group_.stages, field);
   }
 
   void add_collector() {
@@ -108,8 +146,9 @@ class Fuser {
         node.operands.push_back({.node = node_for(read.source)});
       } else if (const StageId source = graph_.fields[read.source].stage;
                  is_member(group_.stages, source)) {
+        const Role role = is_finer(read.source) ? Role::written : Role::extents;
         node.operands.push_back(
-            {.port = port_of(read.source, Role::extents), .inlined = inlined_for(source)});
+            {.port = port_of(read.source, role), .inlined = inlined_for(source)});
       } else {
         node.operands.push_back({.port = port_of(read.source, Role::read)});
       }
@@ -192,6 +231,24 @@ class Fuser {
 
 }  // namespace
 
+std::optional<graph::Extents> tiling_of(const Graph& graph, StageId stage,
+                                        const graph::Read& read) {
+  const int rank = graph.domain_of(stage).rank;
+  if (!read.has_source() || read.kind != graph::ReadKind::window || rank == 0 ||
+      graph.fields[read.source].rank != rank)
+    return std::nullopt;
+  graph::Extents window = graph::kUnitExtents;
+  for (int axis = graph::first_axis(rank); axis < kAxes; ++axis) {
+    const auto [follows, variable, map] = read.map_of(axis);
+    window[axis] = read.window[axis].high + 1;
+    if (follows != axis || variable != kNone || map.offset != 0 || map.divisor != 1 ||
+        read.window[axis].low != 0 || map.scale != window[axis] ||
+        map.scale > (axis < kY ? 1 : kMaxTiling))
+      return std::nullopt;
+  }
+  return window;
+}
+
 std::string fusion_obstacle(const Graph& graph, std::span<const StageId> stages, int steps,
                             Form form) {
   const graph::Stage& last = graph.stages[stages.back()];
@@ -215,7 +272,8 @@ std::string fusion_obstacle(const Graph& graph, std::span<const StageId> stages,
     if (!same_domain && steps > 1)
       return fmt::format("{} and {} may differ in shape", label, last_label);
     if (stage.op == Op::map && (!same_domain || last.skips) &&
-        escapes(graph, stages, stage.result)) {
+        escapes(graph, stages, stage.result) &&
+        !(form == Form::patches && last.op == Op::map && patch_of(graph, stages, id))) {
       return fmt::format("{} is needed outside the group, but {} does not visit its elements",
                          label, last_label);
     }

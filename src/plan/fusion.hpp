@@ -1,6 +1,7 @@
 // Fuses stages, and steps of them, into one list of nodes with their halos.
 #pragma once
 
+#include <optional>
 #include <span>
 #include <string>
 #include <utility>
@@ -57,6 +58,14 @@ struct Collector {
   int alarm = kNone;
 };
 
+/// An inlined stage that is stored too. Each element of the group's domain owns a patch of `scale`,
+/// and the last along an axis owns all that is left.
+struct Finer {
+  int inlined = kNone;
+  int port = kNone;
+  graph::Extents scale = graph::kUnitExtents;
+};
+
 struct Group {
   std::vector<graph::StageId> stages;
   int steps = 1;
@@ -68,6 +77,7 @@ struct Group {
   std::vector<Node> nodes{};
   /// Stages that are computed wherever they are read, each after those that it reads.
   std::vector<Node> inlined{};
+  std::vector<Finer> finer{};
   std::vector<Port> ports{};
   Collector collector{};
   Halo halo = kNoHalo;
@@ -80,9 +90,14 @@ struct Group {
 
 enum class Form {
   direct,    // only pointwise reads are fused; windows read memory
+  patches,   // the same, and it can store finer stages
   unrolled,  // every step has its own nodes
   rolled,    // the nodes of one step are repeated, over the halo of all
 };
+
+/// The window's extents, if the windows of a stage's elements cover the source side by side.
+std::optional<graph::Extents> tiling_of(const graph::Graph& graph, graph::StageId stage,
+                                        const graph::Read& read);
 
 /// Why `stages`, in rising order, cannot form a group; empty if they can.
 std::string fusion_obstacle(const graph::Graph& graph, std::span<const graph::StageId> stages,

@@ -1,6 +1,7 @@
 #include "plan/layout.hpp"
 
 #include <bit>
+#include <utility>
 
 #include "graph/fail.hpp"
 #include "plan/arena.hpp"
@@ -16,6 +17,7 @@ using graph::round_up;
 constexpr int kMaxThreads = 1024;
 constexpr int kDirectThreads = 256;
 constexpr int kMaxPerThread = 32;
+constexpr int kMaxTableEntries = 4096;
 constexpr double kMaxTileElements = 1 << 24;
 // Past these a marching kernel takes minutes to compile, and runs from memory instead of registers.
 constexpr std::int64_t kMaxLiveWords = 1024;
@@ -72,13 +74,27 @@ std::string settings_obstacle(const Graph& graph, const Group& group, const Tact
        march || (gpu && tactic.kind == Kind::direct) ? kMaxGpuWindowedExtent : 1},
       {"unroll", tactic.unroll, march ? kMaxPerThread : 1},
       {"prefetch", tactic.prefetch, march ? kMaxPerThread : 1},
-      {"warps", tactic.warps, march ? kMaxThreads / kWarpSize : 1}};
+      {"warps", tactic.warps,
+       march || (gpu && op == graph::Op::histogram) ? kMaxThreads / kWarpSize : 1},
+      {"table", tactic.table, gpu && tactic.kind == Kind::direct ? kMaxTableEntries : 1}};
   for (const auto& [key, value, most] : ranges) {
     if (value > most) return fmt::format("\"{}\" is {}; here the most is {}", key, value, most);
   }
   if (!std::has_single_bit(static_cast<unsigned>(tactic.width)))
     return "\"width\" is no power of two";
   return {};
+}
+
+void place_tables(const Graph& graph, const Group& group, int entries, const Machine& machine,
+                  Layout& layout) {
+  for (const int port : table_ports(graph, group)) {
+    const auto bytes = static_cast<std::int64_t>(graph.fields[group.ports[port].field].type->size);
+    layout.tables.push_back({port, bytes, layout.scratch_bytes});
+    layout.scratch_bytes += round_up(entries * bytes, 16);
+  }
+  if (layout.tables.empty()) layout.obstacle = "\"table\" is set, but no read could use one";
+  if (std::cmp_greater(layout.scratch_bytes, machine.scratch_bytes))
+    layout.obstacle = "its tables need more shared memory than a block has";
 }
 
 void lay_out_gpu_direct(const Tactic& tactic, Layout& layout) {
@@ -158,7 +174,7 @@ graph::AxisWindow sideways_rows(const graph::Read& read) {
 void find_only_readers(const Graph& graph, const Group& group, Layout& layout) {
   std::vector<int> readers(group.nodes.size());
   for_each_link(graph, group, [&](int reader, int source, const graph::Read& read) {
-    if (!group.nodes[source].is_load() || read.pointwise()) return;
+    if (read.pointwise()) return;
     Line& line = layout.lines[source];
     line.only_reader = ++readers[source] == 1 ? reader : kNone;
     line.only_read = static_cast<int>(&read - graph.stages[group.nodes[reader].stage].reads.data());
@@ -207,7 +223,7 @@ void lay_out_march(const Graph& graph, const Group& group, const Tactic& tactic,
     if (node.type->size >= 4) temporaries = std::max(temporaries, 8 * words_of(*node.type));
     calls += rows * tactic.width * tactic.unroll;
   }
-  layout.registers = round_up(layout.live_words + 56 + temporaries * tactic.width * tactic.rows, 8);
+  layout.registers = round_up(layout.live_words + 48 + temporaries * tactic.width * tactic.rows, 8);
   if (layout.live_words > kMaxLiveWords) {
     layout.obstacle = fmt::format("a lane would keep {} words; the limit is {}", layout.live_words,
                                   kMaxLiveWords);
@@ -223,6 +239,25 @@ std::int64_t march_rows(const Group& group, const Node& node, const Tactic& tact
   return group.rank == 3 ? tactic.rows + node.need[kY].size() - 1 : 1;
 }
 
+std::vector<int> table_ports(const Graph& graph, const Group& group) {
+  std::vector<int> ports;
+  for (const auto* nodes : {&group.nodes, &group.inlined}) {
+    for (const Node& node : *nodes) {
+      for (std::size_t index = 0; index < node.operands.size(); ++index) {
+        const graph::Read& read = graph.stages[node.stage].reads[index];
+        const Operand& operand = node.operands[index];
+        if (read.kind != graph::ReadKind::whole || operand.inlined != kNone) continue;
+        const graph::Field& source = graph.fields[read.source];
+        if (source.rank == 1 && read.window[kX].edge == Edge::clamp && source.type->size <= 4 &&
+            source.type->size == source.type->alignment &&
+            std::ranges::count(ports, operand.port) == 0)
+          ports.push_back(operand.port);
+      }
+    }
+  }
+  return ports;
+}
+
 Layout lay_out(const Graph& graph, const Group& group, const Tactic& tactic,
                const Machine& machine) {
   Layout layout{.obstacle = settings_obstacle(graph, group, tactic, machine.target)};
@@ -236,10 +271,12 @@ Layout lay_out(const Graph& graph, const Group& group, const Tactic& tactic,
     lay_out_tile(graph, group, tactic, machine, layout);
   } else if (tactic.kind == Kind::collective) {
     const bool histogram = graph.stages[group.collector.stage].op == graph::Op::histogram;
-    layout.threads = histogram ? kDirectThreads : kDirectThreads / 2;
+    layout.threads =
+        histogram ? std::max(kDirectThreads, tactic.warps * kWarpSize) : kDirectThreads / 2;
     layout.scratch_bytes = histogram ? kHistogramScratchBytes : 0;
   } else {
     lay_out_gpu_direct(tactic, layout);
+    if (tactic.table > 1) place_tables(graph, group, tactic.table, machine, layout);
   }
   return layout;
 }

@@ -21,9 +21,16 @@ struct Line {
   int slices = 1;
   /// The columns beyond the lane's own, and the rows for which they are fetched.
   Halo sides = kNoHalo;
-  /// For a load that just one read sees through a window: that node, and which of its reads.
+  /// For a node that just one read sees through a window: that node, and which of its reads.
   int only_reader = kNone;
   int only_read = kNone;
+};
+
+/// A port that a direct task copies to scratch memory.
+struct Table {
+  int port = kNone;
+  std::int64_t element_bytes = 0;
+  std::int64_t offset = 0;
 };
 
 struct Layout {
@@ -33,6 +40,7 @@ struct Layout {
   std::int64_t scratch_bytes = 0;
   /// A task is `depth` of these, along `depth_axis`.
   graph::Extents tile = graph::kUnitExtents;
+  std::vector<Table> tables{};
   /// Tile: a task with its halo, the threads along each axis, and each node's scratch offset.
   graph::Extents frame = graph::kUnitExtents;
   graph::Extents seats = graph::kUnitExtents;
@@ -47,6 +55,7 @@ struct Layout {
 };
 
 inline Form form_of(Kind kind, Target target) {
+  if (kind == Kind::direct && target == Target::gpu) return Form::patches;
   if (kind == Kind::direct || kind == Kind::collective) return Form::direct;
   return kind == Kind::tile && target == Target::gpu ? Form::rolled : Form::unrolled;
 }
@@ -70,6 +79,10 @@ inline graph::Extents task_extents(const Group& group, const Tactic& tactic, con
 
 /// The rows of a node that a marching lane computes for each slice.
 std::int64_t march_rows(const Group& group, const Node& node, const Tactic& tactic);
+
+/// The ports that a direct group could hold as tables: those of one axis and small elements that
+/// it reads whole, with a clamped edge.
+std::vector<int> table_ports(const graph::Graph& graph, const Group& group);
 
 Layout lay_out(const graph::Graph& graph, const Group& group, const Tactic& tactic,
                const Machine& machine);

@@ -28,7 +28,8 @@ constexpr auto kTacticSettings = std::to_array<Setting<Tactic>>({{"steps", &Tact
                                                                  {"depth", &Tactic::depth},
                                                                  {"unroll", &Tactic::unroll},
                                                                  {"prefetch", &Tactic::prefetch},
-                                                                 {"warps", &Tactic::warps}});
+                                                                 {"warps", &Tactic::warps},
+                                                                 {"table", &Tactic::table}});
 constexpr auto kMemberSettings = std::to_array<Setting<Membership>>(
     {{"part", &Membership::part}, {"share", &Membership::share}});
 constexpr auto kPartSettings = std::to_array<Setting<Part>>({{"frames", &Part::frames},

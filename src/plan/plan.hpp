@@ -29,7 +29,10 @@ struct Tactic {
   /// March only.
   int unroll = 1;
   int prefetch = 1;
+  /// Of a block that marches or counts a histogram.
   int warps = 1;
+  /// Direct, on a GPU: the entries of each small table that a task keeps in shared memory.
+  int table = 1;
 
   bool operator==(const Tactic&) const = default;
 };

@@ -55,10 +55,23 @@ class RegionFinder {
   const graph::Sizes& sizes_;
 };
 
+Box owned_box(const Group& group, const Finer& finer, Box box, const graph::Sizes& sizes) {
+  for (int axis = 0; axis < kAxes; ++axis) {
+    const std::int64_t extent = sizes.extents[group.ports[finer.port].field][axis];
+    const bool last = box[axis].end == sizes.extents[group.domain][axis];
+    box[axis] = {std::min(box[axis].begin * finer.scale[axis], extent),
+                 last ? extent : std::min(box[axis].end * finer.scale[axis], extent)};
+  }
+  return box;
+}
+
 }  // namespace
 
 Box touched_region(const graph::Graph& graph, const Group& group, int port, const Box& box,
                    const graph::Sizes& sizes) {
+  if (const auto finer = std::ranges::find(group.finer, port, &Finer::port);
+      finer != group.finer.end())
+    return owned_box(group, *finer, box, sizes);
   if (group.ports[port].role == Role::written) return box;
   if (group.ports[port].role != Role::read) return {};
   Box computed;
@@ -72,6 +85,11 @@ Box touched_region(const graph::Graph& graph, const Group& group, int port, cons
   for (const Node& node : group.nodes) {
     if (node.port == port) finder.add(computed);
     finder.add_reads(node, computed);
+  }
+  for (const Finer& finer : group.finer) {
+    const Box owned = owned_box(group, finer, box, sizes);
+    if (std::ranges::none_of(owned, &Interval::empty))
+      finder.add_reads(group.inlined[finer.inlined], owned);
   }
   return finder.region;
 }

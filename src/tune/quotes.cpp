@@ -182,7 +182,7 @@ std::vector<Quote> Quoter::candidates() {
     if (steps > 1 && (steps > loop_steps() || steps * std::ssize(stages_) > kMostFusedCalls)) break;
     for (const plan::Kind kind : plan::kKinds) {
       const plan::Group* group = fused(steps, kind);
-      const bool shares_cells = form_of(kind, problem_.machine.target) != plan::Form::direct;
+      const bool shares_cells = kind == plan::Kind::tile || kind == plan::Kind::march;
       if (group == nullptr || (shares_cells && group->halo == plan::kNoHalo)) continue;
       std::ranges::copy(candidate_tactics(*group, kind, problem_.machine.target),
                         std::back_inserter(tactics));

@@ -25,6 +25,14 @@ inline char* shared_memory() { return running->shared_memory; }
 
 inline void await_earlier_launch() {}
 inline unsigned long opaque(unsigned long word) { return word; }
+inline unsigned opaque(unsigned word) { return word; }
+inline void pin(unsigned& /*word*/) {}
+inline char* opaque_global(const char* address) { return const_cast<char*>(address); }
+inline char* advanced(const char* address, int count, int stride) {
+  return const_cast<char*>(address) + long{count} * stride;
+}
+inline void prefetch(const char* address) { running->check_access(address, 1); }
+inline unsigned char byte_of(unsigned word, int index) { return word >> (8 * index); }
 inline void barrier(int site = __builtin_LINE()) { running->barrier(false, site); }
 inline bool any_in_block(bool vote, int site = __builtin_LINE()) {
   return running->barrier(vote, site);

@@ -38,8 +38,9 @@ void add_loop_features(const graph::Graph& graph, const plan::Fused& fused, Feat
 
 std::string name_of(Feature feature) {
   return std::array{
-      "windows", "steps",  "inlining", "map",  "variable",  "whole",
-      "until",   "record", "scan",     "fold", "histogram", "emit"}[static_cast<int>(feature)];
+      "windows", "steps", "inlining", "map",  "variable", "whole",     "finer",
+      "table",   "until", "record",   "scan", "fold",     "histogram", "emit"}[static_cast<int>(
+      feature)];
 }
 
 Features features_of(const graph::Graph& graph, const plan::Schedule& schedule, plan::Kind kind) {
@@ -49,6 +50,8 @@ Features features_of(const graph::Graph& graph, const plan::Schedule& schedule, 
     const graph::Op op = graph.stages[group.stages.back()].op;
     if (fused.tactic.kind != kind || op == graph::Op::record) continue;
     add_loop_features(graph, fused, features);
+    if (group.finer.size() > 1) features.insert(Feature::finer);
+    if (!fused.layout.tables.empty()) features.insert(Feature::table);
     for (const plan::Node& node : group.nodes) {
       for (std::size_t read = 0; read < node.operands.size(); ++read) {
         const plan::Operand& operand = node.operands[read];

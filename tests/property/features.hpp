@@ -15,6 +15,8 @@ enum class Feature {
   map,       ///< of constants
   variable,  ///< a map that is known only at run time
   whole,
+  finer,  ///< two inlined stages are stored too; GPU only
+  table,  ///< in shared memory; GPU only
   until,
   record,  ///< beside fused steps, unless the kind is direct
   scan,

@@ -19,10 +19,11 @@ class PipelineDrawer {
  public:
   PipelineDrawer(Dice& dice, Vocabulary vocabulary) : dice_(dice), vocabulary_(vocabulary) {}
 
-  hr::Pipeline draw() {
+  hr::Pipeline draw(bool pyramid) {
     add(p_.input<Word, Rank>("words"));
     add(p_.input<Byte, Rank>("bytes"));
     add(p_.input<Rgb, Rank>("colours"));
+    if (pyramid) add_pyramid();
     add_stages(dice_.between(0, 2));
     if (!dice_.one_in(3)) add_loop(steps_);
     add_stages(dice_.between(0, 2));
@@ -129,6 +130,33 @@ class PipelineDrawer {
     const auto back = mapped<Rank>(scaled, maps(Rank));
     const auto beside = window(source);
     add(p_.stage(mix<Word>(), common_shape(), back, beside));
+  }
+
+  /// The next level may have too few elements to cover this one, none, or too many.
+  template <class T>
+  Field<Word> shrunk(Field<T> level, int least_extent) {
+    MapSpecs axes(Rank);
+    std::vector<hr::Bounds> bounds(Rank, {0, 0});
+    auto shape = level.shape();
+    for (int axis = std::max(Rank - 2, 0); axis < Rank; ++axis) {
+      const int scale = dice_.among({1, 2, 2, 3});
+      axes[axis].scale = scale;
+      bounds[axis] = {0, scale - 1};
+      const int added = dice_.among({0, 0, 0, -2, 1});
+      shape.extents[axis] = max(shape.extents[axis] / scale + added, least_extent);
+    }
+    hr::detail::ReadSpec read = internals(random_window(dice_, level, bounds));
+    read.maps = std::move(axes);
+    return p_.stage(anchored<Rank>(), shape, hr::Read<T, Rank>(std::move(read)));
+  }
+
+  void add_pyramid() {
+    const auto words = dice_.one_in(2) ? hr::at(recent<Word>()) : window(recent<Word>());
+    const auto curve = hr::whole(p_.input<Word, 1>("curve"));
+    const auto toned = hr::at(p_.stage(LookUp<1>{}, hr::at(recent<Word>()), curve));
+    const Field<Byte> base = shown(p_.stage(mix<Byte>(), words, toned), 1);
+    const Field<Word> middle = shown(shrunk(base, 1), 1);
+    shown(shrunk(middle, 0), 1);
   }
 
   template <int Axis = 0>
@@ -260,16 +288,16 @@ class PipelineDrawer {
 
 }  // namespace
 
-hr::Pipeline random_pipeline(Dice& dice, int rank, Vocabulary vocabulary) {
+hr::Pipeline random_pipeline(Dice& dice, int rank, Vocabulary vocabulary, bool pyramid) {
   switch (rank) {
     case 1:
-      return PipelineDrawer<1>(dice, vocabulary).draw();
+      return PipelineDrawer<1>(dice, vocabulary).draw(pyramid);
     case 2:
-      return PipelineDrawer<2>(dice, vocabulary).draw();
+      return PipelineDrawer<2>(dice, vocabulary).draw(pyramid);
     case 3:
-      return PipelineDrawer<3>(dice, vocabulary).draw();
+      return PipelineDrawer<3>(dice, vocabulary).draw(pyramid);
     default:
-      return PipelineDrawer<4>(dice, vocabulary).draw();
+      return PipelineDrawer<4>(dice, vocabulary).draw(pyramid);
   }
 }
 

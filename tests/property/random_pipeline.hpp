@@ -15,7 +15,9 @@ enum class Vocabulary {
 
 /// Stages with random reads, some in loops. All inputs have one shape, but for "table", which has
 /// its own, and "points", a list of places in that one shape. The parameter "steps" counts the
-/// outer loops.
-headrace::Pipeline random_pipeline(Dice& dice, int rank, Vocabulary vocabulary);
+/// outer loops. With `pyramid`, the first stages look into a short "curve", and shrink through
+/// windows that lie side by side.
+headrace::Pipeline random_pipeline(Dice& dice, int rank, Vocabulary vocabulary,
+                                   bool pyramid = false);
 
 }  // namespace property

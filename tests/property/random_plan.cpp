@@ -57,6 +57,10 @@ std::optional<Tactic> legal_tactic(Dice& dice, const Graph& graph, std::span<con
       const headrace::plan::Fused fused = make_fused(graph, stages, tactic, machine);
       if (fused.layout.live_words <= kMostLiveWords &&
           calls_per_element(graph, fused.group) * tactic.width * tactic.rows <= kMostCalls) {
+        // Some curves fit, and some do not.
+        if (form_of(tactic.kind, machine.target) == headrace::plan::Form::patches &&
+            !table_ports(graph, fused.group).empty())
+          tactic.table = dice.among({1, 8, 8});
         return tactic;
       }
     } catch (const headrace::Error&) {

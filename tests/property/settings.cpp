@@ -21,6 +21,7 @@ std::vector<Setting> host_settings() {
   settings.insert(settings.end(), {
                                       {Kind::direct, 1, {until, whole}, 4},
                                       {Kind::direct, 2, {record}, 3},
+                                      {Kind::direct, 2, {finer, table}, 2},
                                       {Kind::direct, 3, {windows, inlining, whole}, 2},
                                       {Kind::direct, 4, {windows, map}, 1},
                                       {Kind::tile, 1, {windows, steps, record}, 5},
@@ -45,6 +46,8 @@ std::vector<Setting> card_settings() {
       for (const Feature feature : {inlining, whole, until, record})
         settings.push_back({kind, rank, {feature}, 8});
     }
+    settings.push_back({Kind::direct, rank, {finer}, 4});
+    settings.push_back({Kind::direct, rank, {finer, table}, 4});
     for (const Feature feature : {scan, fold, histogram, emit})
       settings.push_back({Kind::collective, rank, {feature}, 12});
     settings.push_back({std::nullopt, rank, {}, 16});
@@ -74,7 +77,8 @@ std::vector<Setting> settings_up_to(Vocabulary vocabulary) {
     for (Setting setting : device == DeviceKind::gpu ? card_settings() : host_settings()) {
       setting.device = device;
       if (setting.vocabulary() <= vocabulary &&
-          (device != DeviceKind::cpu || setting.kind != Kind::march)) {
+          (device != DeviceKind::cpu ||
+           (setting.kind != Kind::march && !setting.features.contains(finer)))) {
         settings.push_back(setting);
       }
     }

@@ -24,7 +24,8 @@ hr::Bindings bindings(Arrays& arrays) {
 
 Trial::Trial(std::uint64_t seed, const Setting& setting, const hr::Device& device)
     : dice(seed),
-      pipeline(random_pipeline(dice, setting.rank, setting.vocabulary())),
+      pipeline(random_pipeline(dice, setting.rank, setting.vocabulary(),
+                               setting.features.contains(Feature::finer))),
       graph(internals(pipeline).finish()),
       description(fmt::format("seed {}", seed)),
       rank_(setting.rank) {
@@ -48,6 +49,7 @@ Data Trial::draw_data(int steps, bool dense, bool even, std::optional<int> frame
   hr::Shapes shapes;
   for (const auto& [name, field] : graph.inputs) {
     const hr::Shape own = name == "points"  ? hr::Shape{5}
+                          : name == "curve" ? hr::Shape{dice.between(1, 10)}
                           : name == "table" ? random_shape(dice, rank_, false)
                                             : common;
     std::vector<std::int64_t> extents(own.begin(), own.end());

@@ -38,6 +38,8 @@ struct TraceRecord {
   unsigned block;
 };
 
+inline constexpr Index kMaxNarrowIndex = Index{1} << 29;
+
 struct alignas(16) Header {
   Box box;
   Coordinates extent;
@@ -49,6 +51,9 @@ struct alignas(16) Header {
   Index dense;
   /// And each that is read holds whole rows, made of aligned 8-byte words.
   Index aligned;
+  /// Buffers are dense, their strides within a frame fit in 32 bits, and no extent or anchor
+  /// exceeds `kMaxNarrowIndex`.
+  Index narrow;
   /// On a GPU: a record for each block, or null.
   TraceRecord* trace = nullptr;
   /// What a collective takes: segments along a fold's or a scan's axis, or shares of the domain.

@@ -19,6 +19,17 @@ Int wrapped(Int index, Int extent) {
   return rest < 0 ? rest + extent : rest;
 }
 
+/// For a bound that indices are clamped to. Seeing its terms, the optimiser may turn a chain of
+/// minima into maxima of negated values, and CUDA 13.0's assembler drops a negation when it fuses
+/// three of those.
+template <class Int>
+Int sealed(Int bound) {
+#ifdef __CUDACC_RTC__
+  if constexpr (sizeof(Int) == 4) asm("" : "+r"(bound));
+#endif
+  return bound;
+}
+
 /// The element that stands for `index`. Under `kConstant` it is merely one that is safe to read.
 template <int EdgeRule, class Int>
 Int apply_rule(Int index, Int extent) {
@@ -28,7 +39,7 @@ Int apply_rule(Int index, Int extent) {
     const Int phase = wrapped<Int>(index, 2 * extent);
     return phase < extent ? phase : 2 * extent - 1 - phase;
   } else {
-    return clamped<Int>(index, 0, extent - 1);
+    return clamped<Int>(index, 0, sealed(extent - 1));
   }
 }
 
@@ -44,17 +55,6 @@ int moved_offset(Int place, int offset, Int extent, bool& outside) {
     if (offset == 0) return 0;
     return static_cast<int>(apply_rule<Read::rule(Axis), Int>(place + offset, extent) - place);
   }
-}
-
-/// For a bound that indices are clamped to. Seeing its terms, the optimiser may turn a chain of
-/// minima into maxima of negated values, and CUDA 13.0's assembler drops a negation when it fuses
-/// three of those.
-template <class Int>
-Int sealed(Int bound) {
-#ifdef __CUDACC_RTC__
-  if constexpr (sizeof(Int) == 4) asm("" : "+r"(bound));
-#endif
-  return bound;
 }
 
 /// One axis of a task with its halo: the only indices that it may load.
@@ -83,29 +83,53 @@ HeldRange<Int> held_range(const Header& header, const Box& task) {
   return {sealed(greater<Int>(first, 0)), sealed(lesser<Int>(last, extent - 1)), extent};
 }
 
-/// The byte offset of a field's index along one axis. `MayWrap`: the index came through a wrapped
+/// Whether a load policy may assume `Header::narrow`, and the type in which it then counts.
+template <class Memory>
+inline constexpr bool kIsNarrow = requires {
+  Memory::kNarrow;
+};
+template <class Memory>
+using IndexOf = Either<kIsNarrow<Memory>, int, Index>;
+
+/// Where a buffer holds a field's index along one axis. `MayWrap`: the index came through a wrapped
 /// border, so the buffer may hold it a period away.
-/// `Narrow`: the stride fits in 32 bits.
-template <int Axis, bool MayWrap, bool Narrow = false, class Int>
+template <int Axis, bool MayWrap, class Int>
+Int held_index(const Buffer& buffer, Int index) {
+  const Int local = index - static_cast<Int>(buffer.origin[Axis]);
+  if constexpr (MayWrap) return wrapped(local, static_cast<Int>(buffer.extent[Axis]));
+  return local;
+}
+
+template <int Axis, bool MayWrap, class Int>
 Index byte_offset(const Buffer& buffer, Int index) {
-  Int local = index - static_cast<Int>(buffer.origin[Axis]);
-  if constexpr (MayWrap) local = wrapped(local, static_cast<Int>(buffer.extent[Axis]));
-  if constexpr (Narrow) return Index{local} * static_cast<int>(buffer.stride[Axis]);
-  return local * buffer.stride[Axis];
+  return held_index<Axis, MayWrap>(buffer, index) * buffer.stride[Axis];
+}
+
+/// `address + count * stride`
+template <class Memory, class Byte, class Int>
+Byte* strode(Byte* address, Int count, Index stride) {
+  if constexpr (kIsNarrow<Memory>) {
+    return Memory::advanced(address, static_cast<int>(count), static_cast<int>(stride));
+  } else {
+    return address + count * stride;
+  }
 }
 
 /// `Dense`: elements are adjacent along x. `Wraps`: the point may lie in a periodic halo.
-template <class Group, class T, bool Dense, bool Wraps = false>
+template <class Group, class T, bool Dense, bool Wraps = false, class Memory = void>
 char* address_of(const Buffer& buffer, const Point& point) {
-  Index offset = point.frame * buffer.frame_stride;
+  char* address = buffer.data + point.frame * buffer.frame_stride;
   for_axes<Group::kRank>([&]<int Axis>(Constant<Axis>) {
+    const auto index = static_cast<IndexOf<Memory>>(point.at[Axis]);
     if constexpr (Dense && Axis == kX) {
-      offset += (point.at[kX] - buffer.origin[kX]) * static_cast<Index>(sizeof(T));
+      address += held_index<kX, false>(buffer, index) * static_cast<Index>(sizeof(T));
     } else {
-      offset += byte_offset<Axis, (Wraps && Group::periodic(Axis))>(buffer, point.at[Axis]);
+      address =
+          strode<Memory>(address, held_index<Axis, (Wraps && Group::periodic(Axis))>(buffer, index),
+                         buffer.stride[Axis]);
     }
   });
-  return buffer.data + offset;
+  return address;
 }
 
 }  // namespace headrace::kernels

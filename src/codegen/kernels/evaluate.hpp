@@ -12,7 +12,7 @@ enum class Known {
   dense,    // elements are adjacent along x
   inside,   // and each window that `has_interior` lies within its source
   aligned,  // and every row that is read is made of whole, aligned 8-byte words
-
+  patches,  // `inside`, and the caller supplies the reads that its load policy names
 };
 
 /// One element of one stage.
@@ -40,8 +40,8 @@ struct MemoryFetch {
   /// The element's own, with the read's anchor as its point.
   Site<Group> site;
 
-  template <class Int>
-  T operator()(const Array<Int, kAxes>& offsets) const {
+  template <class Offset>
+  T operator()(const Array<Offset, kAxes>& offsets) const {
     const Buffer& buffer = site.arguments->buffers[Read::kBuffer];
     if constexpr (kInside && !Read::kInlined) {
       return beside_anchor(buffer, offsets);
@@ -51,15 +51,23 @@ struct MemoryFetch {
   }
 
  private:
+  using Int = IndexOf<Memory>;
   static constexpr int kWidestUnrolled = 16;
   static constexpr int kLargestInt = 0x7FFFFFFF;
+
+  template <int Axis>
+  Int held_anchor(const Buffer& buffer) const {
+    return held_index<Axis, false>(buffer, static_cast<Int>(site.point.at[Axis]));
+  }
 
   T beside_anchor(const Buffer& buffer, const Offsets& offsets) const {
     const char* row = buffer.data + site.point.frame * buffer.frame_stride;
     int moved = 0;  // an interior exists only where this cannot overflow
     for_axes<Read::kRank>([&]<int Axis>(Constant<Axis>) {
-      if constexpr (Axis != kX) {
-        row += (site.point.at[Axis] - buffer.origin[Axis]) * buffer.stride[Axis];
+      if constexpr (Axis != kX && kIsNarrow<Memory> && Read::size(kX) <= kWidestUnrolled) {
+        row = strode<Memory>(row, held_anchor<Axis>(buffer) + offsets[Axis], buffer.stride[Axis]);
+      } else if constexpr (Axis != kX) {
+        row = strode<Memory>(row, held_anchor<Axis>(buffer), buffer.stride[Axis]);
         moved += offsets[Axis] * static_cast<int>(buffer.stride[Axis]);
       }
     });
@@ -75,7 +83,7 @@ struct MemoryFetch {
         return same_bits<Array<T, 8 / kSize>>(word >> (8 * (byte & 7)))[0];
       }
     }
-    const char* anchor = row + (site.point.at[kX] - buffer.origin[kX]) * kSize;
+    const char* anchor = row + Index{held_anchor<kX>(buffer)} * kSize;
     if constexpr (Read::size(kX) > kWidestUnrolled) {
       // Offsets are likely computed in a loop. Shown the anchor's terms, the compiler adds them up
       // anew for each tap.
@@ -84,21 +92,25 @@ struct MemoryFetch {
     return Memory::template load<T>(anchor + moved + offsets[kX] * kSize);
   }
 
-  template <class Int>
-  T anywhere(const Buffer& buffer, const Array<Int, kAxes>& offsets) const {
+  template <class Offset>
+  T anywhere(const Buffer& buffer, const Array<Offset, kAxes>& offsets) const {
+    using Sum = decltype(Int{} + Offset{});
     Point point = site.point;
     bool outside = false;
     for_axes<Read::kRank>([&]<int Axis>(Constant<Axis>) {
       constexpr int kRule = Read::rule(Axis);
       if constexpr (kInside || kRule == kNoBorder) {
         point.at[Axis] += offsets[Axis];
-      } else if constexpr (Read::kWhole && kSame<Int, int> && kRule == kClamp) {
-        const auto last = static_cast<int>(lesser<Index>(buffer.extent[Axis] - 1, kLargestInt));
-        point.at[Axis] = static_cast<unsigned>(clamped<Int>(offsets[Axis], 0, last));
+      } else if constexpr (Read::kWhole && kSame<Offset, int> && kRule == kClamp) {
+        const Index last = buffer.extent[Axis] - 1;
+        point.at[Axis] = static_cast<unsigned>(clamped<int>(
+            offsets[Axis], 0,
+            sealed(static_cast<int>(kIsNarrow<Memory> ? last : lesser<Index>(last, kLargestInt)))));
       } else {
-        const Index index = point.at[Axis] + offsets[Axis];
-        if constexpr (kRule == kConstant) outside |= !within(index, buffer.extent[Axis]);
-        point.at[Axis] = apply_rule<kRule>(index, buffer.extent[Axis]);
+        const Sum index = static_cast<Sum>(point.at[Axis]) + offsets[Axis];
+        const auto extent = static_cast<Sum>(buffer.extent[Axis]);
+        if constexpr (kRule == kConstant) outside |= !within(index, extent);
+        point.at[Axis] = apply_rule<kRule>(index, extent);
       }
     });
     return outside ? Read::fill(*site.arguments) : element(buffer, point);
@@ -110,19 +122,32 @@ struct MemoryFetch {
       return evaluate<typename Read::Producer, Memory, kPassed>(
           Site<Group>{site.arguments, &buffer.extent, point, site.step}, 0);
     } else {
-      Index offset = point.frame * buffer.frame_stride;
+      const char* address = buffer.data + point.frame * buffer.frame_stride;
       for_axes<Read::kRank>([&]<int Axis>(Constant<Axis>) {
+        auto local = static_cast<Int>(point.at[Axis]);
         // A whole read needs all of its source, so that buffer starts at the origin.
-        Index local = Read::kWhole ? point.at[Axis] : point.at[Axis] - buffer.origin[Axis];
-        if constexpr (!Read::kWhole && (Read::rule(Axis) == kWrap || Group::periodic(Axis)))
-          local = wrapped(local, buffer.extent[Axis]);
-        offset +=
-            local * (kDense && Axis == kX ? static_cast<Index>(sizeof(T)) : buffer.stride[Axis]);
+        if constexpr (!Read::kWhole)
+          local =
+              held_index<Axis, (Read::rule(Axis) == kWrap || Group::periodic(Axis))>(buffer, local);
+        if constexpr (kIsNarrow<Memory> && kDense && Axis == kX && Read::kWhole) {
+          // Shown the row's terms, the compiler adds them up anew for each index.
+          address = Memory::opaque(address) + point.at[kX] * static_cast<Index>(sizeof(T));
+        } else if constexpr (kDense && Axis == kX) {
+          address += local * static_cast<Index>(sizeof(T));
+        } else {
+          address = strode<Memory>(address, local, buffer.stride[Axis]);
+        }
       });
-      return Memory::template load<T>(buffer.data + offset);
+      return Memory::template load<T>(address);
     }
   }
 };
+
+template <class Read, class Memory, Known Assumed>
+consteval bool is_supplied() {
+  if constexpr (Assumed == Known::patches) return Memory::template supplies<Read>();
+  return false;
+}
 
 template <class Stage, class Memory, Known Assumed, int Number, class Group, class FromNode>
 auto argument_for(const Site<Group>& site, const FromNode& from_node) {
@@ -139,8 +164,13 @@ auto argument_for(const Site<Group>& site, const FromNode& from_node) {
     for_axes<kAxes>([&]<int Axis>(Constant<Axis>) {
       fetch.site.point.at[Axis] = Read::template AnchorOf<Axis>::at(*site.arguments, site.point.at);
     });
-    return Accessor<Read, Fetch>(fetch, fetch.site.point.at,
-                                 site.arguments->buffers[Read::kBuffer].extent);
+    const Coordinates& extents = site.arguments->buffers[Read::kBuffer].extent;
+    if constexpr (is_supplied<Read, Memory, Assumed>()) {
+      return Accessor<Read, decltype(from_node(Constant<Number>{}))>(from_node(Constant<Number>{}),
+                                                                     fetch.site.point.at, extents);
+    } else {
+      return Accessor<Read, Fetch>(fetch, fetch.site.point.at, extents);
+    }
   } else {
     return Accessor<Read, decltype(from_node(Constant<Number>{}))>(from_node(Constant<Number>{}),
                                                                    site.point.at, *site.extents);

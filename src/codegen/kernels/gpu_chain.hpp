@@ -3,22 +3,25 @@
 #pragma once
 
 #include "codegen/kernels/collect.hpp"
-#include "codegen/kernels/gpu_memory.hpp"
+#include "codegen/kernels/gpu_rest.hpp"
+#include "codegen/kernels/gpu_run.hpp"
 
 namespace headrace::kernels {
 
 /// A small direct group in the least code and the fewest turns: one element a thread, edges tested.
-template <class Group>
+template <class Group, class... Stored>
 struct GpuSmall {
   using Arguments = typename Group::Arguments;
 
   template <class Memory, int Threads>
-  static void run(const Arguments& arguments, const Box& box, Worker /*worker*/,
-                  char* /*scratch*/) {
+  static void run(const Arguments& arguments, const Box& box, Worker worker, char* /*scratch*/) {
+    if (sizeof...(Stored) > 0 || !is_usual<Group>(arguments.header))
+      return compute_rest<Group, Memory, Threads, Stored...>(arguments, box, corner_of(box),
+                                                             worker);
     const auto elements = static_cast<unsigned>(volume(arguments.header.extent));
     HEADRACE_NO_UNROLL
     for (unsigned number = simt::thread_index(); number < elements; number += Threads) {
-      compute_elements<Group, Memory, 1, Known::nothing>(
+      compute_elements<Group, Usual<Group, Memory>, 1, Known::dense>(
           arguments,
           point_in_frame<Group::kRank>(number, arguments.header.extent, box.first_frame));
     }

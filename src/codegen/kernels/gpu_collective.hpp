@@ -2,7 +2,7 @@
 #pragma once
 
 #include "codegen/kernels/collect.hpp"
-#include "codegen/kernels/gpu_memory.hpp"
+#include "codegen/kernels/gpu_run.hpp"
 
 namespace headrace::kernels {
 
@@ -52,24 +52,22 @@ struct GpuLines {
   static void by_thread(const Own<Memory>& segment) {
     Total total = segment.total_before();
     Point point = segment.first();
-    const auto take = [&]<int Count>(Constant<Count>) {
-      HEADRACE_NO_UNROLL
-      while (point.at[kAxis] + Count <= segment.end()) {
-        Cells<Value, Count> values;
-        repeat<Count>([&](int i) {
-          Point ahead = point;
-          ahead.at[kAxis] += i;
+    HEADRACE_NO_UNROLL
+    while (point.at[kAxis] < segment.end()) {
+      const auto count = static_cast<int>(lesser<Index>(segment.end() - point.at[kAxis], kBatch));
+      Cells<Value, kBatch> values;
+      repeat<kBatch>([&](int i) {
+        Point ahead = point;
+        ahead.at[kAxis] += i;
+        if (i == 0 || i < count)
           values[i] =
               compute_elements<Group, Memory, 1, Known::nothing>(segment.arguments, ahead)[0];
-        });
-        repeat<Count>([&](int i) {
-          segment.add(total, point, values[i]);
-          ++point.at[kAxis];
-        });
-      }
-    };
-    if constexpr (kBatch > 1) take(Constant<kBatch>{});
-    take(Constant<1>{});
+      });
+      repeat<kBatch>([&](int i) {
+        if (i == 0 || i < count) segment.add(total, point, values[i]);
+        ++point.at[kAxis];
+      });
+    }
     segment.finish(total);
   }
 
@@ -84,13 +82,13 @@ struct GpuLines {
       point.at[kX] = start + lane_index() * kWidth;
       Total own = op.identity();
       Cells<Total, kWidth> running;
-      compute_run<Group, Memory, kWidth>(segment.arguments, interior, point, end,
-                                         [&](int i, const Value& value) {
-                                           own = op(own, static_cast<Total>(value));
-                                           repeat<kWidth>([&](int other) {
-                                             if (other == i) running[other] = own;
-                                           });
-                                         });
+      compute_run<Group, Memory, kWidth, Known::nothing>(segment.arguments, interior, point, end,
+                                                         [&](int i, const Value& value) {
+                                                           own = op(own, static_cast<Total>(value));
+                                                           repeat<kWidth>([&](int other) {
+                                                             if (other == i) running[other] = own;
+                                                           });
+                                                         });
       const Total through_own = op(before, warp_scan(own, op));
       if constexpr (Scans) {
         const Total earlier = from_lane<-1>(through_own);
@@ -126,6 +124,8 @@ struct GpuHistogram {
   static void run(const Arguments& arguments, const Box& box, Worker worker, char* scratch) {
     const Buffer& result = arguments.buffers[Collector::kResult];
     const auto bins = static_cast<int>(result.extent[kX]);
+    const Header& header = arguments.header;
+    const bool in_shared = bins <= kSharedBins;
     int shift = 0;
     while (shift < 5 && bins << (shift + 1) <= kSharedBins) ++shift;
     const int copies = 1 << shift;
@@ -137,24 +137,24 @@ struct GpuHistogram {
          number += worker.count) {
       const Point share = share_numbered(number, arguments.header, box.first_frame);
       auto* row = reinterpret_cast<unsigned*>(cell_of(result, share.frame, share.at[kX], 0));
-      const auto count_into = [&](unsigned* counts, const auto& add) {
-        for (int i = simt::thread_index(); i < bins * copies; i += Threads) counts[i] = 0;
-        simt::barrier();
-        count_share<Memory, Threads>(arguments, share, [&](int /*i*/, auto value) {
-          add(static_cast<unsigned>(sizeof(value) <= 4 ? lesser<unsigned>(value, bins)
-                                                       : lesser<unsigned long>(value, bins)));
+      unsigned* counts = in_shared ? shared : row;
+      for (int i = simt::thread_index(); i < bins * copies; i += Threads) counts[i] = 0;
+      simt::barrier();
+      if (in_shared && is_usual<Group>(header) && volume(header.extent) <= kMostUsualElements) {
+        // Shown these powers of two, the compiler would take two instructions for a bin's place.
+        const unsigned first = simt::opaque(own_copy * unsigned{sizeof(unsigned)});
+        const unsigned pitch = simt::opaque(unsigned{sizeof(unsigned)} << shift);
+        // One bin more takes the outliers, which spares a branch.
+        count_share<Usual<Group, Memory>, Threads, true>(arguments, share, [&](unsigned bin) {
+          simt::atomic_add(reinterpret_cast<unsigned*>(scratch + (first + bin * pitch)), 1);
         });
-        simt::barrier();
-      };
-      if (bins > kSharedBins) {
-        count_into(row, [&](unsigned bin) {
-          if (static_cast<int>(bin) < bins) simt::atomic_add(row + bin, 1);
+      } else {
+        count_share<Memory, Threads, false>(arguments, share, [&](unsigned bin) {
+          if (static_cast<int>(bin) < bins) simt::atomic_add(counts + own_copy + (bin << shift), 1);
         });
-        continue;
       }
-      // One bin more takes the outliers, which spares a branch.
-      count_into(shared,
-                 [&](unsigned bin) { simt::atomic_add(shared + own_copy + (bin << shift), 1); });
+      simt::barrier();
+      if (!in_shared) continue;
       for (int bin = simt::thread_index(); bin < bins; bin += Threads) {
         unsigned total = 0;
         for (int copy = 0; copy < copies; ++copy) total += shared[bin * copies + (copy ^ own_copy)];
@@ -165,19 +165,34 @@ struct GpuHistogram {
   }
 
  private:
-  template <class Memory, int Threads, class Count>
+  /// Runs are numbered in 32 bits, unless there is only one axis.
+  static constexpr Index kMostUsualElements = Group::kRank > 1 ? Index{1} << 30 : Index{1} << 62;
+
+  /// Calls `count` with each element's bin, which is the number of bins for an outlier.
+  template <class Memory, int Threads, bool IsUsual, class Count>
   static void count_share(const Arguments& arguments, const Point& share, const Count& count) {
-    const Interior interior = interior_of<Group>(arguments);
+    using Int = IndexOf<Memory>;
+    const Coordinates& table = arguments.buffers[Collector::kResult].extent;
+    const auto bins = static_cast<unsigned>(table[kX]);
+    const auto visit = [&](int /*i*/, auto value) {
+      count(static_cast<unsigned>(sizeof(value) <= 4 ? lesser<unsigned>(value, bins)
+                                                     : lesser<unsigned long>(value, bins)));
+    };
+    const Interior interior = interior_for<Group, Memory>(arguments);
+    const auto columns = static_cast<Int>(arguments.header.extent[kX]);
     Coordinates runs = arguments.header.extent;
     runs[kX] = divide_up<Index>(runs[kX], Width);
-    const Range range =
-        share_of(volume(runs), share.at[kX], arguments.buffers[Collector::kResult].extent[kY]);
+    const Range range = share_of(volume(runs), share.at[kX], table[kY]);
     HEADRACE_NO_UNROLL
-    for (Index number = range.begin + simt::thread_index(); number < range.end; number += Threads) {
+    for (auto number = static_cast<Int>(range.begin) + simt::thread_index();
+         number < static_cast<Int>(range.end); number += Threads) {
       Point point = point_in_frame<Group::kRank>(number, runs, share.frame);
-      point.at[kX] *= Width;
-      compute_run<Group, Memory, Width>(arguments, interior, point, arguments.header.extent[kX],
-                                        count);
+      point.at[kX] = static_cast<Int>(point.at[kX]) * Width;
+      if constexpr (IsUsual) {
+        compute_run<Group, Memory, Width, Known::dense>(arguments, interior, point, columns, visit);
+      } else {
+        compute_singly<Group, Memory, Width, Known::nothing>(arguments, point, columns, visit);
+      }
     }
   }
 };

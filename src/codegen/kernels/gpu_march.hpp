@@ -9,7 +9,7 @@
 namespace headrace::kernels {
 
 /// What a lane keeps of a node: its last `Slices`, with the columns and rows of `Shuffled` from
-/// other lanes. `OnlyWindow` is the read of a load that has just one with a window.
+/// other lanes. `OnlyWindow` is the read of a node that has just one with a window.
 template <int Slices, class Shuffled, class OnlyWindow = void>
 struct Line {
   using Extension = OnlyWindow;
@@ -29,6 +29,19 @@ struct MarchLayout {
   static constexpr bool kAligned = Aligned;
 };
 
+/// A narrow element in a whole register. From one turn of a loop to the next the assembler would
+/// pack it with another, and move it with the integer units, which such stages keep busy.
+template <class T>
+struct Widened {
+  using Bits = typename simt::WordOf<sizeof(T)>::Type;
+
+  Widened() = default;
+  Widened(T value) : word(same_bits<Bits>(value)) {}
+  operator T() const { return same_bits<T>(static_cast<Bits>(word)); }
+
+  unsigned word;
+};
+
 template <class Group, class Layout>
 class GpuMarch {
  public:
@@ -41,7 +54,7 @@ class GpuMarch {
     cuts[kAlong].size = arguments.header.depth;
     cuts[kX] = strip_cut(box, arguments.header.extent[kX], kWidth, Lane::kLeft, Lane::kRight,
                          Group::periodic(kX));
-    for_each_task<Group::kRank>(box, cuts, warp_of<Threads>(worker), [&](const Box& task) {
+    for_each_task<Group::kRank, int>(box, cuts, warp_of<Threads>(worker), [&](const Box& task) {
       GpuMarch(arguments, task).template walk<Memory>();
     });
   }
@@ -54,6 +67,9 @@ class GpuMarch {
   static constexpr bool kPlanes = Lane::kPlanes;
   static constexpr int kWidth = Layout::kWidth;
   static constexpr int kPrefetch = Layout::kPrefetch;
+  /// Slices beyond those under way that are asked into L2. A warp can await only a few loads
+  /// singly.
+  static constexpr int kCacheAhead = Layout::kAligned && !kPlanes ? 4 : 0;
 
   template <int N>
   struct History {
@@ -72,14 +88,18 @@ class GpuMarch {
     /// Narrow elements stay packed from slice to slice, in fewer registers.
     static constexpr int kPacked = sizeof(T) < 4 ? kSlices : 1;
 
-    Cells<T, kCells> cells;
+    /// Elements of a load stay packed instead.
+    static constexpr bool kWidened = sizeof(T) <= 2 && !Node::kIsLoad && kSlices > 1;
+    using Held = Either<kWidened, Widened<T>, T>;
+
+    Cells<Held, kCells> cells;
     /// Of a load, oldest first: the slices that have arrived, then those under way.
     Array<typename Lane::template Packed<T>, Node::kIsLoad ? (kPacked + kPrefetch) * kRows : 1>
         loaded{};
     /// The lane's first column in the node's buffer, at index 0 of the other axes.
     char* lane = nullptr;
 
-    T& at(int age, int row, int column) {
+    Held& at(int age, int row, int column) {
       return cells.cells
           .items[age * kSlice + row * kColumns + column - (kFirstRow * kColumns + Sides::low(kX))];
     }
@@ -88,7 +108,8 @@ class GpuMarch {
   static Tuple<History<N>...> histories(Integers<N...> nodes);
 
   /// A load that is read through one window alone applies that window's rule to whole rows, which
-  /// spares a select an element. Loads clamp anyway; a constant replaces their words.
+  /// spares a select an element. Loads clamp anyway; a constant replaces their words. A call does
+  /// so for a constant at the ends of the march, where it is skipped anyway.
   template <int N>
   using Extension = typename History<N>::Kept::Extension;
   template <int N>
@@ -96,8 +117,9 @@ class GpuMarch {
     if constexpr (kSame<Extension<N>, void>) {
       return false;
     } else {
+      const int rule = Extension<N>::rule(axis);
       return !Group::periodic(axis) && Extension<N>::meets_border(axis) &&
-             Extension<N>::rule(axis) != kMirror;
+             (TypeAt<N, Nodes>::kIsLoad ? rule != kMirror : axis == kAlong && rule == kConstant);
     }
   }
 
@@ -130,12 +152,16 @@ class GpuMarch {
       if constexpr (TypeAt<N, Nodes>::kIsLoad) {
         repeat<kPrefetch>(
             [&](int i) { request<N, Memory, Path::anywhere>(i, start + History<N>::kLead + i); });
+        HEADRACE_NO_UNROLL
+        for (int i = kPrefetch; i < kPrefetch + kCacheAhead; ++i)
+          bring_to_cache<N, Memory>(start + History<N>::kLead + i);
       }
     });
     HEADRACE_NO_UNROLL
     for (int slice = start; slice < lane_.end[kAlong];) {
       if (slice < fast_begin || slice + Layout::kUnroll > fast_end) {
         advance<Memory, Path::anywhere>(slice++);
+        end_turn();
       } else {
         slice = walk_fast < Memory,
         Layout::kAligned ? Path::side : Path::interior > (slice, fast_end);
@@ -149,8 +175,19 @@ class GpuMarch {
     for (; slice + Layout::kUnroll <= end; slice += Layout::kUnroll) {
       // Unrolled, ageing a history renames registers instead of moving them.
       repeat<Layout::kUnroll>([&](int i) { advance<Memory, Tested>(slice + i); });
+      end_turn();
     }
     return slice;
+  }
+
+  /// Keeps the compiler from narrowing the `Widened` cells again.
+  void end_turn() {
+    for_each(typename Nodes::Positions{}, [&]<int N>(Constant<N>) {
+      if constexpr (History<N>::kWidened) {
+        auto& cells = item_of<N>(state_).cells;
+        repeat<History<N>::kCells>([&](int i) { cells[i].word = simt::opaque(cells[i].word); });
+      }
+    });
   }
 
   template <class Memory, Path Tested>
@@ -177,8 +214,9 @@ class GpuMarch {
         } else {
           // Left as they are, the cells would hold registers from one slice to the next.
           for_each<N>(Sequence<run_length<N>()>{}, [&]<int M>(Constant<M>) {
-            repeat<History<M>::kSlice>(
-                [&](int i) { item_of<M>(state_).cells[i] = zeroed<typename History<M>::T>(); });
+            auto blank = zeroed<typename History<M>::T>();
+            if constexpr (extended<M>(kAlong)) blank = Extension<M>::fill(arguments_);
+            repeat<History<M>::kSlice>([&](int i) { item_of<M>(state_).cells[i] = blank; });
           });
         }
       }
@@ -219,13 +257,13 @@ class GpuMarch {
       const int y = lane_.begin[kY] + Own::kFirstRow + index;
       const char* address = nullptr;
       if constexpr (Tested == Path::anywhere) {
-        address = lane_.template row_address<true>(buffer<N>(), own.lane,
-                                                   lane_.template place<kAlong>(slice),
-                                                   lane_.template place<kY>(y));
+        address = lane_.template row_address<Memory, true>(buffer<N>(), own.lane,
+                                                           lane_.template place<kAlong>(slice),
+                                                           lane_.template place<kY>(y));
       } else {
-        address = lane_.template row_address<false>(buffer<N>(), own.lane,
-                                                    lesser(slice, lane_.held[kAlong].last),
-                                                    lane_.template row_place<Tested>(y));
+        address = lane_.template row_address<Memory, false>(buffer<N>(), own.lane,
+                                                            lesser(slice, lane_.held[kAlong].last),
+                                                            lane_.template row_place<Tested>(y));
       }
       lane_.template load<typename Own::T, Memory, Tested>(
           buffer<N>(), address, own.loaded[(Own::kPacked + position) * Own::kRows + index]);
@@ -245,6 +283,16 @@ class GpuMarch {
       repeat<kWidth>([&](int i) { own.at(age, Own::kFirstRow + index % Own::kRows, i) = row[i]; });
     });
     request<N, Memory, Tested>(kPrefetch - 1, slice + kPrefetch);
+    bring_to_cache<N, Memory>(slice + kPrefetch + kCacheAhead);
+  }
+
+  template <int N, class Memory>
+  void bring_to_cache(int slice) const {
+    if constexpr (kCacheAhead > 0) {
+      Memory::template prefetch<sizeof(typename History<N>::T) * kWidth>(
+          lane_.template row_address<Memory, true>(buffer<N>(), item_of<N>(state_).lane,
+                                                   lane_.template place<kAlong>(slice), 0));
+    }
   }
 
   template <int N, class Read, Path Tested>
@@ -326,8 +374,8 @@ class GpuMarch {
       return OwnValue<typename Read::Element>{source.at(kAge, row, column)};
     } else if constexpr (!kTestsX && !kTestsRows && !kTestsEnds) {
       return [&source, row, column](const Offsets& offsets) {
-        return source.at(kAge - offsets[kAlong], kPlanes ? row + offsets[kY] : 0,
-                         column + offsets[kX]);
+        return typename Read::Element(source.at(
+            kAge - offsets[kAlong], kPlanes ? row + offsets[kY] : 0, column + offsets[kX]));
       };
     } else {
       using Window = RegisterWindow<Read>;
@@ -368,8 +416,8 @@ class GpuMarch {
     if (History<N>::kLead > 0 && slice >= lane_.end[kAlong]) return;
     lane_.template store<Memory>(
         buffer<N>(),
-        lane_.template row_address<false>(buffer<N>(), item_of<N>(state_).lane, slice,
-                                          lane_.begin[kY] + row),
+        lane_.template row_address<Memory, false>(buffer<N>(), item_of<N>(state_).lane, slice,
+                                                  lane_.begin[kY] + row),
         results);
   }
 

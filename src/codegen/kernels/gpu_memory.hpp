@@ -91,23 +91,55 @@ struct GpuMemory {
         [&](int i) { simt::store(reinterpret_cast<Word*>(address) + i, words[i]); });
   }
 
-  static const char* opaque(const char* address) {
-    return reinterpret_cast<const char*>(simt::opaque(reinterpret_cast<unsigned long>(address)));
-  }
+  static char* opaque(const char* address) { return simt::opaque_global(address); }
   /// Not narrowed to the bytes that are used.
   static unsigned long load_whole_word(const char* address) {
     return simt::opaque(load<unsigned long>(address));
   }
 
-  /// Adjacent elements, in wide words if their address allows.
+  static char* advanced(const char* address, int count, int stride) {
+    return simt::advanced(address, count, stride);
+  }
+
+  /// Has `Bytes` that will be loaded soon brought into L2, which takes no register.
+  template <int Bytes>
+  static void prefetch(const char* address) {
+    constexpr int kSector = 32;
+    repeat<divide_up(Bytes, kSector)>([&](int i) { simt::prefetch(address + i * kSector); });
+  }
+
+  /// Rows of adjacent elements, in wide words if their addresses allow.
+  template <class AddressOf, class T, int Count, int Rows>
+  static void load_rows(const AddressOf& address_of_row, Array<Cells<T, Count>, Rows>& rows) {
+    constexpr int kBytes = sizeof(T) * Count;
+    constexpr int kWord = widest_word(kBytes);
+    // The two paths meet in whole registers, or narrow elements would be unpacked and packed again.
+    constexpr bool kPacks = alignof(T) < 4 && kWord >= 4;
+    using Loaded = Either<kPacks, Words<kBytes, lesser(kWord, 4)>, Array<T, Count>>;
+    Cells<Loaded, Rows> loaded;
+    if (aligned<T, kWord>(address_of_row(0)) &&
+        (Rows == 1 || aligned<T, kWord>(address_of_row(1)))) {
+      repeat<Rows>([&](int row) { loaded[row] = load<Loaded, kWord>(address_of_row(row)); });
+    } else {
+      repeat<Rows>([&](int row) { loaded[row] = load<Loaded, alignof(T)>(address_of_row(row)); });
+    }
+    repeat<Rows>([&](int row) {
+      if constexpr (kPacks)
+        repeat<kBytes / 4>([&](int i) { loaded[row][i] = simt::opaque(loaded[row][i]); });
+      if constexpr (kPacks && alignof(T) == 1) {
+        Array<unsigned char, kBytes> bytes;
+        repeat<kBytes>([&](int i) { bytes[i] = simt::byte_of(loaded[row][i / 4], i % 4); });
+        rows[row].cells = same_bits<Array<T, Count>>(bytes);
+      } else {
+        rows[row].cells = same_bits<Array<T, Count>>(loaded[row]);
+      }
+    });
+  }
   template <class T, int Count>
   static void load_row(const char* address, Cells<T, Count>& row) {
-    constexpr int kWord = widest_word(sizeof(row));
-    if (aligned<T, kWord>(address)) {
-      row.cells = load<Array<T, Count>, kWord>(address);
-    } else {
-      repeat<Count>([&](int i) { row[i] = load<T>(address + i * sizeof(T)); });
-    }
+    Array<Cells<T, Count>, 1> rows;
+    load_rows([&](int /*row*/) { return address; }, rows);
+    row = rows[0];
   }
 
   template <class T, int Count>
@@ -125,6 +157,12 @@ struct GpuMemory {
   static bool aligned(const char* address) {
     return WordBytes == alignof(T) || reinterpret_cast<unsigned long>(address) % WordBytes == 0;
   }
+};
+
+/// The same for a launch that is `Header::narrow`.
+template <class Memory>
+struct Narrow : Memory {
+  static constexpr bool kNarrow = true;
 };
 
 }  // namespace headrace::kernels

@@ -30,10 +30,11 @@ class GpuTile {
   template <class Memory, int Threads>
   static void run(const Arguments& arguments, const Box& box, Worker worker, char* scratch) {
     static_assert(Threads >= kSeats);
-    for_each_task<kRank>(box, even_cuts<typename Layout::Tile>(), worker, [&](const Box& task) {
-      GpuTile(arguments, task, Threads == kSeats).template compute_task<Memory>(scratch);
-      simt::barrier();  // the next task writes the same scratch
-    });
+    for_each_task<kRank, int>(
+        box, even_cuts<typename Layout::Tile>(), worker, [&](const Box& task) {
+          GpuTile(arguments, task, Threads == kSeats).template compute_task<Memory>(scratch);
+          simt::barrier();  // the next task writes the same scratch
+        });
   }
 
  private:
@@ -246,7 +247,8 @@ class GpuTile {
     using Stage = typename Node::Stage;
     using Read = TypeAt<R, typename Stage::Reads>;
     constexpr int kSource = Node::source(R);
-    int cell = first_cell_ + row * pitch(kY);
+    int cell = first_cell_;
+    int down = row;
     bool outside = false;
     bool in_column = true;
     for_axes<kRank>([&](auto axis) {
@@ -261,7 +263,11 @@ class GpuTile {
             axis == kY && !AtBorder ? within(offsets[axis] + row, kRows) : offsets[axis] == 0;
         const int from = cell_[axis] + (axis == kY ? row : 0);
         if (!own) offset = clamped(from + offset, 0, frame(axis) - 1) - from;
-        cell += offset * pitch(axis);
+        if (axis == kY && own) {
+          down += offset;
+        } else {
+          cell += offset * pitch(axis);
+        }
         in_column &= own;
       }
     });
@@ -275,7 +281,9 @@ class GpuTile {
         return value;
       }
     }
-    const auto value = slot<kSource>()[cell];
+    // Hidden, the column's place is found once for all rows and steps.
+    const auto column = static_cast<int>(simt::opaque(static_cast<unsigned>(cell)));
+    const auto value = (slot<kSource>() + column)[down * pitch(kY)];
     return outside ? Read::fill(arguments_) : value;
   }
 

@@ -8,6 +8,8 @@ namespace headrace::kernels {
 /// Those of `headrace::Edge`, in order, and one for a read that cannot leave its source.
 enum Rule : int { kClamp, kConstant, kWrap, kMirror, kNoBorder };
 
+inline constexpr int kMaxTiling = 4;
+
 enum class Via { node, memory, position, step, sink };
 
 /// Per-axis offsets, both included.
@@ -88,6 +90,32 @@ struct Window : Declared {
     }
     return false;
   }
+  /// Whether its edge rules cost much more than its taps.
+  static consteval bool is_wide() {
+    constexpr int kSmall = 5;
+    if constexpr (kInlined) {
+      if (Inlined::has_wide_window()) return true;
+    }
+    return !Whole && (Declared::size(kX) > kSmall || rule(kX) == kWrap || rule(kX) == kMirror ||
+                      rule(kY) == kWrap || rule(kY) == kMirror);
+  }
+  /// Whether the windows of a stage's elements cover the source side by side. `plan::tiling_of`
+  /// decides the same.
+  template <int StageRank>
+  static consteval bool tiles() {
+    return kVia == Via::memory && !Whole && Rank == StageRank && Rank > 0 && tiles_along<0>(1) &&
+           tiles_along<kZ>(1) && tiles_along<kY>(kMaxTiling) && tiles_along<kX>(kMaxTiling);
+  }
+  template <int Axis>
+  static consteval bool tiles_along(int most) {
+    using Anchored = AnchorOf<Axis>;
+    if constexpr (Axis >= kAxes - Rank && Anchored::kFixed) {
+      return Anchored::kFollows == Axis && Anchored::kOffset == 0 && Anchored::kDivisor == 1 &&
+             Anchored::kScale <= most && Declared::low(Axis) == 0 &&
+             Declared::size(Axis) == Anchored::kScale;
+    }
+    return Axis < kAxes - Rank;
+  }
   template <class Anchored>
   static consteval bool rises() {
     if constexpr (Anchored::kFixed) return Anchored::kFollows == kNone || Anchored::kScale > 0;
@@ -114,6 +142,11 @@ struct Intrinsic : NoSpan {
   static consteval int rule(int /*axis*/) { return kClamp; }
   static consteval bool meets_border(int /*axis*/) { return false; }
   static consteval bool shares_words() { return false; }
+  static consteval bool is_wide() { return false; }
+  template <int StageRank>
+  static consteval bool tiles() {
+    return false;
+  }
 };
 using PositionRead = Intrinsic<Via::position>;
 using StepRead = Intrinsic<Via::step>;
@@ -152,6 +185,7 @@ struct Stage {
     return margin;
   }
   static consteval bool shares_words() { return (Read::shares_words() || ...); }
+  static consteval bool has_wide_window() { return (Read::is_wide() || ...); }
   static consteval bool mirrors([[maybe_unused]] int axis) {
     return ((Read::meets_border(axis) && Read::rule(axis) == kMirror) || ...);
   }
@@ -164,6 +198,7 @@ struct Load {
   using Need = Needed;
   static constexpr bool kIsLoad = true;
   static consteval bool shares_words() { return false; }
+  static consteval bool has_wide_window() { return false; }
   static constexpr int kBuffer = BufferIndex;
 };
 
@@ -178,7 +213,16 @@ struct Call {
   static constexpr int kBuffer = BufferIndex;
   static constexpr int kStep = Step;
   static consteval bool shares_words() { return Stage::shares_words(); }
+  static consteval bool has_wide_window() { return Stage::has_wide_window(); }
   static consteval int source(int read) { return Integers<Source...>::at(read); }
+};
+
+/// An inlined stage that is stored too. Each element of the domain owns `Rows` by `Columns` of it.
+template <class Computed, int BufferIndex, int Rows, int Columns>
+struct Finer {
+  using Stage = Computed;
+  static constexpr int kBuffer = BufferIndex;
+  static consteval int scale(int axis) { return axis == kX ? Columns : axis == kY ? Rows : 1; }
 };
 
 /// The end of a collective group, which takes the values of its last node. A fold or a scan

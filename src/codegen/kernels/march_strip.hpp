@@ -81,12 +81,17 @@ class Strip {
            byte_offset<kX, (Loading && Group::periodic(kX))>(buffer, Loading ? lane_place : x_);
   }
   /// In 2-D, `y` is ignored.
-  template <bool Wraps>
+  template <class Memory, bool Wraps>
   static char* row_address(const Buffer& buffer, char* lane, int slice, int y) {
-    lane += byte_offset<kAlong, (Wraps && Group::periodic(kAlong)), kAligned>(buffer, slice);
-    if constexpr (kPlanes)
-      lane += byte_offset<kY, (Wraps && Group::periodic(kY)), kAligned>(buffer, y);
-    return lane;
+    using Strides = Either<kAligned, Narrow<Memory>, Memory>;
+    // The row comes first, as it is the same for every slice.
+    if constexpr (kPlanes) {
+      lane = strode<Strides>(lane, held_index<kY, (Wraps && Group::periodic(kY))>(buffer, y),
+                             buffer.stride[kY]);
+    }
+    return strode<Strides>(lane,
+                           held_index<kAlong, (Wraps && Group::periodic(kAlong))>(buffer, slice),
+                           buffer.stride[kAlong]);
   }
 
   template <class T, class Memory, Path Tested>
@@ -112,8 +117,12 @@ class Strip {
   template <class Memory, class T>
   void store(const Buffer& buffer, char* lane, const Cells<T, kWidth>& row) const {
     if constexpr (kAligned) {
-      if (owns(0))
-        Memory::template store<Array<T, kWidth>, widest_word(sizeof(row))>(lane, row.cells);
+      constexpr int kWord = widest_word(sizeof(row));
+      auto words = same_bits<Words<sizeof(row), lesser(kWord, 4)>>(row.cells);
+      // Packed here, the store needs no branch, which would keep slices from overlapping.
+      if constexpr (sizeof(T) < 4 && kWord >= 4)
+        repeat<sizeof(row) / 4>([&](int i) { simt::pin(words[i]); });
+      if (owns(0)) Memory::template store<decltype(words), kWord>(lane, words);
     } else if (whole_lane<T>(buffer, begin[kX], end[kX])) {
       Memory::store_row(lane, row);
     } else {

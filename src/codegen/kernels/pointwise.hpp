@@ -10,13 +10,16 @@ struct Interior {
   Coordinates begin;
   Coordinates end;
 
-  bool holds(int axis, Index first, Index count) const {
-    return first >= begin[axis] && first + count <= end[axis];
+  template <class Int>
+  bool holds(int axis, Int first, int count) const {
+    return first >= static_cast<Int>(begin[axis]) && first + count <= static_cast<Int>(end[axis]);
   }
-  template <int Rank>
+  template <int Rank, class Int = Index>
   bool holds_row(const Point& point) const {
     bool inside = true;
-    for_axes<Rank>([&](auto axis) { inside &= axis == kX || holds(axis, point.at[axis], 1); });
+    for_axes<Rank>([&](auto axis) {
+      inside &= axis == kX || holds(axis, static_cast<Int>(point.at[axis]), 1);
+    });
     return inside;
   }
 };
@@ -101,8 +104,9 @@ auto compute_elements(const typename Group::Arguments& arguments, const Point& f
       });
     }
     if constexpr (Node::kBuffer != kNone) {
-      char* address = address_of<Group, typename Node::Element, Assumed != Known::nothing>(
-          arguments.buffers[Node::kBuffer], first);
+      char* address =
+          address_of<Group, typename Node::Element, Assumed != Known::nothing, false, Memory>(
+              arguments.buffers[Node::kBuffer], first);
       if constexpr (Node::kIsLoad) {
         Memory::load_row(address, own);
       } else {
@@ -111,37 +115,6 @@ auto compute_elements(const typename Group::Arguments& arguments, const Point& f
     }
   });
   return item_of<Group::Nodes::kSize - 1>(values);
-}
-
-/// Whether neighbouring elements read neighbouring cells, narrow enough to share a word.
-template <class Group, int... N>
-consteval bool shares_words(Integers<N...> /*nodes*/) {
-  return (TypeAt<N, typename Group::Nodes>::shares_words() || ...);
-}
-
-/// Computes `Width` elements from `point`, or those before `end`, and calls `visit(i, last node's
-/// value)` for each in order.
-template <class Group, class Memory, int Width, class Visit>
-void compute_run(const typename Group::Arguments& arguments, const Interior& interior, Point point,
-                 Index end, const Visit& visit) {
-  const Index first = point.at[kX];
-  if (first % Width == 0 && first + Width <= end && interior.holds(kX, first, Width) &&
-      interior.holds_row<Group::kRank>(point)) {
-    point.at[kX] &= -Width;  // tells the compiler which elements share an enlarged source's
-    const auto values = [&] {
-      if constexpr (Width > 1 && shares_words<Group>(typename Group::Nodes::Positions{})) {
-        if (arguments.header.aligned != 0)
-          return compute_elements<Group, Memory, Width, Known::aligned>(arguments, point);
-      }
-      return compute_elements<Group, Memory, Width, Known::inside>(arguments, point);
-    }();
-    repeat<Width>([&](int i) { visit(i, values[i]); });
-    return;
-  }
-  HEADRACE_NO_UNROLL
-  for (int i = 0; i < Width && first + i < end; ++i, ++point.at[kX]) {
-    visit(i, compute_elements<Group, Memory, 1, Known::nothing>(arguments, point)[0]);
-  }
 }
 
 }  // namespace headrace::kernels

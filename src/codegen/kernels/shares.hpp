@@ -29,11 +29,17 @@ Point point_numbered(Index number, const Coordinates& counts, Index first_frame)
 }
 
 /// The same for a number within one frame, which spares a division.
-template <int Rank>
-Point point_in_frame(Index number, const Coordinates& counts, Index frame) {
-  Point point = point_numbered<Rank - 1>(number, counts, 0);
-  point.at[kAxes - Rank] = point.frame;
-  point.frame = frame;
+template <int Rank, class Int>
+Point point_in_frame(Int number, const Coordinates& counts, Index frame) {
+  using Unsigned = Either<sizeof(Int) == sizeof(int), unsigned, unsigned long>;
+  Point point{frame, {}};
+  auto rest = static_cast<Unsigned>(number);
+  for_axes_down<Rank - 1>([&](auto axis) {
+    const auto count = static_cast<Unsigned>(counts[axis]);
+    point.at[axis] = static_cast<Index>(rest % count);
+    rest /= count;
+  });
+  point.at[kAxes - Rank] = static_cast<Index>(rest);
   return point;
 }
 

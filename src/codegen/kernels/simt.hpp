@@ -37,6 +37,36 @@ inline unsigned long opaque(unsigned long word) {
   asm("" : "+l"(word));
   return word;
 }
+inline unsigned opaque(unsigned word) {
+  asm("" : "+r"(word));
+  return word;
+}
+
+/// Has a value computed before this point, even if only a branch needs it.
+inline void pin(unsigned& word) { asm volatile("" : "+r"(word)); }
+inline char* opaque_global(const char* address) {
+  return static_cast<char*>(
+      __cvta_global_to_generic(opaque(reinterpret_cast<unsigned long>(address))));
+}
+
+/// `address + count * stride` in global memory, in one instruction. The compiler takes up to five.
+inline char* advanced(const char* address, int count, int stride) {
+  unsigned long sum = 0;
+  asm("mad.wide.s32 %0, %1, %2, %3;" : "=l"(sum) : "r"(count), "r"(stride), "l"(address));
+  return static_cast<char*>(__cvta_global_to_generic(sum));
+}
+
+/// Starts bringing the 32 bytes about an address into L2.
+inline void prefetch(const char* address) {
+  asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
+}
+
+/// In one instruction, where the compiler would shift and then mask.
+inline unsigned char byte_of(unsigned word, int index) {
+  const unsigned byte = __byte_perm(word, 0, 0x4440 + index);
+  __builtin_assume(byte <= 0xFF);
+  return static_cast<unsigned char>(byte);
+}
 
 /// The unit of one memory access of 1, 2, 4, 8 or 16 bytes, aligned to its size.
 template <int Bytes>

@@ -29,10 +29,12 @@ struct Cut {
   Index extra_first = 0;
   Index extra_last = 0;
 
-  constexpr Index count(Index length) const {
+  template <class Int>
+  constexpr Int count(Int length) const {
     // Unsigned, a GPU divides in 32 bits where the values allow.
-    return static_cast<Index>(
-        divide_up<unsigned long>(greater<Index>(length - extra_first - extra_last, 1), size));
+    using Unsigned = Either<sizeof(Int) == sizeof(int), unsigned, unsigned long>;
+    return static_cast<Int>(divide_up<Unsigned>(
+        greater<Int>(length - static_cast<Int>(extra_first + extra_last), 1), size));
   }
 };
 using Cuts = Array<Cut, kAxes>;
@@ -52,13 +54,14 @@ constexpr Cut strip_cut(const Box& box, Index extent, int lane_width, int left, 
 }
 
 /// Calls `visit` with the box of each of the worker's tasks. `box` is not empty, and has fewer
-/// than 2^31 tasks.
-template <int Rank, class Visit>
+/// than 2^31 tasks. Its coordinates plus a task's size fit in `Int`.
+template <int Rank, class Int = Index, class Visit>
 void for_each_task(const Box& box, const Cuts& cuts, Worker worker, Visit visit) {
   Array<unsigned, kAxes> counts{};
   auto total = static_cast<unsigned>(box.end_frame - box.first_frame);
   for_axes<Rank>([&](auto axis) {
-    counts[axis] = static_cast<unsigned>(cuts[axis].count(box.end[axis] - box.begin[axis]));
+    counts[axis] =
+        static_cast<unsigned>(cuts[axis].count(static_cast<Int>(box.end[axis] - box.begin[axis])));
     total *= counts[axis];
   });
   HEADRACE_NO_UNROLL
@@ -68,9 +71,12 @@ void for_each_task(const Box& box, const Cuts& cuts, Worker worker, Visit visit)
     for_axes_down<Rank>([&](auto axis) {
       const unsigned place = rest % counts[axis];
       rest /= counts[axis];
-      const Index start = box.begin[axis] + cuts[axis].extra_first + place * cuts[axis].size;
-      task.begin[axis] = place == 0 ? box.begin[axis] : start;
-      task.end[axis] = place + 1 == counts[axis] ? box.end[axis] : start + cuts[axis].size;
+      const auto size = static_cast<Int>(cuts[axis].size);
+      const Int start = static_cast<Int>(box.begin[axis] + cuts[axis].extra_first) +
+                        static_cast<Int>(place) * size;
+      const bool widened = place == 0 && cuts[axis].extra_first != 0;
+      task.begin[axis] = widened ? static_cast<Int>(box.begin[axis]) : start;
+      task.end[axis] = place + 1 == counts[axis] ? static_cast<Int>(box.end[axis]) : start + size;
     });
     task.first_frame = box.first_frame + rest;
     task.end_frame = task.first_frame + 1;

@@ -1,0 +1,81 @@
+// A thread's run of neighbouring elements along x, in a direct or collective group.
+#pragma once
+
+#include "codegen/kernels/gpu_memory.hpp"
+#include "codegen/kernels/pointwise.hpp"
+
+namespace headrace::kernels {
+
+/// The load policy for a group's usual launches. One axis has no strides to multiply, and is often
+/// too long for 32 bits.
+template <class Group, class Memory>
+using Usual = Either<(Group::kRank > 1), Narrow<Memory>, Memory>;
+
+template <class Group>
+bool is_usual(const Header& header) {
+  return (Group::kRank > 1 ? header.narrow : header.dense) != 0;
+}
+
+/// Whether neighbouring elements read neighbouring cells, narrow enough to share a word.
+template <class Group, int... N>
+consteval bool shares_words(Integers<N...> /*nodes*/) {
+  return (TypeAt<N, typename Group::Nodes>::shares_words() || ...);
+}
+
+template <class Group, int... N>
+consteval bool has_wide_window(Integers<N...> /*nodes*/) {
+  return (TypeAt<N, typename Group::Nodes>::has_wide_window() || ...);
+}
+
+/// With bounds that fit in the type in which `Memory` counts.
+template <class Group, class Memory>
+Interior interior_for(const typename Group::Arguments& arguments) {
+  Interior interior = interior_of<Group>(arguments);
+  for_axes<kIsNarrow<Memory> ? Group::kRank : 0>([&](auto axis) {
+    interior.begin[axis] = lesser(interior.begin[axis], kMaxNarrowIndex);
+    interior.end[axis] = greater<Index>(interior.end[axis], 0);
+  });
+  return interior;
+}
+
+/// Computes `Width` elements from `point`, or those before `end`, and calls `visit(i, last node's
+/// value)` for each in order.
+template <class Group, class Memory, int Width, Known Assumed, class Visit>
+void compute_singly(const typename Group::Arguments& arguments, Point point, IndexOf<Memory> end,
+                    const Visit& visit) {
+  const auto first = static_cast<IndexOf<Memory>>(point.at[kX]);
+  HEADRACE_NO_UNROLL
+  for (int i = 0; i < Width && first + i < end; ++i) {
+    point.at[kX] = first + i;
+    visit(i, compute_elements<Group, Memory, 1, Assumed>(arguments, point)[0]);
+  }
+}
+
+/// The same, all at once in the interior. `AtEdge` is what is known elsewhere.
+template <class Group, class Memory, int Width, Known AtEdge, class Visit>
+void compute_run(const typename Group::Arguments& arguments, const Interior& interior, Point point,
+                 IndexOf<Memory> end, const Visit& visit) {
+  using Int = IndexOf<Memory>;
+  using Nodes = typename Group::Nodes::Positions;
+  const auto first = static_cast<Int>(point.at[kX]);
+  // For one element with small windows, testing the edges costs less than a divided warp.
+  if constexpr (Width > 1 || has_wide_window<Group>(Nodes{})) {
+    if (first % Width == 0 && first + Width <= end && interior.holds(kX, first, Width) &&
+        interior.holds_row<Group::kRank, Int>(point)) {
+      point.at[kX] =
+          first & -Width;  // tells the compiler which elements share an enlarged source's
+      const auto values = [&] {
+        if constexpr (Width > 1 && shares_words<Group>(Nodes{})) {
+          if (arguments.header.aligned != 0)
+            return compute_elements<Group, Memory, Width, Known::aligned>(arguments, point);
+        }
+        return compute_elements<Group, Memory, Width, Known::inside>(arguments, point);
+      }();
+      repeat<Width>([&](int i) { visit(i, values[i]); });
+      return;
+    }
+  }
+  compute_singly<Group, Memory, Width, AtEdge>(arguments, point, end, visit);
+}
+
+}  // namespace headrace::kernels
