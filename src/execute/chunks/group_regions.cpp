@@ -65,6 +65,7 @@ GroupRegions::GroupRegions(const graph::Graph& graph, const plan::Fused& fused,
                            const graph::Sizes& sizes)
     : graph_(&graph), fused_(&fused), sizes_(&sizes) {
   const graph::StageId last = fused.group.collector.stage;
+  if (has_only_finer()) shares_ = 1;
   if (last == graph::kNone) return;
   op_ = graph.stages[last].op;
   shares_ = codegen::count_shares(graph, last, sizes);
@@ -101,20 +102,16 @@ Slab GroupRegions::visiting(const Box& box) const {
 Slab GroupRegions::writing(int port, const Box& region) const {
   if (is_empty(region)) return {};
   const bool is_result = op_ != Op::map && port == group().collector.result;
-  if (is_result && !has_lines()) return everything();
+  if ((is_result && !has_lines()) || has_only_finer()) return everything();
   Box box = region;
-  // A stored stage may be finer than the domain.
-  const Extents scale = is_result
-                            ? graph::kUnitExtents
-                            : sizes_of(port_region(*graph_, group(), port,
-                                                   graph::whole_box(graph::kUnitExtents), *sizes_));
+  const auto finer = std::ranges::find(group().finer, port, &plan::Finer::port);
   for (int axis = 0; axis < kAxes; ++axis) {
     const std::int64_t extent = extents_of(port)[axis];
-    if (op_ == Op::map && extent == domain()[axis]) continue;
+    if (op_ == Op::map && finer == group().finer.end()) continue;
     if (box[axis].end > extent) box[axis] = {0, extent};
-    if (is_result) continue;
-    box[axis] = {std::min(box[axis].begin / scale[axis], domain()[axis] - 1),
-                 std::min(ceil_div(box[axis].end, scale[axis]), domain()[axis])};
+    if (finer == group().finer.end()) continue;
+    box[axis] = {std::min(box[axis].begin / finer->scale[axis], domain()[axis] - 1),
+                 std::min(ceil_div(box[axis].end, finer->scale[axis]), domain()[axis])};
   }
   if (!is_result || op_ == Op::scan) return visiting(box);
   if (!drops_axis_) return of_shares(box, box[axis_]);
@@ -124,7 +121,7 @@ Slab GroupRegions::writing(int port, const Box& region) const {
 
 Slab GroupRegions::hull(const Slab& a, const Slab& b) const {
   if (a.empty()) return b;
-  if (b.empty()) return a;
+  if (b.empty() || has_only_finer()) return a;
   if (op_ == Op::map) return {cyclic_hull(a.box, b.box, domain())};
   return of_shares(plain_hull(a.box, b.box), graph::hull(a.shares, b.shares));
 }
@@ -135,7 +132,9 @@ Box GroupRegions::touched(int port, const Slab& slab) const {
   if (port == collector.aux || (port == collector.result && !has_lines()))
     return graph::whole_box(extents_of(port));
   if (port != collector.result || op_ == Op::scan)
-    return is_empty(slab.box) ? Box{} : port_region(*graph_, group(), port, slab.box, *sizes_);
+    return is_empty(slab.box) && !has_only_finer()
+               ? Box{}
+               : port_region(*graph_, group(), port, slab.box, *sizes_);
   Box box = slab.box;
   box[axis_] = slab.shares;
   if (drops_axis_) std::rotate(box.begin(), box.begin() + axis_, box.begin() + axis_ + 1);

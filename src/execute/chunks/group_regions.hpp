@@ -45,6 +45,8 @@ class GroupRegions {
 
  private:
   bool has_lines() const { return op_ == graph::Op::fold || op_ == graph::Op::scan; }
+  /// An empty domain still owns all of the finer stages, which then count as one share.
+  bool has_only_finer() const { return !group().finer.empty() && graph::volume(domain()) == 0; }
   /// The slab of these shares. A fold or a scan takes them in the lines of `box`.
   Slab of_shares(Box box, Interval shares) const;
 
