@@ -19,6 +19,7 @@ embed_headers(operators ${PROJECT_SOURCE_DIR}/include headrace/operators.hpp)
 target_include_directories(headrace PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_sources(headrace PRIVATE
   arguments.cpp
+  cpu_glue.cpp
   embedded.cpp
   generate.cpp
   loop_source.cpp

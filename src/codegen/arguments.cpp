@@ -205,7 +205,13 @@ std::int64_t count_blocks(const graph::Graph& graph, const plan::Fused& fused,
         unit_cut(fused, axis, {box.begin[axis], box.end[axis]}, header.extent[axis]);
     tasks *= cut.count(box.end[axis] - box.begin[axis]);
   }
-  return graph::ceil_div(tasks, fused.tactic.warps);
+  if (machine.target == plan::Target::gpu) return graph::ceil_div(tasks, fused.tactic.warps);
+  // Tasks that a small box cuts short share a block, which leaves other threads asleep.
+  std::int64_t elements = box.end_frame - box.first_frame;
+  for (int axis = 0; axis < graph::kAxes; ++axis) elements *= box.end[axis] - box.begin[axis];
+  const std::int64_t worthwhile =
+      std::min(graph::volume(fused.layout.tile), kElementsWorthAThread / 4);
+  return std::min(tasks, graph::ceil_div(elements, worthwhile));
 }
 
 }  // namespace headrace::codegen

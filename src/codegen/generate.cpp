@@ -7,6 +7,7 @@
 #include <set>
 
 #include "codegen/arguments.hpp"
+#include "codegen/cpu_glue.hpp"
 #include "codegen/embedded.hpp"
 #include "codegen/kernels/group.hpp"
 #include "codegen/user_code.hpp"
@@ -51,6 +52,7 @@ class GlueWriter {
   int add_part(const Part& part) {
     const plan::Group& group = part.fused->group;
     const ArgumentLayout arguments(graph_, group);
+    staged_ = part.fused->layout.staged;
     includes_.insert(fmt::format("{}_{}", name_of(target_), name_of(part.fused->tactic.kind)));
     std::string text;
     for (std::size_t index = 0; index < group.inlined.size(); ++index) {
@@ -159,7 +161,9 @@ class GlueWriter {
     if (operand.port != kNone)
       text += fmt::format(", {}, {}", anchors_type(read, arguments),
                           read.kind == graph::ReadKind::whole);
-    if (operand.inlined != kNone) text += fmt::format(", Inlined{}", operand.inlined);
+    if (operand.inlined != kNone &&
+        std::ranges::count(staged_, operand.inlined, &plan::Staged::inlined) == 0)
+      text += fmt::format(", Inlined{}", operand.inlined);
     return text + ">";
   }
 
@@ -203,11 +207,7 @@ class GlueWriter {
   std::string runner_type(const Part& part) const {
     const auto& [group, tactic, layout] = *part.fused;
     const std::string tile = integers(layout.tile);
-    if (target_ == Target::cpu) {
-      if (tactic.kind == Kind::direct) return fmt::format("CpuDirect<Fused, {}>", tile);
-      return fmt::format("CpuTile<Fused, {}, {}, {}>", tile, integers(layout.frame),
-                         integers(layout.slots));
-    }
+    if (target_ == Target::cpu) return cpu_runner_type(graph_, *part.fused);
     if (tactic.kind == Kind::direct) {
       std::string finer;
       for (const auto& [inlined, port, scale] : group.finer) {
@@ -244,6 +244,8 @@ class GlueWriter {
   const graph::Graph& graph_;
   Target target_;
   bool in_chain_;
+  /// Of the part being added. Their readers find them in memory.
+  std::span<const plan::Staged> staged_;
   std::vector<std::string> type_names_;
   std::string checks_;
   std::vector<std::string> parts_;

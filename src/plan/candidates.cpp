@@ -120,6 +120,7 @@ std::vector<Tactic> candidate_tactics(const Group& group, Kind kind, Target targ
 
 std::vector<int> candidate_depths(const Group& group, const Tactic& tactic, const Layout& layout,
                                   const Workload& workload, const Machine& machine) {
+  if (machine.target == Target::cpu) return cpu_depths(group, tactic, workload);
   if (tactic.kind == Kind::direct) return {1, 2, 4, 8, 16};
   const int along = graph::first_axis(group.rank);
   std::int64_t abreast = std::max<std::int64_t>(workload.frames, 1);

@@ -131,6 +131,8 @@ class Planner {
     graph::Extents large{1, 1, group.rank > 1 ? 8192 : 1, group.rank > 1 ? 8192 : 1 << 26};
     if (group.rank > 1 && actual[kX] <= kNarrowRow && actual[kY] > kNarrowRow * kNarrowRow)
       large = {1, 1, 1 << 24, 4};
+    // A CPU task may take several planes, to share what they all read.
+    if (machine_.target == Target::cpu) std::copy_n(actual.begin(), kY, large.begin());
     const std::vector<graph::Extents> fields(sizes.extents.size(), graph::kUnitExtents);
     // Whether tables fit depends on the sizes.
     std::map<int, std::pair<double, Tactic>> best_by_table;
@@ -184,8 +186,8 @@ class Planner {
           launches(group) * estimate(graph_, group, tactic, layout, workload, machine_).seconds;
       if (seconds < best.seconds) best = {group.stages, tactic, seconds};
     };
-    if (machine_.target == Target::cpu || tactic.kind == Kind::tile ||
-        tactic.kind == Kind::collective)
+    if (machine_.target == Target::gpu &&
+        (tactic.kind == Kind::tile || tactic.kind == Kind::collective))
       return price();
     for (const StageId stage : group.stages) {
       if (tactic.kind == Kind::march && limits_.contains(stage) &&

@@ -71,7 +71,9 @@ std::string settings_obstacle(const Graph& graph, const Group& group, const Tact
            : 1},
       {"rows", tactic.rows, has_rows ? kMaxPerThread : 1},
       {"depth", tactic.depth,
-       march || (gpu && tactic.kind == Kind::direct) ? kMaxGpuWindowedExtent : 1},
+       march || (gpu ? tactic.kind == Kind::direct : tactic.kind == Kind::tile && group.rank > 1)
+           ? kMaxGpuWindowedExtent
+           : 1},
       {"unroll", tactic.unroll, march ? kMaxPerThread : 1},
       {"prefetch", tactic.prefetch, march ? kMaxPerThread : 1},
       {"warps", tactic.warps,

@@ -33,6 +33,17 @@ struct Table {
   std::int64_t offset = 0;
 };
 
+/// An inlined stage that a CPU task computes once, into the scratch area at `slot`.
+struct Staged {
+  int inlined;
+  /// Its reader is a node, or else an inlined stage that is staged too.
+  int node;
+  int parent;
+  int read;
+  std::int64_t slot;
+  graph::Extents frame;
+};
+
 struct Layout {
   /// Why the tactic does not suit the group; empty if it does.
   std::string obstacle{};
@@ -45,6 +56,9 @@ struct Layout {
   graph::Extents frame = graph::kUnitExtents;
   graph::Extents seats = graph::kUnitExtents;
   std::vector<std::int64_t> slots{};
+  /// On a CPU. Tile: the rows that each node keeps; 0 if it is folded into its only reader.
+  std::vector<int> rings{};
+  std::vector<Staged> staged{};
   /// March: each node's line, the columns that only feed others, and the words a lane keeps.
   std::vector<Line> lines{};
   int left = 0;

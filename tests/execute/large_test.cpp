@@ -1,4 +1,4 @@
-// Arrays of over 2^31 elements, made on the card and sampled.
+// Arrays of over 2^31 elements, made on the card and sampled; and of more than a CPU's caches.
 #include "execute/stages/large.hpp"
 
 #include <algorithm>
@@ -68,6 +68,31 @@ TEST_P(LargeArrays, AreRightUnderEveryKindOfPlan) {
     expect_right<2>({46400, width}, {R"("kind": "direct", "tile": [4, 1024], "width": 16)",
                                      R"("kind": "tile", "tile": [30, 62], "rows": 4)",
                                      R"("kind": "march", "width": 4, "depth": 256, "warps": 4)"});
+  }
+}
+
+TEST(LargeResults, AreStreamedWholeFromCpuTiles) {
+  if (kSanitized) GTEST_SKIP() << "the sanitizers do not see these stores";
+  // Rows that begin at every place in a cache line, and a last tile that is narrower than one.
+  constexpr std::int64_t kWidth = 4 * 1024 + 7;
+  constexpr std::int64_t kHeight = 8200;
+  std::vector<std::uint8_t> x(kHeight * kWidth);
+  std::vector<std::uint8_t> y(x.size());
+  std::uint8_t* const source = x.data();
+  const sample::Noise<2> noise{1};
+  for (std::int64_t i = 0; i < kHeight * kWidth; ++i) source[i] = noise.of(i);
+  Pipeline p;
+  p.output("y",
+           p.stage(sample::Difference<2>{}, around(p.input<std::uint8_t, 2>("x"), 1, Edge::clamp)));
+  const Device cpu = Device::cpu();
+  compile(
+      p, cpu,
+      {plan_of(cpu,
+               R"({"stages": ["Difference"], "kind": "tile", "tile": [2, 1024], "depth": 50})")})
+      .run({{"x", view(x, {kHeight, kWidth})}}, {{"y", view(y, {kHeight, kWidth})}});
+  for (std::int64_t i = 0; i < (kHeight - 1) * kWidth; i += 5) {
+    const std::uint8_t expected = source[i + kWidth] - 2 * source[i % kWidth == 0 ? i : i - 1];
+    if (y[i] != expected) FAIL() << "at " << i;
   }
 }
 

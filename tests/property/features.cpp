@@ -2,6 +2,8 @@
 
 #include <array>
 
+#include "plan/cpu_layout.hpp"
+
 namespace property {
 namespace {
 
@@ -34,13 +36,22 @@ void add_loop_features(const graph::Graph& graph, const plan::Fused& fused, Feat
   }
 }
 
+void add_cpu_features(const graph::Graph& graph, const plan::Fused& fused, Features& features) {
+  const auto& [group, tactic, layout] = fused;
+  if (!layout.rings.empty() && tactic.depth > 1 && group.halo[graph::kY].size() > 2)
+    features.insert(Feature::sliding);
+  if (std::ranges::count(layout.rings, 0) > 0) features.insert(Feature::folding);
+  if (!layout.staged.empty()) features.insert(Feature::staging);
+  if (plan::lane_width(graph, group.nodes) > 1) features.insert(Feature::lanes);
+}
+
 }  // namespace
 
 std::string name_of(Feature feature) {
   return std::array{
-      "windows", "steps", "inlining", "map",  "variable", "whole",     "finer",
-      "table",   "until", "record",   "scan", "fold",     "histogram", "emit"}[static_cast<int>(
-      feature)];
+      "windows",   "steps", "inlining", "map",     "variable", "whole",
+      "finer",     "table", "until",    "record",  "scan",     "fold",
+      "histogram", "emit",  "sliding",  "folding", "staging",  "lanes"}[static_cast<int>(feature)];
 }
 
 Features features_of(const graph::Graph& graph, const plan::Schedule& schedule, plan::Kind kind) {
@@ -52,6 +63,7 @@ Features features_of(const graph::Graph& graph, const plan::Schedule& schedule, 
     add_loop_features(graph, fused, features);
     if (group.finer.size() > 1) features.insert(Feature::finer);
     if (!fused.layout.tables.empty()) features.insert(Feature::table);
+    add_cpu_features(graph, fused, features);
     for (const plan::Node& node : group.nodes) {
       for (std::size_t read = 0; read < node.operands.size(); ++read) {
         const plan::Operand& operand = node.operands[read];

@@ -23,6 +23,10 @@ enum class Feature {
   fold,  ///< this and the rest: with a map fused into it
   histogram,
   emit,
+  sliding,  ///< this and the rest, on a CPU: a task keeps rows from tile to tile
+  folding,  ///< a node has no ring
+  staging,  ///< an inlined stage is computed once a task
+  lanes,    ///< neighbours share a lane, for an enlarged source
 };
 using Features = std::set<Feature>;
 

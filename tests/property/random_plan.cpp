@@ -36,6 +36,7 @@ Tactic draw_tactic(Dice& dice, Kind kind, Op op, int rank, bool gpu) {
     return tactic;
   }
   if (gpu && kind == Kind::direct) tactic.depth = dice.among({1, 3});
+  if (!gpu && kind == Kind::tile && rank > 1) tactic.depth = dice.among({1, 3, 64});
   for (int axis = 1; axis < rank; ++axis) tactic.tile.push_back(dice.among({1, 2, 5, 8}));
   tactic.tile.push_back(std::int64_t{tactic.width} * dice.among({3, 8, 21, 40}));
   return tactic;

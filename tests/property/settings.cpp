@@ -36,6 +36,20 @@ std::vector<Setting> host_settings() {
   return settings;
 }
 
+std::vector<Setting> cpu_settings() {
+  std::vector<Setting> settings = host_settings();
+  settings.insert(settings.end(), {
+                                      {Kind::direct, 2, {map, staging, lanes}, 2},
+                                      {Kind::tile, 2, {sliding, folding}, 2},
+                                  });
+  if (headrace::test::kSanitized) return settings;
+  settings.insert(settings.end(), {
+                                      {Kind::direct, 3, {windows, staging}, 2},
+                                      {Kind::tile, 3, {steps, sliding}, 3},
+                                  });
+  return settings;
+}
+
 /// A card has the time for every feature with every kind and rank.
 std::vector<Setting> card_settings() {
   std::vector<Setting> settings;
@@ -74,7 +88,9 @@ std::string Setting::name() const {
 std::vector<Setting> settings_up_to(Vocabulary vocabulary) {
   std::vector<Setting> settings;
   for (const DeviceKind device : {DeviceKind::cpu, DeviceKind::emulator, DeviceKind::gpu}) {
-    for (Setting setting : device == DeviceKind::gpu ? card_settings() : host_settings()) {
+    for (Setting setting : device == DeviceKind::gpu   ? card_settings()
+                           : device == DeviceKind::cpu ? cpu_settings()
+                                                       : host_settings()) {
       setting.device = device;
       if (setting.vocabulary() <= vocabulary &&
           (device != DeviceKind::cpu ||

@@ -1,14 +1,17 @@
 // What the CPU kinds share: plain memory, and loops over rows that the compiler can vectorise.
 #pragma once
 
+#include "codegen/kernels/cpu_math.hpp"
 #include "codegen/kernels/pointwise.hpp"
 #include "codegen/kernels/tasks.hpp"
 
 // A row's iterations are independent, whatever its pointers look like.
 #ifdef __clang__
 #define HEADRACE_VECTORISE _Pragma("clang loop vectorize(assume_safety)")
+#define HEADRACE_KEEP_LOOP _Pragma("clang loop unroll(disable)")
 #else
 #define HEADRACE_VECTORISE _Pragma("GCC ivdep")
+#define HEADRACE_KEEP_LOOP _Pragma("GCC unroll 1")
 #endif
 
 // The entry point, which runs the glue's `Kernel`.
@@ -23,6 +26,8 @@
 namespace headrace::kernels {
 
 struct CpuMemory {
+  static constexpr bool kVectorises = true;
+
   static void await_earlier_launch() {}
   static const char* opaque(const char* address) { return address; }
   static void raise(long* alarm, long value) {
@@ -40,22 +45,24 @@ struct CpuMemory {
   static T load(const char* address) {
     return *reinterpret_cast<const T*>(address);
   }
-  template <class T>
-  static void load_row(const char* address, Cells<T, 1>& row) {
-    row[0] = load<T>(address);
+  template <class T, int Width>
+  static void load_row(const char* address, Cells<T, Width>& row) {
+    repeat<Width>([&](int i) { row[i] = load<T>(address + i * sizeof(T)); });
   }
-  template <class T>
-  static void store_row(char* address, const Cells<T, 1>& row) {
-    store(address, row[0]);
+  template <class T, int Width>
+  static void store_row(char* address, const Cells<T, Width>& row) {
+    repeat<Width>([&](int i) { store(address + i * sizeof(T), row[i]); });
   }
 };
 
 /// Calls `visit` with the first element of each row of `box`.
-template <class Visit>
+template <int Rank, class Visit>
 void for_each_row(const Box& box, Visit visit) {
-  for (Index w = box.begin[0]; w < box.end[0]; ++w) {
-    for (Index z = box.begin[kZ]; z < box.end[kZ]; ++z) {
-      for (Index y = box.begin[kY]; y < box.end[kY]; ++y) {
+  const auto begin = [&](int axis) { return axis < kAxes - Rank ? 0 : box.begin[axis]; };
+  const auto end = [&](int axis) { return axis < kAxes - Rank ? 1 : box.end[axis]; };
+  for (Index w = begin(0); w < end(0); ++w) {
+    for (Index z = begin(kZ); z < end(kZ); ++z) {
+      for (Index y = begin(kY); y < end(kY); ++y) {
         visit(Point{box.first_frame, {{w, z, y, box.begin[kX]}}});
       }
     }

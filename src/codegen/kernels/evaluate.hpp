@@ -149,6 +149,19 @@ consteval bool is_supplied() {
   return false;
 }
 
+template <class Anchored, class Memory, class Group>
+Index anchor_at(const Site<Group>& site) {
+  if constexpr (requires { Memory::kVectorises; } && Anchored::kFixed) {
+    // A vectoriser has to see that consecutive runs read consecutive elements.
+    if (Anchored::kFollows == kX && site.run > 1 && site.run == Anchored::kDivisor) {
+      return site.run_start / Anchored::kDivisor * Anchored::kScale +
+             floor_div(Index{site.in_run} * Anchored::kScale + Anchored::kOffset,
+                       Anchored::kDivisor);
+    }
+  }
+  return Anchored::at(*site.arguments, site.point.at);
+}
+
 template <class Stage, class Memory, Known Assumed, int Number, class Group, class FromNode>
 auto argument_for(const Site<Group>& site, const FromNode& from_node) {
   using Read = TypeAt<Number, typename Stage::Reads>;
@@ -162,7 +175,7 @@ auto argument_for(const Site<Group>& site, const FromNode& from_node) {
     using Fetch = MemoryFetch<Group, Read, Memory, Assumed>;
     Fetch fetch{site};
     for_axes<kAxes>([&]<int Axis>(Constant<Axis>) {
-      fetch.site.point.at[Axis] = Read::template AnchorOf<Axis>::at(*site.arguments, site.point.at);
+      fetch.site.point.at[Axis] = anchor_at<typename Read::template AnchorOf<Axis>, Memory>(site);
     });
     const Coordinates& extents = site.arguments->buffers[Read::kBuffer].extent;
     if constexpr (is_supplied<Read, Memory, Assumed>()) {

@@ -141,8 +141,15 @@ std::optional<fs::path> find_host_compiler() {
 }
 
 std::vector<std::string> optimising_flags() {
-  return {kSanitizerFlags.empty() ? "-O3" : "-O1", "-march=native", "-fno-math-errno",
-          "-fno-trapping-math"};
+  std::vector<std::string> flags{kSanitizerFlags.empty() ? "-O3" : "-O1", "-march=native",
+                                 "-fno-math-errno", "-fno-trapping-math"};
+  // A row is vectorised only if the loops over its windows are unrolled. GCC stops at 16 taps.
+  flags.insert(flags.end(), {"--param=max-completely-peel-times=64",
+                             "--param=max-completely-peeled-insns=1000"});
+#ifdef __x86_64__
+  flags.emplace_back("-mprefer-vector-width=512");  // where there are such vectors
+#endif
+  return flags;
 }
 
 HostCompiler::HostCompiler(std::vector<std::string> flags)
@@ -154,6 +161,7 @@ std::vector<std::string> HostCompiler::options(const codegen::Source& source) co
   std::vector<std::string> options =
       split("-std=c++20 -fPIC -shared -pipe -fvisibility=hidden -fno-strict-aliasing -w", ' ');
   options.emplace_back(source.exact ? "-ffp-contract=off" : "-ffp-contract=fast");
+  if (!source.exact) options.emplace_back("-DHEADRACE_VECTOR_MATH");
   for (std::string& flag : split(kSanitizerFlags, ' ')) options.push_back(std::move(flag));
   if (!kSanitizerFlags.empty()) options.emplace_back("-g1");
   options.insert(options.end(), flags_.begin(), flags_.end());
