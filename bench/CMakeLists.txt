@@ -38,34 +38,52 @@ target_link_options(headrace-bench PRIVATE LINKER:--gc-sections)
 target_sources(headrace-bench PRIVATE workloads/chunks.cpp)
 target_link_libraries(headrace-bench PRIVATE headrace_lattice)
 
-# lib/halide-VERSION.so: that release's runtime and the pipelines that it compiled. The runtimes
-# have the same symbols, so each lives in a module of its own.
-function(halide_module version include library)
-  set(generator generate-halide-${version})
-  add_executable(${generator} halide/generate.cpp)
-  target_include_directories(${generator} SYSTEM PRIVATE ${include})
-  target_link_libraries(${generator} PRIVATE ${library})
-  target_compile_options(${generator} PRIVATE -O0)
+function(halide_generator name source version include library)
+  add_executable(${name} EXCLUDE_FROM_ALL ${source})
+  target_include_directories(${name} SYSTEM PRIVATE ${include})
+  target_link_libraries(${name} PRIVATE ${library})
+  target_compile_options(${name} PRIVATE -O0)
   if(NOT version EQUAL 14)
-    set_target_properties(${generator} PROPERTIES EXPORT_COMPILE_COMMANDS OFF)  # lint it once
+    set_target_properties(${name} PROPERTIES EXPORT_COMPILE_COMMANDS OFF)  # lint it once
   endif()
+endfunction()
 
-  set(objects ${CMAKE_CURRENT_BINARY_DIR}/halide-${version})
-  set(module ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/halide-${version}.so)
+# lib/NAME.so: a release's runtime and the pipelines that it compiled. The runtimes have the same
+# symbols, so each lives in a module of its own. Further arguments go to the generator.
+function(halide_module name generator)
+  set(objects ${CMAKE_CURRENT_BINARY_DIR}/${name})
+  set(module ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/${name}.so)
   add_custom_command(OUTPUT ${module}
-    COMMAND ${generator} ${objects}
-    COMMAND ${CMAKE_CXX_COMPILER} -shared -Wl,-Bsymbolic,-z,defs,-z,noexecstack
+    COMMAND ${generator} ${objects} ${ARGN}
+    COMMAND ${CMAKE_CXX_COMPILER} -shared -fPIC -Wl,-Bsymbolic,-z,defs,-z,noexecstack
             -o ${module} @${objects}/objects
     DEPENDS ${generator}
     VERBATIM)
-  add_custom_target(halide-${version} DEPENDS ${module})
-  add_dependencies(headrace-bench halide-${version})
+  add_custom_target(${name} DEPENDS ${module})
 endfunction()
 
-halide_module(14 ${HALIDE_14_INCLUDE} ${HALIDE_14_LIBRARY})
+# The baselines of the cpu/ rows take minutes to build, so they are a target of their own.
+target_sources(headrace-bench PRIVATE cpu_row.cpp halide_cpu_peer.cpp)
+add_custom_target(cpu-halide)
+
+# A further argument is the folder of the release's autoschedulers.
+function(halide_release version include library)
+  halide_generator(generate-halide-${version} halide/generate.cpp ${version} ${include} ${library})
+  halide_module(halide-${version} generate-halide-${version})
+  add_dependencies(headrace-bench halide-${version})
+
+  set(generator generate-cpu-halide-${version})
+  halide_generator(${generator} halide/generate_cpu.cpp ${version} ${include} ${library})
+  foreach(instructions avx2 avx512)
+    halide_module(cpu-halide-${version}-${instructions} ${generator} ${instructions} ${ARGN})
+    add_dependencies(cpu-halide cpu-halide-${version}-${instructions})
+  endforeach()
+endfunction()
+
+halide_release(14 ${HALIDE_14_INCLUDE} ${HALIDE_14_LIBRARY})
 if(HEADRACE_HALIDE_WHEEL)
   set(wheel ${HEADRACE_HALIDE_WHEEL}/halide)
   file(STRINGS ${wheel}/include/HalideRuntime.h line REGEX "^#define HALIDE_VERSION_MAJOR ")
   string(REGEX MATCH "[0-9]+" version "${line}")
-  halide_module(${version} ${wheel}/include ${wheel}/lib64/libHalide.so)
+  halide_release(${version} ${wheel}/include ${wheel}/lib64/libHalide.so ${wheel}/lib64)
 endif()

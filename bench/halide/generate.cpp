@@ -3,12 +3,12 @@
 #include <Halide.h>
 
 #include <filesystem>
-#include <fstream>
 #include <functional>
 #include <iostream>
 #include <map>
 #include <string>
 
+#include "object_list.hpp"
 #include "schedules/box.hpp"
 #include "schedules/cell.hpp"
 #include "schedules/hotspot.hpp"
@@ -61,26 +61,8 @@ std::map<std::string, std::function<Scheduled()>> baselines() {
 void generate(const std::filesystem::path& folder) {
   // Not "host", which may choose instructions that the measuring machine lacks.
   const Halide::Target target("x86-64-linux-cuda-cuda_capability_86");
-  std::filesystem::create_directories(folder);
-  std::ofstream objects;
-  objects.exceptions(std::ios::failbit | std::ios::badbit);
-  objects.open(folder / "objects");
-
-  Halide::compile_standalone_runtime(folder / "runtime.o", target);
-  objects << folder / "runtime.o" << '\n';
-  for (const auto& [name, schedule] : baselines()) {
-    const std::filesystem::path object = folder / (name + ".o");
-    try {
-      Scheduled scheduled = schedule();
-      scheduled.pipeline.compile_to_object(object, scheduled.inputs, name,
-                                           target.with_feature(Halide::Target::NoRuntime));
-      objects << object << '\n';
-    } catch (const Halide::Error& error) {
-      // Another release may take this schedule. The run reports the pipeline as missing.
-      std::cerr << "warning: this Halide cannot compile " << name << ": " << error.what() << '\n';
-    }
-  }
-  objects.close();
+  ObjectList objects(folder, target);
+  for (const auto& [name, schedule] : baselines()) objects.add(name, schedule);
 }
 
 }  // namespace

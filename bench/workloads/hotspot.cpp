@@ -1,5 +1,6 @@
 #include "hotspot/hotspot.hpp"
 
+#include "cpu_row.hpp"
 #include "gpu_row.hpp"
 
 namespace bench {
@@ -12,9 +13,9 @@ constexpr hotspot::Conduct kStableModel{.step_over_capacitance = 0.5F,
                                         .conductance_z = 0.01F,
                                         .ambient = 80};
 
-Row hotspot_row(int side, std::int64_t steps, int halide_steps_per_call) {
+auto hotspot_workload(int side, std::int64_t steps, int halide_steps_per_call) {
   const std::string size = std::to_string(side);
-  return gpu_row("gpu/hotspot-" + size, [=](const hr::Device& device) {
+  return [=](const hr::Device& device) {
     const hr::Shape grid{side, side};
     return Workload{
         .pipeline = hotspot::pipeline(kStableModel, steps),
@@ -24,14 +25,16 @@ Row hotspot_row(int side, std::int64_t steps, int halide_steps_per_call) {
         .outputs = {empty_array<float>(device, "result", grid)},
         .steps = Steps{.timed = steps},
         .tolerance = 0.005};  // one step more or less moves a temperature by over 0.05
-  });
+  };
 }
 
 }  // namespace
 
 std::vector<Row> hotspot_rows() {
-  return {hotspot_row(512, /*steps=*/500, /*halide_steps_per_call=*/10),
-          hotspot_row(8192, /*steps=*/120, /*halide_steps_per_call=*/6)};
+  const auto small = hotspot_workload(512, /*steps=*/500, /*halide_steps_per_call=*/10);
+  const auto large = hotspot_workload(8192, /*steps=*/120, /*halide_steps_per_call=*/6);
+  return {gpu_row("gpu/hotspot-512", small), gpu_row("gpu/hotspot-8192", large),
+          cpu_row("cpu/hotspot-8192", large)};
 }
 
 }  // namespace bench

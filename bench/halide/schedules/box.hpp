@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "common.hpp"
@@ -37,6 +38,35 @@ class Box : Schedule {
     in_shared_memory(down4, result, tiling.thread);
     in_registers(across4, down4);
     in_shared_memory(across16, result, tiling.thread);
+    return {result, {frames}};
+  }
+
+  /// The passes in windows that slide down a strip. Without strips, it is left unscheduled.
+  Scheduled on_cpu(const std::optional<Strips>& strips) const {
+    const std::vector<int> extents{kWidth, kHeight, kFrames};
+    const ImageParam frames = input(Halide::Float(32), "frames", extents);
+    const auto inside = [](const Expr& index, int extent) {
+      return clamp(Halide::likely(index), 0, extent - 1);
+    };
+    Func across4("across4");
+    Func down4("down4");
+    Func across16("across16");
+    Func result("result");
+    across4(x, y, z) =
+        mean(4, [&](int i) { return frames(inside(x + i, kWidth), clamp(y, 0, kHeight - 1), z); });
+    down4(x, y, z) = mean(4, [&](int i) { return across4(x, y + i, z); });
+    across16(x, y, z) =
+        mean(16, [&](int i) { return down4(inside(x + i, kWidth), clamp(y, 0, kHeight - 1), z); });
+    result(x, y, z) = mean(16, [&](int i) { return across16(x, y + i, z); });
+
+    output(result, extents);
+    if (strips) {
+      as_tasks(result, *strips);
+      as_sliding_window(across4, result, *strips, 4);
+      as_sliding_window(down4, result, *strips, 1);
+      as_sliding_window(across16, result, *strips, 16);
+      if (strips->prefetch) across4.prefetch(frames, y, y, strips->rows, kUnguarded);
+    }
     return {result, {frames}};
   }
 

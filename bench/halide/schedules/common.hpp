@@ -1,8 +1,9 @@
-// The variables and GPU schedule idioms that the Halide pipelines share.
+// The variables and schedule idioms that the Halide pipelines share.
 #pragma once
 
 #include <Halide.h>
 
+#include <bit>
 #include <cstddef>
 #include <vector>
 
@@ -13,6 +14,8 @@ using Halide::Func;
 using Halide::ImageParam;
 using Halide::TailStrategy;
 using Halide::Var;
+
+constexpr auto kUnguarded = Halide::PrefetchBoundStrategy::NonFaulting;
 
 /// A pipeline and its inputs, in the order in which the workload lists them.
 struct Scheduled {
@@ -32,6 +35,15 @@ struct Tiling {
   Size thread;
 };
 
+/// On a CPU: a task's outputs, the rows that each stage computes in one turn, and a vector's
+/// floats. Tasks divide the output, and turns a task.
+struct Strips {
+  Size task;
+  int rows;
+  int lanes;
+  bool prefetch = false;
+};
+
 /// Each axis splits into blocks (`xo`), threads (`xi`) and a thread's own elements (`xv`).
 class Schedule {
  protected:
@@ -39,6 +51,7 @@ class Schedule {
     int axis = 0;
     int stride = 1;
     for (const int extent : extents) {
+      buffer.dim(axis).set_estimate(0, extent);
       buffer.dim(axis++).set_bounds(0, extent).set_stride(stride);
       stride *= extent;
     }
@@ -54,7 +67,7 @@ class Schedule {
   static void output(Func f, const std::vector<int>& extents) {
     fix_extents(f.output_buffer(), extents);
     for (std::size_t axis = 0; axis < extents.size(); ++axis) {
-      f.bound(f.args()[axis], 0, extents[axis]);
+      f.bound(f.args()[axis], 0, extents[axis]).set_estimate(f.args()[axis], 0, extents[axis]);
     }
   }
 
@@ -82,6 +95,26 @@ class Schedule {
   void in_registers(Func f, const Func& consumer) const {
     f.compute_at(consumer, xi);
     for (const Var& axis : f.args()) f.unroll(axis);
+  }
+
+  /// On a CPU: parallel tasks `xo`, each of which walks down its rows in turns `yi`.
+  void as_tasks(Func f, const Strips& strips) const {
+    f.tile(x, y, xo, yo, xi, yi, strips.task.x, strips.task.y, TailStrategy::RoundUp)
+        .split(yi, yi, yv, strips.rows, TailStrategy::RoundUp)
+        .vectorize(xi, strips.lanes)
+        .fuse(xo, yo, xo);
+    if (f.dimensions() == 3) f.fuse(xo, z, xo);
+    f.parallel(xo);
+  }
+
+  /// `window`: the rows that one row of its readers needs. Halide misses most of these folds.
+  void as_sliding_window(Func f, const Func& tasks, const Strips& strips, int window) const {
+    if (strips.rows < strips.task.y)
+      f.fold_storage(y, static_cast<int>(std::bit_ceil<unsigned>(strips.rows + window - 1)));
+    f.store_at(tasks, xo)
+        .compute_at(tasks, yi)
+        .align_storage(x, strips.lanes)
+        .vectorize(x, strips.lanes, TailStrategy::ShiftInwards);
   }
 
   Var x{"x"}, xo{"xo"}, xi{"xi"}, xv{"xv"};

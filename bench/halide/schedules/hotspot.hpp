@@ -1,12 +1,13 @@
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "common.hpp"
 
 namespace bench::schedules {
 
-/// Several steps a kernel, each step in shared memory.
+/// Several steps a call.
 class Hotspot : Schedule {
  public:
   struct Parameters {
@@ -16,6 +17,7 @@ class Hotspot : Schedule {
     bool share_power;
   };
 
+  /// Each step in shared memory.
   Scheduled tiled(const Parameters& p) const {
     const std::vector<int> extents{p.side, p.side};
     const ImageParam temp = input(Halide::Float(32), "temp", extents);
@@ -39,6 +41,32 @@ class Hotspot : Schedule {
       in_registers(after[k].in(after[k + 1]), after[k + 1]);
     }
     if (p.share_power) in_shared_memory(watts, result, p.tiling.thread);
+    return {result, {temp, power}};
+  }
+
+  /// Each step in a window that slides down a strip. Without strips, it is left unscheduled.
+  Scheduled on_cpu(int side, int steps_per_call, const std::optional<Strips>& strips) const {
+    const std::vector<int> extents{side, side};
+    const ImageParam temp = input(Halide::Float(32), "temp", extents);
+    const ImageParam power = input(Halide::Float(32), "power", extents);
+    Func watts = Halide::BoundaryConditions::mirror_image(power);
+    std::vector<Func> after(steps_per_call + 1);
+    Func staged_watts("staged_watts");
+    staged_watts(x, y) = watts(x, y);
+    after[0](x, y) = Halide::BoundaryConditions::mirror_image(temp)(x, y);
+    for (int k = 1; k <= steps_per_call; ++k) after[k](x, y) = step(after[k - 1], staged_watts);
+
+    const Func result = after.back();
+    output(result, extents);
+    if (strips) {
+      as_tasks(result, *strips);
+      as_sliding_window(staged_watts, result, *strips, 2 * steps_per_call);
+      for (int k = 0; k < steps_per_call; ++k) as_sliding_window(after[k], result, *strips, 3);
+      if (strips->prefetch) {
+        after[0].prefetch(temp, y, y, strips->rows, kUnguarded);
+        staged_watts.prefetch(power, y, y, strips->rows, kUnguarded);
+      }
+    }
     return {result, {temp, power}};
   }
 

@@ -46,10 +46,7 @@ class Laplacian : Schedule {
   /// The schedule of Halide's own local_laplacian application: a kernel for each level of each
   /// pyramid, except that the full-size planes are inlined.
   Scheduled level_by_level() {
-    std::vector<Halide::OutputImageParam> buffers = result_.output_buffers();
-    fix_extents(buffers.front(), extents_);
-    for (auto& buffer : buffers) buffer.dim(1).set_stride(extents_[0]);
-    result_.bound(x, 0, extents_[0]).bound(y, 0, extents_[1]);
+    bound_result();
     result_.compute_root().gpu_tile(x, y, xi, yi, 16, 8);
     // On the device, since a captured graph cannot hold an upload from memory that is then freed.
     remap_.compute_root().gpu_tile(x, xi, 128);
@@ -63,9 +60,58 @@ class Laplacian : Schedule {
     return {result_, {image_.begin(), image_.end()}};
   }
 
+  /// After the CPU schedule of Halide's application: the pyramids are stored, and the finer sums
+  /// slide down strips of the result. With `slide_planes` the full-size planes slide too, where the
+  /// application looks them up again at every tap.
+  Scheduled on_cpu(int lanes, int strip_rows, bool slide_planes) {
+    bound_result();
+    result_.split(y, yo, yi, strip_rows).parallel(yo).vectorize(x, lanes);
+    remap_.compute_root().vectorize(x, lanes);
+    grey_[0].compute_root().parallel(y, 32).vectorize(x, lanes);
+    for (int j = 1; j < kLevels; ++j) {
+      grey_[j].compute_root().vectorize(x, lanes);
+      planes_[j].compute_root().vectorize(x, lanes);
+      if (j > 4) {
+        planes_[j].parallel(z);
+        sum_[j].compute_root();
+        continue;
+      }
+      grey_[j].parallel(y, 16);
+      planes_[j]
+          .reorder_storage(x, z, y)
+          .reorder(z, y)
+          .split(y, yo, yi, j == 1 ? 16 : 8)
+          .parallel(yo);
+      sum_[j].store_at(result_, yo).compute_at(result_, yi).fold_storage(y, 4).vectorize(x, lanes);
+    }
+    sum_[0].compute_at(result_, yi).vectorize(x, lanes);
+    if (slide_planes) {
+      planes_[0]
+          .clone_in(planes_[1])
+          .store_at(planes_[1], yo)
+          .compute_at(planes_[1], yi)
+          .reorder(x, z, y)
+          .vectorize(x, lanes);
+    }
+    return {result_, {image_.begin(), image_.end()}};
+  }
+
+  Scheduled unscheduled() {
+    bound_result();
+    result_.set_estimates({{0, extents_[0]}, {0, extents_[1]}});
+    return {result_, {image_.begin(), image_.end()}};
+  }
+
  private:
   static constexpr int kTop = 7;
   static constexpr int kLevels = 8;
+
+  void bound_result() {
+    std::vector<Halide::OutputImageParam> buffers = result_.output_buffers();
+    fix_extents(buffers.front(), extents_);
+    for (auto& buffer : buffers) buffer.dim(1).set_stride(extents_[0]);
+    result_.bound(x, 0, extents_[0]).bound(y, 0, extents_[1]);
+  }
 
   template <class At>
   Expr down(At at) const {
