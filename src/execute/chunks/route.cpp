@@ -260,6 +260,21 @@ std::optional<Route> smallest_with_spills(const Problem& problem, std::int64_t l
   return best;
 }
 
+std::string describe_largest_spill(const Problem& problem, const Route& route) {
+  const graph::Graph& graph = problem.graph;
+  const auto bytes = [&](const Spill& spill) {
+    return graph::volume(problem.sizes.extents[spill.field]) * graph.fields[spill.field].type->size;
+  };
+  Spill largest = std::ranges::max(route.spills, {}, bytes);
+  // A spare holds what the loop's body has computed.
+  for (const graph::Loop& loop : graph.loops) {
+    const auto carry = std::ranges::find(loop.carries, largest.field, &graph::Carry::current);
+    if (carry != loop.carries.end()) largest.field = carry->next;
+  }
+  return fmt::format("all of {} has to be kept between passes ({} bytes)",
+                     graph.fields[largest.field].label, bytes(largest));
+}
+
 }  // namespace
 
 std::int64_t LoopRoute::count_turns(std::int64_t steps) const {
@@ -311,16 +326,14 @@ Obstacle find_obstacle(const Problem& problem) {
         graph.fields[largest->pass.values()[buffer - buffers.begin()].field].label, buffer->bytes);
   }
   if (!spills_count(problem)) return obstacle;
-  const Route route = *smallest_with_spills(problem, *obstacle.limit);
+  const std::int64_t least_pass = *obstacle.limit;
+  const Route route = *smallest_with_spills(problem, least_pass);
   obstacle.limit = route.pass_bytes + route.spill_bytes;
-  if (route.spills.empty()) return obstacle;
-  const auto bytes = [&](const Spill& spill) {
-    return graph::volume(problem.sizes.extents[spill.field]) * graph.fields[spill.field].type->size;
-  };
-  const Spill spill = std::ranges::max(route.spills, {}, bytes);
   if (route.spill_bytes > route.pass_bytes) {
-    obstacle.reason = fmt::format("all of {} has to be kept between passes ({} bytes)",
-                                  graph.fields[spill.field].label, bytes(spill));
+    obstacle.reason = describe_largest_spill(problem, route);
+  } else if (const auto tight = RoutePlanner(problem, least_pass).in_passes();
+             tight && tight->spill_bytes > route.spill_bytes) {
+    obstacle.reason = "with smaller chunks, " + describe_largest_spill(problem, *tight);
   }
   return obstacle;
 }
