@@ -68,18 +68,25 @@ std::vector<Tactic> gpu_direct_tactics(const Group& group, Tactic tactic) {
 }
 
 std::vector<Tactic> gpu_tile_tactics(const Group& group, Tactic tactic) {
+  constexpr int kMostCellsOfThread = 64;
   std::vector<Tactic> tactics;
-  for (const int rows : {4, 6, 8, 12, 16, 1}) {
+  const auto add_frames = [&](int rows, std::int64_t threads) {
     tactic.rows = group.rank > 1 ? rows : 1;
-    for (const std::int64_t threads : {256, 384, 512, 768, 1024}) {
-      for (const std::int64_t lanes : {32, 64, 96, 128}) {
-        for (Extents tile : shapes_of(group.rank, threads, lanes)) {
-          tile[kY] *= tactic.rows;
-          for (int axis = 0; axis < kAxes; ++axis) tile[axis] -= group.halo[axis].size() - 1;
-          add_tile(tactics, tactic, tile, group.rank);
-        }
+    for (const std::int64_t lanes : {32, 64, 96, 128}) {
+      for (Extents tile : shapes_of(group.rank, threads, lanes)) {
+        tile[kY] *= tactic.rows;
+        for (int axis = 0; axis < kAxes; ++axis) tile[axis] -= group.halo[axis].size() - 1;
+        add_tile(tactics, tactic, tile, group.rank);
       }
     }
+  };
+  for (const int rows : {4, 6, 8, 12, 16, 1}) {
+    for (const std::int64_t threads : {256, 384, 512, 768, 1024}) add_frames(rows, threads);
+  }
+  // Among tall columns of every height, one shares a small grid evenly among the multiprocessors.
+  if (group.rank == 2 && group.repeats > 1) {
+    for (int rows = 9; rows * std::ssize(group.nodes) <= kMostCellsOfThread; ++rows)
+      add_frames(rows, 256);
   }
   return tactics;
 }
@@ -110,9 +117,10 @@ std::vector<Tactic> candidate_tactics(const Group& group, Kind kind, Target targ
     // Only a histogram takes these settings.
     Tactic wide = base;
     wide.width = vector_width(group);
-    Tactic crowded = wide;
-    crowded.warps = 16;
-    return {wide, crowded, base};
+    std::vector<Tactic> tactics;
+    for (const int warps : {16, 12, 1}) tactics.emplace_back(wide).warps = warps;
+    tactics.push_back(base);
+    return tactics;
   }
   if (kind == Kind::direct) return gpu_direct_tactics(group, base);
   return kind == Kind::tile ? gpu_tile_tactics(group, base) : march_tactics(group, base);

@@ -24,6 +24,9 @@ inline unsigned block_count() { return running->blocks; }
 inline char* shared_memory() { return running->shared_memory; }
 
 inline void await_earlier_launch() {}
+inline void await_earlier_launch(unsigned ready) {
+  if (ready == ~0U) __builtin_trap();
+}
 inline unsigned long opaque(unsigned long word) { return word; }
 inline unsigned opaque(unsigned word) { return word; }
 inline void pin(unsigned& /*word*/) {}

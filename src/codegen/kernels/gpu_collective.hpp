@@ -133,9 +133,10 @@ struct GpuHistogram {
     auto* shared = reinterpret_cast<unsigned*>(scratch);
     Memory::await_earlier_launch();
 
-    for (Index number = worker.index; number < frames_of(box) * arguments.header.shares;
-         number += worker.count) {
-      const Point share = share_numbered(number, arguments.header, box.first_frame);
+    // Backwards: L2 holds the end of what came before, and then the start of what comes next.
+    for (Index number = frames_of(box) * header.shares - 1 - worker.index; number >= 0;
+         number -= worker.count) {
+      const Point share = share_numbered(number, header, box.first_frame);
       auto* row = reinterpret_cast<unsigned*>(cell_of(result, share.frame, share.at[kX], 0));
       unsigned* counts = in_shared ? shared : row;
       for (int i = simt::thread_index(); i < bins * copies; i += Threads) counts[i] = 0;

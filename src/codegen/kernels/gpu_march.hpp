@@ -141,13 +141,16 @@ class GpuMarch {
                              ? lesser(lane_.end[kAlong], lane_.held[kAlong].extent - kOverrun)
                              : start;
 
+    auto ready =
+        static_cast<unsigned>(lane_.held[kAlong].extent & lane_.held[kAlong].last & fast_end);
     for_each(typename Nodes::Positions{}, [&]<int N>(Constant<N>) {
       if constexpr (TypeAt<N, Nodes>::kBuffer != kNone) {
         item_of<N>(state_).lane =
             lane_.template lane_address<TypeAt<N, Nodes>::kIsLoad>(buffer<N>());
+        ready &= Memory::upper_half(item_of<N>(state_).lane);
       }
     });
-    Memory::await_earlier_launch();
+    Memory::await_earlier_launch(ready);
     for_each(typename Nodes::Positions{}, [&]<int N>(Constant<N>) {
       if constexpr (TypeAt<N, Nodes>::kIsLoad) {
         repeat<kPrefetch>(

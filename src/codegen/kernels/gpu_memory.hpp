@@ -62,6 +62,12 @@ struct GpuMemory {
 
   /// Every thread calls this before it first touches global memory.
   static void await_earlier_launch() { simt::await_earlier_launch(); }
+  /// The same, but not before `ready` is computed: an extent, joined by `&` with the `upper_half`
+  /// of each address that is needed next.
+  static void await_earlier_launch(unsigned ready) { simt::await_earlier_launch(ready); }
+  static unsigned upper_half(const char* address) {
+    return static_cast<unsigned>(reinterpret_cast<unsigned long>(address) >> 32);
+  }
 
   /// `Early`: the words are not needed for a while.
   template <bool Early = false, class Word, int Count>

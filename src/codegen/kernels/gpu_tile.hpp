@@ -46,6 +46,9 @@ class GpuTile {
   /// Taller windows are loops, whose offsets may not be constants.
   static constexpr int kMaxRegisterWindow = 5;
 
+  /// With two, each knows its slots, and what no step changes leaves the loop.
+  static constexpr int kStepsInTurn = Layout::kSteps > 1 && kRows* Nodes::kSize <= 64 ? 2 : 1;
+
   static consteval int rows_along(int axis) { return axis == kY ? kRows : 1; }
   static consteval int frame(int axis) { return Seats::at(axis) * rows_along(axis); }
   static consteval int pitch(int axis) {
@@ -67,12 +70,10 @@ class GpuTile {
 
   template <class Memory>
   void compute_task(char* scratch) {
-    Memory::await_earlier_launch();
-    // Every load is under way before the first barrier.
-    for_each(typename Nodes::Positions{}, [&]<int N>(Constant<N>) {
-      if constexpr (TypeAt<N, Nodes>::kIsLoad) load<N, Memory>();
-    });
-    HEADRACE_NO_UNROLL
+    load<Memory>();
+#ifdef __CUDACC_RTC__
+#pragma unroll kStepsInTurn
+#endif
     for (step_ = 0; step_ < Layout::kSteps; ++step_) {
       scratch_ = scratch + step_ % 2 * Layout::kStepBytes;
       for_each(typename Nodes::Positions{}, [&]<int N>(Constant<N>) { advance<N, Memory>(); });
@@ -108,14 +109,47 @@ class GpuTile {
     return address;
   }
 
-  template <int N, class Memory>
-  void load() {
-    using Node = TypeAt<N, Nodes>;
-    const Buffer& buffer = arguments_.buffers[Node::kBuffer];
+  /// Of each row that the thread loads.
+  template <class Memory>
+  Array<const char*, kRows> row_addresses(const Buffer& buffer) const {
     const char* column = column_address<true>(buffer, place_);
-    repeat<kRows>([&](int row) {
-      item_of<N>(values_)[row] = Memory::template load<typename Node::Element>(
-          column + byte_offset<kY, Group::periodic(kY)>(buffer, row_place(row)));
+    Array<const char*, kRows> rows;
+    if constexpr (Group::periodic(kY) || kRows == 1) {
+      repeat<kRows>([&](int row) {
+        rows[row] = column + byte_offset<kY, Group::periodic(kY)>(buffer, row_place(row));
+      });
+    } else {
+      // From the first, and unsigned, a row takes two instructions instead of seven.
+      const char* first = Memory::opaque(column + byte_offset<kY, false>(buffer, place_[kY]));
+      repeat<kRows>([&](int row) {
+        const auto below = static_cast<unsigned>(row_place(row) - place_[kY]);
+        rows[row] = first + below * buffer.stride[kY];
+      });
+    }
+    return rows;
+  }
+
+  /// Every load is under way before the first barrier.
+  template <class Memory>
+  void load() {
+    Array<Array<const char*, kRows>, Nodes::kSize> addresses;
+    auto ready = static_cast<unsigned>(arguments_.header.extent[kX]);
+    for_each(typename Nodes::Positions{}, [&]<int N>(Constant<N>) {
+      using Node = TypeAt<N, Nodes>;
+      if constexpr (Node::kIsLoad) {
+        addresses[N] = row_addresses<Memory>(arguments_.buffers[Node::kBuffer]);
+        ready &= Memory::upper_half(addresses[N][0]);
+      }
+    });
+    Memory::await_earlier_launch(ready);
+    for_each(typename Nodes::Positions{}, [&]<int N>(Constant<N>) {
+      using Node = TypeAt<N, Nodes>;
+      if constexpr (Node::kIsLoad) {
+        repeat<kRows>([&](int row) {
+          item_of<N>(values_)[row] =
+              Memory::template load<typename Node::Element>(addresses[N][row]);
+        });
+      }
     });
   }
 
@@ -129,11 +163,14 @@ class GpuTile {
     bool owner = seated_;
     for_axes<kRank>([&](auto axis) { owner &= axis == kY || in_task(axis, index_[axis]); });
     if (!owner) return;
-    char* first =
+    char* address =
         column_address<false>(buffer, index_) + byte_offset<kY, false>(buffer, index_[kY]);
+    const auto task_begin = static_cast<int>(task_.begin[kY]);
     repeat<kRows>([&](int row) {
-      if (in_task(kY, index_[kY] + row))
-        Memory::store(first + row * buffer.stride[kY], item_of<N>(values_)[row]);
+      address = Memory::opaque(address);  // or each row's is worked out anew, behind a branch
+      if (within(index_[kY] - task_begin + row, static_cast<int>(task_.end[kY]) - task_begin))
+        Memory::store(address, item_of<N>(values_)[row]);
+      address += buffer.stride[kY];
     });
   }
 

@@ -101,6 +101,18 @@ inline void await_earlier_launch() {
 #endif
 }
 
+/// The same, but not before `ready` is computed, which is never all ones. The assembler would
+/// otherwise wait first, and leave until then what could overlap the launch before.
+inline void await_earlier_launch([[maybe_unused]] unsigned ready) {
+#if __CUDA_ARCH__ >= 900
+  asm volatile("{ .reg .pred p; setp.ne.u32 p, %0, 0xFFFFFFFF; @p griddepcontrol.wait; }"
+               :
+               : "r"(ready)
+               : "memory");
+  asm volatile("griddepcontrol.launch_dependents;");
+#endif
+}
+
 /// The launch before, or another block, may have written the word during this launch's lifetime,
 /// which rules out the non-coherent cache. A fence makes it safe to go through L1.
 template <class Word>
