@@ -15,6 +15,8 @@ using graph::kNone;
 /// The link takes as long for these as a chunk, and each of its launches, costs the host.
 constexpr std::int64_t kBytesWorthAChunk = std::int64_t{4} << 20;
 constexpr std::int64_t kBytesWorthALaunch = std::int64_t{256} << 10;
+/// A ring of smaller chunks holds too little to keep every thread staging.
+constexpr std::int64_t kBytesOfStagedChunk = std::int64_t{16} << 20;
 /// With fewer, the first upload and the last download leave much unhidden.
 constexpr std::int64_t kEnoughChunks = 4;
 /// Of a device's free memory, the driver needs some for graphs and kernels.
@@ -27,6 +29,15 @@ std::int64_t host_bytes(std::span<const Bound> bound, bool shared_too) {
     if (each.on_host && (shared_too || !each.shared())) bytes += each.array.bytes();
   }
   return bytes;
+}
+
+bool may_stage(const Occasion& occasion, const Bound& bound) {
+  return bound.on_host && occasion.engine.link().may_stage(bound.array);
+}
+
+bool any_staged(const Occasion& occasion) {
+  return std::ranges::any_of(occasion.bound,
+                             [&](const Bound& bound) { return may_stage(occasion, bound); });
 }
 
 /// Those that serve all frames at once, roughly.
@@ -56,7 +67,10 @@ std::optional<FrameCut> best_frame_cut(const Occasion& occasion, std::int64_t li
   const auto moved = static_cast<double>(host_bytes(occasion.bound, false));
   const double worth =
       std::max<double>(kBytesWorthAChunk, count_launches(occasion, kNone) * kBytesWorthALaunch);
-  const std::int64_t chunks = std::max<std::int64_t>(static_cast<std::int64_t>(moved / worth), 1);
+  std::int64_t chunks = std::max<std::int64_t>(static_cast<std::int64_t>(moved / worth), 1);
+  if (chunks > kMostSlots && any_staged(occasion))
+    chunks = std::clamp<std::int64_t>(static_cast<std::int64_t>(moved / kBytesOfStagedChunk),
+                                      kMostSlots, chunks);
   for (int slots = moved > 0 ? kMostSlots : 1; slots > 0; --slots) {
     for (std::int64_t frames = ceil_div(all, chunks);; frames = ceil_div(frames, 2)) {
       FrameCut cut = cut_of(occasion, frames, slots);
@@ -74,10 +88,9 @@ Problem problem_of(const Occasion& occasion) {
                   occasion.backend.machine(),
                   std::vector<bool>(occasion.graph.fields.size()),
                   {},
-                  false};
+                  any_staged(occasion)};
   for (const Bound& bound : occasion.bound) {
     problem.at_hand[bound.field] = !bound.staged;
-    problem.staged |= bound.on_host && occasion.engine.link().may_stage(bound.array);
     for (const Bound& input : occasion.bound) {
       if (!bound.is_output || input.is_output || input.array != bound.array || input.array.empty())
         continue;
@@ -95,9 +108,8 @@ void list_traits(const Occasion& occasion, std::vector<std::int64_t>& traits) {
     traits.insert(traits.end(), {scale, offset, divisor});
   for (const Bound& bound : occasion.bound) {
     const auto same = std::ranges::find(occasion.bound, bound.array, &Bound::array);
-    traits.insert(traits.end(),
-                  {bound.on_host, bound.staged, bound.shared(), same - occasion.bound.begin(),
-                   bound.on_host && occasion.engine.link().may_stage(bound.array)});
+    traits.insert(traits.end(), {bound.on_host, bound.staged, bound.shared(),
+                                 same - occasion.bound.begin(), may_stage(occasion, bound)});
   }
 }
 

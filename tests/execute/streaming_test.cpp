@@ -264,7 +264,8 @@ TEST_P(WatchedStreaming, ChoosesToOverlapLargeArraysOnly) {
   };
   EXPECT_EQ(count_chunks({300, 300}), 1);
   EXPECT_EQ(count_chunks({8, 100, 100}), 1);
-  EXPECT_EQ(count_chunks({8, 1000, 1000}), 8);
+  EXPECT_EQ(count_chunks({8, 2000, 1000}), 8);
+  EXPECT_EQ(count_chunks({600, 200, 100}), 8);
   EXPECT_GE(count_chunks({8000, 4000}), 4);
 }
 
@@ -304,7 +305,7 @@ TEST_P(LargeStreams, OverlapUnaskedFromEitherKindOfMemory) {
 // The blocks' spans are by the card's own clock.
 TEST_P(LargeStreams, RunKernelsWhileBothDirectionsCopy) {
   Plate large(4000, 4000);
-  Options options = planned(R"("kind": "tile", "tile": [32, 128], "steps": 2)");
+  Options options = planned(R"("kind": "tile", "tile": [8, 64], "steps": 2)");
   options.trace.emplace();
   const Shape frames{8, 500, 4000};
   compile(heat_pipeline(), device(), options)
@@ -354,10 +355,9 @@ TEST_P(LargeStreams, TakeSixteenGigabytesThroughOne) {
   std::atomic<int> wrong = 0;
   for_each_period([&](std::int64_t period, const float* rows) {
     const std::int64_t like = period == 0 ? 0 : period + 1 == kPeriods ? 2 : 1;
-    wrong += std::memcmp(static_cast<const void*>(rows), &expected[like * kPeriodSize],
-                         kPeriodSize * sizeof(float)) != 0
-                 ? 1
-                 : 0;
+    const auto* wanted = reinterpret_cast<const std::byte*>(&expected[like * kPeriodSize]);
+    const auto* found = reinterpret_cast<const std::byte*>(rows);
+    wrong += std::memcmp(found, wanted, kPeriodSize * sizeof(float)) == 0 ? 0 : 1;
   });
   EXPECT_EQ(wrong, 0);
 }

@@ -21,10 +21,12 @@ constexpr graph::PerAxis<double> kWorthOfAxis{1, 0.9, 0.8, 0.5};
 // The model, after a PCIe 5 link. Only the ratios matter.
 constexpr double kOneWayBytesPerSecond = 50e9;
 constexpr double kBothWaysBytesPerSecond = 88e9;
-constexpr double kStagedBytesPerSecond = 55e9;
+constexpr double kStagedBytesPerSecond = 66e9;
 constexpr double kShareOfPeakBandwidth = 0.5;
 constexpr double kLaunchSeconds = 4e-6;
 constexpr double kLaneSeconds = 30e-6;
+/// What staging adds to a chunk's way: one thread packs its first piece, and one unpacks its last.
+constexpr double kStagingSeconds = 800e-6;
 /// With one slot a loop cannot run in place, and takes a spare in host memory.
 constexpr double kPenaltyOfOneSlot = 2;
 
@@ -195,7 +197,8 @@ class Fitter {
       (role == Role::sink ? down : up) += static_cast<double>(bytes_of(problem_, field, moved));
     }
     const double compute = compute_seconds(now_);
-    const double in_turn = (up + down) / kOneWayBytesPerSecond + compute + 3 * kLaneSeconds;
+    const double in_turn = (up + down) / kOneWayBytesPerSecond + compute + 3 * kLaneSeconds +
+                           (problem_.staged ? kStagingSeconds : 0);
     const double slowest = std::max(
         {std::max(up, down) / kOneWayBytesPerSecond + kLaneSeconds, compute + kLaneSeconds,
          in_turn / fit.slots,

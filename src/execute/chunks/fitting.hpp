@@ -8,8 +8,8 @@
 
 namespace headrace::execute {
 
-/// Three chunks under way keep the three lanes busy.
-inline constexpr int kMostSlots = 3;
+/// Three chunks under way keep the three lanes busy. Three more hide the wait for staging.
+inline constexpr int kMostSlots = 6;
 
 struct Fit {
   enum class Place {
