@@ -10,8 +10,10 @@
 namespace headrace::flow {
 namespace {
 
-// The model of the link. It only picks where the search begins.
+// The model of the link. It picks where the search begins, and when chunks are large enough.
 constexpr double kLinkBytesPerSecond = 50e9;
+constexpr double kBothWaysBytesPerSecond = 90e9;
+constexpr double kNearTheLink = 1.15;
 constexpr double kSecondsPerChunk = 10e-6;
 constexpr double kSecondsPerCopy = 3e-6;
 constexpr std::int64_t kEfficientStretchBytes = 4096;
@@ -48,6 +50,13 @@ double ChunkTuner::exposed_seconds_per_iteration() const {
   const auto [less, more] = std::minmax(costs_.uploaded_bytes, costs_.downloaded_bytes);
   return (static_cast<double>(less) + kKernelShare * static_cast<double>(more)) /
          kLinkBytesPerSecond;
+}
+
+bool ChunkTuner::is_near_the_link(double seconds_per_iteration) const {
+  const auto up = static_cast<double>(costs_.uploaded_bytes);
+  const auto down = static_cast<double>(costs_.downloaded_bytes);
+  return seconds_per_iteration < kNearTheLink * std::max(std::max(up, down) / kLinkBytesPerSecond,
+                                                         (up + down) / kBothWaysBytesPerSecond);
 }
 
 // n iterations in chunks of c lose n / c * overhead + c * exposed, which is least at this root.
@@ -91,6 +100,8 @@ std::optional<ChunkSetting> ChunkTuner::untried_neighbour(std::int64_t left) con
                                     ChunkSetting{chunk, std::min(streams + 1, most_streams_)},
                                     cramped ? ChunkSetting{2 * chunk, streams - 1} : best_}) {
     const ChunkSetting setting = fitted(wanted, ring_bytes_);
+    // Larger chunks could then win a trial only by its noise.
+    if (saturated_ && setting.chunk > chunk) continue;
     // A trial has to end early enough for its result to matter.
     const std::int64_t trial = (2 * setting.streams + kTimedChunks) * setting.chunk;
     if (2 * trial <= left && std::ranges::count(tried_, setting) == 0) return setting;
@@ -114,6 +125,7 @@ void ChunkTuner::finished(ChunkSetting setting, double seconds, std::int64_t lef
       each * static_cast<double>(costs_.iterations) +
       std::min(each, exposed_seconds_per_iteration()) * static_cast<double>(setting.chunk);
   tried_.push_back(setting);
+  saturated_ = saturated_ || is_near_the_link(each);
   if (!best_seconds_ || whole_loop < kClearGain * *best_seconds_) {
     best_ = setting;
     best_seconds_ = whole_loop;

@@ -49,6 +49,7 @@ class ChunkTuner {
 
  private:
   double exposed_seconds_per_iteration() const;
+  bool is_near_the_link(double seconds_per_iteration) const;
   std::int64_t modelled_chunk() const;
   /// The nearest setting within `room`. Overlap is worth more than large chunks, so they shrink
   /// first.
@@ -60,6 +61,7 @@ class ChunkTuner {
   std::int64_t ring_bytes_ = 0;
   int most_streams_;
   bool searching_;
+  bool saturated_ = false;
   ChunkSetting current_{};
   ChunkSetting best_{};
   std::optional<double> best_seconds_;

@@ -62,7 +62,7 @@ TEST(Schedules, AdaptToWhatTheModelCannotKnow) {
     std::int64_t room;
     ChunkSeconds seconds;
   };
-  const auto link = [](ChunkSetting s) { return 2e-5 * static_cast<double>(s.chunk); };
+  const auto link = [](ChunkSetting s) { return 2.4e-5 * static_cast<double>(s.chunk); };
   const std::vector<Case> cases{
       {"a poor hint", {.first_chunk = 1}, kAmple, [&](ChunkSetting s) { return 1e-4 + link(s); }},
       {"a costly launch", {}, kAmple, [&](ChunkSetting s) { return 5e-3 + link(s); }},
@@ -83,6 +83,14 @@ TEST(Schedules, AdaptToWhatTheModelCannotKnow) {
     EXPECT_GT(simulate(static_schedule(first.chunk, first.streams), room, seconds), 1.25 * best)
         << name;
   }
+}
+
+TEST(Schedules, TryNoLargerChunksOnceTheLinkIsFull) {
+  const std::int64_t first = tuner_for(adaptive_schedule(), kAmple).current().chunk;
+  simulate(adaptive_schedule(), kAmple, [&](ChunkSetting setting) {
+    EXPECT_LE(setting.chunk, first);
+    return 2.5e-5 * static_cast<double>(setting.chunk);
+  });
 }
 
 TEST(Schedules, KeepToTheirHints) {

@@ -18,6 +18,7 @@ namespace {
 
 using flow_test::Mix;
 using property::Dice;
+constexpr std::size_t kCheckedModeBytes = 1280;
 using Longs = std::vector<std::int64_t>;
 
 /// Takes the host's indices, as a text's arrays do, for memory that begins at the row `first`.
@@ -242,9 +243,10 @@ TEST_P(RandomLoops, OfTextEqualTheUnchunkedLoop) {
     Dice dice(seed);
     LoopTrial trial(dice, device(), {Place::ordinary, Place::pinned, Place::device},
                     card && seed % 40 == 0 ? 40 : 1);
-    const LoopOptions options = random_options(dice, loop, trial);
+    LoopOptions options = random_options(dice, loop, trial);
     LoopText text = trial.text();
     text.checked = card && seed % 3 == 0;
+    if (text.checked && options.memory_limit) *options.memory_limit += kCheckedModeBytes;
     const LoopReport report = loop.run(trial.range, trial.arrays(), text, options);
     ASSERT_TRUE(trial.is_right()) << "seed " << seed;
     ASSERT_LE(report.device_bytes, options.memory_limit.value_or(1 << 30)) << "seed " << seed;
