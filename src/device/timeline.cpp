@@ -111,6 +111,8 @@ std::string Timeline::to_json() const {
 HostRange::HostRange(Timeline* timeline, const char* name)
     : timeline_(timeline), name_(name), begin_(timeline != nullptr ? Timeline::now() : 0) {
 #ifdef HEADRACE_NVTX
+  // NVTX would initialise itself, but other threads read its table meanwhile.
+  [[maybe_unused]] static const bool initialised = (nvtxInitialize(nullptr), true);
   nvtxRangePushA(name);
 #endif
 }
