@@ -16,7 +16,7 @@ namespace {
 
 constexpr std::size_t kExhaustivePlans = 512;
 constexpr std::size_t kLeastExhaustivePlans = 500;
-constexpr std::size_t kFinalists = 6;
+constexpr std::size_t kRetimed = 6;
 constexpr int kFinalRounds = 3;
 constexpr Repeats kOnce{.runs = 1, .total_ms = 0};
 constexpr Repeats kScreening{.runs = 7, .total_ms = 0};
@@ -85,7 +85,7 @@ Outcome tuned_against_exhaustive(const Row& row, const Settings& settings) {
     throw std::runtime_error(fmt::format("{} has only {} plans", row.name, screened.size()));
 
   std::vector<hr::Plan> finalists{tuned};
-  for (auto entry = screened.begin(); finalists.size() <= kFinalists; ++entry)
+  for (auto entry = screened.begin(); finalists.size() <= kRetimed; ++entry)
     finalists.push_back(entry->second);
   Referee referee(workload, settings);
   std::vector<std::vector<double>> times(finalists.size());

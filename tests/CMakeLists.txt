@@ -2,9 +2,12 @@ find_package(fmt REQUIRED)
 find_package(GTest REQUIRED)
 include(GoogleTest)
 
-# A GoogleTest executable. Tests with "Gpu" in their name carry the label gpu.
+add_custom_target(test_programs)
+
+# A GoogleTest executable. Tests with "Gpu" in their name carry the label gpu, the others its name.
 function(headrace_test name)
   add_executable(${name} ${ARGN})
+  add_dependencies(test_programs ${name})
   target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/tests)
   target_link_libraries(${name} PRIVATE headrace::headrace fmt::fmt GTest::gtest_main)
   # Optimising test bodies costs far more time than it saves.
@@ -12,14 +15,24 @@ function(headrace_test name)
   set_property(GLOBAL APPEND PROPERTY HEADRACE_TEST_EXECUTABLES $<TARGET_FILE:${name}>)
   set(discovery NO_PRETTY_VALUES DISCOVERY_TIMEOUT 60)
   gtest_discover_tests(${name} ${discovery} TEST_FILTER "*Gpu*" PROPERTIES LABELS gpu)
-  gtest_discover_tests(${name} ${discovery} TEST_FILTER "-*Gpu*")
+  gtest_discover_tests(${name} ${discovery} TEST_FILTER "-*Gpu*" PROPERTIES LABELS ${name})
 endfunction()
 
 configure_file(environment.cmake.in environment.cmake @ONLY)
 set_property(DIRECTORY APPEND PROPERTY TEST_INCLUDE_FILES
   ${CMAKE_CURRENT_BINARY_DIR}/environment.cmake)
 
-foreach(folder emulator graph plan codegen device transfer execute tune flow vocabulary property pipelining package)
+add_subdirectory(emulator)
+add_subdirectory(package)
+
+# Under AddressSanitizer the tests' own code is compiled as for a release, so that ccache has it.
+if(CMAKE_CXX_FLAGS MATCHES "-fsanitize=address")
+  string(APPEND CMAKE_EXE_LINKER_FLAGS " ${CMAKE_CXX_FLAGS}")
+  set(CMAKE_CXX_FLAGS "")
+  set(CMAKE_CXX_FLAGS_DEBUG "${CMAKE_CXX_FLAGS_RELEASE}")
+endif()
+
+foreach(folder graph plan codegen device transfer execute tune flow vocabulary property pipelining)
   add_subdirectory(${folder})
 endforeach()
 if(HEADRACE_APPS)

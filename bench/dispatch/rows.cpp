@@ -20,8 +20,8 @@ constexpr std::array kModels{plan::Model::megakernel, plan::Model::coarse, plan:
 constexpr std::array kSchedulers{plan::Scheduler::counter, plan::Scheduler::timer,
                                  plan::Scheduler::event, plan::Scheduler::ticket};
 constexpr int kOtherTactics = 15;
-constexpr std::size_t kFinalists = 3;
-constexpr int kMostDoublings = 6;
+constexpr std::size_t kConfirmed = 3;
+constexpr int kMostGrainDoublings = 6;
 
 SetUp subject_of(const std::vector<Row>& rows, const std::string& name) {
   return [set_up = std::ranges::find(rows, "gpu/" + name, &Row::name)->set_up](
@@ -64,7 +64,7 @@ std::vector<Timing> persistent_against_kernels(const Heats& heats, const Setting
       if (entry.plan.parts.empty() != (role == Role::baseline)) continue;
       if (settings.tune_log)
         fmt::print(stderr, "{:.4f} ms: {} {}\n", entry.ms, entry.name, entry.refusal);
-      if (confirmed++ < kFinalists) timings.push_back(heats.confirm(entry, role));
+      if (confirmed++ < kConfirmed) timings.push_back(heats.confirm(entry, role));
     }
   }
   // The report takes the plan of the last.
@@ -90,7 +90,7 @@ std::vector<Timing> survey_models(const Heats& heats, const Settings& /*settings
     for (const plan::Scheduler scheduler : kSchedulers) {
       const bool plotted = model == plan::Model::megakernel;
       Entries entries;
-      for (int doublings = 0; doublings <= kMostDoublings; doublings += plotted ? 1 : 2) {
+      for (int doublings = 0; doublings <= kMostGrainDoublings; doublings += plotted ? 1 : 2) {
         entries.push_back(at_grain(problem, base, {model, scheduler}, doublings));
         entries.back().name += fmt::format(", grain x{}", 1 << doublings);
       }

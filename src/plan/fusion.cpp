@@ -273,7 +273,7 @@ std::string fusion_obstacle(const Graph& graph, std::span<const StageId> stages,
       return fmt::format("{} and {} may differ in shape", label, last_label);
     if (stage.op == Op::map && (!same_domain || last.skips) &&
         escapes(graph, stages, stage.result) &&
-        !(form == Form::patches && last.op == Op::map && patch_of(graph, stages, id))) {
+        (form != Form::patches || last.op != Op::map || !patch_of(graph, stages, id))) {
       return fmt::format("{} is needed outside the group, but {} does not visit its elements",
                          label, last_label);
     }

@@ -82,6 +82,7 @@ void add_bytes(Difference& sum, const std::byte* expected, const std::byte* got,
 }  // namespace
 
 const graph::Type& scalar_of(const graph::Type& type) {
+  // NOLINTNEXTLINE(bugprone-return-const-ref-from-parameter): types last for ever
   return type.component != nullptr ? scalar_of(*type.component) : type;
 }
 

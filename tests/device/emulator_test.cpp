@@ -76,12 +76,12 @@ TEST(Emulator, ReportsBadAccesses) {
   EXPECT_TRUE(
       faults("thread 8: an access of 4 bytes", "if (thread < 9) store(data + thread, 1U);"));
   EXPECT_TRUE(faults("outside device memory", "store(scratch, 1U);"));
-#ifdef __SANITIZE_ADDRESS__
-  GTEST_FLAG_SET(death_test_style, "threadsafe");
-  EXPECT_DEATH((void)faults("", "scratch[64] = 1;"), "AddressSanitizer");
-#else
-  EXPECT_TRUE(faults("past the 256 bytes of shared memory", "scratch[64] = 1;"));
-#endif
+  if (kAddressSanitized) {
+    GTEST_FLAG_SET(death_test_style, "threadsafe");
+    EXPECT_DEATH((void)faults("", "scratch[64] = 1;"), "AddressSanitizer");
+  } else {
+    EXPECT_TRUE(faults("past the 256 bytes of shared memory", "scratch[64] = 1;"));
+  }
 }
 
 TEST(Emulator, ReportsIllegalLaunches) {

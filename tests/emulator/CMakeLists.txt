@@ -16,3 +16,7 @@ target_include_directories(headrace_emulator
 target_link_libraries(headrace_emulator PUBLIC headrace::headrace PRIVATE Boost::context fmt::fmt)
 # The scheduler is the inner loop of most tests, in every kind of build.
 target_compile_options(headrace_emulator PRIVATE -O1)
+# ThreadSanitizer keeps one call stack a thread, which fibers would unbalance. See kernels.cpp too.
+if(CMAKE_CXX_FLAGS MATCHES "-fsanitize=thread")
+  target_compile_options(headrace_emulator PRIVATE --param=tsan-instrument-func-entry-exit=0)
+endif()

@@ -38,4 +38,8 @@ Device emulated_gpu(const EmulatorOptions& options = {});
 
 bool has_nvrtc();
 
+/// A sanitized kernel takes several times as long to compile, so large suites then run in part.
+extern const bool kSanitized;
+extern const bool kAddressSanitized;
+
 }  // namespace headrace::test

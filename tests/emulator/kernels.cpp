@@ -18,7 +18,11 @@ constexpr int kEmulatedArchitecture = 90;
 
 class TwinCompiler final : public device::cpu::HostCompiler {
  public:
-  TwinCompiler() : HostCompiler({"-O0", "-ffp-contract=off"}) {}
+  // The libraries are loaded already, and linking them is slow. Fibers would unbalance the call
+  // stack that ThreadSanitizer keeps for a thread.
+  TwinCompiler()
+      : HostCompiler({"-O0", "-ffp-contract=off", "-nodefaultlibs",
+                      "--param=tsan-instrument-func-entry-exit=0"}) {}
 
   std::string settings(const codegen::Source& source) const override {
     return HostCompiler::settings(source) + kKernelInterfaceText + kSimtTwinText;
@@ -76,6 +80,17 @@ device::KernelCache& kernel_cache(bool check_with_nvrtc) {
 }
 
 }  // namespace headrace::emulator
+
+#ifdef __SANITIZE_ADDRESS__
+const bool headrace::test::kAddressSanitized = true;
+#else
+const bool headrace::test::kAddressSanitized = false;
+#endif
+#ifdef __SANITIZE_THREAD__
+const bool headrace::test::kSanitized = true;
+#else
+const bool headrace::test::kSanitized = kAddressSanitized;
+#endif
 
 bool headrace::test::has_nvrtc() {
   try {

@@ -18,13 +18,6 @@ namespace headrace::test {
 
 enum class DeviceKind { cpu, emulator, gpu };
 
-/// A sanitized kernel takes several times as long to compile, so large suites then run in part.
-#ifdef __SANITIZE_ADDRESS__
-inline constexpr bool kSanitized = true;
-#else
-inline constexpr bool kSanitized = false;
-#endif
-
 inline std::optional<std::string> why_no_gpu() {
   try {
     Device::cuda();

@@ -195,6 +195,7 @@ TEST(Lanes, AreChainedWhicheverRunsAhead) {
 TEST(Lanes, OfSeveralEnginesWorkAtOnce) {
   const Device gpu = emulated_gpu({.threaded = true});
   std::vector<std::jthread> threads;
+  threads.reserve(3);
   for (int seed = 0; seed < 3; ++seed) {
     threads.emplace_back([&gpu, seed] {
       Dice dice(seed);

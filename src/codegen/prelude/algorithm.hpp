@@ -28,12 +28,12 @@ constexpr It max_element(It first, It last, Less less = {}) {
 
 template <class T, class Less = prelude::Less>
 constexpr const T& min(const T& a, const T& b, Less less = {}) {
-  return less(b, a) ? b : a;
+  return less(b, a) ? b : a;  // NOLINT(bugprone-return-const-ref-from-parameter)
 }
 
 template <class T, class Less = prelude::Less>
 constexpr const T& max(const T& a, const T& b, Less less = {}) {
-  return less(a, b) ? b : a;
+  return less(a, b) ? b : a;  // NOLINT(bugprone-return-const-ref-from-parameter)
 }
 
 // By value, not through an iterator, which would keep the list out of registers.

@@ -163,7 +163,8 @@ std::vector<std::string> HostCompiler::options(const codegen::Source& source) co
   options.emplace_back(source.exact ? "-ffp-contract=off" : "-ffp-contract=fast");
   if (!source.exact) options.emplace_back("-DHEADRACE_VECTOR_MATH");
   for (std::string& flag : split(kSanitizerFlags, ' ')) options.push_back(std::move(flag));
-  if (!kSanitizerFlags.empty()) options.emplace_back("-g1");
+  // The sanitizers' libraries are loaded already, and linking them is slow.
+  if (!kSanitizerFlags.empty()) options.insert(options.end(), {"-g1", "-nodefaultlibs"});
   options.insert(options.end(), flags_.begin(), flags_.end());
   return options;
 }
