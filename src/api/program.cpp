@@ -46,7 +46,7 @@ Program compile(const Pipeline& pipeline, const Device& device, const Options& o
     if (own.plan) fail("compile: give a plan or a bundle, not both");
     own.plan = Plan(
         std::make_shared<plan::Plan>(tuning::open_bundle(*own.bundle, graph, *backend, own.exact)));
-    own.bundle.reset();
+    own.bundle = std::string();  // the executor needs to know only that there is one
   }
   return Program(std::make_shared<execute::Executor>(std::move(graph), backend, own,
                                                      tuning::stored_plans(backend, own)));

@@ -12,6 +12,10 @@ namespace {
 constexpr std::size_t kMaxPreparedShapes = 256;
 constexpr int kHarmlessSpillBytes = 16;
 
+ChainContents chain_contents(const Options& options) {
+  return options.bundle ? ChainContents::every_chainable_group : ChainContents::linked_groups;
+}
+
 }  // namespace
 
 /// Sole use of a workspace. Splicing list nodes allocates nothing.
@@ -112,7 +116,8 @@ Loaded Executor::load(plan::Plan plan, const Shapes& inputs, const Arguments& ar
 
 Loaded Executor::load(plan::Plan plan, Workspace& workspace) {
   auto prepared = std::make_shared<const Prepared>(graph_, std::move(plan), workspace.call.sizes,
-                                                   backend_->machine(), options_.exact);
+                                                   backend_->machine(), options_.exact,
+                                                   chain_contents(options_));
   load_kernels(*prepared, workspace);
   return {std::move(prepared), workspace.kernels()};
 }
@@ -159,7 +164,7 @@ std::shared_ptr<const Prepared> Executor::prepare_new(Workspace& workspace) {
   while (true) {
     auto prepared = std::make_shared<const Prepared>(
         graph_, given ? *given : default_plan(*graph_, sizes, machine, limits), sizes, machine,
-        options_.exact);
+        options_.exact, chain_contents(options_));
     load_kernels(*prepared, workspace);
     if (given) return prepared;
     const plan::WordLimits before = limits;

@@ -1,6 +1,7 @@
 #include "execute/prepared.hpp"
 
 #include <algorithm>
+#include <ranges>
 #include <utility>
 
 #include "codegen/generate.hpp"
@@ -11,13 +12,15 @@
 namespace headrace::execute {
 
 Prepared::Prepared(const std::shared_ptr<const graph::Graph>& graph, plan::Plan chosen,
-                   const graph::Sizes& run_sizes, const plan::Machine& machine, bool exact)
+                   const graph::Sizes& run_sizes, const plan::Machine& machine, bool exact,
+                   ChainContents chain_contents)
     : plan(std::move(chosen)),
       sizes(run_sizes),
       schedule(make_schedule(*graph, plan, machine)),
       graph_(graph),
       machine_(machine),
-      exact_(exact) {
+      exact_(exact),
+      chain_contents_(chain_contents) {
   for (graph::LoopId loop = 0; loop < std::ssize(schedule.loops); ++loop) {
     if (schedule.loops[loop].part != graph::kNone) loops_of_parts_.push_back(loop);
   }
@@ -37,7 +40,7 @@ Prepared::Prepared(const std::shared_ptr<const graph::Graph>& graph, plan::Plan 
   }
   order = order_launches(*graph, schedule, sizes, argument_bytes);
   memory = plan_memory(*graph, schedule, order, sizes);
-  if (order.has_chains) chain = make_chain();
+  if (order.has_chains) chain = make_chain(chain_contents);
   for (const graph::Port& input : graph->inputs) add_copy(input.field);
   for (const graph::Loop& loop : graph->loops) {
     for (const graph::Carry& carry : loop.carries) add_copy(carry.initial);
@@ -71,10 +74,16 @@ void Prepared::add_joint_kernels(std::vector<Variant>& variants) const {
   }
 }
 
-std::optional<ChainRoutine> Prepared::make_chain() const {
+std::optional<ChainRoutine> Prepared::make_chain(ChainContents contents) const {
+  std::vector<bool> wanted(schedule.groups.size(), contents != ChainContents::linked_groups);
+  for (const Step& step : order.bodies | std::views::join) {
+    if (step.groups.size() < 2) continue;
+    for (const int group : step.groups) wanted[group] = true;
+  }
   std::vector<codegen::Part> links;
   for (std::size_t group = 0; group < schedule.groups.size(); ++group) {
-    if (is_chainable(schedule.groups[group]) && schedule.memberships[group].part == 0)
+    if (wanted[group] && is_chainable(schedule.groups[group]) &&
+        schedule.memberships[group].part == 0)
       links.push_back({&schedule.groups[group]});
   }
   if (links.empty()) return std::nullopt;
@@ -89,8 +98,8 @@ std::optional<ChainRoutine> Prepared::make_chain() const {
 const Prepared& Prepared::kernel_by_kernel() const {
   if (parts.empty()) return *this;
   std::call_once(parts_removed_, [this] {
-    kernel_by_kernel_ =
-        std::make_unique<Prepared>(graph_, without_parts(plan), sizes, machine_, exact_);
+    kernel_by_kernel_ = std::make_unique<Prepared>(graph_, without_parts(plan), sizes, machine_,
+                                                   exact_, chain_contents_);
   });
   return *kernel_by_kernel_;
 }
@@ -135,7 +144,8 @@ std::vector<codegen::Source> Prepared::every_source() const {
       sources.push_back(source(kernel, variant));
   }
   if (plan.target == plan::Target::cpu) return sources;
-  if (auto chained = make_chain()) sources.push_back(std::move(chained->source));
+  if (auto chained = make_chain(ChainContents::every_chainable_group))
+    sources.push_back(std::move(chained->source));
   return sources;
 }
 

@@ -27,8 +27,11 @@ struct Routine {
   std::optional<graph::Sizes> sizes{};
 };
 
-/// The kernel that runs sequences of small groups. It holds every chainable group, small or not, so
-/// that it is the same at every size.
+/// Which groups the kernel of chains holds. With every chainable one it is the same at all sizes,
+/// as a bundle needs, but takes several times as long to compile.
+enum class ChainContents { linked_groups, every_chainable_group };
+
+/// The kernel that runs sequences of small groups.
 struct ChainRoutine {
   codegen::Source source;
   /// By group.
@@ -43,7 +46,8 @@ enum class Variant { none, general, aligned };
 class Prepared {
  public:
   Prepared(const std::shared_ptr<const graph::Graph>& graph, plan::Plan chosen,
-           const graph::Sizes& run_sizes, const plan::Machine& machine, bool exact);
+           const graph::Sizes& run_sizes, const plan::Machine& machine, bool exact,
+           ChainContents chain_contents = ChainContents::linked_groups);
 
   /// Whether it serves a run of these sizes.
   bool fits(const graph::Sizes& run_sizes) const;
@@ -68,7 +72,7 @@ class Prepared {
   void add_joint_kernels(std::vector<Variant>& variants) const;
 
   codegen::Source source(int kernel, Variant variant) const;
-  /// Of all kernels in all variants, with that of chains even if none forms at these sizes.
+  /// Of all kernels in all variants, with that of every chainable group.
   std::vector<codegen::Source> every_source() const;
   /// Sets `kernels[i]` to the kernel of `variants[i]`, compiling those that are new. Throws if a
   /// part cannot be resident.
@@ -95,13 +99,14 @@ class Prepared {
 
   void add_copy(graph::FieldId field);
   Routine plan_copy(graph::FieldId field) const;
-  /// Nothing if no group is chainable.
-  std::optional<ChainRoutine> make_chain() const;
+  /// Nothing if it would be empty.
+  std::optional<ChainRoutine> make_chain(ChainContents contents) const;
   bool skips_loop_of_part(const graph::Sizes& run_sizes) const;
 
   std::shared_ptr<const graph::Graph> graph_;
   plan::Machine machine_;
   bool exact_;
+  ChainContents chain_contents_;
   std::vector<graph::LoopId> loops_of_parts_;
   std::map<graph::FieldId, int> copy_numbers_;
   mutable std::deque<Copy> copies_;

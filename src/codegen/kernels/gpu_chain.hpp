@@ -55,10 +55,8 @@ struct GpuChain {
   }
 
  private:
-  /// Apart, the groups compile in the sum of their times; inlined, in far more.
   template <class Own, class Memory, int Threads>
-  [[gnu::noinline]] static void run_link(const typename Own::Arguments& arguments, unsigned frame,
-                                         char* scratch) {
+  static void run_link(const typename Own::Arguments& arguments, unsigned frame, char* scratch) {
     Box box = arguments.header.box;
     box.first_frame += frame;
     box.end_frame = box.first_frame + 1;
