@@ -76,6 +76,7 @@ Tuning tune(const Program& program, const Bindings& inputs, const Bindings& outp
                   device::worker_threads(), head_start.attempts());
   }();
 
+  head_start.cancel();
   executor.adopt(executor.load(internals(result.plan), inputs, outputs, arguments).prepared);
   store.offer({key, internals(result.plan), result.default_seconds / result.tuned_seconds}, stored);
   head_start.wait();

@@ -11,7 +11,7 @@ namespace headrace::tuning {
 namespace {
 
 constexpr auto kBriefWait = std::chrono::milliseconds(5);
-constexpr double kCautiousQuantile = 0.9;
+constexpr double kCautiousQuantile = 0.6;
 constexpr double kRunsInTrial = 3;
 
 }  // namespace

@@ -1,5 +1,6 @@
 #include "tune/head_start.hpp"
 
+#include "device/cancellation.hpp"
 #include "plan/default_plan.hpp"
 
 namespace headrace::tuning {
@@ -17,8 +18,12 @@ HeadStart::HeadStart(const Problem& problem, int cores, double seconds,
     const std::optional<Attempt> attempt = proposer_.next(affordable);
     if (!attempt) break;
     attempts_.push_back(*attempt);
-    compiles_.push_back(
-        std::async(std::launch::async, compile, edited(guess, attempt->edit).value()));
+    compiles_.push_back(std::async(
+        std::launch::async,
+        [compile, token = cancellation_.get_token(), plan = edited(guess, attempt->edit).value()] {
+          const device::CancellationScope scope(token);
+          compile(plan);
+        }));
   }
 }
 

@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <future>
+#include <stop_token>
 #include <vector>
 
 #include "tune/proposer.hpp"
@@ -15,12 +16,18 @@ class HeadStart {
   HeadStart(const Problem& problem, int cores, double seconds,
             const std::function<void(const plan::Plan&)>& compile);
 
+  HeadStart(const HeadStart&) = delete;
+  HeadStart& operator=(const HeadStart&) = delete;
+  ~HeadStart() { cancellation_.request_stop(); }
+
   const std::vector<Attempt>& attempts() const { return attempts_; }
   void wait() { compiles_.clear(); }
+  void cancel() { cancellation_.request_stop(); }
 
  private:
   Proposer proposer_;
   std::vector<Attempt> attempts_;
+  std::stop_source cancellation_;
   std::vector<std::future<void>> compiles_;
 };
 

@@ -17,12 +17,14 @@ using plan::Tactic;
 constexpr std::array kFusedSteps{1, 2, 3, 4, 5, 6, 7, 8, 10, 12, 14, 15, 16, 20, 24, 30, 32};
 constexpr int kMostFusedCalls = 64;
 
-/// Fitted to NVRTC. Fused steps have a second kernel, for the steps left over.
+/// Fitted to NVRTC. Fused steps have a second kernel, for the steps left over. A direct group's
+/// calls cost most, as each has its own loads and edge tests.
 double bulk_of(const graph::Graph& graph, const plan::Group& group, const Tactic& tactic) {
+  const double calls_in_unit = tactic.kind == plan::Kind::direct ? 25 : 150;
   const std::int64_t calls =
       calls_per_element(graph, group) * tactic.width * tactic.rows * tactic.unroll;
   return (tactic.steps > 1 ? 2 : 0.8) + static_cast<double>(group.nodes.size()) / 4 +
-         static_cast<double>(calls) / 150;
+         static_cast<double>(calls) / calls_in_unit;
 }
 
 void sort_by_price(std::vector<Quote>& quotes) {
