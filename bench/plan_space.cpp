@@ -19,7 +19,9 @@ namespace {
 namespace plan = hr::plan;
 namespace tuning = hr::tuning;
 
-constexpr double kMostRegroupedBulk = 8;
+constexpr std::size_t kKernels = 96;
+constexpr int kLeastOfKind = 4;
+constexpr double kMostBulk = 10;
 /// Over all the plans that are tried as parts, each of which takes a compile of all its groups.
 constexpr std::size_t kGroupsOfLeaders = 16;
 constexpr int kMostDoublings = 4;
@@ -29,7 +31,7 @@ struct Change {
   std::size_t base;
   std::size_t group;
   plan::Tactic tactic;
-  /// Its place, by the cost model, among the group's tactics of that kind.
+  /// Its kernel's place among the group's, by the cost model; the best of each kind come first.
   int rank;
 };
 
@@ -40,9 +42,13 @@ std::vector<Change> list_changes(const tuning::Problem& problem,
     for (std::size_t group = 0; group < bases[base].groups.size(); ++group) {
       tuning::Quoter quoter(problem, tuning::stages_of(problem.graph, bases[base].groups[group]));
       std::map<plan::Kind, int> of_kind;
+      int overall = 0;
       for (const tuning::Quote& candidate : quoter.candidates()) {
+        if (candidate.bulk > kMostBulk) continue;
+        const int in_kind = of_kind[candidate.tactic.kind]++;
+        const int rank = in_kind < kLeastOfKind ? in_kind : kLeastOfKind + overall++;
         for (const tuning::Quote& quote : quoter.by_depth(candidate.tactic))
-          changes.push_back({base, group, quote.tactic, of_kind[quote.tactic.kind]++});
+          changes.push_back({base, group, quote.tactic, rank});
       }
     }
   }
@@ -109,9 +115,12 @@ class Batches {
 void try_tactics(const tuning::Problem& problem, tuning::Plans bases, std::size_t count,
                  Batches& batches) {
   std::vector<Change> tried;
+  std::set<std::pair<std::vector<std::string>, std::string>> kernels;
   for (const Change& change : list_changes(problem, bases)) {
-    if (tried.size() < count && batches.add(changed(bases[change.base], change)))
-      tried.push_back(change);
+    kernels.emplace(bases[change.base].groups[change.group].stages,
+                    tuning::describe(tuning::without_depth(change.tactic)));
+    if (kernels.size() > kKernels) break;
+    if (batches.add(changed(bases[change.base], change))) tried.push_back(change);
   }
   const std::vector<double> times = batches.time();
   std::multimap<double, Change> by_time;
@@ -133,8 +142,7 @@ void try_tactics(const tuning::Problem& problem, tuning::Plans bases, std::size_
 
 void add_regroupings(const tuning::Problem& problem, const plan::Plan& base, Batches& batches) {
   for (const tuning::Regrouping& regrouping : tuning::Regrouper(problem).propose(base, 0)) {
-    if (regrouping.bulk <= kMostRegroupedBulk)
-      batches.add(tuning::edited(base, regrouping.edit).value());
+    if (regrouping.bulk <= kMostBulk) batches.add(tuning::edited(base, regrouping.edit).value());
   }
 }
 
@@ -144,8 +152,15 @@ void add_dispatches(const tuning::Problem& problem, const plan::Plan& in_parts, 
     const plan::Plan grained = with_doubled_grains(problem, in_parts, doublings);
     for (const plan::Model model : models_for(problem, grained)) {
       for (const plan::Scheduler scheduler : schedulers_for(problem)) {
-        batches.add(tuning::with_setting(tuning::with_setting(grained, &plan::Part::model, model),
-                                         &plan::Part::scheduler, scheduler));
+        for (const int batch : {1, 2}) {
+          plan::Plan plan = grained;
+          for (plan::Part& part : plan.parts) {
+            part.model = model;
+            part.scheduler = scheduler;
+            part.batch = batch;
+          }
+          batches.add(plan);
+        }
       }
     }
   }
