@@ -11,7 +11,7 @@ struct CpuLines {
   using Arguments = typename Group::Arguments;
 
   template <class Memory, int Threads>
-  [[gnu::flatten]] static void run(const Arguments& shared, const Box& box, Worker worker,
+  HEADRACE_FLATTEN static void run(const Arguments& shared, const Box& box, Worker worker,
                                    char* /*scratch*/) {
     const Arguments arguments = shared;  // no store can alias a local copy
     const Interior interior = interior_of<Group>(arguments);
@@ -73,7 +73,7 @@ struct CpuLines {
 /// Calls `visit(frame, share, walk)` for the worker's shares, of which a frame has `shares`.
 /// `walk(on_value, sink)` computes the share's elements in order.
 template <class Group, class Visit>
-[[gnu::flatten]] void for_each_share(const typename Group::Arguments& shared, const Box& box,
+HEADRACE_FLATTEN void for_each_share(const typename Group::Arguments& shared, const Box& box,
                                      Worker worker, Index shares, const Visit& visit) {
   const typename Group::Arguments arguments = shared;
   const Coordinates& extent = arguments.header.extent;

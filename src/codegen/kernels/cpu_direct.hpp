@@ -10,8 +10,8 @@ template <class Group, int TaskWidth, int Width>
 struct CpuDirectBox {
   static constexpr int kChunk = chunk_length<Group>(TaskWidth / Width);
 
-  [[gnu::noinline, gnu::flatten]] static void run(const typename Group::Arguments& shared,
-                                                  const Box& given) {
+  [[gnu::noinline]] HEADRACE_FLATTEN static void run(const typename Group::Arguments& shared,
+                                                     const Box& given) {
     // No store can alias a local copy.
     const typename Group::Arguments arguments = shared;
     const Box box = given;

@@ -178,9 +178,9 @@ void for_each_pass_row(const Box& region, const Coordinates& extent, const Visit
 
 /// Fills `own` over `region`. Columns count from `corner`. One copy serves every fused step.
 template <class Group, class Frame, int Chunk, class Feed>
-[[gnu::noinline, gnu::flatten]] void run_pass(const typename Group::Arguments& shared,
-                                              const Box& rows, Index corner, const Feed& given,
-                                              const Ring& ring, const Prefetch& wanted) {
+[[gnu::noinline]] HEADRACE_FLATTEN void run_pass(const typename Group::Arguments& shared,
+                                                 const Box& rows, Index corner, const Feed& given,
+                                                 const Ring& ring, const Prefetch& wanted) {
   using T = typename Feed::T;
   // No store can alias a local copy.
   const typename Group::Arguments arguments = shared;

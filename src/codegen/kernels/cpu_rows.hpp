@@ -14,6 +14,13 @@
 #define HEADRACE_KEEP_LOOP _Pragma("GCC unroll 1")
 #endif
 
+// The vectoriser has to see a row's whole body. Under a sanitizer that only triples a compile.
+#ifdef __SANITIZE_ADDRESS__
+#define HEADRACE_FLATTEN
+#else
+#define HEADRACE_FLATTEN [[gnu::flatten]]
+#endif
+
 // The entry point, which runs the glue's `Kernel`.
 #define HEADRACE_CPU_ENTRY                                                                         \
   extern "C" void headrace_kernel(const void* arguments, long block, long blocks, void* scratch) { \
