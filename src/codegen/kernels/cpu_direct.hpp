@@ -20,13 +20,8 @@ struct CpuDirectBox {
     const Index first = divide_up<Index>(greater(box.begin[kX], interior.begin[kX]), Width);
     const Index lanes = lesser(box.end[kX], interior.end[kX]) / Width - first;
     for_each_row<Group::kRank>(box, [&](Point point) {
-      const bool fast = lanes >= kChunk && interior.holds_row<Group::kRank>(point);
-      while (point.at[kX] < box.end[kX]) {
-        if (!fast || point.at[kX] != first * Width) {
-          compute_elements<Group, CpuMemory, 1, Known::nothing>(arguments, point);
-          ++point.at[kX];
-          continue;
-        }
+      if (lanes >= kChunk && interior.holds_row<Group::kRank>(point)) {
+        if (point.at[kX] < first * Width) at_border(shared, point, first * Width);
         for_each_chunk<kChunk>(0, lanes, [&](Index chunk) {
           vectorised<kChunk>(first + chunk, [&](Index lane) {
             Point start = point;
@@ -34,9 +29,18 @@ struct CpuDirectBox {
             compute_elements<Group, CpuMemory, Width, Known::inside>(arguments, start);
           });
         });
-        point.at[kX] += lanes * Width;
+        point.at[kX] = (first + lanes) * Width;
       }
+      if (point.at[kX] < box.end[kX]) at_border(shared, point, box.end[kX]);
     });
+  }
+
+ private:
+  /// Cold, so that the loops over a window are not unrolled with an edge rule at every tap.
+  [[gnu::noinline, gnu::cold]] HEADRACE_FLATTEN static void at_border(
+      const typename Group::Arguments& arguments, Point point, Index end) {
+    for (; point.at[kX] < end; ++point.at[kX])
+      compute_elements<Group, CpuMemory, 1, Known::nothing>(arguments, point);
   }
 };
 
