@@ -74,10 +74,8 @@ function(halide_release version include library)
 
   set(generator generate-cpu-halide-${version})
   halide_generator(${generator} halide/generate_cpu.cpp ${version} ${include} ${library})
-  foreach(instructions avx2 avx512)
-    halide_module(cpu-halide-${version}-${instructions} ${generator} ${instructions} ${ARGN})
-    add_dependencies(cpu-halide cpu-halide-${version}-${instructions})
-  endforeach()
+  halide_module(cpu-halide-${version} ${generator} ${ARGN})
+  add_dependencies(cpu-halide cpu-halide-${version})
 endfunction()
 
 halide_release(14 ${HALIDE_14_INCLUDE} ${HALIDE_14_LIBRARY})

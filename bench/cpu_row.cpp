@@ -17,15 +17,8 @@ namespace {
 
 /// Of the baseline's schedules, this many are timed in full: the fastest at a first look.
 constexpr std::size_t kFinalists = 2;
-
-Timing attempt_timing(Timing timing, const std::function<double()>& time) {
-  try {
-    if (timing.error.empty()) timing.ms = time();
-  } catch (const std::exception& error) {
-    timing.error = error.what();
-  }
-  return timing;
-}
+/// A call that takes this long is not repeated.
+constexpr double kHopelessMs = 500;
 
 /// The fastest of three runs, since the first faults pages in. A loop makes one call, and is
 /// scaled.
@@ -35,7 +28,8 @@ double first_look_ms(const CpuPeer& peer, const Workload& workload) {
   const auto once = [&] { return median_ms(work, {.runs = 1, .total_ms = 0}, [] {}); };
   const double calls =
       workload.steps ? static_cast<double>(workload.steps->timed) / peer.steps_per_call : 1;
-  const double ms = calls * std::min({once(), once(), once()});
+  const double first = once();
+  const double ms = calls * (first > kHopelessMs ? first : std::min({first, once(), once()}));
   fmt::print(stderr, "first look at {}: {:.1f} ms\n", peer.name, ms);
   return ms;
 }
@@ -45,19 +39,14 @@ std::vector<Timing> time_cpu_peers(const Workload& workload, const hr::Device& d
   std::multimap<double, CpuPeer> ranking;
   std::vector<Timing> timings;
   for (const CpuPeer& peer : halide_cpu_peers(workload, device)) {
-    const Timing look =
-        attempt_timing({peer.name, Role::baseline}, [&] { return first_look_ms(peer, workload); });
-    if (look.ms) {
-      ranking.emplace(*look.ms, peer);
-    } else {
-      timings.push_back(look);
+    try {
+      ranking.emplace(first_look_ms(peer, workload), peer);
+    } catch (const std::exception& error) {
+      timings.push_back({.name = peer.name, .role = Role::baseline, .error = error.what()});
     }
   }
-  for (const auto& [ms, ranked] : ranking | std::views::take(kFinalists)) {
-    const CpuPeer& peer = ranked;
-    timings.push_back(attempt_timing({peer.name, Role::baseline},
-                                     [&] { return referee.time(peer.name, peer.enter()); }));
-  }
+  for (const auto& [ms, peer] : ranking | std::views::take(kFinalists))
+    timings.push_back(referee.attempt({peer.name, Role::baseline}, peer.enter));
   return timings;
 }
 
@@ -73,9 +62,8 @@ Row cpu_row(const std::string& name, const std::function<Workload(const hr::Devi
             if (!settings.ours_only)
               measurement.timings = time_cpu_peers(workload, device, referee);
             for (CompiledPlan& plan : compile_plans(name, workload, device, settings)) {
-              measurement.timings.push_back(attempt_timing(plan.timing, [&] {
-                return referee.time(plan.timing.name, headrace_contender(*plan.program, workload));
-              }));
+              measurement.timings.push_back(referee.attempt(
+                  plan.timing, [&] { return headrace_contender(*plan.program, workload); }));
               plan.program.reset();  // frees its temporaries
             }
             return measurement;

@@ -5,6 +5,7 @@
 #include <map>
 #include <memory>
 #include <sstream>
+#include <stdexcept>
 
 #include "halide_call.hpp"
 #include "halide_peer.hpp"
@@ -64,18 +65,18 @@ Contender halide_on_cpu(const SharedLibrary& module, const HalidePipeline& pipel
 }  // namespace
 
 std::vector<CpuPeer> halide_cpu_peers(const Workload& workload, const hr::Device& device) {
+  if (!__builtin_cpu_supports("avx2")) throw std::runtime_error("the baselines need AVX2");
   std::vector<CpuPeer> peers;
   for (const std::filesystem::path& path : halide_modules("cpu-halide-")) {
     const std::string release = path.stem();
-    if (release.ends_with("avx512") ? !__builtin_cpu_supports("avx512bw")
-                                    : !__builtin_cpu_supports("avx2"))
-      continue;
     const SharedLibrary module = open_cpu_module(path);
     std::istringstream index(module.find<const char*()>("baselines")());
     std::string name;
     std::string schedule;
     for (int steps_per_call = 0; index >> name >> schedule >> steps_per_call;) {
-      if (name != workload.halide.name) continue;
+      if (name != workload.halide.name ||
+          (schedule.ends_with("avx512") && !__builtin_cpu_supports("avx512bw")))
+        continue;
       const HalidePipeline pipeline{name + "_" + schedule, steps_per_call};
       peers.push_back({release + " " + schedule, steps_per_call, [=, &workload] {
                          return halide_on_cpu(module, pipeline, workload, device);

@@ -1,4 +1,4 @@
-// generate-cpu DIR avx2|avx512 [PLUGINS]: compiles the baselines of the cpu/ rows, like generate.
+// generate-cpu DIR [PLUGINS]: compiles the baselines of the cpu/ rows, like generate.
 // With the folder of Halide's autoschedulers, it adds their schedules to those made by hand.
 #include <Halide.h>
 
@@ -25,31 +25,26 @@ struct CpuBaseline {
 };
 
 /// No one schedule is the best on every processor, so the benchmark picks among several.
-std::vector<CpuBaseline> by_hand(int lanes) {
+std::vector<CpuBaseline> by_hand() {
   std::vector<CpuBaseline> list;
   const auto name_of = [](const Strips& strips) {
-    return "strips_" + std::to_string(strips.rows) + "x" + std::to_string(strips.task.x) +
-           (strips.prefetch ? "_prefetch" : "");
+    return "strips_" + std::to_string(strips.rows) + "x" + std::to_string(strips.task.x);
   };
   const auto hotspot = [&](int steps, const Strips& strips) {
     list.push_back({"hotspot_8192", name_of(strips) + "_" + std::to_string(steps) + "_steps", steps,
                     [=] { return Hotspot().on_cpu(8192, steps, strips); }});
   };
-  hotspot(8, {{512, 512}, 1, lanes});
-  hotspot(8, {{512, 512}, 2, lanes, true});
-  hotspot(12, {{1024, 256}, 1, lanes});
-  hotspot(12, {{1024, 256}, 1, lanes, true});
-  hotspot(12, {{512, 128}, 128, lanes});
-  for (const Strips& strips : {Strips{{3840, 270}, 1, lanes},
-                               {{960, 270}, 1, lanes},
-                               {{960, 270}, 1, lanes, true},
-                               {{480, 540}, 1, lanes, true},
-                               {{768, 72}, 72, lanes}}) {
+  hotspot(12, {{1024, 256}, 1});
+  hotspot(12, {{2048, 512}, 2});
+  hotspot(20, {{1024, 512}, 4});
+  hotspot(12, {{512, 128}, 128});
+  for (const Strips& strips :
+       {Strips{{960, 270}, 1}, {{1920, 135}, 5}, {{768, 72}, 72}, {{384, 135}, 135}}) {
     list.push_back({"box_f32", name_of(strips), 1, [=] { return Box().on_cpu(strips); }});
   }
   for (const bool slide : {false, true}) {
     list.push_back({"laplacian_3840", slide ? "sliding_planes" : "application", 1, [=] {
-                      return Laplacian({3840, 2160}).on_cpu(lanes, 45, slide);
+                      return Laplacian({3840, 2160}).on_cpu(45, slide);
                     }});
   }
   return list;
@@ -83,20 +78,30 @@ std::vector<CpuBaseline> autoscheduled(const std::filesystem::path& plugins,
 }
 #endif
 
-void generate_for_cpu(const std::filesystem::path& folder, bool avx512,
-                      [[maybe_unused]] const char* plugins) {
-  const Halide::Target target(std::string("x86-64-linux-sse41-avx-f16c-fma-avx2") +
-                              (avx512 ? "-avx512-avx512_skylake" : ""));
-  std::vector<CpuBaseline> baselines = by_hand(avx512 ? 16 : 8);
+void generate_for_cpu(const std::filesystem::path& folder, [[maybe_unused]] const char* plugins) {
+  using Halide::Target;
+  const Target target("x86-64-linux-sse41-avx-f16c-fma-avx2");
+  std::vector<CpuBaseline> baselines = by_hand();
 #ifdef HALIDE_VERSION_MAJOR
-  if (plugins != nullptr)
-    std::ranges::copy(autoscheduled(plugins, target), std::back_inserter(baselines));
+  if (plugins != nullptr) {
+    const Target widest = target.with_feature(Target::AVX512).with_feature(Target::AVX512_Skylake);
+    std::ranges::copy(autoscheduled(plugins, widest), std::back_inserter(baselines));
+  }
 #endif
   ObjectList objects(folder, target);
   std::string index;
-  for (const auto& [workload, schedule, steps_per_call, make] : baselines) {
-    if (objects.add(workload + "_" + schedule, make))
-      index += workload + " " + schedule + " " + std::to_string(steps_per_call) + " ";
+  for (const CpuBaseline& baseline : baselines) {
+    // An autoscheduler searches for up to a minute, so both targets get the same schedule.
+    std::optional<Scheduled> made;
+    const auto make_once = [&] { return made ? *made : made.emplace(baseline.make()); };
+    const auto add = [&](const std::string& schedule,
+                         const std::vector<Target::Feature>& features) {
+      if (objects.add(baseline.workload + "_" + schedule, make_once, features))
+        index += baseline.workload + " " + schedule + " " +
+                 std::to_string(baseline.steps_per_call) + " ";
+    };
+    add(baseline.schedule + "_avx2", {});
+    add(baseline.schedule + "_avx512", {Target::AVX512, Target::AVX512_Skylake});
   }
   objects.add_source("index.cpp",
                      "extern \"C\" const char* baselines() { return \"" + index + "\"; }\n");
@@ -106,9 +111,9 @@ void generate_for_cpu(const std::filesystem::path& folder, bool avx512,
 }  // namespace bench::schedules
 
 int main(int argc, char** argv) {
-  if (argc != 3 && argc != 4) {
-    std::cerr << "usage: generate-cpu DIR avx2|avx512 [PLUGINS]\n";
+  if (argc != 2 && argc != 3) {
+    std::cerr << "usage: generate-cpu DIR [PLUGINS]\n";
     return 2;
   }
-  bench::schedules::generate_for_cpu(argv[1], std::string(argv[2]) == "avx512", argv[3]);
+  bench::schedules::generate_for_cpu(argv[1], argv[2]);
 }

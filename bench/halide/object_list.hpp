@@ -7,6 +7,7 @@
 #include <functional>
 #include <iostream>
 #include <string>
+#include <vector>
 
 #include "schedules/common.hpp"
 
@@ -26,11 +27,13 @@ class ObjectList {
   }
 
   /// Returns whether this release takes the schedule. Another one may.
-  bool add(const std::string& name, const std::function<Scheduled()>& schedule) {
+  bool add(const std::string& name, const std::function<Scheduled()>& schedule,
+           const std::vector<Halide::Target::Feature>& features = {}) {
+    Halide::Target target = target_.with_feature(Halide::Target::NoRuntime);
+    target.set_features(features);
     try {
       Scheduled scheduled = schedule();
-      scheduled.pipeline.compile_to_object(folder_ / (name + ".o"), scheduled.inputs, name,
-                                           target_.with_feature(Halide::Target::NoRuntime));
+      scheduled.pipeline.compile_to_object(folder_ / (name + ".o"), scheduled.inputs, name, target);
     } catch (const Halide::Error& error) {
       std::cerr << "warning: this Halide cannot compile " << name << ": " << error.what() << '\n';
       return false;

@@ -65,7 +65,6 @@ class Box : Schedule {
       as_sliding_window(across4, result, *strips, 4);
       as_sliding_window(down4, result, *strips, 1);
       as_sliding_window(across16, result, *strips, 16);
-      if (strips->prefetch) across4.prefetch(frames, y, y, strips->rows, kUnguarded);
     }
     return {result, {frames}};
   }

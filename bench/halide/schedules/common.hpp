@@ -15,7 +15,8 @@ using Halide::ImageParam;
 using Halide::TailStrategy;
 using Halide::Var;
 
-constexpr auto kUnguarded = Halide::PrefetchBoundStrategy::NonFaulting;
+/// On a CPU: the floats of one AVX-512 vector, or of two of AVX2.
+constexpr int kLanes = 16;
 
 /// A pipeline and its inputs, in the order in which the workload lists them.
 struct Scheduled {
@@ -35,13 +36,11 @@ struct Tiling {
   Size thread;
 };
 
-/// On a CPU: a task's outputs, the rows that each stage computes in one turn, and a vector's
-/// floats. Tasks divide the output, and turns a task.
+/// On a CPU: a task's outputs, and the rows that each stage computes in one turn. Tasks divide the
+/// output, and turns a task.
 struct Strips {
   Size task;
   int rows;
-  int lanes;
-  bool prefetch = false;
 };
 
 /// Each axis splits into blocks (`xo`), threads (`xi`) and a thread's own elements (`xv`).
@@ -101,7 +100,7 @@ class Schedule {
   void as_tasks(Func f, const Strips& strips) const {
     f.tile(x, y, xo, yo, xi, yi, strips.task.x, strips.task.y, TailStrategy::RoundUp)
         .split(yi, yi, yv, strips.rows, TailStrategy::RoundUp)
-        .vectorize(xi, strips.lanes)
+        .vectorize(xi, kLanes)
         .fuse(xo, yo, xo);
     if (f.dimensions() == 3) f.fuse(xo, z, xo);
     f.parallel(xo);
@@ -111,10 +110,8 @@ class Schedule {
   void as_sliding_window(Func f, const Func& tasks, const Strips& strips, int window) const {
     if (strips.rows < strips.task.y)
       f.fold_storage(y, static_cast<int>(std::bit_ceil<unsigned>(strips.rows + window - 1)));
-    f.store_at(tasks, xo)
-        .compute_at(tasks, yi)
-        .align_storage(x, strips.lanes)
-        .vectorize(x, strips.lanes, TailStrategy::ShiftInwards);
+    f.store_at(tasks, xo).compute_at(tasks, yi).align_storage(x, kLanes).vectorize(
+        x, kLanes, TailStrategy::ShiftInwards);
   }
 
   Var x{"x"}, xo{"xo"}, xi{"xi"}, xv{"xv"};

@@ -62,10 +62,6 @@ class Hotspot : Schedule {
       as_tasks(result, *strips);
       as_sliding_window(staged_watts, result, *strips, 2 * steps_per_call);
       for (int k = 0; k < steps_per_call; ++k) as_sliding_window(after[k], result, *strips, 3);
-      if (strips->prefetch) {
-        after[0].prefetch(temp, y, y, strips->rows, kUnguarded);
-        staged_watts.prefetch(power, y, y, strips->rows, kUnguarded);
-      }
     }
     return {result, {temp, power}};
   }

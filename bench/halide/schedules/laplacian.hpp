@@ -63,14 +63,14 @@ class Laplacian : Schedule {
   /// After the CPU schedule of Halide's application: the pyramids are stored, and the finer sums
   /// slide down strips of the result. With `slide_planes` the full-size planes slide too, where the
   /// application looks them up again at every tap.
-  Scheduled on_cpu(int lanes, int strip_rows, bool slide_planes) {
+  Scheduled on_cpu(int strip_rows, bool slide_planes) {
     bound_result();
-    result_.split(y, yo, yi, strip_rows).parallel(yo).vectorize(x, lanes);
-    remap_.compute_root().vectorize(x, lanes);
-    grey_[0].compute_root().parallel(y, 32).vectorize(x, lanes);
+    result_.split(y, yo, yi, strip_rows).parallel(yo).vectorize(x, kLanes);
+    remap_.compute_root().vectorize(x, kLanes);
+    grey_[0].compute_root().parallel(y, 32).vectorize(x, kLanes);
     for (int j = 1; j < kLevels; ++j) {
-      grey_[j].compute_root().vectorize(x, lanes);
-      planes_[j].compute_root().vectorize(x, lanes);
+      grey_[j].compute_root().vectorize(x, kLanes);
+      planes_[j].compute_root().vectorize(x, kLanes);
       if (j > 4) {
         planes_[j].parallel(z);
         sum_[j].compute_root();
@@ -82,16 +82,16 @@ class Laplacian : Schedule {
           .reorder(z, y)
           .split(y, yo, yi, j == 1 ? 16 : 8)
           .parallel(yo);
-      sum_[j].store_at(result_, yo).compute_at(result_, yi).fold_storage(y, 4).vectorize(x, lanes);
+      sum_[j].store_at(result_, yo).compute_at(result_, yi).fold_storage(y, 4).vectorize(x, kLanes);
     }
-    sum_[0].compute_at(result_, yi).vectorize(x, lanes);
+    sum_[0].compute_at(result_, yi).vectorize(x, kLanes);
     if (slide_planes) {
       planes_[0]
           .clone_in(planes_[1])
           .store_at(planes_[1], yo)
           .compute_at(planes_[1], yi)
           .reorder(x, z, y)
-          .vectorize(x, lanes);
+          .vectorize(x, kLanes);
     }
     return {result_, {image_.begin(), image_.end()}};
   }
