@@ -24,6 +24,7 @@ class Heats {
  public:
   Heats(Subject subject, const hr::Device& device);
 
+  const Subject& subject() const { return subject_; }
   hr::tuning::Problem problem() const;
   hr::plan::Plan default_plan() const;
   hr::plan::Plan tuned_plan(double seconds) const;

@@ -51,8 +51,9 @@ std::vector<Timing> persistent_against_kernels(const Heats& heats, const Setting
   const Entries bases = entries;
   for (const auto scheduler : {plan::Scheduler::ticket, plan::Scheduler::counter}) {
     for (const Entry& base : bases)
-      std::ranges::copy(hybrids(heats.problem(), base, {.scheduler = scheduler}),
-                        std::back_inserter(entries));
+      std::ranges::copy(
+          hybrids(heats.problem(), base, {.scheduler = scheduler}, heats.subject().heavy),
+          std::back_inserter(entries));
   }
   if (tuned && !tuned->parts.empty()) entries.push_back({"tuned", *tuned});
   heats.screen(entries);

@@ -17,6 +17,8 @@ struct Subject {
   hr::Bindings outputs{};
   hr::Arguments arguments{};
   bool exact = false;
+  /// The stage type that takes most of the time, if there are others.
+  std::string heavy{};
   /// Owns the arrays. Gives the median in milliseconds, and throws if the outputs are wrong.
   std::function<double(const std::string& name, const hr::Program&)> time_and_check{};
 };

@@ -28,21 +28,19 @@ std::string name_of(const Entry& base, const plan::Part& part) {
 Entries other_tactics(const hr::tuning::Problem& problem, const plan::Plan& base, int count) {
   Entries entries;
   if (base.groups.size() != 1) return entries;
-  std::map<int, int> with_steps;
+  std::map<std::pair<plan::Kind, int>, int> alike;
   hr::tuning::Quoter quoter(problem, hr::tuning::stages_of(problem.graph, base.groups[0]));
   for (const hr::tuning::Quote& quote : quoter.candidates()) {
-    if (std::ssize(entries) == count || 3 * with_steps[quote.tactic.steps]++ >= count) continue;
+    if (std::ssize(entries) == count || ++alike[{quote.tactic.kind, quote.tactic.steps}] > 2)
+      continue;
     entries.push_back({hr::tuning::describe(quote.tactic), base});
     entries.back().plan.groups[0].tactic = quote.tactic;
   }
   return entries;
 }
 
-Entries hybrids(const hr::tuning::Problem& problem, const Entry& base, const plan::Part& part) {
-  std::vector<std::string> families;
-  for (const plan::GroupPlan& group : base.plan.groups) {
-    if (std::ranges::count(families, family_of(group)) == 0) families.push_back(family_of(group));
-  }
+Entries hybrids(const hr::tuning::Problem& problem, const Entry& base, const plan::Part& part,
+                const std::string& heavy) {
   Entries entries;
   const int count = static_cast<int>(base.plan.groups.size());
   const auto add = [&](const std::string& name, const plan::Part& settings,
@@ -54,21 +52,18 @@ Entries hybrids(const hr::tuning::Problem& problem, const Entry& base, const pla
     if (!entry.plan.parts.empty() && std::ranges::count(entries, entry.plan, &Entry::plan) == 0)
       entries.push_back(std::move(entry));
   };
-  const auto add_without = [&](const std::string* first, const std::string* last) {
-    add(fmt::format(", less {} to {}", *first, *last), part, [&](int place) {
-      return std::count(first, last + 1, family_of(base.plan.groups[place])) > 0;
-    });
-  };
   add("", part, [](int) { return false; });
-  if (count == 1) return entries;
-  for (const std::string& family : families) {
-    add_without(&families.front(), &family);
-    add_without(&family, &families.back());
-    add_without(&family, &family);
-  }
-  for (const int blocks : {0, 4}) {
+  if (heavy.empty()) return entries;
+  const auto rank_of = [&](const std::string& family) {
+    return std::ranges::find(base.plan.groups, family, family_of) - base.plan.groups.begin();
+  };
+  const auto rank = [&](int place) { return rank_of(family_of(base.plan.groups[place])); };
+  add(", less " + heavy, part, [&](int place) { return rank(place) == rank_of(heavy); });
+  add(", after " + heavy, part, [&](int place) { return rank(place) <= rank_of(heavy); });
+  add(", before " + heavy, part, [&](int place) { return rank(place) >= rank_of(heavy); });
+  for (const int sms : {problem.machine.cores, problem.machine.cores / 4}) {
     for (const int eighths : {0, 1, 2, 4}) {
-      for (const int sms : {problem.machine.cores, problem.machine.cores / 4}) {
+      for (const int blocks : {0, 5}) {
         plan::Part settings = part;
         settings.blocks = blocks;
         settings.sms = sms;

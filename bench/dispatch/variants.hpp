@@ -5,14 +5,14 @@
 
 namespace bench {
 
-/// For a plan of one group: the model's `count` cheapest tactics, at most a third for each number
+/// For a plan of one group: the model's `count` cheapest tactics, at most two of a kind and number
 /// of fused steps.
 Entries other_tactics(const hr::tuning::Problem& problem, const hr::plan::Plan& base, int count);
 
-/// `base` in parts with these settings: whole; less a family of groups, or all up to or from it;
-/// and less its first groups, on all or some SMs. A family is the groups that end in one stage
-/// type.
-Entries hybrids(const hr::tuning::Problem& problem, const Entry& base, const hr::plan::Part& part);
+/// `base` in parts with these settings. If a `heavy` stage type is named, also: less that, only
+/// what comes before or after it, and less the first groups, on all or some SMs.
+Entries hybrids(const hr::tuning::Problem& problem, const Entry& base, const hr::plan::Part& part,
+                const std::string& heavy);
 
 /// All of `base` in parts, each group's grain doubled so many times where its size allows.
 Entry at_grain(const hr::tuning::Problem& problem, const Entry& base, const hr::plan::Part& part,

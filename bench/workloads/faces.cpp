@@ -126,7 +126,7 @@ Subject one_frame_of_faces(const hr::Device& device, const Settings& settings) {
   const auto detector = std::make_shared<faces::Detector>(cascade, kSearch, device);
   const FaceLists expected = detector->hits(frame);
 
-  Subject subject{.exact = true};
+  Subject subject{.exact = true, .heavy = "Classify"};
   detector->hits(frame, [&](const hr::Program&, const auto& inputs, const auto& outputs) {
     subject.pipeline = std::make_shared<hr::Pipeline>(
         faces::pipeline(cascade, kSearch, outputs[0].view.shape()[1]));

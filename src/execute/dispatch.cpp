@@ -204,8 +204,10 @@ void Dispatcher::submit_placed(const Routine& routine, const device::Kernel* ker
 
 void Dispatcher::launch_part(int number, const PartPortion& portion, std::span<const int> after) {
   const PreparedPart& part = *prepared_->parts[number];
-  part_call_.bind(*graph_, *prepared_, part, *call_, fields, spares_, portion);
-  if (machine_->target == plan::Target::cpu) {
+  const bool on_cpu = machine_->target == plan::Target::cpu;
+  part_call_.bind(*graph_, *prepared_, part, *call_, fields, spares_, portion,
+                  on_cpu ? 0 : parts_.image_of(part).relayed);
+  if (on_cpu) {
     run_tasks_on_cpu(part, part_call_, kernels, cpu_states_, timeline);
     ++launched_;
     return;

@@ -115,6 +115,10 @@ std::string explain(const graph::Graph& graph, const Prepared& prepared, Workspa
     groups += fmt::format("  blocks {}, crews {}, tables and state {}\n{}", image->blocks,
                           image->crews, megabytes(static_cast<double>(image->bytes.size())),
                           threads_text(kernel, part->tasks.threads));
+    for (const Member& member : part->tasks.members) {
+      if (image->relayed[member.phase])
+        groups += fmt::format("  the tiles of group {} stay in registers\n", member.group + 1);
+    }
     sources += fmt::format("\n// ---- source of part {}\n{}", part->number,
                            prepared.source(number, variants[number]).text);
   }

@@ -6,6 +6,7 @@
 #include "codegen/kernels/task_seats.hpp"
 #include "codegen/kernels/task_tickets.hpp"
 #include "codegen/kernels/task_triggers.hpp"
+#include "codegen/kernels/tile_relay.hpp"
 
 namespace headrace::kernels {
 
@@ -36,7 +37,7 @@ class GpuPersistent {
       run_trigger<Threads>(launch);
     } else if (seated &&
                (launch.scheduler != Scheduler::counter || enqueue_first_tasks<Threads>(launch))) {
-      work<Memory, Threads>(arguments);
+      work<InPart<Memory>, Threads>(arguments);
     }
     leave<Threads>(launch);
   }
@@ -61,7 +62,7 @@ class GpuPersistent {
       }
       simt::barrier();
       if (own.finished) return;
-      if (launch.rounds.phase[own.node.phase].steps > 0) {
+      if (own.steps > 0) {
         for_each(Sequence<sizeof...(Runner)>{}, [&]<int Number>(Constant<Number>) {
           if (own.node.runner == Number)
             run_task<typename TypeAt<Number, Tuple<Named<Runner>...>>::Type, Memory, Threads>();
@@ -94,7 +95,10 @@ class GpuPersistent {
     simt::sync_warp();
     bind_task(launch.rounds, node, own.task.slot(), own.turn, model, task_arguments(), lane_index(),
               kWarpSize);
-    if (lane_index() == 0) own.copied = own.task.node() + 1;
+    if (lane_index() == 0) {
+      own.copied = own.task.node() + 1;
+      own.steps = static_cast<int>(launch.rounds.phase[node.phase].steps);
+    }
     if (by_ticket && !await_producers(launch)) return false;
     if (launch.trace != nullptr && lane_index() == 0) own.began = simt::nanoseconds();
     return true;

@@ -40,6 +40,7 @@ class GpuTile {
  private:
   using Nodes = typename Group::Nodes;
   using Seats = typename Layout::Seats;
+  using Carries = typename Layout::Carries;
   static constexpr int kRank = Group::kRank;
   static constexpr int kRows = Layout::kRows;
   static constexpr int kSeats = Seats::at(0) * Seats::at(1) * Seats::at(2) * Seats::at(3);
@@ -71,16 +72,20 @@ class GpuTile {
   template <class Memory>
   void compute_task(char* scratch) {
     load<Memory>();
-#ifdef __CUDACC_RTC__
-#pragma unroll kStepsInTurn
-#endif
-    for (step_ = 0; step_ < Layout::kSteps; ++step_) {
-      scratch_ = scratch + step_ % 2 * Layout::kStepBytes;
-      for_each(typename Nodes::Positions{}, [&]<int N>(Constant<N>) { advance<N, Memory>(); });
-      for_each(typename Layout::Carries::Positions{}, [&]<int C>(Constant<C>) {
-        using Carried = TypeAt<C, typename Layout::Carries>;
-        item_of<Carried::kTo>(values_) = item_of<Carried::kFrom>(values_);
-      });
+    if constexpr (Layout::kSteps > 1 &&
+                  requires { typename Memory::template Relay<Group, kRows, Carries>; }) {
+      typename Memory::template Relay<Group, kRows, Carries> relay(arguments_.header, task_, index_,
+                                                                   place_, seated_);
+      int taken = 0;
+      HEADRACE_NO_UNROLL
+      do {
+        take_steps<Memory>(scratch, taken);
+        taken += Layout::kSteps;
+      } while (taken < relay.steps() &&
+               relay.trade(values_, [&](int row) { return place_in_halo(row); }));
+      relay.finish();
+    } else {
+      take_steps<Memory>(scratch, 0);
     }
     for_each(typename Nodes::Positions{}, [&]<int N>(Constant<N>) {
       using Node = TypeAt<N, Nodes>;
@@ -88,6 +93,26 @@ class GpuTile {
     });
   }
 
+  template <class Memory>
+  void take_steps(char* scratch, int first) {
+#ifdef __CUDACC_RTC__
+#pragma unroll kStepsInTurn
+#endif
+    for (int step = 0; step < Layout::kSteps; ++step) {
+      step_ = first + step;
+      scratch_ = scratch + step % 2 * Layout::kStepBytes;
+      for_each(typename Nodes::Positions{}, [&]<int N>(Constant<N>) { advance<N, Memory>(); });
+      for_each(typename Carries::Positions{}, [&]<int C>(Constant<C>) {
+        using Carried = TypeAt<C, Carries>;
+        item_of<Carried::kTo>(values_) = item_of<Carried::kFrom>(values_);
+      });
+    }
+  }
+
+  /// `row_place` for a row that is known to be in the task or its halo.
+  int place_in_halo(int row) const {
+    return Group::periodic(kY) ? row_place(row) : index_[kY] + row;
+  }
   int row_place(int row) const {
     if constexpr (kRows == 1) return place_[kY];
     return held_[kY].template place<Group::periodic(kY)>(index_[kY] + row);

@@ -19,9 +19,11 @@ struct Desk {
   Turn turn;
   /// 1 + the number of the node that was copied.
   unsigned copied;
+  int steps;
   Index began;
   bool finished;
 
+  const PartLaunch* launch;
   Seat seat;
   Crew crew;
 

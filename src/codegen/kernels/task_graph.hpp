@@ -84,6 +84,8 @@ struct alignas(16) TaskNode {
   unsigned joined;
   /// Else only a frame's last round counts.
   unsigned joins_every_round;
+  /// 1 + the first of its group's words, if it can take all its rounds in one turn; else 0.
+  unsigned relay;
   /// Its edges: to those that it needs, then to those that need it.
   unsigned first_need;
   unsigned first_feed;
@@ -99,6 +101,14 @@ struct alignas(16) TaskNode {
     return within + (turn.round > 0 ? 0 : needs[1][1] + (turn.wave > 0 ? needs[1][0] : 0));
   }
 };
+
+/// A relay sends an element in pieces of this size, a word each.
+constexpr int relay_piece_bytes(int element_bytes) {
+  return lesser(element_bytes & -element_bytes, 4);
+}
+constexpr int relay_words(int element_bytes) {
+  return element_bytes / relay_piece_bytes(element_bytes);
+}
 
 /// Of a node in one slot; zero between launches.
 struct alignas(16) TaskState {

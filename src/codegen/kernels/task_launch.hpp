@@ -68,6 +68,10 @@ struct alignas(16) PartLaunch {
   TaskState* states;
   unsigned long* cells;
   unsigned long state_bytes;
+  /// These follow the state, and last from launch to launch. The counts are by slot and node.
+  unsigned* relay_counts;
+  unsigned long* relay_words;
+  unsigned long state_and_relay_bytes;
 
   Stall* stall;
   /// Room for every task, or null.
@@ -89,6 +93,6 @@ struct alignas(16) PartLaunch {
 };
 
 /// A block's shared memory holds this much of its own, then a task's arguments, then its scratch.
-inline constexpr int kDeskBytes = 1280;
+inline constexpr int kDeskBytes = 1408;
 
 }  // namespace headrace::kernels

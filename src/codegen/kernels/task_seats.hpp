@@ -32,6 +32,7 @@ inline void take_seat(const PartLaunch& launch) {
   simt::sync_warp();
   if (lane_index() == 0) {
     const int seat = claim_seat(launch);
+    own.launch = &launch;
     own.finished = seat == kNone;
     if (seat != kNone) own.seat = launch.seats[seat];
   }
@@ -51,8 +52,12 @@ void leave(const PartLaunch& launch) {
   }
   if (!simt::any_in_block(last)) return;
   using Unit = simt::WordOf<16>::Type;
+  // A stall leaves the relays out of step.
+  const unsigned long bytes = simt::any_in_block(simt::load_relaxed(&launch.control->stalled) != 0)
+                                  ? launch.state_and_relay_bytes
+                                  : launch.state_bytes;
   HEADRACE_NO_UNROLL
-  for (unsigned long i = simt::thread_index(); i < launch.state_bytes / sizeof(Unit); i += Threads)
+  for (unsigned long i = simt::thread_index(); i < bytes / sizeof(Unit); i += Threads)
     simt::store(reinterpret_cast<Unit*>(launch.control) + i, Unit{});
 }
 

@@ -11,25 +11,35 @@ namespace {
 using graph::kNone;
 using transfer::Array;
 
+constexpr std::int64_t kMostTurns = std::numeric_limits<int>::max();
+
 /// The rounds of one phase, among all those of its loop.
 struct Stretch {
   std::int64_t first_step;
+  std::int64_t steps = 1;
   std::int64_t rounds = 1;
   std::int64_t before = 0;
   std::int64_t total = 1;
 };
 
+std::size_t first_phase_of(const TaskGraph& tasks, graph::LoopId loop) {
+  return std::ranges::find(tasks.phases, loop, &PartPhase::loop) - tasks.phases.begin();
+}
+
+/// If the loop `relays`, all its fused steps are one round.
 Stretch stretch_of(const graph::Graph& graph, const plan::Schedule& schedule, PartPhase phase,
-                   const graph::Sizes& sizes, const PartPortion& portion) {
+                   const graph::Sizes& sizes, const PartPortion& portion, bool relays) {
   if (phase.loop == kNone) return {portion.step};
   const graph::Interval steps =
       graph.is_period(phase.loop) ? portion.period : graph::Interval{0, sizes.steps[phase.loop]};
   const int stride_group = schedule.loops[phase.loop].stride_group;
   const int stride = stride_group == kNone ? 1 : schedule.groups[stride_group].group.steps;
-  const std::int64_t strides = steps.size() / stride;
   const std::int64_t rest = steps.size() % stride;
-  if (phase.steps == stride) return {steps.begin, strides, 0, strides + rest};
-  return {steps.end - rest, rest, strides, strides + rest};
+  const std::int64_t fused = steps.size() - rest;
+  const std::int64_t length = relays && fused > 0 && fused <= kMostTurns ? fused : stride;
+  const std::int64_t strides = fused / length;
+  if (phase.steps == stride) return {steps.begin, length, strides, 0, strides + rest};
+  return {steps.end - rest, 1, rest, strides, strides + rest};
 }
 
 // As kernel by kernel, rounds write the result and a spare in turn, and the last one the result.
@@ -48,7 +58,7 @@ void place_carries(const graph::Loop& loop, std::int64_t round, std::int64_t tot
 
 void PartCall::bind(const graph::Graph& graph, const Prepared& prepared, const PreparedPart& part,
                     const Call& call, std::span<Array> fields, std::span<const Array> spares,
-                    const PartPortion& portion) {
+                    const PartPortion& portion, std::bitset<kernels::kMaxPhases> relayed) {
   const TaskGraph& tasks = part.tasks;
   const graph::Sizes& sizes = call.sizes;
   rounds = {{},
@@ -59,15 +69,15 @@ void PartCall::bind(const graph::Graph& graph, const Prepared& prepared, const P
   arguments.clear();
   for (const Member& member : tasks.members) {
     const PartPhase phase = tasks.phases[member.phase];
-    const Stretch stretch = stretch_of(graph, prepared.schedule, phase, sizes, portion);
-    constexpr std::int64_t kMostTurns = std::numeric_limits<int>::max();
+    const bool relays = phase.loop != kNone && relayed[first_phase_of(tasks, phase.loop)];
+    const Stretch stretch = stretch_of(graph, prepared.schedule, phase, sizes, portion, relays);
     if (std::max<std::int64_t>(stretch.rounds, 1) > kMostTurns / portion.frames.size())
       fail("part {} would take {} rounds of {} frames; the limit is {} in all", part.number,
            stretch.rounds, portion.frames.size(), kMostTurns);
     // Counts and queues need a turn of every task, even one with nothing to do.
     const bool idles = stretch.rounds == 0 && part.settings.scheduler != plan::Scheduler::ticket;
     rounds.phase[member.phase] = {idles ? 1U : static_cast<unsigned>(stretch.rounds),
-                                  idles ? 0U : static_cast<unsigned>(phase.steps),
+                                  idles ? 0U : static_cast<unsigned>(stretch.steps),
                                   stretch.first_step};
 
     const Routine& routine = prepared.routines[member.group];

@@ -89,7 +89,7 @@ device::Launch PartLauncher::launch_of(const PreparedPart& part, const PartCall&
     ((offset = reinterpret_cast<T*>(base + reinterpret_cast<std::uintptr_t>(offset))), ...);
   };
   place(launch.nodes, launch.edges, launch.tasks, launch.crews, launch.seats, launch.control,
-        launch.ends, launch.states, launch.cells);
+        launch.ends, launch.states, launch.cells, launch.relay_counts, launch.relay_words);
   launch.stall = stalls_.back()->record();
   launch.trace = trace;
   launch.events = call.count_events(part.tasks);

@@ -20,6 +20,9 @@ class PartLauncher {
   void reserve(const Prepared& prepared, std::span<const device::Kernel* const> kernels,
                device::Backend& backend, device::Queue& queue);
 
+  const PartImage& image_of(const PreparedPart& part) const {
+    return *residences_[part.number - 1].image;
+  }
   /// Valid until the next call. `trace` has room for the call's tasks, or is null.
   device::Launch launch_of(const PreparedPart& part, const PartCall& call,
                            kernels::TraceRecord* trace, device::Queue& queue);

@@ -5,6 +5,7 @@
 
 #include "codegen/arguments.hpp"
 #include "execute/tasks/crews.hpp"
+#include "execute/tasks/relays.hpp"
 #include "graph/fail.hpp"
 #include "plan/cost.hpp"
 
@@ -131,8 +132,14 @@ std::shared_ptr<const PartImage> PreparedPart::image(const device::Kernel& kerne
     node.crew = crews.of_member[node.member];
     node.runner = runners[node.member];
   }
+  const std::int64_t relay_words = settings.scheduler == plan::Scheduler::ticket
+                                       ? place_relays(tasks, groups_, crews, nodes)
+                                       : 0;
 
   auto image = std::make_shared<PartImage>();
+  for (const kernels::TaskNode& node : nodes) {
+    if (node.relay != 0) image->relayed.set(node.phase);
+  }
   std::vector<std::byte>& bytes = image->bytes;
   kernels::PartLaunch& launch = image->launch;
   launch.control = append_table<kernels::Control>(bytes, 1);
@@ -140,6 +147,10 @@ std::shared_ptr<const PartImage> PreparedPart::image(const device::Kernel& kerne
   launch.states = append_table<kernels::TaskState>(bytes, nodes.size() * tasks.slots);
   launch.cells = append_table<unsigned long>(bytes, crews.cells);
   launch.state_bytes = bytes.size();
+  launch.relay_counts =
+      append_table<unsigned>(bytes, relay_words > 0 ? nodes.size() * tasks.slots : 0);
+  launch.relay_words = append_table<unsigned long>(bytes, relay_words);
+  launch.state_and_relay_bytes = bytes.size();
   launch.nodes = append_table(bytes, nodes);
   launch.edges = append_table(bytes, tasks.edges);
   launch.tasks = append_table(bytes, crews.tasks);

@@ -1,6 +1,7 @@
 // All that runs of one shape share of a part.
 #pragma once
 
+#include <bitset>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -21,6 +22,8 @@ struct PartImage {
   kernels::PartLaunch launch;
   std::int64_t blocks;
   std::size_t crews;
+  /// By phase: whether one turn of a task can take all its rounds.
+  std::bitset<kernels::kMaxPhases> relayed;
 };
 
 class PreparedPart {
