@@ -5,6 +5,7 @@
 #include "device/system.hpp"
 #include "execute/executor.hpp"
 #include "execute/heat.hpp"
+#include "plan/default_plan.hpp"
 #include "support/parts.hpp"
 #include "tune/bundle.hpp"
 
@@ -71,6 +72,31 @@ TEST_P(Tune, RefusesWhatItCannotDoBeforeItSearches) {
   EXPECT_ERROR("input 'temp' is missing", tune(stored(), {}, plate.outputs()));
   std::ofstream(folder.path() / "file") << "text";
   EXPECT_ERROR("cannot write to the plan store", attempt({.plan_store = folder.path() / "file"}));
+}
+
+TEST(BundledChains, AreTheSameAtAllSizesWhileOthersHoldOnlyTheirLinks) {
+  Pipeline p;
+  const auto x = p.input<float, 2>("x");
+  p.output("sum", p.reduce(Sum<float>{}, x, axes<0, 1>));
+  p.output("y", diffuse(p, x, x));
+  const auto graph = std::make_shared<const graph::Graph>(internals(p).finish());
+  const plan::Machine machine = internals(emulated_gpu())->machine();
+  const auto sizes_at = [&](std::int64_t side) {
+    execute::Call call(*graph);
+    call.bind_shapes({{"x", {side, side}}}, {});
+    return call.sizes;
+  };
+  plan::Plan plan = plan::default_plan(*graph, sizes_at(300), machine);
+  plan.groups.back().tactic = {.tile = {4, 32}};
+  const auto chain_at = [&](std::int64_t side, execute::ChainContents contents) {
+    return execute::Prepared(graph, plan, sizes_at(side), machine, false, contents)
+        .chain.value()
+        .source.text;
+  };
+  using enum execute::ChainContents;
+  EXPECT_EQ(chain_at(300, linked_groups).find("Diffuse"), std::string::npos);
+  EXPECT_NE(chain_at(8, linked_groups).find("Diffuse"), std::string::npos);
+  EXPECT_EQ(chain_at(300, every_chainable_group), chain_at(8, every_chainable_group));
 }
 
 class Bundles : public HeatTest {};
