@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <limits>
 #include <map>
 #include <ranges>
 #include <set>
@@ -124,7 +125,8 @@ void try_tactics(const tuning::Problem& problem, tuning::Plans bases, std::size_
   }
   const std::vector<double> times = batches.time();
   std::multimap<double, Change> by_time;
-  for (std::size_t i = 0; i < tried.size(); ++i) by_time.emplace(times[i], tried[i]);
+  for (std::size_t i = 0; i < tried.size(); ++i)
+    by_time.emplace(std::span(times).last(tried.size())[i], tried[i]);
 
   for (auto second = by_time.begin(); second != by_time.end(); ++second) {
     for (auto first = by_time.begin(); first != second && batches.size() < count; ++first) {
@@ -181,15 +183,23 @@ void search_exhaustively(const Workload& workload, const hr::Device& device,
   for (const hr::Plan& base : bases) apart.push_back(without_parts(internals(base)));
 
   Batches batches(time_all);
-  try_tactics(problem, apart, count, batches);
+  const auto add_parts = [&](const plan::Plan& groups, double most_bulk) {
+    for (const auto coverage : {tuning::Coverage::all, tuning::Coverage::brief_launches}) {
+      const plan::Plan plan =
+          in_parts(problem, groups, total_seconds(quotes_of(problem, groups)), coverage);
+      if (bulk_of_parts(problem, plan) <= most_bulk) add_dispatches(problem, plan, batches);
+    }
+  };
+  // The slowest compiles begin first.
+  add_parts(apart.front(), std::numeric_limits<double>::infinity());
+  add_dispatches(problem, internals(bases.front()), batches);
+  try_tactics(problem, apart, batches.size() + count, batches);
 
-  add_regroupings(problem, batches.by_time().begin()->second, batches);
+  add_regroupings(problem, without_parts(batches.by_time().begin()->second), batches);
   const std::size_t leaders = std::max<std::size_t>(kGroupsOfLeaders / apart[0].groups.size(), 1);
-  for (const auto& [ms, leader] : batches.by_time() | std::views::take(leaders)) {
-    for (const auto coverage : {tuning::Coverage::all, tuning::Coverage::brief_launches})
-      add_dispatches(problem, in_parts(problem, leader, ms / 1e3, coverage), batches);
-  }
-  for (const hr::Plan& base : bases) add_dispatches(problem, internals(base), batches);
+  for (const plan::Plan& leader :
+       batches.by_time() | std::views::values | std::views::take(leaders))
+    add_parts(leader, kMostBulk);
   batches.time();
 }
 
