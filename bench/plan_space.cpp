@@ -195,11 +195,11 @@ void search_exhaustively(const Workload& workload, const hr::Device& device,
   add_dispatches(problem, internals(bases.front()), batches);
   try_tactics(problem, apart, batches.size() + count, batches);
 
-  add_regroupings(problem, without_parts(batches.by_time().begin()->second), batches);
+  auto fastest = batches.by_time() | std::views::values |
+                 std::views::filter([](const plan::Plan& plan) { return plan.parts.empty(); });
+  add_regroupings(problem, fastest.front(), batches);
   const std::size_t leaders = std::max<std::size_t>(kGroupsOfLeaders / apart[0].groups.size(), 1);
-  for (const plan::Plan& leader :
-       batches.by_time() | std::views::values | std::views::take(leaders))
-    add_parts(leader, kMostBulk);
+  for (const plan::Plan& leader : fastest | std::views::take(leaders)) add_parts(leader, kMostBulk);
   batches.time();
 }
 
