@@ -48,7 +48,7 @@ class ObjectList {
   }
 
  private:
-  void list(const std::string& name) { list_ << folder_ / name << std::endl; }
+  void list(const std::string& name) { list_ << folder_ / name << '\n' << std::flush; }
 
   std::filesystem::path folder_;
   Halide::Target target_;

@@ -56,7 +56,7 @@ class Hotspot : Schedule {
     after[0](x, y) = Halide::BoundaryConditions::mirror_image(temp)(x, y);
     for (int k = 1; k <= steps_per_call; ++k) after[k](x, y) = step(after[k - 1], staged_watts);
 
-    const Func result = after.back();
+    const Func& result = after.back();
     output(result, extents);
     if (strips) {
       as_tasks(result, *strips);
