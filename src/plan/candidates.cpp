@@ -62,6 +62,8 @@ std::vector<Tactic> gpu_direct_tactics(const Group& group, Tactic tactic) {
                  shapes_of(group.rank, 256 * std::int64_t{tactic.width}, lanes * tactic.width)[0],
                  group.rank);
       }
+      // A block that takes plane after plane finds a window's other planes in L1.
+      if (group.rank >= 3) add_tile(tactics, tactic, {1, 16, 8, 32 * tactic.width}, group.rank);
     }
   }
   return tactics;

@@ -25,6 +25,9 @@ constexpr double kGlobalTapCost = 5;
 constexpr double kSharedWordTapCost = 2;
 constexpr double kTableTapCost = 1;
 constexpr double kPatchTapCost = 1;
+// Of each plane of a window that comes from L2, and of finding a thread's place in the next plane.
+constexpr double kFarPlaneCost = 8;
+constexpr double kNextPlaneCost = 30;
 constexpr double kStrayFactor = 10;
 // An inlined body may be far dearer than its reads show, and is paid for at every tap.
 constexpr double kInlinedCallCost = 4;
@@ -144,6 +147,10 @@ class CostModel {
       double tap = 0;
       if (operand.inlined == kNone) {
         tap = tap_cost(node, read, operand.port);
+        const graph::AxisWindow planes = read.window[graph::kZ];
+        if (read.map_of(graph::kZ).follows != kNone)
+          cost += kFarPlaneCost * (planes.high - planes.low) /
+                  static_cast<double>(layout_.tile[graph::kZ]);
       } else {
         // In a patch, nothing is computed twice.
         const bool once = has_patches() && tiling_of(graph_, node.stage, read);
@@ -186,7 +193,8 @@ class CostModel {
   }
 
   double direct_cycles() const {
-    double work = (20 + 8 * ports()) / tactic_.width;
+    const auto planes = static_cast<double>(layout_.tile[graph::kZ]);
+    double work = (20 + 8 * ports() + (planes > 1 ? kNextPlaneCost : 0)) / tactic_.width;
     for (const Node& node : group_.nodes) work += work_of(graph_, group_, node) + taps_cost(node);
     const double cycles_per_element = work / machine_.cores / kWarpSize / kWarpsIssuedPerCycle;
     if (tactic_.kind == Kind::collective) return cycles_per_element * elements_;
@@ -198,7 +206,7 @@ class CostModel {
     const double waves =
         std::ceil(tasks_per_core() * layout_.threads / (group_.finer.empty() ? 1536 : 768));
     return std::hypot(tasks_per_core() * task / kWarpSize / kWarpsIssuedPerCycle,
-                      waves * tiles * kLoadCycles) +
+                      waves * tiles * planes * kLoadCycles) +
            kStrayFactor * cycles_per_element * stray_elements();
   }
 

@@ -25,6 +25,7 @@ constexpr int kMostInlinedCalls = 96;
 constexpr int kMostPatchCalls = 32;
 constexpr double kMostRepeats = 4.5;
 constexpr std::int64_t kNarrowRow = 16;
+constexpr std::int64_t kManyPlanes = 32;
 constexpr std::size_t kMostValueBytes = 16000;
 constexpr std::int64_t kAssumedSteps = 840;
 constexpr double kUnpriced = std::numeric_limits<double>::infinity();
@@ -131,8 +132,12 @@ class Planner {
     graph::Extents large{1, 1, group.rank > 1 ? 8192 : 1, group.rank > 1 ? 8192 : 1 << 26};
     if (group.rank > 1 && actual[kX] <= kNarrowRow && actual[kY] > kNarrowRow * kNarrowRow)
       large = {1, 1, 1 << 24, 4};
-    // A CPU task may take several planes, to share what they all read.
-    if (machine_.target == Target::cpu) std::copy_n(actual.begin(), kY, large.begin());
+    // A task may take several planes, to share what they all read.
+    if (machine_.target == Target::cpu) {
+      std::copy_n(actual.begin(), kY, large.begin());
+    } else if (actual[graph::kZ] >= kManyPlanes) {
+      large[graph::kZ] = kManyPlanes;
+    }
     const std::vector<graph::Extents> fields(sizes.extents.size(), graph::kUnitExtents);
     // Whether tables fit depends on the sizes.
     std::map<int, std::pair<double, Tactic>> best_by_table;

@@ -43,7 +43,9 @@ struct MemoryFetch {
   template <class Offset>
   T operator()(const Array<Offset, kAxes>& offsets) const {
     const Buffer& buffer = site.arguments->buffers[Read::kBuffer];
-    if constexpr (kInside && !Read::kInlined) {
+    if constexpr (spans_planes()) {
+      return across_planes(buffer, offsets);
+    } else if constexpr (kInside && !Read::kInlined) {
       return beside_anchor(buffer, offsets);
     } else {
       return anywhere(buffer, offsets);
@@ -58,6 +60,39 @@ struct MemoryFetch {
   template <int Axis>
   Int held_anchor(const Buffer& buffer) const {
     return held_index<Axis, false>(buffer, static_cast<Int>(site.point.at[Axis]));
+  }
+
+  static consteval bool spans_planes() {
+    bool wraps = false;
+    for (int axis = 0; axis < kAxes; ++axis)
+      wraps |= Read::rule(axis) == kWrap || Group::periodic(axis);
+    return kIsNarrow<Memory> && kDense && !Read::kInlined && !Read::kWhole && Read::moves(kZ) &&
+           !wraps && (Assumed != Known::aligned || !Read::shares_words());
+  }
+
+  /// Such a window has many rows, so each tap is found from one hidden address.
+  T across_planes(const Buffer& buffer, const Offsets& offsets) const {
+    const auto step = [&](int axis) {
+      return axis == kX ? int{sizeof(T)} : static_cast<int>(buffer.stride[axis]);
+    };
+    const char* anchor = buffer.data + site.point.frame * buffer.frame_stride;
+    Index moved = 0;
+    bool outside = false;
+    for_axes<Read::kRank>([&]<int Axis>(Constant<Axis>) {
+      constexpr int kRule = kInside ? kNoBorder : Read::rule(Axis);
+      const auto place = static_cast<int>(site.point.at[Axis]);
+      const auto extent = static_cast<int>(buffer.extent[Axis]);
+      int offset = offsets[Axis];
+      if constexpr (kRule == kConstant) {
+        outside |= !within(place + offset, extent);
+      } else if constexpr (kRule != kNoBorder) {
+        offset = apply_rule<kRule>(place + offset, extent) - place;
+      }
+      anchor += Index{held_anchor<Axis>(buffer)} * step(Axis);
+      moved += Index{offset} * step(Axis);
+    });
+    const char* address = Memory::opaque(anchor) + moved;
+    return outside ? Read::fill(*site.arguments) : Memory::template load<T>(address);
   }
 
   T beside_anchor(const Buffer& buffer, const Offsets& offsets) const {
@@ -117,7 +152,10 @@ struct MemoryFetch {
   }
 
   T element(const Buffer& buffer, const Point& point) const {
-    if constexpr (Read::kInlined) {
+    if constexpr (Read::kInlined && requires { Memory::kCallsProducers; }) {
+      return Memory::template produce<typename Read::Producer>(
+          Site<Group>{site.arguments, &buffer.extent, point, site.step});
+    } else if constexpr (Read::kInlined) {
       constexpr Known kPassed = kInside ? Known::inside : kDense ? Known::dense : Known::nothing;
       return evaluate<typename Read::Producer, Memory, kPassed>(
           Site<Group>{site.arguments, &buffer.extent, point, site.step}, 0);

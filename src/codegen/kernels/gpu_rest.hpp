@@ -52,11 +52,24 @@ inline Box corner_of(Box box) {
   return box;
 }
 
+/// A load policy under which an inlined stage is a function. Level upon level, the copies of each
+/// would multiply, and take most of the time to compile.
+template <class Memory>
+struct Calling : Memory {
+  static constexpr bool kCallsProducers = true;
+
+  template <class Stage, class Group>
+  __attribute__((noinline)) static typename Stage::Result produce(Site<Group> site) {
+    return evaluate<Stage, Calling, Known::nothing>(site, 0);
+  }
+};
+
 /// Computes the elements of `box` that are not in `done`, and all else that it owns of the finer
 /// stages.
-template <class Group, class Memory, int Threads, class... Stored>
+template <class Group, class AnyMemory, int Threads, class... Stored>
 void compute_rest(const typename Group::Arguments& arguments, const Box& box, const Box& done,
                   Worker worker) {
+  using Memory = Either<(sizeof...(Stored) > 1), Calling<AnyMemory>, AnyMemory>;
   constexpr int kRank = Group::kRank;
   for_each_point_beside<kRank, Threads>(box, done, worker, [&](const Point& point) {
     compute_elements<Group, Memory, 1, Known::nothing>(arguments, point);
