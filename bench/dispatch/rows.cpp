@@ -19,7 +19,7 @@ using SetUp = std::function<Subject(const hr::Device&, const Settings&)>;
 constexpr std::array kModels{plan::Model::megakernel, plan::Model::coarse, plan::Model::fine};
 constexpr std::array kSchedulers{plan::Scheduler::counter, plan::Scheduler::timer,
                                  plan::Scheduler::event, plan::Scheduler::ticket};
-constexpr int kOtherTactics = 15;
+constexpr int kOtherTactics = 12;
 constexpr std::size_t kConfirmed = 3;
 constexpr int kMostGrainDoublings = 6;
 
@@ -57,6 +57,15 @@ std::vector<Timing> persistent_against_kernels(const Heats& heats, const Setting
   }
   if (tuned && !tuned->parts.empty()) entries.push_back({"tuned", *tuned});
   heats.screen(entries);
+  Entries coarser;
+  for (const Entry& entry : entries) {
+    for (int doublings = 1; doublings <= 2 && coarser.size() < 4 * kConfirmed; ++doublings) {
+      if (!entry.plan.parts.empty()) coarser.push_back(at_grain(heats.problem(), entry, doublings));
+    }
+  }
+  heats.screen(coarser);
+  std::ranges::copy(coarser, std::back_inserter(entries));
+  std::ranges::stable_sort(entries, {}, &Entry::ms);
 
   std::vector<Timing> timings;
   for (const Role role : {Role::baseline, Role::chosen_plan}) {
@@ -77,24 +86,25 @@ std::vector<Timing> persistent_against_kernels(const Heats& heats, const Setting
 std::vector<Timing> survey_models(const Heats& heats, const Settings& /*settings*/) {
   const hr::tuning::Problem problem = heats.problem();
   const Entry base{"", heats.default_plan()};
-  std::vector<Timing> timings{heats.confirm({"kernel by kernel", base.plan}, Role::baseline)};
+  Entry completing{"run to completion", {}};
   try {
-    const Entry completing{"run to completion",
-                           run_to_completion(problem.graph, problem.sizes, problem.machine)};
-    timings.push_back(heats.confirm(completing, Role::tried_plan));
+    completing.plan = run_to_completion(problem.graph, problem.sizes, problem.machine);
   } catch (const hr::Error& error) {
-    timings.push_back({"run to completion", Role::tried_plan, {}, error.what()});
+    completing.refusal = error.what();
   }
+  Entries compiled_together{base, completing, hybrids(problem, base, {}).front()};
+  heats.screen(compiled_together);
+  std::vector<Timing> timings{heats.confirm({"kernel by kernel", base.plan}, Role::baseline),
+                              heats.confirm(completing, Role::tried_plan)};
 
   Timing best{"the best in parts", Role::chosen_plan};
   for (const plan::Model model : kModels) {
     for (const plan::Scheduler scheduler : kSchedulers) {
       const bool plotted = model == plan::Model::megakernel;
       Entries entries;
-      for (int doublings = 0; doublings <= kMostGrainDoublings; doublings += plotted ? 1 : 2) {
-        entries.push_back(at_grain(problem, base, {model, scheduler}, doublings));
-        entries.back().name += fmt::format(", grain x{}", 1 << doublings);
-      }
+      const Entry whole = hybrids(problem, base, {model, scheduler}).front();
+      for (int doublings = 0; doublings <= kMostGrainDoublings; doublings += plotted ? 1 : 3)
+        entries.push_back(at_grain(problem, whole, doublings));
       heats.screen(entries);
       Timing timing = heats.confirm(entries.front(), Role::tried_plan);
       for (const Entry& entry : entries) {

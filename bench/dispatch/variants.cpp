@@ -2,11 +2,11 @@
 
 #include <algorithm>
 #include <map>
-#include <ranges>
 
 #include <fmt/core.h>
 
 #include "plan/pipelining.hpp"
+#include "tune/dispatches.hpp"
 #include "tune/quotes.hpp"
 
 namespace bench {
@@ -42,51 +42,37 @@ Entries other_tactics(const hr::tuning::Problem& problem, const plan::Plan& base
 Entries hybrids(const hr::tuning::Problem& problem, const Entry& base, const plan::Part& part,
                 const std::string& heavy) {
   Entries entries;
-  const int count = static_cast<int>(base.plan.groups.size());
-  const auto add = [&](const std::string& name, const plan::Part& settings,
-                       const auto& leaves_out) {
-    std::vector<int> left_out;
-    std::ranges::copy_if(std::views::iota(0, count), std::back_inserter(left_out), leaves_out);
-    Entry entry{name_of(base, part) + name,
-                pipelined(problem.graph, base.plan, problem.machine, settings, left_out)};
-    if (!entry.plan.parts.empty() && std::ranges::count(entries, entry.plan, &Entry::plan) == 0)
-      entries.push_back(std::move(entry));
-  };
-  add("", part, [](int) { return false; });
-  if (heavy.empty()) return entries;
   const auto rank_of = [&](const std::string& family) {
     return std::ranges::find(base.plan.groups, family, family_of) - base.plan.groups.begin();
   };
-  const auto rank = [&](int place) { return rank_of(family_of(base.plan.groups[place])); };
-  add(", less " + heavy, part, [&](int place) { return rank(place) == rank_of(heavy); });
-  add(", after " + heavy, part, [&](int place) { return rank(place) <= rank_of(heavy); });
-  add(", before " + heavy, part, [&](int place) { return rank(place) >= rank_of(heavy); });
-  for (const int sms : {problem.machine.cores, problem.machine.cores / 4}) {
-    for (const int eighths : {0, 1, 2, 4}) {
-      for (const int blocks : {0, 5}) {
-        plan::Part settings = part;
-        settings.blocks = blocks;
-        settings.sms = sms;
-        add(fmt::format(", less the first {}/8, {} SMs of {} blocks", eighths, sms, blocks),
-            settings, [&](int place) { return place < count * eighths / 8; });
-      }
+  const auto add = [&](const std::string& name, int blocks, const auto& leaves_out) {
+    std::vector<int> left_out;
+    for (int place = 0; place < std::ssize(base.plan.groups); ++place) {
+      if (leaves_out(rank_of(family_of(base.plan.groups[place])), rank_of(heavy)))
+        left_out.push_back(place);
     }
+    plan::Part settings = part;
+    settings.blocks = blocks;
+    entries.push_back(
+        {name_of(base, part) + name + (blocks > 0 ? fmt::format(", {} blocks", blocks) : ""),
+         pipelined(problem.graph, base.plan, problem.machine, settings, left_out)});
+  };
+  const auto none = [](auto, auto) { return false; };
+  add("", 0, none);
+  if (heavy.empty()) return entries;
+  for (const int blocks : {4, 6}) {
+    add("", blocks, none);
+    add(", less " + heavy, blocks, std::equal_to{});
   }
+  add(", after " + heavy, 4, std::less_equal{});
+  add(", before " + heavy, 4, std::greater_equal{});
+  add(", up to " + heavy, 6, std::greater{});
   return entries;
 }
 
-Entry at_grain(const hr::tuning::Problem& problem, const Entry& base, const plan::Part& part,
-               int doublings) {
-  Entry entry{name_of(base, part), pipelined(problem.graph, base.plan, problem.machine, part)};
-  for (plan::GroupPlan& group : entry.plan.groups) {
-    if (group.membership.part == 0) continue;
-    const plan::Fused fused = make_fused(problem.graph, hr::tuning::stages_of(problem.graph, group),
-                                         group.tactic, problem.machine);
-    const auto grains = candidate_grains(fused, problem.sizes.extents[fused.group.domain]);
-    group.membership.grain =
-        grains[std::max<std::ptrdiff_t>(std::ssize(grains) - 1 - doublings, 0)];
-  }
-  return entry;
+Entry at_grain(const hr::tuning::Problem& problem, const Entry& entry, int doublings) {
+  return {fmt::format("{}, grain x{}", entry.name, 1 << doublings),
+          hr::tuning::with_doubled_grains(problem, entry.plan, doublings)};
 }
 
 }  // namespace bench

@@ -9,13 +9,12 @@ namespace bench {
 /// of fused steps.
 Entries other_tactics(const hr::tuning::Problem& problem, const hr::plan::Plan& base, int count);
 
-/// `base` in parts with these settings. If a `heavy` stage type is named, also: less that, only
-/// what comes before or after it, and less the first groups, on all or some SMs.
+/// `base` in parts with these settings. If a `heavy` stage type is named, also with more blocks on
+/// an SM, and with that type, or what lies to one side of it, left out.
 Entries hybrids(const hr::tuning::Problem& problem, const Entry& base, const hr::plan::Part& part,
-                const std::string& heavy);
+                const std::string& heavy = "");
 
-/// All of `base` in parts, each group's grain doubled so many times where its size allows.
-Entry at_grain(const hr::tuning::Problem& problem, const Entry& base, const hr::plan::Part& part,
-               int doublings);
+/// Each group's least grain doubled so many times, where its size allows.
+Entry at_grain(const hr::tuning::Problem& problem, const Entry& entry, int doublings);
 
 }  // namespace bench

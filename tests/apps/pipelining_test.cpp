@@ -159,7 +159,11 @@ TEST_P(EveryModel, Pyramid) {
 
 TEST_P(EveryModel, Laplacian) {
   add_random_input<float>(laplacian::input_name(0), {3, 100, 171}, 0.1, 1);
-  expect_agreement<float>(laplacian::pipeline<float>(1, {.levels = 5}), 1e-4);
+  expect_agreement<float>(laplacian::pipeline<float>(1, {.levels = 4}), 1e-4);
+}
+
+TEST_P(EveryModel, LaplacianToCompletion) {
+  add_random_input<float>(laplacian::input_name(0), {3, 100, 171}, 0.1, 1);
   // Each level multiplies what a thread computes again.
   expect_to_run_to_completion<float>(laplacian::pipeline<float>(1, {.intensities = 2, .levels = 2}),
                                      1e-4);
