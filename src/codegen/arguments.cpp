@@ -201,8 +201,9 @@ std::int64_t count_blocks(const graph::Graph& graph, const plan::Fused& fused,
   const kernels::Box& box = header.box;
   std::int64_t tasks = box.end_frame - box.first_frame;
   for (int axis = 0; axis < graph::kAxes; ++axis) {
-    const kernels::Cut cut =
-        unit_cut(fused, axis, {box.begin[axis], box.end[axis]}, header.extent[axis]);
+    kernels::Cut cut = unit_cut(fused, axis, {box.begin[axis], box.end[axis]}, header.extent[axis]);
+    if (fused.tactic.kind == plan::Kind::march && axis == graph::first_axis(fused.group.rank))
+      cut.size = header.depth;
     tasks *= cut.count(box.end[axis] - box.begin[axis]);
   }
   if (machine.target == plan::Target::gpu) return graph::ceil_div(tasks, fused.tactic.warps);

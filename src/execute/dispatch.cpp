@@ -173,12 +173,14 @@ void Dispatcher::place_group(int group, std::int64_t step) {
 
 void Dispatcher::launch_group(int group, std::int64_t step, std::span<const int> after) {
   place_group(group, step);
+  if (frames_.size() < call_->sizes.frames) launch_.fill_machine(*machine_);
   submit_placed(prepared_->routines[group], kernels[group], step, after);
 }
 
 void Dispatcher::launch_portion(int group, Placement placement, const Portion& portion) {
   const Routine& routine = prepared_->routines[group];
   launch_.place(*graph_, routine.fused, call_->sizes, placement, portion);
+  launch_.fill_machine(*machine_);
   barrier();
   submit_placed(routine, kernels[group], portion.step, {});
 }

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "plan/cost.hpp"
+
 namespace headrace::execute {
 namespace {
 
@@ -31,6 +33,21 @@ kernels::Buffer kernel_buffer(const Array& array, const graph::Extents& origin,
   return buffer;
 }
 
+std::int64_t filling_depth(const plan::Fused& fused, const graph::Extents& extents,
+                           std::int64_t frames, const plan::Machine& machine) {
+  const auto& [group, tactic, layout] = fused;
+  const int along = graph::first_axis(group.rank);
+  std::int64_t abreast = frames;
+  for (int axis = along + 1; axis < graph::kAxes; ++axis)
+    abreast *= tasks_along(axis, group, tactic, layout, extents);
+  const std::int64_t in_line =
+      resident_warps(tactic, layout, machine) / std::max<std::int64_t>(abreast, 1);
+  const std::int64_t depth = graph::ceil_div(extents[along], std::max<std::int64_t>(in_line, 1));
+  // A task shorter than its warm-up would gain little.
+  return std::min<std::int64_t>(
+      graph::round_up(std::max(depth, group.halo[along].size()), tactic.unroll), tactic.depth);
+}
+
 void GroupLaunch::place(const graph::Graph& graph, const plan::Fused& fused,
                         const graph::Sizes& sizes, Placement placement, const Portion& portion) {
   graph_ = &graph;
@@ -58,6 +75,14 @@ void GroupLaunch::place(const graph::Graph& graph, const plan::Fused& fused,
     header_.first_share = portion.shares->begin;
     header_.shares = portion.shares->size();
   }
+}
+
+void GroupLaunch::fill_machine(const plan::Machine& machine) {
+  if (fused_->tactic.kind != plan::Kind::march) return;
+  const kernels::Box& box = header_.box;
+  graph::Extents extents{};
+  for (int axis = 0; axis < graph::kAxes; ++axis) extents[axis] = box.end[axis] - box.begin[axis];
+  header_.depth = filling_depth(*fused_, extents, box.end_frame - box.first_frame, machine);
 }
 
 std::int64_t GroupLaunch::blocks(const plan::Machine& machine) const {

@@ -31,6 +31,10 @@ struct Portion {
 kernels::Buffer kernel_buffer(const transfer::Array& array, const graph::Extents& origin,
                               const graph::Extents& extents);
 
+/// A plan's depth fills a GPU with the marching tasks of a whole run. This one does so with less.
+std::int64_t filling_depth(const plan::Fused& fused, const graph::Extents& extents,
+                           std::int64_t frames, const plan::Machine& machine);
+
 /// Its vector keeps its capacity from launch to launch.
 class GroupLaunch {
  public:
@@ -38,6 +42,8 @@ class GroupLaunch {
   void place(const graph::Graph& graph, const plan::Fused& fused, const graph::Sizes& sizes,
              Placement placement, const Portion& portion);
 
+  /// For a launch that takes only some of a run.
+  void fill_machine(const plan::Machine& machine);
   void trace_into(kernels::TraceRecord* records) { header_.trace = records; }
 
   /// Of the group last placed. At least 1.

@@ -269,6 +269,27 @@ TEST_P(WatchedStreaming, ChoosesToOverlapLargeArraysOnly) {
   EXPECT_GE(count_chunks({8000, 4000}), 4);
 }
 
+TEST_P(WatchedStreaming, ShortensMarchesUntilAChunkFillsTheCard) {
+  const graph::Graph graph = internals(heat_pipeline()).finish();
+  const plan::Machine& machine = internals(device())->machine();
+  const Options options = planned(R"("kind": "march", "width": 4, "steps": 4, "depth": 1000)");
+  const plan::Schedule schedule = make_schedule(graph, internals(*options.plan), machine);
+  execute::Call call(graph);
+  call.bind_shapes({{"temp", {64000, 8000}}, {"power", {64000, 8000}}}, {});
+  const std::vector<transfer::Array> arrays(graph.fields.size());
+  const auto blocks = [&](std::int64_t rows) {
+    execute::GroupLaunch launch;
+    launch.place(graph, schedule.groups[schedule.loops[0].stride_group], call.sizes, {arrays},
+                 {graph::whole_box({1, 1, rows, 8000}), {0, 1}});
+    const std::int64_t planned_blocks = launch.blocks(machine);
+    launch.fill_machine(machine);
+    return std::pair(planned_blocks, launch.blocks(machine));
+  };
+  EXPECT_EQ(blocks(64000).first, blocks(64000).second);
+  EXPECT_LT(blocks(1000).first, machine.cores);
+  EXPECT_GT(blocks(1000).second, machine.cores);
+}
+
 class LargeStreams : public Streaming {};
 HEADRACE_ON_DEVICES(LargeStreams, DeviceKind::gpu);
 

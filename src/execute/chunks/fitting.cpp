@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <limits>
 
+#include "execute/group_launch.hpp"
 #include "execute/memory_plan.hpp"
 #include "plan/arena.hpp"
+#include "plan/cost.hpp"
 
 namespace headrace::execute {
 namespace {
@@ -22,7 +24,6 @@ constexpr graph::PerAxis<double> kWorthOfAxis{1, 0.9, 0.8, 0.5};
 constexpr double kOneWayBytesPerSecond = 50e9;
 constexpr double kBothWaysBytesPerSecond = 88e9;
 constexpr double kStagedBytesPerSecond = 66e9;
-constexpr double kShareOfPeakBandwidth = 0.5;
 constexpr double kLaunchSeconds = 4e-6;
 constexpr double kLaneSeconds = 30e-6;
 /// What staging adds to a chunk's way: one thread packs its first piece, and one unpacks its last.
@@ -33,6 +34,23 @@ constexpr double kPenaltyOfOneSlot = 2;
 std::int64_t bytes_of(const Problem& problem, graph::FieldId field, const Box& region) {
   return graph::volume(sizes_of(region)) *
          static_cast<std::int64_t>(problem.graph.fields[field].type->size);
+}
+
+/// A share of the time of the whole domain. Shorter marches spend more of theirs warming up.
+double work_seconds(const Problem& problem, int index, const Extents& part) {
+  const plan::Fused& fused = problem.schedule.groups[index];
+  const auto& [group, tactic, layout] = fused;
+  const Extents& domain = problem.sizes.extents[group.domain];
+  if (graph::volume(domain) == 0) return 0;
+  const double seconds = estimate(problem.graph, group, tactic, layout,
+                                  {domain, 1, problem.sizes.extents}, problem.machine)
+                             .seconds *
+                         static_cast<double>(graph::volume(part)) /
+                         static_cast<double>(graph::volume(domain));
+  if (tactic.kind != plan::Kind::march) return seconds;
+  const auto warm_up = static_cast<double>(group.halo[graph::first_axis(group.rank)].size() - 1);
+  const auto depth = static_cast<double>(filling_depth(fused, part, 1, problem.machine));
+  return seconds * (1 + warm_up / depth) / (1 + warm_up / tactic.depth);
 }
 
 class Fitter {
@@ -162,15 +180,9 @@ class Fitter {
   double compute_seconds(const Footprint& footprint) const {
     double seconds = 0;
     for (std::size_t index = 0; index < footprint.slabs.size(); ++index) {
-      const GroupRegions& regions = pass_.launches()[index].regions;
-      const auto elements =
-          static_cast<double>(graph::volume(sizes_of(footprint.slabs[index].box)));
       if (footprint.slabs[index].empty()) continue;
-      seconds += kLaunchSeconds;
-      for (const plan::Port& port : regions.group().ports) {
-        seconds += elements * static_cast<double>(problem_.graph.fields[port.field].type->size) /
-                   (kShareOfPeakBandwidth * problem_.machine.bytes_per_second);
-      }
+      seconds += kLaunchSeconds + work_seconds(problem_, pass_.launches()[index].group,
+                                               sizes_of(footprint.slabs[index].box));
     }
     return seconds;
   }
