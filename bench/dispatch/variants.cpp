@@ -41,32 +41,36 @@ Entries other_tactics(const hr::tuning::Problem& problem, const plan::Plan& base
 
 Entries hybrids(const hr::tuning::Problem& problem, const Entry& base, const plan::Part& part,
                 const std::string& heavy) {
-  Entries entries;
-  const auto rank_of = [&](const std::string& family) {
-    return std::ranges::find(base.plan.groups, family, family_of) - base.plan.groups.begin();
-  };
-  const auto add = [&](const std::string& name, int blocks, const auto& leaves_out) {
+  Entries entries{
+      {name_of(base, part), pipelined(problem.graph, base.plan, problem.machine, part)}};
+  if (heavy.empty()) return entries;
+  const auto& groups = base.plan.groups;
+  const auto period = std::ssize(groups) / std::ranges::count(groups, heavy, family_of);
+  const auto heavy_place = std::ranges::find(groups, heavy, family_of) - groups.begin();
+  // Limits the registers, so that enough warps hide the latency of memory.
+  constexpr int kBlocks = 4;
+  const auto add = [&](const std::string& name, int chains, int sms, const auto& leaves_out) {
     std::vector<int> left_out;
-    for (int place = 0; place < std::ssize(base.plan.groups); ++place) {
-      if (leaves_out(rank_of(family_of(base.plan.groups[place])), rank_of(heavy)))
+    for (int place = 0; place < std::ssize(groups); ++place) {
+      if (place / period < chains || leaves_out(place % period, heavy_place))
         left_out.push_back(place);
     }
     plan::Part settings = part;
-    settings.blocks = blocks;
+    settings.blocks = kBlocks;
+    settings.sms = sms;
     entries.push_back(
-        {name_of(base, part) + name + (blocks > 0 ? fmt::format(", {} blocks", blocks) : ""),
+        {fmt::format("{}, {}, less {} chains, {} SMs", name_of(base, part), name, chains, sms),
          pipelined(problem.graph, base.plan, problem.machine, settings, left_out)});
   };
-  const auto none = [](auto, auto) { return false; };
-  add("", 0, none);
-  if (heavy.empty()) return entries;
-  for (const int blocks : {4, 6}) {
-    add("", blocks, none);
-    add(", less " + heavy, blocks, std::equal_to{});
+  const int cores = problem.machine.cores;
+  add("all but " + heavy, 0, cores, std::equal_to{});
+  add("after " + heavy, 0, cores, std::less_equal{});
+  for (const int sms : {cores, cores / 2, cores / 4}) {
+    for (const int chains : {0, 1, 3, 6}) {
+      add("before " + heavy, chains, sms, std::greater_equal{});
+      if (chains > 1) add("whole", chains, sms, [](auto, auto) { return false; });
+    }
   }
-  add(", after " + heavy, 4, std::less_equal{});
-  add(", before " + heavy, 4, std::greater_equal{});
-  add(", up to " + heavy, 6, std::greater{});
   return entries;
 }
 

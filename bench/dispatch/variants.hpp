@@ -9,8 +9,9 @@ namespace bench {
 /// of fused steps.
 Entries other_tactics(const hr::tuning::Problem& problem, const hr::plan::Plan& base, int count);
 
-/// `base` in parts with these settings. If a `heavy` stage type is named, also with more blocks on
-/// an SM, and with that type, or what lies to one side of it, left out.
+/// All of `base` in parts with these settings. If it is a list of like chains, each with one group
+/// of the stage type `heavy`, then also less the first chains, or less a stretch of each, on some
+/// SMs.
 Entries hybrids(const hr::tuning::Problem& problem, const Entry& base, const hr::plan::Part& part,
                 const std::string& heavy = "");
 
