@@ -91,6 +91,16 @@ TEST(Parts, HoldNoMoreForMoreStepsAndFrames) {
   EXPECT_EQ(std::get<1>(held(3, 2)), 3U * 2 * 4 * 3);
 }
 
+TEST(Parts, AreLaunchedBeforeKernelsThatTheyDoNotNeed) {
+  hr::Pipeline p;
+  const Grid in = p.input<unsigned, 2>("in");
+  for (const char* name : {"a", "b", "c"}) p.output(name, stir(p, in));
+  const plan::Plan chosen = changed([](plan::Plan& own) { own.groups[0].membership = {}; });
+  const plan::Schedule schedule =
+      make_schedule(internals(p).finish(), chosen, internals(gpu())->machine());
+  EXPECT_EQ(schedule.body.at(0).part, 0);
+}
+
 TEST(Parts, LeaveOutWhatIsAskedAndSplitAroundIt) {
   const plan::Plan split = pipelined(internals(three_stages()).finish(), three_groups(gpu(), {}),
                                      internals(gpu())->machine(), {}, std::array{1});
