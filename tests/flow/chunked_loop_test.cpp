@@ -200,17 +200,14 @@ TEST(LoopMemory, OfOneGigabyteOnTheGpuTakesAnArrayOfSixteen) {
   const LoopArrays arrays{copy_both("v", view(values.get(), {kRows, kColumns})).split(0),
                           copy_both("wrong", view(&wrong, {}))};
   const auto run = [&](const ChunkedLoop& loop, const char* body) {
-    loop.run({0, kRows}, arrays,
-             LoopText{.index = "y", .inner = {{"x", {0, kColumns}}}, .body = body},
-             {.memory_limit = kLimit});
+    return loop.run({0, kRows}, arrays,
+                    LoopText{.index = "y", .inner = {{"x", {0, kColumns}}}, .body = body},
+                    {.memory_limit = kLimit});
   };
   const ChunkedLoop host(Device::cpu());
   const ChunkedLoop card(Device::cuda());
   run(host, "v(y, x) = y * 7919 + x;");
-  const std::size_t before = *internals(Device::cuda())->free_bytes();
-  run(card, "v[y * v.extent(1) + x] *= 3;");
-  // The driver rounds up to pages, and takes some for the kernel and the streams.
-  EXPECT_LE(before - *internals(Device::cuda())->free_bytes(), kLimit + (16 << 20));
+  EXPECT_LE(run(card, "v[y * v.extent(1) + x] *= 3;").device_bytes, kLimit);
   run(host, "if (v(y, x) != unsigned(3 * (y * 7919 + x))) wrong() = 1;");
   EXPECT_EQ(wrong, 0);
 }
