@@ -25,11 +25,13 @@ set_property(DIRECTORY APPEND PROPERTY TEST_INCLUDE_FILES
 add_subdirectory(emulator)
 add_subdirectory(package)
 
-# Under AddressSanitizer the tests' own code is compiled as for a release, so that ccache has it.
+# The tests' own code is compiled alike with and without AddressSanitizer, so that ccache has it.
+if(NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize=thread")
+  set(CMAKE_CXX_FLAGS_RELEASE "")
+endif()
 if(CMAKE_CXX_FLAGS MATCHES "-fsanitize=address")
   string(APPEND CMAKE_EXE_LINKER_FLAGS " ${CMAKE_CXX_FLAGS}")
   set(CMAKE_CXX_FLAGS "")
-  set(CMAKE_CXX_FLAGS_DEBUG "${CMAKE_CXX_FLAGS_RELEASE}")
 endif()
 
 foreach(folder graph plan codegen device transfer execute tune flow vocabulary property pipelining)

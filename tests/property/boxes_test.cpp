@@ -170,7 +170,8 @@ class BoxedRun {
 };
 
 class AnyBoxes : public PropertyTest {};
-INSTANTIATE_TEST_SUITE_P(, AnyBoxes, testing::ValuesIn(settings_up_to(Vocabulary::boxes)),
+INSTANTIATE_TEST_SUITE_P(, AnyBoxes,
+                         testing::ValuesIn(sampled_settings_up_to(Vocabulary::boxes, 4)),
                          setting_name);
 
 TEST_P(AnyBoxes, InAnyOrderEqualOneWholeRun) {

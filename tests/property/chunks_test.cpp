@@ -43,7 +43,8 @@ class AnyLimit : public PropertyTest {
     EXPECT_TRUE(matches_oracle(data)) << "; a limit of " << limit;
   }
 };
-INSTANTIATE_TEST_SUITE_P(, AnyLimit, testing::ValuesIn(settings_up_to(Vocabulary::collectives)),
+INSTANTIATE_TEST_SUITE_P(, AnyLimit,
+                         testing::ValuesIn(sampled_settings_up_to(Vocabulary::collectives, 3)),
                          setting_name);
 
 TEST_P(AnyLimit, DownToTheSmallestGivesTheSameResult) {

@@ -18,7 +18,7 @@ std::vector<Setting> part_settings() {
     const bool sampled =
         setting.features.contains(Feature::scan) ||
         (!headrace::test::kSanitized &&
-         (setting.features.contains(Feature::until) || setting.features.contains(Feature::finer) ||
+         (setting.features.contains(Feature::finer) ||
           (setting.kind == plan::Kind::march && setting.features.contains(Feature::record))));
     return !setting.kind || (setting.device == DeviceKind::emulator && rounds() == 1 && !sampled);
   });

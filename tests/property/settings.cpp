@@ -1,5 +1,7 @@
 #include "property/settings.hpp"
 
+#include "property/dice.hpp"
+
 namespace property {
 namespace {
 
@@ -98,6 +100,15 @@ std::vector<Setting> settings_up_to(Vocabulary vocabulary) {
         settings.push_back(setting);
       }
     }
+  }
+  return settings;
+}
+
+std::vector<Setting> sampled_settings_up_to(Vocabulary vocabulary, int one_in) {
+  std::vector<Setting> settings;
+  for (int number = 0; const Setting& setting : settings_up_to(vocabulary)) {
+    if (setting.device == DeviceKind::gpu || rounds() > 1 || number++ % one_in == 0)
+      settings.push_back(setting);
   }
   return settings;
 }

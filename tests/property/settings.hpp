@@ -24,6 +24,8 @@ struct Setting {
 };
 
 std::vector<Setting> settings_up_to(Vocabulary vocabulary);
+/// All of a card's, and one in so many of the others unless more rounds are asked for.
+std::vector<Setting> sampled_settings_up_to(Vocabulary vocabulary, int one_in);
 std::string setting_name(const testing::TestParamInfo<Setting>& info);
 
 }  // namespace property
