@@ -1,6 +1,7 @@
 // Graphs x plans x models x schedulers x grains, against the interpreter.
 #include "plan/parts.hpp"
 
+#include "execute/call.hpp"
 #include "property/trial.hpp"
 #include "support/parts.hpp"
 #include "support/spans.hpp"
@@ -53,6 +54,16 @@ bool nests_loops(const headrace::graph::Graph& graph) {
                              [](const auto& loop) { return loop.parent != plan::kNone; });
 }
 
+/// Whatever the parameter is. A plan then runs without its parts.
+bool has_loop_of_no_steps(const headrace::graph::Graph& graph) {
+  headrace::Shapes shapes;
+  for (const auto& [name, field] : graph.inputs)
+    shapes[name] = headrace::Shape(std::vector<std::int64_t>(graph.fields[field].rank, 1));
+  headrace::execute::Call call(graph);
+  call.bind_shapes(shapes, {{"steps", 1}});
+  return std::ranges::count(call.sizes.steps, 0) > 0;
+}
+
 class AnyPart : public PropertyTest {
  protected:
   AnyPart() { multiprocessors = 4; }
@@ -61,8 +72,10 @@ INSTANTIATE_TEST_SUITE_P(, AnyPart, testing::ValuesIn(part_settings()), setting_
 
 TEST_P(AnyPart, AgreesWithTheOracleAndRunsEachTaskOnce) {
   std::size_t tasks_run = 0;
+  bool can_run_tasks = false;
   for (int round = 0; round < rounds(); ++round) {
     Trial trial = draw_trial(GetParam(), device(), round);
+    can_run_tasks |= !has_loop_of_no_steps(trial.graph);
     const plan::Plan groups = internals(*trial.options.plan);
     std::vector<int> left_out;
     if (round % 2 == 1)
@@ -96,7 +109,7 @@ TEST_P(AnyPart, AgreesWithTheOracleAndRunsEachTaskOnce) {
       tasks_run += tasks.size();
     }
   }
-  EXPECT_GT(tasks_run, 0U);
+  EXPECT_TRUE(tasks_run > 0 || !can_run_tasks);
 }
 
 }  // namespace
