@@ -67,6 +67,20 @@ def add(parent: svg.Element, tag: str, text: str = "", **attributes: float | str
     svg.SubElement(parent, tag, values).text = printable
 
 
+def blank_chart(width: int, height: int, title: str) -> svg.Element:
+    chart = svg.Element(
+        "svg",
+        {"font-family": "sans-serif", "font-size": "12", "fill": INK},
+        xmlns="http://www.w3.org/2000/svg",
+        viewBox=f"0 0 {width} {height}",
+        width=str(width),
+    )
+    add(chart, "title", title)
+    add(chart, "rect", width=width, height=height, fill="white")
+    add(chart, "text", title, x=12, y=22, font_size=15, font_weight="bold")
+    return chart
+
+
 def draw(rows: list[Row], title: str) -> svg.Element:
     """Bars start at a ratio of 1, on a logarithmic axis."""
     doublings = [math.log2(value) for row in rows for value in (row.ratio, row.target, 1)]
@@ -82,16 +96,7 @@ def draw(rows: list[Row], title: str) -> svg.Element:
     bottom = tops[-1] + ROW_HEIGHT
     height = bottom + 28
 
-    chart = svg.Element(
-        "svg",
-        {"font-family": "sans-serif", "font-size": "12", "fill": INK},
-        xmlns="http://www.w3.org/2000/svg",
-        viewBox=f"0 0 {WIDTH} {height}",
-        width=str(WIDTH),
-    )
-    add(chart, "title", title)
-    add(chart, "rect", width=WIDTH, height=height, fill="white")
-    add(chart, "text", title, x=12, y=22, font_size=15, font_weight="bold")
+    chart = blank_chart(WIDTH, height, title)
     add(chart, "text", "A black mark is the row's target; an orange bar misses it.", x=12, y=40)
     for power in range(low, high + 1):
         x = x_of(2**power)

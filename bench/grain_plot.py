@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 from xml.etree import ElementTree as svg
 
-from chart import GRID, INK, add
+from chart import GRID, INK, add, blank_chart
 
 COLOURS = {"counter": "#d9822b", "timer": "#3a9a5b", "event": "#a24fb0", "ticket": "#2b7bba"}
 GRAINS = [1, 2, 4, 8, 16, 32, 64]
@@ -44,17 +44,8 @@ def add_panel(chart: svg.Element, name: str, row: dict[str, float], place: int) 
 
 def draw(rows: dict[str, dict[str, float]]) -> svg.Element:
     width, height = LEFT + COLUMNS * WIDTH - 20, TOP + math.ceil(len(rows) / COLUMNS) * HEIGHT - 30
-    chart = svg.Element(
-        "svg",
-        {"font-family": "sans-serif", "font-size": "12", "fill": INK},
-        xmlns="http://www.w3.org/2000/svg",
-        viewBox=f"0 0 {width} {height}",
-        width=str(width),
-    )
     title = "Megakernel time / kernel-by-kernel time, against unit tasks in a task"
-    add(chart, "title", title)
-    add(chart, "rect", width=width, height=height, fill="white")
-    add(chart, "text", title, x=12, y=20, font_size=15, font_weight="bold")
+    chart = blank_chart(width, height, title)
     for place, (scheduler, colour) in enumerate(COLOURS.items()):
         add(chart, "text", scheduler, x=12 + 60 * place, y=38, fill=colour, font_weight="bold")
     for place, (name, row) in enumerate(rows.items()):
