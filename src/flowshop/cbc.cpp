@@ -18,6 +18,7 @@ Solution solve_with_cbc(const Programme& /*programme*/, double /*cutoff*/, doubl
 
 #include <Cbc_C_Interface.h>
 #include <dlfcn.h>
+#include <fmt/core.h>
 
 #include <csignal>
 #include <memory>
@@ -44,12 +45,12 @@ void load(Cbc_Model* model, const Programme& programme) {
   int count = 0;
   for (const auto& [cost, binary] : programme.columns) {
     CBC(Cbc_addCol)
-    (model, ("c" + std::to_string(count++)).c_str(), 0, binary ? 1 : 1e30, cost,
+    (model, fmt::format("c{}", count++).c_str(), 0, binary ? 1 : 1e30, cost,
      static_cast<char>(binary), 0, nullptr, nullptr);
   }
   for (const auto& [least, exact, columns, factors] : programme.rows) {
     CBC(Cbc_addRow)
-    (model, ("r" + std::to_string(count++)).c_str(), static_cast<int>(columns.size()),
+    (model, fmt::format("r{}", count++).c_str(), static_cast<int>(columns.size()),
      columns.data(), factors.data(), exact ? 'E' : 'G', least);
   }
 }

@@ -82,7 +82,8 @@ std::string size_class(const graph::Graph& graph, const graph::Sizes& sizes) {
     for (const graph::Port& port : *ports) {
       graph::Extents extents = sizes.extents[port.field];
       for (std::int64_t& extent : extents) extent = rounded_extent(extent);
-      text += " " + graph::to_string(graph::to_shape(extents, graph.fields[port.field].rank));
+      text += ' ';
+      text += graph::to_string(graph::to_shape(extents, graph.fields[port.field].rank));
     }
   }
   return text;
