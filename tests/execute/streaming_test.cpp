@@ -115,6 +115,31 @@ TEST_P(StreamingToACard, SplitsIntoPassesAtAHistogram) {
   EXPECT_LE(monitor->device.peak, static_cast<std::int64_t>(limit));
 }
 
+TEST_P(StreamingToACard, RunsAnUntilToItsFlagOrItsMaximumOrNotAtAll) {
+  constexpr int kLength = 8000;
+  std::vector<int> start(kLength);
+  std::iota(start.begin(), start.end(), 1 - kLength);
+  Pipeline p;
+  const auto reached = [&](auto x) {
+    return p.stage(sample::AtLeast{5}, at(p.reduce(Max<int>{}, x)));
+  };
+  const auto [y, taken] = p.iterate(until(reached, 2, p.param("most", 0)), p.input<int, 1>("x"),
+                                    [&](auto x) { return p.stage(sample::Increment{}, at(x)); });
+  p.output("y", y);
+  p.output("taken", taken);
+  const Program program = compile(p, device(), {.memory_limit = kLength * sizeof(int) * 3 / 4});
+  for (const auto& [most, steps] : {std::pair{100, 6}, {3, 3}, {0, 0}}) {
+    std::vector<int> expected(kLength);
+    std::iota(expected.begin(), expected.end(), start[0] + steps);
+    std::vector<int> found(kLength);
+    std::int64_t count = -1;
+    program.run({{"x", view(start, {kLength})}},
+                {{"y", view(found, {kLength})}, {"taken", view(&count, {})}}, {{"most", most}});
+    EXPECT_EQ(count, steps);
+    EXPECT_EQ(found, expected);
+  }
+}
+
 TEST_P(StreamingToACard, CutsLongLinesAtTheirSegmentsSoNoBitChanges) {
   Floats line(40000);
   for (std::size_t i = 0; i < line.size(); ++i) line[i] = std::sin(static_cast<float>(i));

@@ -90,11 +90,12 @@ class RouteRun {
   }
 
   void run_until(graph::LoopId id) {
-    const std::span<const Leg> body = route_.loops[id].body;
+    const std::span<const Leg> body = route_.loops[id].body;  // empty if it may take no step
+    const graph::LoopId period = graph_.loops[id].body[0].loop;
     begin_loop(id);
-    for_each_period(sizes_.steps[id], sizes_.steps[body[0].loop], [&](const LoopTurn& turn) {
+    for_each_period(sizes_.steps[id], sizes_.steps[period], [&](const LoopTurn& turn) {
       next_turn(id, turn.into_result);
-      run_loop(body[0].loop, turn.steps);
+      run_loop(period, turn.steps);
       run_legs(body.subspan(1), turn.steps.end);
       return is_set(homes_[graph_.loops[id].flag], context_.engine);
     });
