@@ -13,6 +13,8 @@ namespace {
 
 constexpr std::int64_t kScrambled = std::int64_t{1} << 28;
 constexpr std::int64_t kCheckedStride = 16411;
+/// Staged runs scatter by a tenth or more, and the row has to tell a twentieth.
+constexpr int kTurns = 25;
 
 const std::vector<std::uint32_t>& random_words() {
   static const std::vector<std::uint32_t> words = [] {
@@ -59,7 +61,7 @@ Measurement measure_sharing(int rounds) {
        entrant("CPU alone, in parallel", Role::baseline, hr::shared_step(on_cpu, on_cpu)),
        entrant("GPU alone", Role::baseline, on_gpu),
        entrant("shared", Role::default_plan, hr::shared_step(on_cpu, on_gpu))},
-      5);
+      kTurns);
   timings.back().figures = {{"tokens_on_host", report.shared_on_host},
                             {"tokens_on_device", report.shared_on_device}};
   return {device.model(), timings};
