@@ -39,14 +39,16 @@ std::vector<std::vector<StageId>> resolve_names(const Graph& graph, const Plan& 
 }
 
 /// Keeps the given order where the dependencies allow, but for parts, which go first: behind other
-/// kernels, they would wait until there is room for all their blocks at once.
+/// kernels, they would wait until there is room for all their blocks at once. The steps of an
+/// `until` still open its body.
 std::vector<Unit> in_dependency_order(const Graph& graph, const Schedule& schedule,
                                       std::vector<Unit> waiting) {
   std::vector<bool> pending(graph.fields.size());
   for (const Unit unit : waiting) {
     for (const FieldId result : schedule.results_of(graph, unit)) pending[result] = true;
   }
-  std::ranges::stable_partition(waiting, [](Unit unit) { return unit.part != kNone; });
+  std::ranges::stable_partition(
+      waiting, [&](Unit unit) { return unit.part != kNone || graph.is_period(unit.loop); });
   std::vector<Unit> order;
   while (!waiting.empty()) {
     const auto ready = std::ranges::find_if(waiting, [&](Unit unit) {

@@ -109,5 +109,43 @@ TEST(Parts, LeaveOutWhatIsAskedAndSplitAroundIt) {
   EXPECT_EQ(split.groups[2].membership.part, 2);
 }
 
+// Neither this test nor the count of steps reads the state, so no dependency holds them back.
+TEST(PartsInAnUntil, FollowItsStepsWhicheverGroupsTheyHold) {
+  const hr::Device cpu = hr::Device::cpu();
+  hr::Pipeline p;
+  const auto least = p.input<int, 0>("least");
+  const auto reached = [&](Grid) { return p.stage(Reached{}, hr::at(least), hr::step()); };
+  const auto [result, taken] = p.iterate(hr::until(reached, 2, 9), p.input<unsigned, 2>("in"),
+                                         [&](Grid grid) { return stir(p, grid); });
+  p.output("out", result);
+  p.output("taken", taken);
+  const hr::Shape shape(5, 6);
+  const Words in = counted(shape);
+  const int three = 3;
+  const auto run = [&](const hr::Options& options) {
+    Words out(in.size());
+    std::int64_t steps = 0;
+    hr::compile(p, cpu, options)
+        .run({{"in", hr::view(in, shape)}, {"least", hr::view(&three, {})}},
+             {{"out", hr::view(out, shape)}, {"taken", hr::view(&steps, {})}});
+    EXPECT_EQ(steps, 4);
+    return out;
+  };
+  const Words expected = run({.checked = true});
+
+  const plan::Plan plain = internals(hr::compile(p, cpu).plan({{"in", shape}, {"least", {}}}));
+  ASSERT_EQ(plain.groups.size(), 4U);
+  for (unsigned in_parts = 1; in_parts < 1U << plain.groups.size(); ++in_parts) {
+    plan::Plan chosen = plain;
+    for (std::size_t group = 0; group < plain.groups.size(); ++group) {
+      if ((in_parts >> group & 1U) == 0) continue;
+      chosen.parts.emplace_back();
+      chosen.groups[group].membership.part = static_cast<int>(chosen.parts.size());
+    }
+    SCOPED_TRACE(to_json(chosen));
+    EXPECT_EQ(run({.plan = hr::test::public_plan(chosen)}), expected);
+  }
+}
+
 }  // namespace
 }  // namespace pipelining

@@ -49,4 +49,8 @@ struct Gather {
   }
 };
 
+struct Reached {
+  bool operator()(auto least, long step) const { return step >= least(); }
+};
+
 }  // namespace pipelining
