@@ -94,6 +94,26 @@ TEST_P(Streaming, KeepsAPlanWithPartsRight) {
   }
 }
 
+// A pass of all three computes one wide element. No pass of fewer stages fits in as little.
+TEST(StreamingOnTheCpu, KeepsTheLimitThatItNamesWhereOnlyOnePassFits) {
+  Pipeline p;
+  const auto wide = p.stage(sample::Widen{}, at(p.input<int, 1>("x")));
+  const auto narrow = p.stage(sample::Narrow{}, at(wide));
+  p.output("y", p.stage(sample::Increment{}, at(narrow).map(pick(7))));
+  plan::Plan apart{.target = plan::Target::cpu};
+  for (const char* name : {"Widen", "Narrow", "Increment"})
+    apart.groups.push_back({{name}, {.tile = {8}}, {}});
+  std::vector<int> x(500);
+  std::iota(x.begin(), x.end(), 100);
+  int found = 0;
+  const auto run = [&](std::size_t limit) {
+    compile(p, Device::cpu(), {.plan = public_plan(apart), .memory_limit = limit})
+        .run({{"x", view(x, {500})}}, {{"y", view(&found, {})}});
+  };
+  run(smallest_limit(run));
+  EXPECT_EQ(found, 108);
+}
+
 class StreamingToACard : public Streaming {};
 HEADRACE_ON_DEVICES(StreamingToACard, DeviceKind::emulator, DeviceKind::gpu);
 

@@ -281,9 +281,10 @@ std::optional<Route> find_route(const Problem& problem, std::int64_t limit) {
   if (first_record(problem.graph) != kNone) return std::nullopt;
   std::optional<Route> route = RoutePlanner(problem, limit).in_passes();
   const auto fits = [&] { return route && route->pass_bytes + route->spill_bytes <= limit; };
-  if (!route || !spills_count(problem) || fits()) return route;
-  route = RoutePlanner(problem, limit - route->spill_bytes).in_passes();
+  if (!spills_count(problem) || fits()) return route;
+  if (route) route = RoutePlanner(problem, limit - route->spill_bytes).in_passes();
   if (fits()) return route;
+  // Also where no route was found: this is the one whose size a refusal names.
   std::optional<FittedPass> largest;
   find_largest_group(problem, kNone, largest);
   route = smallest_with_spills(problem, largest ? largest->fit.bytes : 0);

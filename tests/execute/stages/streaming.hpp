@@ -1,5 +1,7 @@
 #pragma once
 
+#include <array>
+
 namespace sample {
 
 struct Look {
@@ -13,6 +15,14 @@ struct Increment {
 struct AtLeast {
   int bound;
   bool operator()(auto x) const { return x() >= bound; }
+};
+
+struct Widen {
+  std::array<int, 256> operator()(auto x) const { return {x()}; }
+};
+
+struct Narrow {
+  int operator()(auto x) const { return x()[0]; }
 };
 
 }  // namespace sample
