@@ -50,8 +50,8 @@ void load(Cbc_Model* model, const Programme& programme) {
   }
   for (const auto& [least, exact, columns, factors] : programme.rows) {
     CBC(Cbc_addRow)
-    (model, fmt::format("r{}", count++).c_str(), static_cast<int>(columns.size()),
-     columns.data(), factors.data(), exact ? 'E' : 'G', least);
+    (model, fmt::format("r{}", count++).c_str(), static_cast<int>(columns.size()), columns.data(),
+     factors.data(), exact ? 'E' : 'G', least);
   }
 }
 
