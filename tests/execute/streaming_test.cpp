@@ -98,10 +98,10 @@ TEST_P(Streaming, KeepsAPlanWithPartsRight) {
 TEST(StreamingOnTheCpu, KeepsTheLimitThatItNamesWhereOnlyOnePassFits) {
   Pipeline p;
   const auto wide = p.stage(sample::Widen{}, at(p.input<int, 1>("x")));
-  const auto narrow = p.stage(sample::Narrow{}, at(wide));
+  const auto narrow = p.stage(sample::First{}, at(wide));
   p.output("y", p.stage(sample::Increment{}, at(narrow).map(pick(7))));
   plan::Plan apart{.target = plan::Target::cpu};
-  for (const char* name : {"Widen", "Narrow", "Increment"})
+  for (const char* name : {"Widen", "First", "Increment"})
     apart.groups.push_back({{name}, {.tile = {8}}, {}});
   std::vector<int> x(500);
   std::iota(x.begin(), x.end(), 100);

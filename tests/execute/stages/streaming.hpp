@@ -21,8 +21,4 @@ struct Widen {
   std::array<int, 256> operator()(auto x) const { return {x()}; }
 };
 
-struct Narrow {
-  int operator()(auto x) const { return x()[0]; }
-};
-
 }  // namespace sample
