@@ -88,7 +88,7 @@ class RankRun {
   // One rank computes the flag and sends it to all, so all stop together.
   void run_until(graph::LoopId id) {
     const std::span<const execute::Step> body = context_.prepared.order.body_of(id);
-    const graph::LoopId period = body[0].loop;
+    const graph::LoopId period = graph::Graph::period_of(id);
     begin_loop(id);
     execute::for_each_period(context_.steps[id], context_.steps[period], [&](const LoopTurn& turn) {
       next_turn(id, turn.into_result);

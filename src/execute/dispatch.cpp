@@ -117,18 +117,19 @@ void Dispatcher::run_loop(graph::LoopId id, graph::Interval steps) {
 void Dispatcher::run_until(graph::LoopId id) {
   const graph::Loop& loop = graph_->loops[id];
   const std::span<const Step> body = prepared_->order.body_of(id);
+  const graph::LoopId period = graph::Graph::period_of(id);
   const auto& steps = call_->sizes.steps;
   const graph::Interval all_frames = frames_;
   for (std::int64_t frame = all_frames.begin; frame < all_frames.end; ++frame) {
     frames_ = {frame, frame + 1};
     for (const graph::Carry& carry : loop.carries) fields[carry.next] = fields[carry.initial];
-    const bool in_result = for_each_period(steps[id], steps[id + 1], [&](const LoopTurn& turn) {
+    const bool in_result = for_each_period(steps[id], steps[period], [&](const LoopTurn& turn) {
       next_round(loop, turn.into_result);
       if (body[0].part != kNone) {
         barrier();
         launch_part(body[0].part, {frames_, turn.steps.begin, turn.steps}, {});
       } else {
-        run_loop(id + 1, turn.steps);
+        run_loop(period, turn.steps);
       }
       run_steps(body.subspan(1), turn.steps.end);
       return flag_is_set(loop.flag);

@@ -47,7 +47,7 @@ class Interpreter {
       if (loop.flag == kNone) {
         run(loop.body, step++);
       } else {
-        const graph::LoopId period = loop.body[0].loop;
+        const graph::LoopId period = graph::Graph::period_of(id);
         const std::int64_t count = std::min(call_.sizes.steps[period], steps.end - step);
         run_loop(period, {step, step + count});
         step += count;

@@ -172,6 +172,8 @@ struct Graph {
   }
   /// Whether a loop takes the steps between two tests of its parent's flag.
   bool is_period(LoopId loop) const { return loop > 0 && loops[loop - 1].flag != kNone; }
+  /// That loop, for a parent with a flag.
+  static LoopId period_of(LoopId until) { return until + 1; }
   /// The fields that `item` reads and does not itself compute.
   std::vector<FieldId> sources_of(Item item) const;
   std::vector<FieldId> results_of(Item item) const;

@@ -96,7 +96,8 @@ double Quoter::launches(int steps) const {
        loop = graph.loops[loop].parent) {
     // An `until` has rounds of one period.
     const auto period = static_cast<double>(
-        graph.loops[loop].flag != graph::kNone ? problem_.sizes.steps[loop + 1] : 1);
+        graph.loops[loop].flag != graph::kNone ? problem_.sizes.steps[graph::Graph::period_of(loop)]
+                                               : 1);
     const bool counted = loop == graph.stages[stages_[0]].scope;
     count *=
         (counted ? 1 : static_cast<double>(problem_.sizes.steps[loop])) / std::max(period, 1.0);

@@ -91,7 +91,7 @@ class RouteRun {
 
   void run_until(graph::LoopId id) {
     const std::span<const Leg> body = route_.loops[id].body;  // empty if it may take no step
-    const graph::LoopId period = graph_.loops[id].body[0].loop;
+    const graph::LoopId period = graph::Graph::period_of(id);
     begin_loop(id);
     for_each_period(sizes_.steps[id], sizes_.steps[period], [&](const LoopTurn& turn) {
       next_turn(id, turn.into_result);
