@@ -29,11 +29,13 @@ class PassRun final : public transfer::Work {
 
   bool upload(Turn turn, Transfer& copies) override {
     if (turn.chunk == fit_.chunks()) return false;
-    pass_.trace(fit_.grid, turn.chunk, footprints_[turn.slot]);
+    trace(turn);
     for (int value = 0; value < std::ssize(fit_.buffers); ++value) {
       if (pass_.values()[value].role != Pass::Role::source) continue;
       if (place_of(value) == Fit::Place::ring) {
-        refill(value, turn, copies);
+        for_each_piece(succession_at(value, turn).fresh, extents_of(value), [&](const Box& piece) {
+          copies.add(part_of(value, turn.slot, piece), home(value).part(piece));
+        });
       } else if (place_of(value) == Fit::Place::kept && turn.chunk == 0) {
         copies.add(buffer(value, turn.slot), home(value));
       }
@@ -41,12 +43,13 @@ class PassRun final : public transfer::Work {
     return true;
   }
 
-  void compute(Turn turn, device::Queue& /*queue*/) override {
+  void compute(Turn turn, device::Queue& queue) override {
     for (std::size_t index = 0; index < pass_.launches().size(); ++index) {
       const Pass::Launch& launch = pass_.launches()[index];
       launch.regions.for_each_launch(footprints_[turn.slot].slabs[index],
                                      [&](const Slab& slab) { submit(launch, slab, turn.slot); });
     }
+    if (fit_.slots > 1 && turn.chunk + 1 < fit_.chunks()) hand_on(turn, queue);
   }
 
   void download(Turn turn, Transfer& copies) override {
@@ -88,19 +91,33 @@ class PassRun final : public transfer::Work {
     return buffer(value, slot).part(place_in(held(value, slot), part, extents_of(value)));
   }
 
+  void trace(Turn turn) {
+    if (turn.chunk == traced_chunks_)
+      pass_.trace(fit_.grid, traced_chunks_++, footprints_[turn.slot]);
+  }
+
   /// What the chunk before has brought to the device does not cross the link again.
-  void refill(int value, Turn turn, Transfer& copies) const {
+  Succession succession_at(int value, Turn turn) const {
     const int earlier = (turn.slot + fit_.slots - 1) % fit_.slots;
     const bool follows = turn.chunk > 0 && earlier != turn.slot;
-    const auto [shared_before, shared_now, fresh] = succession(
-        follows ? held(value, earlier) : Box{}, held(value, turn.slot), extents_of(value));
-    if (!is_empty(shared_now)) {
-      copies.add(buffer(value, turn.slot).part(shared_now),
-                 buffer(value, earlier).part(shared_before));
+    return succession(follows ? held(value, earlier) : Box{}, held(value, turn.slot),
+                      extents_of(value));
+  }
+
+  /// In the upload lane these copies would leave the link idle. Only kernels read a slot's sources,
+  /// and those of its last chunk are earlier in this queue.
+  void hand_on(Turn turn, device::Queue& queue) {
+    const Turn next{turn.chunk + 1, (turn.slot + 1) % fit_.slots};
+    trace(next);
+    for (int value = 0; value < std::ssize(fit_.buffers); ++value) {
+      if (pass_.values()[value].role != Pass::Role::source || place_of(value) != Fit::Place::ring)
+        continue;
+      const Succession shared = succession_at(value, next);
+      if (is_empty(shared.shared_now)) continue;
+      transfer::Copy(buffer(value, next.slot).part(shared.shared_now),
+                     buffer(value, turn.slot).part(shared.shared_before))
+          .enqueue(queue);
     }
-    for_each_piece(fresh, extents_of(value), [&](const Box& piece) {
-      copies.add(part_of(value, turn.slot, piece), home(value).part(piece));
-    });
   }
 
   void submit(const Pass::Launch& launch, const Slab& slab, int slot) {
@@ -123,6 +140,7 @@ class PassRun final : public transfer::Work {
   std::span<const Array> homes_;
   std::int64_t step_;
   std::vector<Footprint> footprints_;  // by slot
+  std::int64_t traced_chunks_ = 0;
   // By field, for the launch at hand.
   std::vector<Array> arrays_;
   std::vector<Extents> origins_;
