@@ -6,4 +6,5 @@ target_sources(headrace PRIVATE
   tasks/part_launcher.cpp tasks/prepared_part.cpp tasks/relays.cpp tasks/task_graph.cpp tasks/task_grid.cpp tracer.cpp)
 target_sources(headrace PRIVATE
   course.cpp frame_run.cpp chunks/cyclic.cpp chunks/fitting.cpp chunks/group_regions.cpp
-  chunks/pass.cpp chunks/pass_run.cpp chunks/route.cpp chunks/route_run.cpp chunks/spills.cpp)
+  chunks/memory_limit.cpp chunks/pass.cpp chunks/pass_run.cpp chunks/route.cpp
+  chunks/route_run.cpp chunks/spills.cpp)

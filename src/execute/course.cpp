@@ -4,6 +4,7 @@
 #include <limits>
 #include <utility>
 
+#include "execute/chunks/memory_limit.hpp"
 #include "graph/fail.hpp"
 
 namespace headrace::execute {

@@ -95,22 +95,25 @@ TEST_P(Streaming, KeepsAPlanWithPartsRight) {
 }
 
 // A pass of all three computes one wide element. No pass of fewer stages fits in as little.
-TEST(StreamingOnTheCpu, KeepsTheLimitThatItNamesWhereOnlyOnePassFits) {
+TEST_P(Streaming, NamesTheSmallestLimitWhereOnlyOnePassFits) {
   Pipeline p;
   const auto wide = p.stage(sample::Widen{}, at(p.input<int, 1>("x")));
   const auto narrow = p.stage(sample::First{}, at(wide));
   p.output("y", p.stage(sample::Increment{}, at(narrow).map(pick(7))));
-  plan::Plan apart{.target = plan::Target::cpu};
+  plan::Plan apart{.target = internals(device())->machine().target};
   for (const char* name : {"Widen", "First", "Increment"})
     apart.groups.push_back({{name}, {.tile = {8}}, {}});
   std::vector<int> x(500);
   std::iota(x.begin(), x.end(), 100);
   int found = 0;
   const auto run = [&](std::size_t limit) {
-    compile(p, Device::cpu(), {.plan = public_plan(apart), .memory_limit = limit})
+    compile(p, device(), {.plan = public_plan(apart), .memory_limit = limit})
         .run({{"x", view(x, {500})}}, {{"y", view(&found, {})}});
   };
-  run(smallest_limit(run));
+  const std::size_t least = smallest_limit(run);
+  EXPECT_LE(least, 1024 + 3 * 256);  // that element, and three blocks for one int each
+  EXPECT_TRUE(throws<OutOfMemory>("at once (1024 bytes)", [&] { run(least - 1); }));
+  run(least);
   EXPECT_EQ(found, 108);
 }
 

@@ -1,7 +1,5 @@
 #include "execute/chunks/route.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <limits>
 
@@ -18,12 +16,6 @@ constexpr std::int64_t kMostLaunchesInRound = 256;
 /// A whole run has concurrent groups and chains, which the model does not see.
 constexpr double kWorthwhileShareOfTime = 0.85;
 constexpr double kNever = std::numeric_limits<double>::infinity();
-
-graph::StageId first_record(const graph::Graph& graph) {
-  const auto found = std::ranges::find_if(
-      graph.alarmed, [&](graph::StageId id) { return graph.stages[id].op == graph::Op::record; });
-  return found == graph.alarmed.end() ? kNone : *found;
-}
 
 bool has_only_groups(std::span<const plan::Unit> body) {
   return std::ranges::all_of(body, [](plan::Unit unit) { return unit.group != kNone; });
@@ -125,18 +117,22 @@ class RoutePlanner {
 
   bool plan_groups(std::span<const int> groups, std::vector<Leg>& legs) const {
     std::vector<Leg> passes;
-    for (std::span<const int> rest = groups; !rest.empty();) {
+    std::span<const int> rest = groups;
+    while (!rest.empty()) {
       std::optional<FittedPass> fitted = take_pass(rest);
-      if (!fitted) return false;
+      if (!fitted) break;
       passes.push_back({std::move(fitted)});
     }
     // Half of a graph may have more results than all of it.
-    if (passes.size() > 1 && groups.size() <= kMostGroupsInPass &&
-        estimate(groups) < seconds_of(passes)) {
-      if (auto all = fit(Pass::of_groups(problem_, groups))) passes = {{std::move(all)}};
+    if ((passes.size() > 1 || !rest.empty()) && groups.size() <= kMostGroupsInPass &&
+        estimate(groups) < (rest.empty() ? seconds_of(passes) : kNever)) {
+      if (auto all = fit(Pass::of_groups(problem_, groups))) {
+        passes = {{std::move(all)}};
+        rest = {};
+      }
     }
     std::ranges::move(passes, std::back_inserter(legs));
-    return true;
+    return rest.empty();
   }
 
   int stride_of(LoopId id) const {
@@ -213,16 +209,7 @@ class RoutePlanner {
 
   Route finish() {
     route_.cuts_slices.resize(problem_.schedule.groups.size());
-    const auto account_for_all = [&](const std::vector<Leg>& legs) {
-      for (const Leg& leg : legs) {
-        if (leg.fitted) account_for(*leg.fitted);
-      }
-    };
-    account_for_all(route_.body);
-    for (const LoopRoute& loop : route_.loops) {
-      account_for_all(loop.body);
-      for (const FittedPass& round : loop.rounds) account_for(round);
-    }
+    for_each_pass(route_, [&](const FittedPass& fitted) { account_for(fitted); });
     place_spills(problem_, route_);
     return std::move(route_);
   }
@@ -232,102 +219,22 @@ class RoutePlanner {
   Route route_;
 };
 
-/// Of the groups that run, the one that needs the most memory as a pass of its own.
-void find_largest_group(const Problem& problem, LoopId scope, std::optional<FittedPass>& largest) {
-  for (const plan::Unit& unit : problem.schedule.body_of(scope)) {
-    if (unit.group == kNone) {
-      if (problem.sizes.steps[unit.loop] > 0) find_largest_group(problem, unit.loop, largest);
-      continue;
-    }
-    Pass pass = Pass::of_groups(problem, {&unit.group, 1});
-    if (pass.launches().empty()) continue;
-    Fit fit = smallest_fit(problem, pass);
-    if (!largest || fit.bytes > largest->fit.bytes) largest = {std::move(pass), std::move(fit)};
-  }
-}
-
-bool spills_count(const Problem& problem) { return problem.machine.target == plan::Target::cpu; }
-
-/// Where spills count, smaller passes need not mean less memory. So of the routes whose passes get
-/// `least` bytes, twice that and so on, this is the smallest.
-std::optional<Route> smallest_with_spills(const Problem& problem, std::int64_t least) {
-  const auto total = [](const Route& route) { return route.pass_bytes + route.spill_bytes; };
-  std::optional<Route> best;
-  for (std::int64_t limit = least; !best || limit < total(*best); limit = 2 * limit + 1) {
-    std::optional<Route> route = RoutePlanner(problem, limit).in_passes();
-    if (route && (!best || total(*route) < total(*best))) best = std::move(route);
-  }
-  return best;
-}
-
-std::string describe_largest_spill(const Problem& problem, const Route& route) {
-  const graph::Graph& graph = problem.graph;
-  const auto bytes = [&](const Spill& spill) {
-    return graph::volume(problem.sizes.extents[spill.field]) * graph.fields[spill.field].type->size;
-  };
-  Spill largest = std::ranges::max(route.spills, {}, bytes);
-  // A spare holds what the loop's body has computed.
-  for (const graph::Loop& loop : graph.loops) {
-    const auto carry = std::ranges::find(loop.carries, largest.field, &graph::Carry::current);
-    if (carry != loop.carries.end()) largest.field = carry->next;
-  }
-  return fmt::format("all of {} has to be kept between passes ({} bytes)",
-                     graph.fields[largest.field].label, bytes(largest));
-}
-
 }  // namespace
 
-std::optional<Route> find_route(const Problem& problem, std::int64_t limit) {
-  if (first_record(problem.graph) != kNone) return std::nullopt;
-  std::optional<Route> route = RoutePlanner(problem, limit).in_passes();
-  const auto fits = [&] { return route && route->pass_bytes + route->spill_bytes <= limit; };
-  if (!spills_count(problem) || fits()) return route;
-  if (route) route = RoutePlanner(problem, limit - route->spill_bytes).in_passes();
-  if (fits()) return route;
-  // Also where no route was found: this is the one whose size a refusal names.
-  std::optional<FittedPass> largest;
-  find_largest_group(problem, kNone, largest);
-  route = smallest_with_spills(problem, largest ? largest->fit.bytes : 0);
-  return fits() ? route : std::nullopt;
+graph::StageId first_record(const graph::Graph& graph) {
+  const auto found = std::ranges::find_if(
+      graph.alarmed, [&](graph::StageId id) { return graph.stages[id].op == graph::Op::record; });
+  return found == graph.alarmed.end() ? kNone : *found;
+}
+
+std::optional<Route> route_in_passes(const Problem& problem, std::int64_t limit) {
+  return RoutePlanner(problem, limit).in_passes();
 }
 
 std::optional<Route> find_overlap(const Problem& problem, std::int64_t limit) {
   if (first_record(problem.graph) != kNone) return std::nullopt;
   std::optional<Route> route = RoutePlanner(problem, limit).in_one_pass();
   return route && route->spills.empty() ? route : std::nullopt;
-}
-
-Obstacle find_obstacle(const Problem& problem) {
-  const graph::Graph& graph = problem.graph;
-  if (const graph::StageId record = first_record(graph); record != kNone) {
-    return {fmt::format("stage '{}' samples {} at any point, so the run cannot be split",
-                        graph.stages[record].name, graph.domain_of(record).label),
-            std::nullopt};
-  }
-  std::optional<FittedPass> largest;
-  find_largest_group(problem, kNone, largest);
-  Obstacle obstacle{"its fields are only copied", largest ? largest->fit.bytes : 0};
-  if (largest) {
-    const auto& buffers = largest->fit.buffers;
-    const auto buffer = std::ranges::max_element(buffers, {}, &Fit::Buffer::bytes);
-    const plan::Group& group = largest->pass.launches()[0].regions.group();
-    obstacle.reason = fmt::format(
-        "{} {} cannot be split any further, and holds {} {} at once ({} bytes)",
-        group.stages.size() == 1 ? "stage" : "the group of", plan::stage_names(graph, group.stages),
-        buffer->place == Fit::Place::kept ? "all of" : "a part of",
-        graph.fields[largest->pass.values()[buffer - buffers.begin()].field].label, buffer->bytes);
-  }
-  if (!spills_count(problem)) return obstacle;
-  const std::int64_t least_pass = *obstacle.limit;
-  const Route route = *smallest_with_spills(problem, least_pass);
-  obstacle.limit = route.pass_bytes + route.spill_bytes;
-  if (route.spill_bytes > route.pass_bytes) {
-    obstacle.reason = describe_largest_spill(problem, route);
-  } else if (const auto tight = RoutePlanner(problem, least_pass).in_passes();
-             tight && tight->spill_bytes > route.spill_bytes) {
-    obstacle.reason = "with smaller chunks, " + describe_largest_spill(problem, *tight);
-  }
-  return obstacle;
 }
 
 }  // namespace headrace::execute

@@ -3,7 +3,6 @@
 
 #include <optional>
 #include <ranges>
-#include <string>
 #include <vector>
 
 #include "execute/chunks/fitting.hpp"
@@ -53,18 +52,26 @@ struct Route {
   std::vector<bool> cuts_slices{};
 };
 
-/// A route whose passes hold at most `limit` bytes. On the CPU the spills count too.
-std::optional<Route> find_route(const Problem& problem, std::int64_t limit);
+template <class Visit>
+void for_each_pass(const Route& route, Visit visit) {
+  const auto visit_all = [&](const std::vector<Leg>& legs) {
+    for (const Leg& leg : legs) {
+      if (leg.fitted) visit(*leg.fitted);
+    }
+  };
+  visit_all(route.body);
+  for (const LoopRoute& loop : route.loops) {
+    visit_all(loop.body);
+    for (const FittedPass& round : loop.rounds) visit(round);
+  }
+}
+
+/// The first stage that records, if any. A graph with one has no route.
+graph::StageId first_record(const graph::Graph& graph);
+
+/// A route whose passes hold at most `limit` bytes.
+std::optional<Route> route_in_passes(const Problem& problem, std::int64_t limit);
 /// A route of one pass with no spill, if its overlap makes it clearly faster than a whole run.
 std::optional<Route> find_overlap(const Problem& problem, std::int64_t limit);
-
-/// Why there is no route under some limit.
-struct Obstacle {
-  /// Names the stage.
-  std::string reason;
-  /// The smallest limit with a route, if any has one.
-  std::optional<std::int64_t> limit;
-};
-Obstacle find_obstacle(const Problem& problem);
 
 }  // namespace headrace::execute
