@@ -1,6 +1,8 @@
 #include <algorithm>
 #include <array>
 #include <deque>
+#include <numeric>
+#include <vector>
 
 #include "flow/jobs/outcome.hpp"
 #include "transfer/link.hpp"
@@ -13,6 +15,17 @@ constexpr int kPieces = 16;
 /// Each direction takes turns among so many host buffers. With one, which the host's caches hold,
 /// opposed copies slow each other less than jobs' copies do.
 constexpr int kHostBuffers = 4;
+/// Other work on the host moves a link's rates from one millisecond to the next. So the trials take
+/// turns, for as many rounds as fit.
+constexpr double kProbeSeconds = 0.15;
+constexpr std::size_t kLeastRounds = 3;
+
+double mean_of_middle_third(std::vector<double> times) {
+  std::ranges::sort(times);
+  const std::ptrdiff_t third = std::ssize(times) / 3;
+  const double sum = std::reduce(times.begin() + third, times.end() - third);
+  return std::max(sum / static_cast<double>(std::ssize(times) - 2 * third), 1e-9);
+}
 
 /// Keeps one lane busy with equal copies, and times them by their ends, so that starting costs
 /// nothing.
@@ -32,12 +45,18 @@ class LinkProbe {
     std::byte* ordinary = nullptr;
   };
 
-  /// Of one copy: the median of three trials.
-  double seconds(const Trial& trial) {
-    std::array<double, 3> times{};
-    for (double& time : times) time = run(trial);
-    std::ranges::sort(times);
-    return std::max(times[1], 1e-9);
+  /// Of one copy, for each trial.
+  template <std::size_t Count>
+  std::array<double, Count> seconds(const std::array<Trial, Count>& trials) {
+    std::array<std::vector<double>, Count> times;
+    const double end = now_seconds() + kProbeSeconds;
+    while (times[0].size() < kLeastRounds || now_seconds() < end) {
+      for (std::size_t index = 0; index < Count; ++index)
+        times[index].push_back(run(trials[index]));
+    }
+    std::array<double, Count> typical{};
+    std::ranges::transform(times, typical.begin(), mean_of_middle_third);
+    return typical;
   }
 
  private:
@@ -92,20 +111,21 @@ headrace::LinkModel headrace::calibrate_link(const Device& device) {
   device::Backend& backend = *internals(device);
   if (backend.machine().target != plan::Target::gpu) return {};
   std::vector<std::byte> ordinary(kProbeBytes);
-  LinkProbe probe(backend);
-  const double up = probe.seconds({});
-  const double down = probe.seconds({.down = true});
-  const double piece = probe.seconds({.bytes = kProbeBytes / kPieces, .copies = kPieces});
+  const auto [up, opposed_up, down, opposed_down, piece, staged] =
+      LinkProbe(backend).seconds(std::to_array<LinkProbe::Trial>({
+          {},
+          {.opposed = true, .copies = kHostBuffers},
+          {.down = true},
+          {.down = true, .opposed = true, .copies = kHostBuffers},
+          {.bytes = kProbeBytes / kPieces, .copies = kPieces},
+          {.ordinary = ordinary.data()},
+      }));
   const double each =
       std::clamp((piece * kPieces - up) / (kPieces - 1), 0.0, std::min(up, down) / 2);
-  const auto slowdown = [&](bool is_down, double alone) {
-    return std::clamp(
-        probe.seconds({.down = is_down, .opposed = true, .copies = kHostBuffers}) / alone, 1.0,
-        4.0);
-  };
   return {.upload_bytes_per_second = kProbeBytes / (up - each),
           .download_bytes_per_second = kProbeBytes / (down - each),
-          .staged_bytes_per_second = kProbeBytes / probe.seconds({.ordinary = ordinary.data()}),
+          .staged_bytes_per_second = kProbeBytes / staged,
           .copy_seconds = each,
-          .slowdown = {slowdown(false, up), slowdown(true, down)}};
+          .slowdown = {std::clamp(opposed_up / up, 1.0, 4.0),
+                       std::clamp(opposed_down / down, 1.0, 4.0)}};
 }
