@@ -44,6 +44,8 @@ Timing from_tuner(const std::string& row, const Settings& settings, const Search
     const hr::Tuning tuning = search({}, options);
     timing.plan = tuning.plan;
     timing.figures = {{"tune_seconds", tuning.elapsed_seconds},
+                      {"run_off_ms", 1e3 * tuning.tuned_seconds},
+                      {"run_off_default_ms", 1e3 * tuning.default_seconds},
                       {"plans_timed", tuning.plans_timed},
                       {"kernels_compiled", compiled()}};
     if (!tuning.faults.empty()) timing.error = tuning.faults.front();

@@ -1,7 +1,9 @@
 #include "referee.hpp"
 
 #include <algorithm>
+#include <chrono>
 #include <stdexcept>
+#include <thread>
 
 #include <fmt/core.h>
 
@@ -10,6 +12,10 @@
 
 namespace bench {
 namespace {
+
+/// After about a second at its power limit, a GPU lowers its clock by up to a quarter for a while.
+/// Without a rest, a contender would pay for the one before it, or for the tuner's search.
+constexpr std::chrono::milliseconds kRest{500};
 
 bool is_blank(Array::Bytes bytes, std::size_t element_size) {
   return std::ranges::equal(bytes.subspan(element_size), bytes.first(bytes.size() - element_size));
@@ -37,6 +43,7 @@ double Referee::time(const std::string& name, const Contender& contender) {
 
   const auto work = contender(steps ? std::optional(steps->timed) : std::nullopt);
   work();
+  if (!brief_ && workload_.uses_gpu) std::this_thread::sleep_for(kRest);
   if (!brief_) median_ms(work, kWarmUp, drain);
   poison();
   const double ms = median_ms(work, brief_ ? kBrief : kTimed, drain);

@@ -11,7 +11,7 @@
 #include <headrace/hybrid_pipeline.hpp>
 
 #include "flux_pairs/pair_bits.hpp"
-#include "streams/turns.hpp"
+#include "turns.hpp"
 
 namespace bench {
 namespace {

@@ -5,7 +5,7 @@
 #include <headrace/process_network.hpp>
 
 #include "streams/stages.hpp"
-#include "streams/turns.hpp"
+#include "turns.hpp"
 
 namespace bench {
 namespace {

@@ -6,7 +6,7 @@
 #include <headrace/hybrid_pipeline.hpp>
 
 #include "streams/stages.hpp"
-#include "streams/turns.hpp"
+#include "turns.hpp"
 
 namespace bench {
 namespace {

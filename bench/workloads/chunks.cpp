@@ -16,6 +16,7 @@
 #include "lattice/lattice.hpp"
 #include "row.hpp"
 #include "timing.hpp"
+#include "turns.hpp"
 
 namespace bench {
 namespace {
@@ -35,18 +36,24 @@ double checked_ms(Problem& problem, const std::function<void()>& work) {
   return ms;
 }
 
+/// The same for several contenders. They take turns, since a link's rate drifts with the host's
+/// load.
+template <class Problem>
+std::vector<Timing> checked_in_turn(Problem& problem, const std::vector<Entrant>& entrants) {
+  for (const Entrant& entrant : entrants) {
+    problem.poison();
+    entrant.run();
+    gpu::drain();
+    problem.check();
+  }
+  return time_in_turn(entrants, static_cast<int>(kTimed.runs));
+}
+
 /// The adaptive schedule, with the best static one among its figures.
 template <class Problem>
 Timing time_schedules(Problem& problem, std::initializer_list<std::int64_t> chunks,
                       const LoopRun& run) {
   hr::LoopReport report;
-  Timing timing{"adaptive", Role::default_plan,
-                checked_ms(problem, [&] { report = run(hr::adaptive_schedule()); })};
-  timing.figures = {{"adaptive_ms", *timing.ms},
-                    {"adaptive_chunk", report.chunk},
-                    {"adaptive_streams", report.streams},
-                    {"adaptive_device_bytes", report.device_bytes}};
-
   run(hr::static_schedule(std::max(chunks), 4));  // so that none of the others allocates
   hr::LoopReport best;
   double best_ms = std::numeric_limits<double>::infinity();
@@ -57,10 +64,16 @@ Timing time_schedules(Problem& problem, std::initializer_list<std::int64_t> chun
       if (ms < std::exchange(best_ms, std::min(ms, best_ms))) best = report;
     }
   }
-  timing.figures["static_ms"] =
-      checked_ms(problem, [&] { run(hr::static_schedule(best.chunk, best.streams)); });
-  timing.figures["static_chunk"] = static_cast<double>(best.chunk);
-  timing.figures["static_streams"] = best.streams;
+  const std::vector<Timing> timings = checked_in_turn(
+      problem, {{{"adaptive", Role::default_plan}, [&] { report = run(hr::adaptive_schedule()); }},
+                {{"static", Role::comparison},
+                 [&] { run(hr::static_schedule(best.chunk, best.streams)); }}});
+  Timing timing = timings[0];
+  timing.figures = {
+      {"adaptive_ms", timings[0].ms.value()}, {"adaptive_chunk", report.chunk},
+      {"adaptive_streams", report.streams},   {"adaptive_device_bytes", report.device_bytes},
+      {"static_ms", timings[1].ms.value()},   {"static_chunk", best.chunk},
+      {"static_streams", best.streams}};
   return timing;
 }
 
@@ -201,29 +214,28 @@ class DslashProblem {
     hr::Buffer<lattice::Links> links(device_, links_.size());
     hr::Buffer<lattice::Spinor> psi(device_, psi_.size());
     hr::Buffer<lattice::Spinor> result(device_, psi_.size());
-    const double in_sequence = checked_ms(*this, [&] {
+    const auto in_sequence = [&] {
       links.copy_from(all_of(links_));
       psi.copy_from(all_of(psi_));
       run(program, links, psi, result);
       result.copy_to(all_of(result_));
-    });
+    };
     const auto copy_both_ways = [&] {
       gpu::upload(links.data(), links_.data(), all_of(links_).size_bytes());
       gpu::download(result_.data(), result.data(), all_of(result_).size_bytes());
       gpu::upload(psi.data(), psi_.data(), all_of(psi_).size_bytes());
     };
-    const double link = checked_ms(*this, copy_both_ways);
+    // The sequence comes first, and leaves on the GPU the result that the copies bring back.
+    std::vector<Timing> timings = checked_in_turn(
+        *this, {{{"in sequence", Role::comparison}, in_sequence},
+                {{"copies alone", Role::baseline}, copy_both_ways},
+                {{"pipeline", Role::default_plan}, [&] { run(program, links_, psi_, result_); }}});
 
     const hr::ChunkedLoop loop(device_);
     const Timing schedules = time_schedules(
         *this, {1, 2, 4, 8}, [&](const auto& schedule) { return run(loop, {schedule}); });
-    Timing ours{"pipeline", Role::default_plan,
-                checked_ms(*this, [&] { run(program, links_, psi_, result_); })};
-    ours.figures = schedules.figures;
-    return {device_.model(),
-            {{"copies alone", Role::baseline, link},
-             {"in sequence", Role::comparison, in_sequence},
-             std::move(ours)}};
+    timings.back().figures = schedules.figures;
+    return {device_.model(), timings};
   }
 
   void poison() { std::memset(result_.data(), 0xFF, all_of(result_).size_bytes()); }
