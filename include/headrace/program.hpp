@@ -40,6 +40,8 @@ struct Options {
   std::optional<std::string> bundle{};
   /// Records every run, and makes an asynchronous one wait for its end.
   std::optional<Trace> trace{};
+  /// An input's one extra axis is a batch, even where its shape could be a colour picture's.
+  bool batched = false;
 };
 
 /// An input or output of one run.

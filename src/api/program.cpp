@@ -45,6 +45,7 @@ Program compile(const Pipeline& pipeline, const Device& device, const Options& o
 
 Program compile_graph(graph::Graph graph, const Device& device, const Options& options) {
   const std::shared_ptr<device::Backend>& backend = internals(device);
+  graph.batched = options.batched;
   Options own = options;
   if (own.bundle) {
     if (own.plan) fail("compile: give a plan or a bundle, not both");

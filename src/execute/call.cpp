@@ -103,6 +103,17 @@ bool fits_integer(const graph::Type& type, std::int64_t value) {
   return is_unsigned ? value >= 0 && value < range : value >= -range / 2 && value < range / 2;
 }
 
+/// One axis too many, with a short last one, is more often channels than a batch of narrow frames.
+void refuse_colour_picture(const Port& input, const graph::Field& field, const Shape& shape) {
+  const std::int64_t last = shape[shape.size() - 1];
+  if (last < 2 || last > 4 || field.rank == 0) return;
+  fail(
+      "input '{0}' has shape {1}, one axis more than its {2}. If the last axis holds {3} channels, "
+      "declare elements of {3} values (std::array<T, {3}>; in Python, (dtype, {3})) or {4} axes. "
+      "If the first axis is a batch, compile with the option `batched`",
+      input.name, to_string(shape), field.rank, last, field.rank + 1);
+}
+
 }  // namespace
 
 Call::Call(const graph::Graph& graph)
@@ -204,6 +215,7 @@ void Call::bind_input_shape(const Port& input, const Shape& shape) {
   std::copy_backward(shape.end() - rank, shape.end(), extents.end());
   if (std::exchange(sizes.extents[input.field], extents) != extents) inferred_frames_.reset();
   if (shape.size() == rank) return;
+  if (!graph_->batched) refuse_colour_picture(input, graph_->fields[input.field], shape);
   if (batched_ != nullptr && shape[0] != sizes.frames) {
     fail("input '{}' has {} frames, but input '{}' has {}", input.name, shape[0], batched_->name,
          sizes.frames);

@@ -164,6 +164,8 @@ struct Graph {
   std::vector<VariableMap> maps;
   /// The stages that run and have an alarm.
   std::vector<StageId> alarmed;
+  /// The user has declared that an extra axis is a batch.
+  bool batched = false;
 
   const Field& result_of(StageId stage) const { return fields[stages[stage].result]; }
   const Field& domain_of(StageId stage) const { return fields[stages[stage].domain]; }
