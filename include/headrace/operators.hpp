@@ -9,6 +9,9 @@ namespace headrace {
 namespace detail {
 
 template <class T>
+concept Real = Number<T> && !Integer<T>;
+
+template <class T>
 constexpr T greatest() {
   if constexpr (!Integer<T>) {
     return static_cast<T>(float_from(0x7F800000U));
@@ -109,20 +112,79 @@ struct Part {
   }
 };
 
-/// -1 for a value that is not counted.
+/// A product that is rounded before anything is added to it, as the host's arrays have it.
+inline double unfused_product(double a, double b) {
+#ifdef __CUDACC_RTC__
+  return __dmul_rn(a, b);
+#else
+  return __builtin_fma(a, b, 0.0);
+#endif
+}
+
+/// -1 for a value that is not counted. The edges are those of NumPy's `histogram`.
 struct Bin {
   double low;
   double high;
   int bins;
   Outliers outliers;
+  /// The edges are worked out in `float`, as NumPy does for ends of that type.
+  bool float_steps = false;
+  /// `checked_bin` sets these.
+  double step = 0;
+  double per_unit = 0;
 
   int operator()(auto source) const {
-    const auto value = static_cast<double>(source());
-    if (value < low) return outliers == Outliers::clamp ? 0 : -1;
-    if (value > high) return outliers == Outliers::clamp ? bins - 1 : -1;
-    if (!(value >= low)) return -1;
-    const auto bin = static_cast<int>((value - low) * bins / (high - low));
-    return bin < bins ? bin : bins - 1;
+    if constexpr (Integer<decltype(source())>) {
+      return of(static_cast<double>(source()));
+    } else {
+      return of(source());
+    }
+  }
+
+  template <class T>
+  int of(T value) const {
+    if (value < static_cast<T>(low)) return outliers == Outliers::clamp ? 0 : -1;
+    if (value > static_cast<T>(high)) return outliers == Outliers::clamp ? bins - 1 : -1;
+    if (!(value <= static_cast<T>(high))) return -1;
+    const double guess = (static_cast<double>(value) - low) * per_unit;
+    int bin = guess < 1 ? 0 : guess < bins ? static_cast<int>(guess) : bins - 1;
+    while (bin > 0 && value < edge<T>(bin)) --bin;
+    while (bin < bins - 1 && value >= edge<T>(bin + 1)) ++bin;
+    return bin;
+  }
+
+  template <class T>
+  T edge(int bin) const {
+    const double from_low = unfused_product(bin, step);
+    if (float_steps) return static_cast<T>(static_cast<float>(from_low) + static_cast<float>(low));
+    return static_cast<T>(from_low + low);
+  }
+};
+
+/// How a reduction or a scan takes its elements.
+struct Folding {
+  /// A float beyond an integer's range saturates.
+  template <class Total, class Element>
+  static constexpr Total as_total(const Element& element) {
+    if constexpr (Integer<Total> && Real<Element>) {
+      if constexpr (Total(2) != Total(1)) return saturate_cast<Total>(element);
+    }
+    return static_cast<Total>(element);
+  }
+
+  /// The operator that keeps the total of a line while it grows. Rounded to a short float after
+  /// each element, a long sum would drift, and at last stand still.
+  template <class Op>
+  static constexpr Op running(const Op& op) {
+    return op;
+  }
+  template <Real T>
+  static constexpr Sum<double> running(const Sum<T>& /*op*/) {
+    return {};
+  }
+  template <template <class> class Complex, class = decltype(Complex<float>().imag())>
+  static constexpr Sum<Complex<double>> running(const Sum<Complex<float>>& /*op*/) {
+    return {};
   }
 };
 

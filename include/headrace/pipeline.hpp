@@ -141,8 +141,9 @@ class Pipeline {
   /// In the body of an `iterate` with a count: samples `field` at `points` in every step. The
   /// result, of shape (steps, points), is for use after the loop.
   template <class T, int Rank, std::signed_integral Int>
-  Field<T, 2> record(Field<T, Rank> field, Field<std::array<Int, std::size_t{Rank}>, 1> points) {
-    return Field<T, 2>(add_record(internals(field), internals(points)));
+  Field<T, 2> record(Field<T, Rank> field, Field<std::array<Int, std::size_t{Rank}>, 1> points,
+                     detail::Origin origin = detail::Origin::here()) {
+    return Field<T, 2>(add_record(internals(field), internals(points), origin));
   }
 
   /// Folds the named axes away, in order, with an associative operator such as `Sum<double>`.
@@ -176,11 +177,15 @@ class Pipeline {
     return Field<std::int64_t, 1>(
         add_histogram(internals(field), bins, &detail::accumulate<Sum<std::int64_t>, T>));
   }
-  /// Equal bins from `low` to `high`, both included. NaN is never counted.
+  /// Equal bins from `low` to `high`, both included, with the edges rounded to the type of a field
+  /// of floats. NaN is never counted.
   template <class T, int Rank>
   Field<std::int64_t, 1> histogram(Field<T, Rank> field, int bins, double low, double high,
-                                   Outliers outliers = Outliers::drop) {
-    return histogram(stage(detail::checked_bin({low, high, bins, outliers}), at(field)), bins);
+                                   Outliers outliers = Outliers::drop,
+                                   detail::Origin origin = detail::Origin::here()) {
+    return histogram(
+        stage(detail::checked_bin({low, high, bins, outliers}), at(field, Edge::clamp, origin)),
+        bins);
   }
 
   /// Collects what `functor(emit, reads...)` passes to `emit`, in the C order of the elements.
@@ -231,7 +236,8 @@ class Pipeline {
   template <class... T, int Rank>
   std::tuple<Field<T, Rank>...> split(Field<Results<T...>, Rank> field) {
     return [&]<int... Index>(std::integer_sequence<int, Index...>) {
-      return std::tuple<Field<T, Rank>...>{stage(detail::Part<Index>{}, at(field))...};
+      return std::tuple<Field<T, Rank>...>{
+          stage(detail::Part<Index>{}, at(field, Edge::clamp, {}))...};
     }
     (std::make_integer_sequence<int, sizeof...(T)>{});
   }
@@ -253,7 +259,7 @@ class Pipeline {
   Handles add_until(const Size& every, const Size& max_steps, const Handles& initial,
                     const LoopBody& body,
                     const std::function<detail::Handle(const Handles&)>& test);
-  detail::Handle add_record(detail::Handle field, detail::Handle points);
+  detail::Handle add_record(detail::Handle field, detail::Handle points, detail::Origin origin);
   detail::Handle add_reduce(const detail::OperatorSpec& op, detail::Handle field,
                             const std::vector<int>& axes);
   detail::Handle add_scan(const detail::OperatorSpec& op, detail::Handle field,

@@ -65,6 +65,16 @@ namespace detail {
 
 enum class ReadKind { window, whole, position, step, sink };
 
+/// A place in the user's source. `std::source_location` is missing from some compilers.
+struct Origin {
+  const char* file = nullptr;
+  int line = 0;
+
+  static Origin here(const char* file = __builtin_FILE(), int line = __builtin_LINE()) {
+    return {file, line};
+  }
+};
+
 struct ReadSpec {
   ReadKind kind = ReadKind::window;
   Handle source{};
@@ -74,6 +84,7 @@ struct ReadSpec {
   std::vector<std::byte> fill{};
   std::vector<MapSpec> maps{};
   bool takes_offsets = true;
+  Origin origin{};
 };
 
 struct PositionRead {};
@@ -130,25 +141,29 @@ class Read {
 
 /// A window about the element: the functor calls `a(dy, dx)`.
 template <class T, int Rank>
-Read<T, Rank> around(Field<T, Rank> source, const Window& window, const Edges& edges) {
+Read<T, Rank> around(Field<T, Rank> source, const Window& window, const Edges& edges,
+                     detail::Origin origin = detail::Origin::here()) {
   return Read<T, Rank>({.source = internals(source),
                         .bounds = internals(window, Rank),
-                        .edges = internals(edges, Rank)});
+                        .edges = internals(edges, Rank),
+                        .origin = origin});
 }
 
 /// The element at the same place: the functor calls `a()`. `edges` matters only where a map or an
 /// explicit shape leads beyond the source.
 template <class T, int Rank>
-Read<T, Rank> at(Field<T, Rank> source, const Edges& edges = Edge::clamp) {
-  detail::ReadSpec spec = internals(around(source, 0, edges));
+Read<T, Rank> at(Field<T, Rank> source, const Edges& edges = Edge::clamp,
+                 detail::Origin origin = detail::Origin::here()) {
+  detail::ReadSpec spec = internals(around(source, 0, edges, origin));
   spec.takes_offsets = false;
   return Read<T, Rank>(std::move(spec));
 }
 
 /// Any element: the functor calls `a(y, x)` with indices that it computes.
 template <class T, int Rank>
-Read<T, Rank, 0> whole(Field<T, Rank> source, const Edges& edges = Edge::clamp) {
-  detail::ReadSpec spec = internals(around(source, 0, edges));
+Read<T, Rank, 0> whole(Field<T, Rank> source, const Edges& edges = Edge::clamp,
+                       detail::Origin origin = detail::Origin::here()) {
+  detail::ReadSpec spec = internals(around(source, 0, edges, origin));
   spec.kind = detail::ReadKind::whole;
   return Read<T, Rank, 0>(std::move(spec));
 }

@@ -47,6 +47,10 @@ detail::Bin detail::checked_bin(Bin bin) {
   if (bin.bins < 1 || !(bin.low < bin.high) || !std::isfinite((bin.high - bin.low) * bin.bins)) {
     fail("histogram: {} bins from {} to {} are no valid range", bin.bins, bin.low, bin.high);
   }
+  bin.step = bin.float_steps ? (static_cast<float>(bin.high) - static_cast<float>(bin.low)) /
+                                   static_cast<float>(bin.bins)
+                             : (bin.high - bin.low) / bin.bins;
+  bin.per_unit = bin.bins / (bin.high - bin.low);
   return bin;
 }
 
@@ -78,8 +82,9 @@ Pipeline::Handles Pipeline::add_until(const Size& every, const Size& max_steps,
   return builder_->add_until(every, max_steps, initial, body, test);
 }
 
-detail::Handle Pipeline::add_record(detail::Handle field, detail::Handle points) {
-  return builder_->add_record(field, points);
+detail::Handle Pipeline::add_record(detail::Handle field, detail::Handle points,
+                                    detail::Origin origin) {
+  return builder_->add_record(field, points, origin);
 }
 
 detail::Handle Pipeline::add_reduce(const detail::OperatorSpec& op, detail::Handle field,

@@ -43,6 +43,20 @@ std::string span_of(const graph::Read& read, Adjust adjust) {
   return span_of(halo);
 }
 
+/// A bit for each cell of the window, in C order, by words of 64. Those with no tap are left out.
+std::map<std::uint64_t, std::uint64_t> tap_words(const graph::Read& read) {
+  std::map<std::uint64_t, std::uint64_t> words;
+  for (const auto& tap : read.taps) {
+    std::uint64_t cell = 0;
+    for (int axis = 0; axis < graph::kAxes; ++axis) {
+      const graph::AxisWindow window = read.window[axis];
+      cell = cell * (window.high - window.low + 1) + (tap[axis] - window.low);
+    }
+    words[cell / 64] |= std::uint64_t{1} << cell % 64;
+  }
+  return words;
+}
+
 class GlueWriter {
  public:
   GlueWriter(const graph::Graph& graph, Target target, bool in_chain)
@@ -133,9 +147,11 @@ class GlueWriter {
   std::string stage_type(const plan::Node& node, const ArgumentLayout& arguments) {
     const graph::Stage& stage = graph_.stages[node.stage];
     const std::string result = alias(*node.type);
-    std::string text = fmt::format(
-        "Stage<{}, {}, {}, {}", result, stage.calls_functor() ? alias(*stage.functor_type) : "Copy",
-        arguments.functor_offset(node.stage), graph_.domain_of(node.stage).rank);
+    std::string text =
+        fmt::format("Stage<{}, {}, {}, {}, {}", result,
+                    stage.calls_functor() ? alias(*stage.functor_type) : "Copy",
+                    arguments.functor_offset(node.stage), arguments.id_offset(node.stage),
+                    graph_.domain_of(node.stage).rank);
     for (int index = 0; index < std::ssize(stage.reads); ++index)
       text += ",\n    " + read_type(node, index, arguments);
     return text + ">";
@@ -164,7 +180,12 @@ class GlueWriter {
     if (operand.inlined != kNone &&
         std::ranges::count(staged_, operand.inlined, &plan::Staged::inlined) == 0)
       text += fmt::format(", Inlined{}", operand.inlined);
-    return read.takes_offsets ? text + ">" : "At<" + text + ">>";
+    if (!read.takes_offsets) return "At<" + text + ">>";
+    if (read.taps.empty()) return text + ">";
+    text = "Tapped<" + text + ">";
+    for (const auto& [number, bits] : tap_words(read))
+      text += fmt::format(", TapWord<{}, {:#x}>", number, bits);
+    return text + ">";
   }
 
   static std::string anchors_type(const graph::Read& read, const ArgumentLayout& arguments) {
@@ -187,8 +208,9 @@ class GlueWriter {
                                         alias(*graph_.result_of(id).type));
     const bool lines = stage.op == Op::fold || stage.op == Op::scan;
     if (lines)
-      collector += fmt::format(", {}, {}, {}", alias(*stage.functor_type),
-                               arguments.functor_offset(id), stage.axis);
+      collector +=
+          fmt::format(", {}, {}, {}, {}", alias(*stage.functor_type), arguments.functor_offset(id),
+                      stage.axis, alias(detail::type_of<detail::Folding>()));
     collector += ">";
 
     const std::string_view device = target_ == Target::gpu ? "Gpu" : "Cpu";

@@ -1,4 +1,5 @@
-// What kernels report by flag: an emit past its capacity, a recorded point outside its field.
+// What kernels report by flag: an emit past its capacity, a recorded point outside its field, a
+// read outside its window.
 #pragma once
 
 #include <cstdint>
@@ -11,7 +12,7 @@
 
 namespace headrace::execute {
 
-/// Throws if any of `values`, one for each of `graph.alarmed`, is raised.
+/// Throws if any of `values`, one for each of `graph.flags`, is raised.
 void throw_if_alarmed(const graph::Graph& graph, std::span<const std::int64_t> values);
 
 /// The end of a run that has alarms.
@@ -27,9 +28,9 @@ class AlarmedEvent final : public device::Event {
   bool reached() const override { return done_->reached(); }
 
  private:
-  std::size_t bytes() const { return graph_->alarmed.size() * sizeof(std::int64_t); }
+  std::size_t bytes() const { return graph_->flags.size() * sizeof(std::int64_t); }
   std::int64_t* zeros() const { return static_cast<std::int64_t*>(pinned_.get()); }
-  std::int64_t* values() const { return zeros() + graph_->alarmed.size(); }
+  std::int64_t* values() const { return zeros() + graph_->flags.size(); }
 
   std::shared_ptr<const graph::Graph> graph_;
   std::shared_ptr<void> pinned_;
@@ -39,7 +40,7 @@ class AlarmedEvent final : public device::Event {
 /// A workspace's events. One that the caller still holds keeps its values.
 class AlarmedEvents {
  public:
-  /// One that nobody holds; null if the graph has no alarms.
+  /// One that nobody holds.
   std::shared_ptr<AlarmedEvent> take(const std::shared_ptr<const graph::Graph>& graph,
                                      device::Backend& backend);
 

@@ -117,8 +117,7 @@ void list_traits(const Occasion& occasion, std::vector<std::int64_t>& traits) {
 }  // namespace
 
 void Course::choose(const Occasion& occasion) {
-  alarm_bytes_ =
-      graph::round_up(std::ssize(occasion.graph.alarmed) * kAlarmBytes, kBufferAlignment);
+  alarm_bytes_ = graph::round_up(std::ssize(occasion.graph.flags) * kAlarmBytes, kBufferAlignment);
   const std::int64_t reserved = occasion.engine.reserved();
   FrameCut whole = cut_of(occasion, occasion.sizes.frames, 1);
   const bool little_to_hide = host_bytes(occasion.bound, true) < 2 * kBytesWorthAChunk;

@@ -67,6 +67,13 @@ class Interpreter {
   std::vector<Bytes> fields_;
 };
 
+void normalise_bools(const graph::Type& type, Bytes& elements) {
+  for (const int first : graph::bool_bytes(type)) {
+    for (std::size_t byte = first; byte < elements.size(); byte += type.size)
+      elements[byte] = std::byte{elements[byte] != std::byte{0}};
+  }
+}
+
 std::vector<Bytes> interpret_frames(const graph::Graph& graph, const Call& call,
                                     const std::vector<Bytes>& inputs,
                                     std::span<std::int64_t> alarms) {
@@ -79,6 +86,7 @@ std::vector<Bytes> interpret_frames(const graph::Graph& graph, const Call& call,
       const auto part = std::span(inputs[index])
                             .subspan(call.inputs[index].extents[0] > 1 ? frame * bytes : 0, bytes);
       interpreter.field(field).assign(part.begin(), part.end());
+      normalise_bools(*graph.fields[field].type, interpreter.field(field));
     }
     interpreter.run(graph.body, 0);
     for (std::size_t index = 0; index < outputs.size(); ++index) {
@@ -112,7 +120,7 @@ void interpret(const graph::Graph& graph, const Call& call, const device::Backen
   std::vector<Bytes> inputs;
   for (const transfer::Array& input : call.inputs)
     exchange(input, inputs.emplace_back(input.bytes()).data(), false);
-  std::vector<std::int64_t> alarms(graph.alarmed.size());
+  std::vector<std::int64_t> alarms(graph.flags.size());
   std::vector<Bytes> outputs = interpret_frames(graph, call, inputs, alarms);
   for (std::size_t index = 0; index < outputs.size(); ++index) {
     exchange(call.outputs[index], outputs[index].data(), true);

@@ -19,11 +19,10 @@ class MemoryPlanner {
 
   MemoryPlan build() {
     plan::Arena arena(kBufferAlignment);
-    if (!graph_.alarmed.empty()) arena.take(std::ssize(graph_.alarmed) * kAlarmBytes);
-    for (std::size_t index = 0; index < graph_.alarmed.size(); ++index) {
+    arena.take(std::ssize(graph_.flags) * kAlarmBytes);
+    for (std::size_t index = 0; index < graph_.flags.size(); ++index) {
       plan_.temporaries.push_back(
-          {graph_.stages[graph_.alarmed[index]].alarm,
-           static_cast<std::int64_t>(index) * kAlarmBytes, kAlarmBytes,
+          {graph_.flags[index], static_cast<std::int64_t>(index) * kAlarmBytes, kAlarmBytes,
            transfer::packed_array(nullptr, kAlarmBytes, 1, graph::kUnitExtents, 1)});
     }
     // An empty field has no producer, yet a group may name it.

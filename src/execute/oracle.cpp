@@ -4,7 +4,7 @@
 #include <cstring>
 
 #include "device/interruption.hpp"
-#include "graph/fail.hpp"
+#include "execute/stray_reads.hpp"
 
 namespace headrace::execute {
 namespace {
@@ -64,7 +64,8 @@ class StageOracle final : public detail::Site {
     const graph::Read& read = stage_.reads[index];
     Extents offsets{};
     std::ranges::copy_backward(given, offsets.end());
-    if (read.kind != graph::ReadKind::whole) check_declared(read, offsets, given);
+    if (read.kind != graph::ReadKind::whole && !is_declared(read, offsets))
+      refuse_read(graph_, stage_, read, offsets);
     const Extents& extents = sizes_.extents[read.source];
     Extents point{};
     for (int axis = 0; axis < kAxes; ++axis) {
@@ -99,6 +100,7 @@ class StageOracle final : public detail::Site {
 
  private:
   std::size_t size(FieldId field) const { return graph_.fields[field].type->size; }
+  std::size_t sum_size() const { return detail::kMostWidening * size(stage_.result); }
   std::int64_t count(FieldId field) const { return graph::volume(sizes_.extents[field]); }
   std::byte* at(FieldId field, std::int64_t index) const {
     return &fields_[field][index * size(field)];
@@ -107,8 +109,7 @@ class StageOracle final : public detail::Site {
 
   int inner_axis(FieldId field, int axis) const {
     const int rank = graph_.fields[field].rank;
-    if (axis < 0 || axis >= rank)
-      fail("stage '{}' asks for axis {} of {}", stage_.name, axis, rank);
+    if (axis < 0 || axis >= rank) refuse_axis(graph_, stage_, axis);
     return graph::first_axis(rank) + axis;
   }
   int source_axis(int read, int axis) const { return inner_axis(stage_.reads[read].source, axis); }
@@ -116,24 +117,6 @@ class StageOracle final : public detail::Site {
   std::int64_t anchor_of(const graph::Read& read, int axis) const {
     const graph::AxisMap map = read.map_of(axis);
     return sizes_.value_of(map).anchor(map.follows == kNone ? 0 : point_[map.follows]);
-  }
-
-  void check_declared(const graph::Read& read, const Extents& offsets,
-                      std::span<const std::int64_t> given) const {
-    const graph::Field& source = graph_.fields[read.source];
-    const auto refuse = [&](std::string_view why) {
-      fail("stage '{}' reads {} at offset {}, {}", stage_.name, source.label,
-           graph::to_string(Shape(given)), why);
-    };
-    for (int axis = 0; axis < kAxes; ++axis) {
-      const graph::AxisWindow window = read.window[axis];
-      if (offsets[axis] >= window.low && offsets[axis] <= window.high) continue;
-      refuse(fmt::format("outside its window of {} to {} on axis {}", window.low, window.high,
-                         axis - graph::first_axis(source.rank)));
-    }
-    const auto is_this = [&](const auto& tap) { return std::ranges::equal(tap, offsets); };
-    if (!read.taps.empty() && std::ranges::none_of(read.taps, is_this))
-      refuse("which is not among its taps");
   }
 
   template <class Visit>
@@ -164,34 +147,36 @@ class StageOracle final : public detail::Site {
   }
 
   void fold() {
-    for (std::int64_t index = 0; index < count(stage_.result); ++index) {
-      stage_.accumulate(functor_.data(), at(stage_.result, index), nullptr);
-    }
+    FieldBytes sums(count(stage_.result) * sum_size());
+    const auto add = [&](std::int64_t index, const void* element) {
+      stage_.accumulate(functor_.data(), &sums[index * sum_size()], at(stage_.result, index),
+                        element, true);
+    };
+    for (std::int64_t index = 0; index < count(stage_.result); ++index) add(index, nullptr);
     const bool keeps_axis = graph_.fields[stage_.result].rank == graph_.fields[stage_.domain].rank;
     const std::int64_t segments = keeps_axis ? sizes_.extents[stage_.result][stage_.axis] : 1;
     for_each_point([&](std::int64_t /*index*/) {
       const std::int64_t segment = point_[stage_.axis] / length_;
-      if (segment < segments)
-        stage_.accumulate(functor_.data(), at(stage_.result, in_segments(segment, segments)),
-                          own_element());
+      if (segment < segments) add(in_segments(segment, segments), own_element());
     });
   }
 
   void scan() {
+    if (count(stage_.result) == 0) return;
+    FieldBytes sums(count(stage_.result) / domain_[stage_.axis] * sum_size());
     for_each_point([&](std::int64_t index) {
       const std::int64_t place = point_[stage_.axis];
+      std::byte* sum = &sums[in_segments(0, 1) * sum_size()];
       std::byte* total = at(stage_.result, index);
-      if (place == 0) {
-        stage_.accumulate(functor_.data(), total, nullptr);
-      } else if (place % length_ == 0) {
-        const std::int64_t before =
-            in_segments(place / length_ - 1, sizes_.extents[stage_.aux][stage_.axis]);
-        std::memcpy(total, at(stage_.aux, before), size(stage_.result));
-      } else {
-        std::memcpy(total, at(stage_.result, in_segments(place - 1, domain_[stage_.axis])),
-                    size(stage_.result));
+      if (place % length_ == 0) {
+        if (place > 0) {
+          const std::int64_t before =
+              in_segments(place / length_ - 1, sizes_.extents[stage_.aux][stage_.axis]);
+          std::memcpy(total, at(stage_.aux, before), size(stage_.result));
+        }
+        stage_.accumulate(functor_.data(), sum, total, nullptr, place == 0);
       }
-      stage_.accumulate(functor_.data(), total, own_element());
+      stage_.accumulate(functor_.data(), sum, total, own_element(), false);
     });
   }
 
@@ -201,7 +186,7 @@ class StageOracle final : public detail::Site {
     for_each_point([&](std::int64_t index) {
       const Sum<std::int64_t> sum;
       std::int64_t bin = 0;
-      stage_.accumulate(&sum, &bin, own_element());
+      stage_.accumulate(&sum, &bin, &bin, own_element(), false);
       if (bin < 0 || bin >= extents[kX]) return;
       ++*reinterpret_cast<std::uint32_t*>(
           at(stage_.result, index % extents[graph::kY] * extents[kX] + bin));

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "execute/chunks/route_run.hpp"
+#include "execute/stray_reads.hpp"
 #include "graph/fail.hpp"
 
 namespace headrace::execute {
@@ -135,13 +136,17 @@ void Workspace::reserve(const std::shared_ptr<const Prepared>& prepared) {
     reserve_device_memory(*prepared);
   }
   reserve_staging();
+  may_stray_ = std::ranges::any_of(kernels(), [](const device::Kernel* kernel) {
+    return kernel != nullptr && may_stray(*kernel);
+  });
   const auto has_flag = [](const graph::Loop& loop) { return loop.flag != graph::kNone; };
   if (!flag_ && std::ranges::any_of(graph_->loops, has_flag))
     flag_ = backend_.allocate(1, Memory::pinned);
 }
 
 std::shared_ptr<device::Event> Workspace::submit(const Prepared& prepared) {
-  const auto alarmed = call.sizes.frames > 0 ? alarms_.take(graph_, backend_) : nullptr;
+  const bool reports = !graph_->alarmed.empty() || may_stray_;
+  const auto alarmed = call.sizes.frames > 0 && reports ? alarms_.take(graph_, backend_) : nullptr;
   if (alarmed) alarmed->clear(queue(), memory_);
   const Route* route = course_.route();
   dispatcher_.begin(*graph_, route != nullptr ? prepared.kernel_by_kernel() : prepared, call,

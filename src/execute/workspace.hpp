@@ -45,6 +45,7 @@ class Workspace {
   Dispatcher dispatcher_;
   std::shared_ptr<void> flag_;
   AlarmedEvents alarms_;
+  bool may_stray_ = false;
   std::byte* memory_ = nullptr;
   transfer::Engine engine_;  // last, so that it drains before the memory is freed
 };

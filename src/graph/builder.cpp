@@ -59,7 +59,11 @@ Builder::Handle Builder::add_stage(const detail::StageSpec& spec, const std::str
               .functor_type = spec.functor_type,
               .functor = spec.functor,
               .interpret = spec.interpret};
-  const std::string user = fmt::format("stage '{}'", stage.name);
+  detail::Origin origin;
+  for (const detail::ReadSpec& read : spec.reads) {
+    if (origin.file == nullptr) origin = read.origin;
+  }
+  const std::string user = label_of(stage.name, origin);
   require_portable(*spec.result_type, kMaxElementBytes, "the result of " + user);
   if (spec.rank > kAxes) fail("{} has {} axes; the limit is {}", user, spec.rank, kAxes);
   if (std::ssize(spec.reads) > kMaxReads) fail("{} has more than {} reads", user, kMaxReads);
@@ -102,7 +106,7 @@ Builder::Handle Builder::add_stage(const detail::StageSpec& spec, const std::str
   if (!spec.shape && std::ranges::none_of(stage.reads, &Read::has_source))
     fail("{} reads no field, so it needs a shape", user);
   graph_.maps = std::move(maps);
-  return {id_, append_stage(std::move(stage), *spec.result_type, spec.rank)};
+  return {id_, append_stage(std::move(stage), *spec.result_type, spec.rank, origin)};
 }
 
 Builder::Handles Builder::add_loop(const ExpressionPtr& steps, const Handles& initial,
@@ -181,7 +185,7 @@ Builder::Handles Builder::add_until(const Size& every, const Size& max_steps, Ha
   });
 }
 
-Builder::Handle Builder::add_record(Handle field, Handle points) {
+Builder::Handle Builder::add_record(Handle field, Handle points, detail::Origin origin) {
   if (scope_ == kNone) fail("record is used outside any iterate");
   if (counted_by_flag_.contains(scope_)) fail("record needs an iterate with a count, not until");
   const FieldId list = visible_field(points, "record");
@@ -201,7 +205,7 @@ Builder::Handle Builder::add_record(Handle field, Handle points) {
                     .aux = list,
                     .alarm = alarm,
                     .skips = true},
-                   *graph_.fields[source].type, 2);
+                   *graph_.fields[source].type, 2, origin);
   graph_.fields[trace].scope = graph_.loops[scope_].parent;
   return {id_, trace};
 }
@@ -236,6 +240,9 @@ Graph Builder::finish() const {
   Graph graph = graph_;
   remove_dead_items(graph);
   list_readers(graph);
+  for (const StageId stage : graph.alarmed) graph.flags.push_back(graph.stages[stage].alarm);
+  graph.flags.push_back(static_cast<FieldId>(graph.fields.size()));
+  graph.fields.push_back({.label = "an alarm", .type = &detail::type_of<std::int64_t>()});
   assign_domains(graph);
   return graph;
 }
@@ -275,18 +282,29 @@ std::string Builder::unused_name(const std::string& base) {
   return uses == 1 ? base : fmt::format("{}#{}", base, uses);
 }
 
+std::string Builder::label_of(const std::string& name, detail::Origin origin) const {
+  std::string place = origin_;
+  if (origin.file != nullptr) {
+    const std::string_view path = origin.file;
+    place = fmt::format("{}:{}", path.substr(path.rfind('/') + 1), origin.line);
+  }
+  if (place.empty()) return fmt::format("stage '{}'", name);
+  const bool unnamed = name.substr(0, name.find_first_of("#.")) == "stage";
+  return unnamed ? "the stage at " + place : fmt::format("stage '{}' ({})", name, place);
+}
+
 FieldId Builder::append_field(Field field) {
   graph_.fields.push_back(std::move(field));
   return static_cast<FieldId>(graph_.fields.size()) - 1;
 }
 
-FieldId Builder::append_stage(Stage stage, const Type& type, int rank) {
+FieldId Builder::append_stage(Stage stage, const Type& type, int rank, detail::Origin origin) {
   const auto id = static_cast<StageId>(graph_.stages.size());
   if (id == kMaxStages) {
     fail("the pipeline has more than {} stages; use iterate for repeated steps", kMaxStages);
   }
   stage.scope = scope_;
-  stage.result = append_field({.label = fmt::format("stage '{}'", stage.name),
+  stage.result = append_field({.label = label_of(stage.name, origin),
                                .type = &type,
                                .rank = rank,
                                .scope = scope_,

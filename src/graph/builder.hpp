@@ -7,6 +7,7 @@
 #include <set>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "graph/graph.hpp"
@@ -22,6 +23,9 @@ class Builder {
 
   Builder();
 
+  /// Messages about the stages added from now on name this place, such as "blur.py:7".
+  void set_origin(std::string origin) { origin_ = std::move(origin); }
+
   Handle add_input(const std::string& name, const Type& type, int rank);
   Handle add_param(const std::string& name, detail::Value default_value);
   /// Without a name, a stage takes its functor's.
@@ -30,7 +34,7 @@ class Builder {
   /// The results end with the number of steps taken.
   Handles add_until(const Size& every, const Size& max_steps, Handles initial, const LoopBody& body,
                     const std::function<Handle(const Handles&)>& test);
-  Handle add_record(Handle field, Handle points);
+  Handle add_record(Handle field, Handle points, detail::Origin origin = {});
   void add_output(const std::string& name, Handle field);
 
   // In collectives.cpp.
@@ -51,9 +55,10 @@ class Builder {
   FieldId visible_field(Handle handle, std::string_view user) const;
   void check_expression(const Expression& expression, std::string_view user) const;
   std::string unused_name(const std::string& base);
+  std::string label_of(const std::string& name, detail::Origin origin = {}) const;
 
   FieldId append_field(Field field);
-  FieldId append_stage(Stage stage, const Type& type, int rank);
+  FieldId append_stage(Stage stage, const Type& type, int rank, detail::Origin origin = {});
   FieldId append_copy(FieldId source);
   FieldId append_carried(FieldId initial);
   void append_item(Item item);
@@ -72,6 +77,7 @@ class Builder {
   std::uint64_t id_;
   Graph graph_;
   LoopId scope_ = kNone;
+  std::string origin_;
   std::map<std::string, int> name_uses_;
   std::set<LoopId> counted_by_flag_;
 };

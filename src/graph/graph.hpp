@@ -164,10 +164,13 @@ struct Graph {
   std::vector<VariableMap> maps;
   /// The stages that run and have an alarm.
   std::vector<StageId> alarmed;
+  /// Their alarms, and last the one by which any kernel reports a stray read.
+  std::vector<FieldId> flags;
   /// The user has declared that an extra axis is a batch.
   bool batched = false;
 
   const Field& result_of(StageId stage) const { return fields[stages[stage].result]; }
+  const std::string& label_of(const Stage& stage) const { return fields[stage.result].label; }
   const Field& domain_of(StageId stage) const { return fields[stages[stage].domain]; }
   const std::vector<Item>& body_of(LoopId scope) const {
     return scope == kNone ? body : loops[scope].body;

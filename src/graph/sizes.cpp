@@ -13,16 +13,16 @@ std::string shape_text(const Graph& graph, const Sizes& sizes, FieldId field) {
   return to_string(to_shape(sizes.extents[field], graph.fields[field].rank));
 }
 
-Extents explicit_extents(const Stage& stage, const std::vector<ExpressionPtr>& shape,
-                         const Sizes& sizes) {
+Extents explicit_extents(const Graph& graph, const Stage& stage,
+                         const std::vector<ExpressionPtr>& shape, const Sizes& sizes) {
   const auto rank = static_cast<int>(shape.size());
   Extents extents = kUnitExtents;
   for (int axis = 0; axis < rank; ++axis) {
     const auto extent = evaluate(*shape[axis], sizes.extents, sizes.integers);
     if (!extent) {
-      fail("stage '{}': the extent of axis {} overflows or divides by zero", stage.name, axis);
+      fail("{}: the extent of axis {} overflows or divides by zero", graph.label_of(stage), axis);
     }
-    if (*extent < 0) fail("stage '{}': the extent of axis {} is {}", stage.name, axis, *extent);
+    if (*extent < 0) fail("{}: the extent of axis {} is {}", graph.label_of(stage), axis, *extent);
     extents[first_axis(rank) + axis] = *extent;
   }
   return extents;
@@ -36,9 +36,9 @@ std::optional<std::int64_t> given_extent(const Graph& graph, const Stage& stage,
   const auto extent = evaluate(*read.extents[axis], sizes.extents, sizes.integers);
   if (!extent || *extent < 0) {
     fail(
-        "stage '{}' needs a shape: its map of {} gives no valid extent; a scale must not be 0, nor "
+        "{} needs a shape: its map of {} gives no valid extent; a scale must not be 0, nor "
         "a divisor below 1",
-        stage.name, graph.fields[read.source].label);
+        graph.label_of(stage), graph.fields[read.source].label);
   }
   return extent;
 }
@@ -52,10 +52,11 @@ Extents agreed_extents(const Graph& graph, const Stage& stage, const Sizes& size
       if (!extent) continue;
       if (first != nullptr && *extent != extents[axis]) {
         fail(
-            "stage '{}' reads {} of shape {} and {} of shape {}, which must agree, but give axis "
+            "{} reads {} of shape {} and {} of shape {}, which must agree, but give axis "
             "{} the extents {} and {}",
-            stage.name, graph.fields[first->source].label, shape_text(graph, sizes, first->source),
-            graph.fields[read.source].label, shape_text(graph, sizes, read.source),
+            graph.label_of(stage), graph.fields[first->source].label,
+            shape_text(graph, sizes, first->source), graph.fields[read.source].label,
+            shape_text(graph, sizes, read.source),
             axis - first_axis(graph.fields[stage.result].rank), extents[axis], *extent);
       }
       first = &read;
@@ -69,16 +70,16 @@ IndexMap evaluate_map(const Graph& graph, const VariableMap& map, const Sizes& s
   const Stage& stage = graph.stages[map.stage];
   const auto term = [&](const ExpressionPtr& expression) {
     const auto value = evaluate(*expression, sizes.extents, sizes.integers);
-    if (!value) fail("stage '{}': a map overflows or divides by zero", stage.name);
+    if (!value) fail("{}: a map overflows or divides by zero", graph.label_of(stage));
     return *value;
   };
   const IndexMap value{term(map.scale), term(map.offset), term(map.divisor)};
-  if (value.divisor < 1) fail("stage '{}': a map has the divisor {}", stage.name, value.divisor);
+  if (value.divisor < 1) fail("{}: a map has the divisor {}", graph.label_of(stage), value.divisor);
   const auto longest = static_cast<double>(std::ranges::max(sizes.extents[stage.domain]));
   if (std::abs(static_cast<double>(value.scale)) * longest +
           std::abs(static_cast<double>(value.offset)) >
       0x1p61) {
-    fail("stage '{}': a map with scale {} and offset {} overflows", stage.name, value.scale,
+    fail("{}: a map with scale {} and offset {} overflows", graph.label_of(stage), value.scale,
          value.offset);
   }
   return value;
@@ -97,13 +98,13 @@ void require_bounded(const Graph& graph, const Sizes& sizes, FieldId field) {
 
 void require_runnable(const Graph& graph, const Stage& stage, const Sizes& sizes) {
   if (stage.op == Op::histogram && sizes.extents[stage.result][kX] > kMaxBins) {
-    fail("stage '{}' has {} bins; the limit is {}", stage.name, sizes.extents[stage.result][kX],
+    fail("{} has {} bins; the limit is {}", graph.label_of(stage), sizes.extents[stage.result][kX],
          kMaxBins);
   }
   if (volume(sizes.extents[stage.domain]) == 0) return;
   for (const Read& read : stage.reads) {
     if (read.has_source() && volume(sizes.extents[read.source]) == 0) {
-      fail("stage '{}' reads {}, which is empty", stage.name, graph.fields[read.source].label);
+      fail("{} reads {}, which is empty", graph.label_of(stage), graph.fields[read.source].label);
     }
   }
 }
@@ -134,7 +135,7 @@ void infer_sizes(const Graph& graph, Sizes& sizes) {
     if (field.initial != kNone) sizes.extents[id] = sizes.extents[field.initial];
     if (field.stage != kNone) {
       const Stage& stage = graph.stages[field.stage];
-      sizes.extents[id] = stage.shape ? explicit_extents(stage, *stage.shape, sizes)
+      sizes.extents[id] = stage.shape ? explicit_extents(graph, stage, *stage.shape, sizes)
                                       : agreed_extents(graph, stage, sizes);
     }
     require_bounded(graph, sizes, id);

@@ -21,6 +21,18 @@ bool same_type(const Type& a, const Type& b) {
   return std::strcmp(a.mangled_name, b.mangled_name) == 0;
 }
 
+std::vector<int> bool_bytes(const Type& type) {
+  const Type* scalar = &type;
+  while (scalar->component != nullptr) scalar = scalar->component;
+  const bool is_bool = same_type(*scalar, detail::type_of<bool>());
+  std::vector<int> bytes;
+  for (std::size_t byte = 0; byte < type.size && (is_bool || scalar->bools != nullptr); ++byte) {
+    if (is_bool || scalar->bools[byte % scalar->size] == '1')
+      bytes.push_back(static_cast<int>(byte));
+  }
+  return bytes;
+}
+
 void require_portable(const Type& type, std::size_t max_bytes, std::string_view user) {
   const std::string name = type_name(type);
   const auto refuse = [&](std::string_view why) { fail("{}: the type '{}' {}", user, name, why); };

@@ -2,6 +2,7 @@
 
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include <headrace/detail/type.hpp>
 
@@ -12,6 +13,9 @@ using detail::Type;
 /// As C++ spells it.
 std::string type_name(const Type& type);
 bool same_type(const Type& a, const Type& b);
+
+/// The bytes of an element that are known to be bools. Arrays may hold any non-zero byte for true.
+std::vector<int> bool_bytes(const Type& type);
 
 /// Refuses a type that generated code cannot name or a launch cannot copy. `user` opens the
 /// message.

@@ -175,7 +175,7 @@ void VocabularyTest::SetUp() {
 
 hr::Program VocabularyTest::compile(const hr::Pipeline& pipeline, const std::string& groups,
                                     bool exact) const {
-  hr::Options options{.exact = exact, .checked = GetParam() == Mode::checked};
+  hr::Options options{.exact = exact, .checked = GetParam() == Mode::checked, .batched = true};
   if (!groups.empty()) {
     options.plan = hr::Plan::from_json(fmt::format(
         R"({{"format": "headrace-plan", "version": 1, "target": "{}", "groups": [{}]}})",

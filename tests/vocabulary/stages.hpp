@@ -108,6 +108,34 @@ struct Add {
   Word operator()(auto... terms) const { return (0U + ... + static_cast<Word>(terms())); }
 };
 
+struct TwoDown {
+  Word operator()(auto x) const { return x(0, 1) + x(2, 0); }
+};
+
+struct Corner {
+  Word operator()(auto x) const { return x(0, 1) + x(1, -1); }
+};
+
+/// Reads as far to the right as its element is from the one below. So equal values, as a kernel
+/// may make up beyond its tile, read far outside the window.
+struct Chase {
+  Word operator()(auto x) const { return x(0, static_cast<int>(x(1, 0) - x(0, 0)) - 1000); }
+};
+
+struct Distant {
+  std::int64_t offset;
+  Word operator()(auto x) const { return x(0, offset); }
+};
+
+struct Coordinate {
+  int axis;
+  Word operator()(auto x, auto place) const { return x() + static_cast<Word>(place[axis]); }
+};
+
+struct Neighbours {
+  int operator()(auto x) const { return x(0, -1) + x(0, 0) + x(1, 0) + (x() == x(0, 1) ? 8 : 0); }
+};
+
 struct Reached {
   bool operator()(auto value, auto limit) const { return value() >= limit(); }
 };

@@ -16,6 +16,8 @@ struct Type {
   bool trivially_copyable;
   bool pointer_free;
   const Type* component;  // T of a std::array<T, N>, else null
+  /// Of a struct that was described at run time: '1' for each byte that is a bool, else '0'.
+  const char* bools = nullptr;
 };
 
 // bit_cast is a constant expression only for types with no pointer, reference or union inside.

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "codegen/kernels/group.hpp"
+#include "codegen/kernels/stray.hpp"
 
 namespace headrace::kernels {
 
@@ -24,11 +25,16 @@ class Accessor {
  public:
   using T = typename Read::Element;
 
-  Accessor(const Fetch& fetch, const Coordinates& anchor, const Coordinates& extents)
-      : fetch_(fetch), anchor_(anchor), extents_(&extents) {}
+  Accessor(const Fetch& fetch, const Coordinates& anchor, const Coordinates& extents, Stray& stray,
+           int number)
+      : fetch_(fetch), anchor_(anchor), extents_(&extents), stray_(&stray), number_(number) {}
 
   T operator()() const {
-    return fetch_(Offsets{{confined<0>(0), confined<1>(0), confined<2>(0), confined<3>(0)}});
+    if constexpr (Read::kWhole || !Read::kTakesOffsets) {
+      return fetch_(Offsets{});
+    } else {
+      return checked(Offsets{});
+    }
   }
   template <class... Offset>
   T operator()(Offset... given) const requires(Read::kTakesOffsets) {
@@ -37,9 +43,9 @@ class Accessor {
     if constexpr (Read::kWhole) {
       // Narrow indices meet the edge in 32 bits, at half the cost.
       constexpr bool kNarrow = (kSame<decltype(+given), int> && ...);
-      return spread<decltype(index_type(Constant<kNarrow>{}))>(Sequence<Read::kRank>{}, given...);
+      return fetch_(spread<Either<kNarrow, int, Index>>(Sequence<Read::kRank>{}, given...));
     } else {
-      return spread<int>(Sequence<Read::kRank>{}, given...);
+      return checked(spread<int>(Sequence<Read::kRank>{}, narrowed(given)...));
     }
   }
   T operator()(LiteralZero /*w*/, LiteralZero /*z*/ = {}, LiteralZero /*y*/ = {},
@@ -52,61 +58,91 @@ class Accessor {
     return (*this)();
   }
   constexpr int low(int axis) const {
-    return choose(kFirst + axis, Read::low(0), Read::low(1), Read::low(2), Read::low(3));
+    return choose(own_axis(axis), Read::low(0), Read::low(1), Read::low(2), Read::low(3));
   }
   constexpr int high(int axis) const {
-    return choose(kFirst + axis, Read::high(0), Read::high(1), Read::high(2), Read::high(3));
+    return choose(own_axis(axis), Read::high(0), Read::high(1), Read::high(2), Read::high(3));
   }
-  Index anchor(int axis) const { return anchor_[kFirst + axis]; }
-  Index extent(int axis) const { return (*extents_)[kFirst + axis]; }
+  Index anchor(int axis) const { return anchor_[own_axis(axis)]; }
+  Index extent(int axis) const { return (*extents_)[own_axis(axis)]; }
 
  private:
   static constexpr int kFirst = kAxes - Read::kRank;
 
-  static int index_type(Constant<1> narrow);
-  static Index index_type(Constant<0> narrow);
+  constexpr int own_axis(int axis) const {
+    return kFirst +
+           (axis >= 0 && axis < Read::kRank ? axis : stray_->check_axis(axis, Read::kRank));
+  }
 
   static constexpr int choose(int axis, int w, int z, int y, int x) {
     return axis == kX ? x : axis == kY ? y : axis == kZ ? z : w;
   }
 
   template <class Int, int... Axis, class... Offset>
-  T spread(Integers<Axis...> /*axes*/, Offset... given) const {
+  static Array<Int, kAxes> spread(Integers<Axis...> /*axes*/, Offset... given) {
     Array<Int, kAxes> offsets{};
-    ((offsets.items[kFirst + Axis] = confined<kFirst + Axis>(static_cast<Int>(given))), ...);
-    return fetch_(offsets);
+    ((offsets.items[kFirst + Axis] = static_cast<Int>(given)), ...);
+    return offsets;
   }
 
-  /// Free for a constant, and keeps a stage that breaks its promise inside its memory.
-  template <int Axis, class Int>
-  static Int confined(Int offset) {
-    if constexpr (Read::kWhole) {
-      return offset;
-    } else if constexpr (Read::size(Axis) == 1) {
-      return Read::low(Axis);
-    } else {
-      return offset < Read::low(Axis)    ? Read::low(Axis)
-             : offset > Read::high(Axis) ? Read::high(Axis)
-                                         : offset;
+  /// An offset that passes 32 bits stays outside every window.
+  template <class Offset>
+  static int narrowed(Offset offset) {
+    if constexpr (sizeof(Offset) > sizeof(int))
+      return static_cast<int>(clamped<Index>(static_cast<Index>(offset), -0x7FFFFFFF, 0x7FFFFFFF));
+    return static_cast<int>(offset);
+  }
+
+  /// Free where the compiler knows the offsets. A stray read is noted, and stays in the window.
+  T checked(Offsets offsets) const { return checked(offsets, Sequence<Read::kRank>{}); }
+  template <int... Axis>
+  T checked(Offsets offsets, Integers<Axis...> /*axes*/) const {
+    const bool inside =
+        (true & ... & (from_low<kFirst + Axis>(offsets) < Read::size(kFirst + Axis)));
+    bool declared = inside;
+    if constexpr (!kSame<typename Read::Taps, void>) {
+      unsigned long cell = 0;
+      ((cell = cell * Read::size(kFirst + Axis) + from_low<kFirst + Axis>(offsets)), ...);
+      declared &= Read::Taps::has(cell);
     }
+    if (!declared) {
+      stray_->read = number_;
+      stray_->rank = Read::kRank;
+      ((stray_->offsets[Axis] = offsets.items[kFirst + Axis]), ...);
+    }
+    ((offsets.items[kFirst + Axis] = inside && Read::size(kFirst + Axis) > 1
+                                         ? offsets.items[kFirst + Axis]
+                                         : Read::low(kFirst + Axis)),
+     ...);
+    return fetch_(offsets);
+  }
+  template <int Axis>
+  static unsigned from_low(const Offsets& offsets) {
+    return static_cast<unsigned>(offsets.items[Axis]) - static_cast<unsigned>(Read::low(Axis));
   }
 
   Fetch fetch_;
   Coordinates anchor_;
   const Coordinates* extents_;
+  Stray* stray_;
+  int number_;
 };
 
 template <int Rank>
 class Position {
  public:
-  Position(const Coordinates& at, const Coordinates& extents) : at_(at), extents_(&extents) {}
+  Position(const Coordinates& at, const Coordinates& extents, Stray& stray)
+      : at_(at), extents_(&extents), stray_(&stray) {}
 
-  Index operator[](int axis) const { return at_[kAxes - Rank + axis]; }
-  Index extent(int axis) const { return (*extents_)[kAxes - Rank + axis]; }
+  Index operator[](int axis) const { return at_[own_axis(axis)]; }
+  Index extent(int axis) const { return (*extents_)[own_axis(axis)]; }
 
  private:
+  int own_axis(int axis) const { return kAxes - Rank + stray_->check_axis(axis, Rank); }
+
   Coordinates at_;
   const Coordinates* extents_;
+  Stray* stray_;
 };
 
 /// The fetch of a pointwise read.

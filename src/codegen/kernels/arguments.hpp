@@ -61,6 +61,8 @@ struct alignas(16) Header {
   /// What a collective takes: segments along a fold's or a scan's axis, or shares of the domain.
   Index first_share = 0;
   Index shares = 0;
+  /// Takes the greatest `StrayReport`.
+  Index* stray = nullptr;
 };
 
 template <int Buffers, int ValueBytes>

@@ -168,9 +168,30 @@ struct Array {
   constexpr const T& operator[](int index) const { return items[index]; }
 };
 
+/// Whether every byte of a `T` is a bool.
+template <class T>
+inline constexpr bool kIsTruths = kSame<T, bool>;
+template <template <class, auto> class List, class T, auto Size>
+inline constexpr bool kIsTruths<List<T, Size>> = kIsTruths<T>;
+
+/// An array may hold any non-zero byte for true.
 template <class To, class From>
 To same_bits(const From& from) {
-  return __builtin_bit_cast(To, from);
+  if constexpr (kIsTruths<To> && !kIsTruths<From>) {
+    using Bytes = Array<unsigned char, sizeof(To)>;
+    auto bytes = __builtin_bit_cast(Bytes, from);
+    repeat<sizeof(To)>([&](int i) { bytes.items[i] = bytes.items[i] != 0; });
+    return __builtin_bit_cast(To, bytes);
+  } else {
+    return __builtin_bit_cast(To, from);
+  }
+}
+
+template <class T>
+T element_at(const T* address) {
+  if constexpr (kIsTruths<T>)
+    return same_bits<T>(*reinterpret_cast<const Array<unsigned char, sizeof(T)>*>(address));
+  return *address;
 }
 
 /// Elements need not have a default constructor.

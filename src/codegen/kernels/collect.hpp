@@ -10,6 +10,7 @@ namespace headrace::kernels {
 template <class Group, class Collector, class Memory, bool Scans>
 struct Segment {
   using Total = typename Collector::Result;
+  using Running = decltype(Collector::running(typename Group::Arguments{}).identity());
   static constexpr int kAxis = Collector::kAxis;
 
   const typename Group::Arguments& arguments;
@@ -25,26 +26,26 @@ struct Segment {
     return lesser((place.at[kAxis] + 1) * arguments.header.depth, arguments.header.extent[kAxis]);
   }
 
-  Total total_before() const {
+  Running total_before() const {
     if constexpr (Collector::kAux != kNone) {
       Point before = place;
       if (--before.at[kAxis] >= 0) {
-        return Memory::template load<Total>(
-            address_of<Group, Total, false>(arguments.buffers[Collector::kAux], before));
+        return static_cast<Running>(Memory::template load<Total>(
+            address_of<Group, Total, false>(arguments.buffers[Collector::kAux], before)));
       }
     }
-    return Collector::op(arguments).identity();
+    return Collector::running(arguments).identity();
   }
   char* result_at(const Point& point) const {
     return address_of<Group, Total, false>(arguments.buffers[Collector::kResult], point);
   }
   /// Adds the element at `point`.
-  void add(Total& total, const Point& point, const auto& value) const {
-    total = Collector::op(arguments)(total, static_cast<Total>(value));
-    if constexpr (Scans) Memory::store(result_at(point), total);
+  void add(Running& total, const Point& point, const auto& value) const {
+    total = Collector::running(arguments)(total, static_cast<Running>(Collector::as_total(value)));
+    if constexpr (Scans) Memory::store(result_at(point), static_cast<Total>(total));
   }
-  void finish(const Total& total) const {
-    if constexpr (!Scans) Memory::store(result_at(place), total);
+  void finish(const Running& total) const {
+    if constexpr (!Scans) Memory::store(result_at(place), static_cast<Total>(total));
   }
 };
 

@@ -38,7 +38,7 @@ struct CpuLines {
   static constexpr int kColumns = greater<int>(1024 / sizeof(Total), 1);
 
   static void along_row(const Own& segment, const Interior& interior) {
-    Total total = segment.total_before();
+    auto total = segment.total_before();
     Point point = segment.first();
     compute_row<Group, false>(segment.arguments, interior, point, segment.end(),
                               [&](Index x, const auto& value) {
@@ -56,7 +56,7 @@ struct CpuLines {
       segment.place.at[kX] = x;
       return segment;
     };
-    Cells<Total, kColumns> totals;
+    Cells<typename Own::Running, kColumns> totals;
     for (Index x = begin; x < end; ++x) totals[x - begin] = column(x).total_before();
     for (Point row = first.first(); row.at[kAxis] < first.end(); ++row.at[kAxis]) {
       compute_row<Group, true>(first.arguments, interior, row, end,

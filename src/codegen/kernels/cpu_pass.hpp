@@ -72,7 +72,7 @@ struct RingFeed {
       int offset = offsets[kX];
       if constexpr (AtBorder != 0)
         offset = moved_offset<Read, kX>(site.point.at[kX], offset, (*site.extents)[kX], outside);
-      const T value = row[column + offset];
+      const T value = element_at(row + column + offset);
       return outside ? Read::fill(*site.arguments) : value;
     }
   };

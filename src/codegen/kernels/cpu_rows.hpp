@@ -50,7 +50,7 @@ struct CpuMemory {
 
   template <class T>
   static T load(const char* address) {
-    return *reinterpret_cast<const T*>(address);
+    return element_at(reinterpret_cast<const T*>(address));
   }
   template <class T, int Width>
   static void load_row(const char* address, Cells<T, Width>& row) {

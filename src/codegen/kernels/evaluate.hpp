@@ -28,6 +28,8 @@ struct Site {
   Index run_start = 0;
   int in_run = 0;
   int run = 1;
+  /// False where the functor is called on stand-ins for values, and its result is discarded.
+  bool live = true;
 };
 
 template <class Stage, class Memory, Known Assumed, class Group, class FromNode>
@@ -198,11 +200,11 @@ struct MemoryFetch {
   T element(const Buffer& buffer, const Point& point) const {
     if constexpr (Read::kInlined && requires { Memory::kCallsProducers; }) {
       return Memory::template produce<typename Read::Producer>(
-          Site<Group>{site.arguments, &buffer.extent, point, site.step});
+          Site<Group>{site.arguments, &buffer.extent, point, site.step, 0, 0, 1, site.live});
     } else if constexpr (Read::kInlined) {
       constexpr Known kPassed = kInside ? Known::inside : kDense ? Known::dense : Known::nothing;
       return evaluate<typename Read::Producer, Memory, kPassed>(
-          Site<Group>{site.arguments, &buffer.extent, point, site.step}, 0);
+          Site<Group>{site.arguments, &buffer.extent, point, site.step, 0, 0, 1, site.live}, 0);
     } else {
       const char* address = buffer.data + point.frame * buffer.frame_stride;
       for_axes<Read::kRank>([&]<int Axis>(Constant<Axis>) {
@@ -245,10 +247,10 @@ Index anchor_at(const Site<Group>& site) {
 }
 
 template <class Stage, class Memory, Known Assumed, int Number, class Group, class FromNode>
-auto argument_for(const Site<Group>& site, const FromNode& from_node) {
+auto argument_for(const Site<Group>& site, const FromNode& from_node, Stray& stray) {
   using Read = TypeAt<Number, typename Stage::Reads>;
   if constexpr (Read::kVia == Via::position) {
-    return Position<Stage::kRank>(site.point.at, *site.extents);
+    return Position<Stage::kRank>(site.point.at, *site.extents, stray);
   } else if constexpr (Read::kVia == Via::step) {
     return site.arguments->header.step + site.step;
   } else if constexpr (Read::kVia == Via::sink) {
@@ -261,14 +263,14 @@ auto argument_for(const Site<Group>& site, const FromNode& from_node) {
     });
     const Coordinates& extents = site.arguments->buffers[Read::kBuffer].extent;
     if constexpr (is_supplied<Read, Memory, Assumed>()) {
-      return Accessor<Read, decltype(from_node(Constant<Number>{}))>(from_node(Constant<Number>{}),
-                                                                     fetch.site.point.at, extents);
+      return Accessor<Read, decltype(from_node(Constant<Number>{}))>(
+          from_node(Constant<Number>{}), fetch.site.point.at, extents, stray, Number);
     } else {
-      return Accessor<Read, Fetch>(fetch, fetch.site.point.at, extents);
+      return Accessor<Read, Fetch>(fetch, fetch.site.point.at, extents, stray, Number);
     }
   } else {
-    return Accessor<Read, decltype(from_node(Constant<Number>{}))>(from_node(Constant<Number>{}),
-                                                                   site.point.at, *site.extents);
+    return Accessor<Read, decltype(from_node(Constant<Number>{}))>(
+        from_node(Constant<Number>{}), site.point.at, *site.extents, stray, Number);
   }
 }
 
@@ -277,7 +279,15 @@ typename Stage::Result call_functor(const Site<Group>& site,
                                     [[maybe_unused]] const FromNode& from_node,
                                     Integers<Number...> /*reads*/) {
   const typename Stage::Functor& functor = Stage::functor(*site.arguments);
-  const auto result = functor(argument_for<Stage, Memory, Assumed, Number>(site, from_node)...);
+  Stray stray;
+  const auto result =
+      functor(argument_for<Stage, Memory, Assumed, Number>(site, from_node, stray)...);
+  if constexpr (Stage::kIdOffset != kNone) {
+    if (stray.read != kNone && site.live) {
+      Memory::raise(site.arguments->header.stray,
+                    stray.report(site.arguments->template value<int, Stage::kIdOffset>()));
+    }
+  }
   static_assert(kSame<decltype(result), const typename Stage::Result>,
                 "a stage returns another type here than in the host program");
   return result;
@@ -292,8 +302,9 @@ typename Stage::Result evaluate(const Site<Group>& site, const FromNode& from_no
 
 /// An element of the group's own domain.
 template <class Group>
-Site<Group> site_at(const typename Group::Arguments& arguments, const Point& point, int step) {
-  return {&arguments, &arguments.header.extent, point, step};
+Site<Group> site_at(const typename Group::Arguments& arguments, const Point& point, int step,
+                    bool live = true) {
+  return {&arguments, &arguments.header.extent, point, step, 0, 0, 1, live};
 }
 
 /// `Count` elements of a node, in registers.

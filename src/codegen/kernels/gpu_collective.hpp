@@ -50,7 +50,7 @@ struct GpuLines {
 
   template <class Memory>
   static void by_thread(const Own<Memory>& segment) {
-    Total total = segment.total_before();
+    auto total = segment.total_before();
     Point point = segment.first();
     HEADRACE_NO_UNROLL
     while (point.at[kAxis] < segment.end()) {
@@ -75,28 +75,31 @@ struct GpuLines {
   static void by_warp(const Own<Memory>& segment, const Interior& interior) {
     const auto op = Collector::op(segment.arguments);
     const Index end = segment.end();
-    Total before = segment.total_before();
+    auto before = segment.total_before();
+    using Running = decltype(before);
     Point point = segment.first();
     HEADRACE_NO_UNROLL
     for (Index start = point.at[kX]; start < end; start += kWarpSize * kWidth) {
       point.at[kX] = start + lane_index() * kWidth;
       Total own = op.identity();
       Cells<Total, kWidth> running;
-      compute_run<Group, Memory, kWidth, Known::nothing>(segment.arguments, interior, point, end,
-                                                         [&](int i, const Value& value) {
-                                                           own = op(own, static_cast<Total>(value));
-                                                           repeat<kWidth>([&](int other) {
-                                                             if (other == i) running[other] = own;
-                                                           });
-                                                         });
-      const Total through_own = op(before, warp_scan(own, op));
+      compute_run<Group, Memory, kWidth, Known::nothing>(
+          segment.arguments, interior, point, end, [&](int i, const Value& value) {
+            own = op(own, Collector::as_total(value));
+            repeat<kWidth>([&](int other) {
+              if (other == i) running[other] = own;
+            });
+          });
+      const Total through_own = warp_scan(own, op);
       if constexpr (Scans) {
         const Total earlier = from_lane<-1>(through_own);
-        repeat<kWidth>(
-            [&](int i) { running[i] = op(lane_index() == 0 ? before : earlier, running[i]); });
+        auto start = static_cast<Total>(before);
+        if (lane_index() > 0) start = op(start, earlier);
+        repeat<kWidth>([&](int i) { running[i] = op(start, running[i]); });
         store_run(segment, point, running);
       }
-      before = from_last_lane(through_own);
+      before = Collector::running(segment.arguments)(
+          before, static_cast<Running>(from_last_lane(through_own)));
     }
     if (lane_index() == 0) segment.finish(before);
   }

@@ -352,7 +352,9 @@ class GpuMarch {
         point.at[kX] = lane_.column_place(column);
         item_of<N>(state_).at(0, row, column) = results[column] =
             evaluate<typename Node::Stage, Memory, Known::nothing>(
-                site_at<Group>(arguments_, point, Node::kStep), [&]<int R>(Constant<R>) {
+                site_at<Group>(arguments_, point, Node::kStep,
+                               lane_.template needs<typename Node::Need>(slice, row, column)),
+                [&]<int R>(Constant<R>) {
                   return this->template fetcher<N, R, Tested>(point, row, column);
                 });
       });

@@ -44,7 +44,7 @@ struct Tables {
     constexpr int kOffset = (0 + ... + (Held::kBuffer == Read::kBuffer ? Held::kOffset : 0));
     const auto* table = reinterpret_cast<const typename Read::Element*>(scratch + kOffset);
     return [table]<class Int>(const Array<Int, kAxes>& at) {
-      return table[clamped<Int>(at[kX], 0, Entries - 1)];
+      return element_at(table + clamped<Int>(at[kX], 0, Entries - 1));
     };
   }
 

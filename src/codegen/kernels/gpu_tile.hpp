@@ -247,6 +247,20 @@ class GpuTile {
     return near;
   }
 
+  /// Whether a node's value in this row is one of the domain's, and the task's results depend on
+  /// it.
+  template <class Need>
+  bool needs(int row) const {
+    bool needed = seated_;
+    for_axes<kRank>([&](auto axis) {
+      const int index = index_[axis] + (axis == kY ? row : 0);
+      needed &= index >= task_.begin[axis] + Need::low(axis) &&
+                index < task_.end[axis] + Need::high(axis) &&
+                (Group::periodic(axis) || within(index, held_[axis].extent));
+    });
+    return needed;
+  }
+
   template <int N, class Memory, bool AtBorder>
   void compute() {
     using Node = TypeAt<N, Nodes>;
@@ -254,7 +268,8 @@ class GpuTile {
       const int y = row_place(row);
       const Point point{task_.first_frame, {{place_[0], place_[kZ], y, place_[kX]}}};
       item_of<N>(values_)[row] = evaluate<typename Node::Stage, Memory, Known::nothing>(
-          site_at<Group>(arguments_, point, step_ + Node::kStep), [&]<int R>(Constant<R>) {
+          site_at<Group>(arguments_, point, step_ + Node::kStep, needs<typename Node::Need>(row)),
+          [&]<int R>(Constant<R>) {
             using Read = TypeAt<R, typename Node::Stage::Reads>;
             if constexpr (Read::pointwise()) {
               return OwnValue<typename Read::Element>{item_of<Node::source(R)>(values_)[row]};

@@ -76,6 +76,7 @@ struct Window : Declared {
   static constexpr int kBuffer = BufferIndex;
   static constexpr bool kWhole = Whole;
   static constexpr bool kTakesOffsets = true;
+  using Taps = void;
   static constexpr bool kInlined = !kSame<Inlined, void>;
 
   /// Whether the elements whose window is inside the source form a box that is cheap to find.
@@ -150,6 +151,17 @@ struct At : Read {
   static constexpr bool kTakesOffsets = false;
 };
 
+/// A read with taps. `Word` gives pairs of a number and 64 bits, for the window's cells in C order.
+template <unsigned long Number, unsigned long Bits>
+struct TapWord {
+  static unsigned long of(unsigned long cell) { return cell / 64 == Number ? Bits : 0; }
+};
+template <class Read, class... Word>
+struct Tapped : Read {
+  using Taps = Tapped;
+  static bool has(unsigned long cell) { return ((Word::of(cell) | ...) >> cell % 64 & 1) != 0; }
+};
+
 template <Via Kind>
 struct Intrinsic : NoSpan {
   static constexpr Via kVia = Kind;
@@ -172,8 +184,9 @@ struct Copy {
   auto operator()(auto source) const { return source(); }
 };
 
-template <class T, class Function, int FunctorOffset, int Rank, class... Read>
+template <class T, class Function, int FunctorOffset, int IdOffset, int Rank, class... Read>
 struct Stage {
+  static constexpr int kIdOffset = IdOffset;
   static constexpr int kRank = Rank;
   using Result = T;
   using Functor = Function;
@@ -246,7 +259,7 @@ struct Finer {
 /// The end of a collective group, which takes the values of its last node. A fold or a scan
 /// combines them along `Axis` with the operator at `OperatorOffset`.
 template <int ResultBuffer, int AuxBuffer, int AlarmBuffer, class T, class Op = void,
-          int OperatorOffset = 0, int Axis = kX>
+          int OperatorOffset = 0, int Axis = kX, class Folding = void>
 struct Collector {
   using Result = T;
   static constexpr int kResult = ResultBuffer;
@@ -258,6 +271,8 @@ struct Collector {
   static Op op(const Args& arguments) {
     return arguments.template value<Op, OperatorOffset>();
   }
+  static auto running(const auto& arguments) { return Folding::running(op(arguments)); }
+  static T as_total(const auto& element) { return Folding::template as_total<T>(element); }
 };
 
 /// From one step of a rolled group to the next, the load `To` takes the values of node `From`.

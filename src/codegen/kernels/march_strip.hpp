@@ -61,6 +61,13 @@ class Strip {
     return place<kX>(x_ + column);
   }
 
+  /// Whether a node's value here is one of the domain's, and the task's results depend on it.
+  template <class Need>
+  bool needs(int slice, int row, int column) const {
+    return needs_along<Need, kAlong>(slice) && needs_along<Need, kX>(x_ + column) &&
+           (!kPlanes || needs_along<Need, kY>(begin[kY] + row));
+  }
+
   /// Whether the fast path can take the rows of the task.
   bool rows_inside() const {
     const int past = begin[kY] + Layout::kRows;
@@ -140,6 +147,11 @@ class Strip {
   int lane_place = 0;
 
  private:
+  template <class Need, int Axis>
+  bool needs_along(int index) const {
+    return index >= begin[Axis] + Need::low(Axis) && index < end[Axis] + Need::high(Axis) &&
+           (Group::periodic(Axis) || within(index, held[Axis].extent));
+  }
   bool owns(int column) const { return within(x_ + column - begin[kX], end[kX] - begin[kX]); }
   template <class T>
   bool whole_lane(const Buffer& buffer, int from, int to) const {

@@ -112,8 +112,8 @@ std::optional<Route> find_route(const Problem& problem, std::int64_t limit) {
 Obstacle find_obstacle(const Problem& problem) {
   const graph::Graph& graph = problem.graph;
   if (const graph::StageId record = first_record(graph); record != kNone) {
-    return {fmt::format("stage '{}' samples {} at any point, so the run cannot be split",
-                        graph.stages[record].name, graph.domain_of(record).label),
+    return {fmt::format("{} samples {} at any point, so the run cannot be split",
+                        graph.result_of(record).label, graph.domain_of(record).label),
             std::nullopt};
   }
   const auto [least, pass] = find_tightest(problem);

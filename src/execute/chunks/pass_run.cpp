@@ -21,9 +21,9 @@ class PassRun final : public transfer::Work {
         arrays_(homes.size()),
         origins_(homes.size()) {
     const graph::Graph& graph = context.graph;
-    for (std::size_t index = 0; index < graph.alarmed.size(); ++index) {
-      arrays_[graph.stages[graph.alarmed[index]].alarm] = transfer::packed_array(
-          context.alarms + index * kAlarmBytes, kAlarmBytes, 1, graph::kUnitExtents, 1);
+    for (std::size_t index = 0; index < graph.flags.size(); ++index) {
+      arrays_[graph.flags[index]] = transfer::packed_array(context.alarms + index * kAlarmBytes,
+                                                           kAlarmBytes, 1, graph::kUnitExtents, 1);
     }
   }
 

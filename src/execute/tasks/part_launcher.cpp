@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "execute/alarms.hpp"
 #include "execute/tasks/stalls.hpp"
 #include "graph/fail.hpp"
 
@@ -41,7 +42,8 @@ class StallEvent final : public device::Event {
 };
 
 bool watches_for_stalls(const device::Event& end) {
-  return dynamic_cast<const StallEvent*>(&end) != nullptr;
+  return dynamic_cast<const StallEvent*>(&end) != nullptr ||
+         dynamic_cast<const AlarmedEvent*>(&end) != nullptr;
 }
 
 std::int64_t PartLauncher::bytes_for(const Prepared& prepared,

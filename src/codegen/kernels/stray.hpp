@@ -1,0 +1,64 @@
+// How a kernel reports a read outside a window or its taps. The host includes this header too.
+#pragma once
+
+#include "codegen/kernels/basics.hpp"
+
+/// A binary holds this text only if its compiler has left a report in it.
+#define HEADRACE_STRAY_MARK "headrace: a read may stray"
+
+namespace headrace::kernels {
+
+/// A report is one positive word, of which the greatest is kept: that of the earliest stage.
+struct StrayReport {
+  static constexpr int kOffsetBits = 44;
+  static constexpr int kReadBits = 6;
+  static constexpr int kStages = 4096;
+  /// In place of a read's number: the functor asked for an axis that is not there.
+  static constexpr int kAxis = (1 << kReadBits) - 1;
+
+  static constexpr Index farthest(int rank) { return (Index{1} << (kOffsetBits / rank - 1)) - 1; }
+  static constexpr Index of_offset(Index offset, int rank, int axis) {
+    return (clamped(offset, -farthest(rank), farthest(rank)) + farthest(rank))
+           << (kOffsetBits / rank * axis);
+  }
+  static constexpr Index of_read(int stage, int read) {
+    return Index{(kStages - stage) << kReadBits | read} << kOffsetBits;
+  }
+
+  static constexpr int stage(Index report) {
+    return kStages - static_cast<int>(report >> (kOffsetBits + kReadBits));
+  }
+  static constexpr int read(Index report) {
+    return static_cast<int>(report >> kOffsetBits) & kAxis;
+  }
+  static constexpr Index offset(Index report, int rank, int axis) {
+    return (report >> (kOffsetBits / rank * axis) & (2 * farthest(rank) + 1)) - farthest(rank);
+  }
+};
+
+/// What one call of a functor did wrong. Where its offsets are known to be in range, nothing is
+/// ever stored here, and the compiler drops it with the report.
+struct Stray {
+  int read = kNone;
+  int rank = 1;
+  int offsets[kAxes] = {};
+
+  /// Returns an axis that is safe to use.
+  int check_axis(int axis, int axes) {
+    if (static_cast<unsigned>(axis) < static_cast<unsigned>(axes)) return axis;
+    read = StrayReport::kAxis;
+    rank = 1;
+    offsets[0] = axis;
+    return axes - 1;
+  }
+
+  Index report(int stage) const {
+    Index word = StrayReport::of_read(stage, read);
+    for (int axis = 0; axis < kAxes; ++axis)
+      word |= axis < rank ? StrayReport::of_offset(offsets[axis], rank, axis) : 0;
+    const volatile char* mark = HEADRACE_STRAY_MARK;
+    return word + (*mark - HEADRACE_STRAY_MARK[0]);
+  }
+};
+
+}  // namespace headrace::kernels
