@@ -12,11 +12,13 @@
 #include <set>
 #include <string_view>
 #include <type_traits>
+#include <utility>
 
 #include <headrace/error.hpp>
 
 #include "device/cancellation.hpp"
 #include "device/cuda/api.hpp"
+#include "device/cuda/negated_extrema.hpp"
 #include "device/cuda/nvrtc_process.hpp"
 #include "device/system.hpp"
 
@@ -28,6 +30,8 @@ struct NvrtcLibrary : Nvrtc {
   std::filesystem::path path;
   std::string identity;
   std::vector<int> architectures;
+
+  std::pair<int, int> version() const { return {major, minor}; }
 
   template <class... Parameters>
   void call(Function<int(Parameters...)> Nvrtc::*function,
@@ -42,22 +46,11 @@ struct NvrtcLibrary : Nvrtc {
 
 namespace {
 
-constexpr int kOldestNvrtcRelease = 12;
+constexpr std::pair kOldestNvrtc{12, 3};
+constexpr std::pair kFirstNvrtcToKeepNegations{13, 4};
 
-void* open_nvrtc_file(int major) {
-  const std::string name = fmt::format("libnvrtc.so.{}", major);
-  if (void* handle = ::dlopen(name.c_str(), RTLD_NOW | RTLD_LOCAL)) return handle;
-  for (const std::string& toolkit :
-       {environment("CUDA_HOME"), environment("CUDA_PATH"), std::string("/usr/local/cuda")}) {
-    if (toolkit.empty()) continue;
-    const std::string path = fmt::format("{}/lib64/{}", toolkit, name);
-    if (void* handle = ::dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL)) return handle;
-  }
-  return nullptr;
-}
-
-std::optional<NvrtcLibrary> open_nvrtc(int major) {
-  void* handle = open_nvrtc_file(major);
+std::optional<NvrtcLibrary> open_nvrtc_file(const std::string& file) {
+  void* handle = ::dlopen(file.c_str(), RTLD_NOW | RTLD_LOCAL);
   if (handle == nullptr) return std::nullopt;
   NvrtcLibrary library;
   if (bind_functions(library, [&](const char* symbol) { return ::dlsym(handle, symbol); })) {
@@ -80,12 +73,24 @@ std::optional<NvrtcLibrary> open_nvrtc(int major) {
   return library;
 }
 
+/// The first of that major release that is new enough, else one that is not.
+std::optional<NvrtcLibrary> open_nvrtc(int major) {
+  const std::string name = fmt::format("libnvrtc.so.{}", major);
+  std::optional<NvrtcLibrary> library = open_nvrtc_file(name);
+  for (const std::string& toolkit :
+       {environment("CUDA_HOME"), environment("CUDA_PATH"), std::string("/usr/local/cuda")}) {
+    if (toolkit.empty() || (library && library->version() >= kOldestNvrtc)) continue;
+    if (auto other = open_nvrtc_file(fmt::format("{}/lib64/{}", toolkit, name))) library = other;
+  }
+  return library;
+}
+
 const NvrtcLibrary* choose_nvrtc(int architecture, int newest) {
   static std::mutex mutex;
   static auto& opened = *new std::map<int, std::optional<NvrtcLibrary>>;
   const std::lock_guard lock(mutex);
   std::vector<std::string> reasons;
-  for (int major = std::min(newest, NvrtcCompiler::kNewestRelease); major >= kOldestNvrtcRelease;
+  for (int major = std::min(newest, NvrtcCompiler::kNewestRelease); major >= kOldestNvrtc.first;
        --major) {
     if (!opened.contains(major)) opened[major] = open_nvrtc(major);
     const std::optional<NvrtcLibrary>& library = opened[major];
@@ -93,6 +98,10 @@ const NvrtcLibrary* choose_nvrtc(int architecture, int newest) {
       reasons.push_back(fmt::format(
           "libnvrtc.so.{} is not on the library path, nor under CUDA_HOME or /usr/local/cuda",
           major));
+    } else if (library->version() < kOldestNvrtc) {
+      reasons.push_back(fmt::format("{} is NVRTC {}.{}, and Headrace needs {}.{} or later",
+                                    library->path.string(), major, library->minor,
+                                    kOldestNvrtc.first, kOldestNvrtc.second));
     } else if (std::ranges::count(library->architectures, architecture) == 0) {
       reasons.push_back(fmt::format("NVRTC {}.{} does not know it", major, library->minor));
     } else {
@@ -131,7 +140,84 @@ std::vector<std::string> nvrtc_options(int architecture, const codegen::Source& 
 }
 
 std::string nvrtc_settings(int architecture, const codegen::Source& source) {
-  return fmt::format("{}", fmt::join(nvrtc_options(architecture, source), " "));
+  // The last word sets these kernels apart from those that were stored without the guards.
+  return fmt::format("{}{}", fmt::join(nvrtc_options(architecture, source), " "),
+                     fuses_extrema(architecture) ? " guarded-extrema" : "");
+}
+
+struct NvrtcOutput {
+  Cubin cubin;
+  std::string ptx;
+};
+
+NvrtcOutput run_nvrtc(const NvrtcLibrary& nvrtc, int architecture, const codegen::Source& source) {
+  std::vector<const char*> names;
+  std::vector<const char*> texts;
+  std::set<std::string_view> seen;
+  for (const auto* files : {&source.headers, &source.prelude}) {
+    for (const codegen::SourceFile& file : *files) {
+      if (!seen.insert(file.name).second) continue;
+      names.push_back(file.name.c_str());
+      texts.push_back(file.text.c_str());
+    }
+  }
+  _nvrtcProgram* program = nullptr;
+  nvrtc.call(&Nvrtc::nvrtcCreateProgram, &program, source.text.c_str(), "headrace_kernel.cu",
+             static_cast<int>(names.size()), texts.data(), names.data());
+  const auto destroy = [&](_nvrtcProgram* owned) { nvrtc.nvrtcDestroyProgram.address(&owned); };
+  const std::unique_ptr<_nvrtcProgram, decltype(destroy)> owner(program, destroy);
+
+  std::vector<std::string> words = nvrtc_options(architecture, source);
+  // NVRTC's own cache would duplicate ours, and skip the assembler with its report.
+  if (nvrtc.major >= 13) words.emplace_back("--no-cache");
+  std::vector<const char*> pointers;
+  pointers.reserve(words.size());
+  for (const std::string& word : words) pointers.push_back(word.c_str());
+  const int result = nvrtc.nvrtcCompileProgram.address(program, static_cast<int>(pointers.size()),
+                                                       pointers.data());
+
+  const auto fetch = [&](auto get_size, auto get_bytes) {
+    std::size_t size = 0;
+    nvrtc.call(get_size, program, &size);
+    std::string bytes(size, '\0');
+    nvrtc.call(get_bytes, program, bytes.data());
+    return bytes;
+  };
+  Cubin cubin;
+  cubin.log = fetch(&Nvrtc::nvrtcGetProgramLogSize, &Nvrtc::nvrtcGetProgramLog);
+  std::erase(cubin.log, '\0');
+  if (result == kNvrtcErrorCompilation) {
+    throw CompileError("NVRTC could not compile a kernel:\n" + cubin.log);
+  }
+  if (result != kNvrtcSuccess) {
+    throw CompileError(fmt::format("nvrtcCompileProgram failed: {}\n{}",
+                                   nvrtc.nvrtcGetErrorString.address(result), cubin.log));
+  }
+  cubin.bytes = fetch(&Nvrtc::nvrtcGetCUBINSize, &Nvrtc::nvrtcGetCUBIN);
+  read_assembler_report(cubin);
+  std::string module = fetch(&Nvrtc::nvrtcGetPTXSize, &Nvrtc::nvrtcGetPTX);
+  std::erase(module, '\0');
+  return {std::move(cubin), std::move(module)};
+}
+
+/// NVRTC takes no PTX, but passes inline assembly on as it is. So the module goes between the end
+/// of one empty function and the start of another. The driver's assembler would not do: it may be
+/// missing, or too old for this PTX.
+codegen::Source source_of_ptx(std::string_view module, bool exact) {
+  codegen::Source source;
+  source.exact = exact;
+  source.text = R"(extern "C" __global__ void headrace_before() { asm volatile("ret; }\n)";
+  for (const char c : module) {
+    if (c == '"' || c == '\\') source.text += '\\';
+    source.text += c == '\n' ? std::string_view("\\n") : std::string_view(&c, 1);
+  }
+  source.text += R"(\n.func headrace_after() {"); })";
+  return source;
+}
+
+/// What follows the directives that name the version and the target.
+std::string_view without_header(std::string_view module) {
+  return module.substr(module.find('\n', module.find(".address_size")));
 }
 
 }  // namespace
@@ -166,51 +252,13 @@ std::string NvrtcCompiler::compile(const codegen::Source& source) const {
 }
 
 Cubin NvrtcCompiler::compile_with_report(const codegen::Source& source) const {
-  std::vector<const char*> names;
-  std::vector<const char*> texts;
-  std::set<std::string_view> seen;
-  for (const auto* files : {&source.headers, &source.prelude}) {
-    for (const codegen::SourceFile& file : *files) {
-      if (!seen.insert(file.name).second) continue;
-      names.push_back(file.name.c_str());
-      texts.push_back(file.text.c_str());
+  auto [cubin, module] = run_nvrtc(*library_, architecture_, source);
+  if (fuses_extrema(architecture_) && library_->version() < kFirstNvrtcToKeepNegations) {
+    if (const auto guarded = guard_negated_extrema(without_header(module))) {
+      cubin = run_nvrtc(*library_, architecture_, source_of_ptx(*guarded, source.exact)).cubin;
+      cubin.guarded = true;
     }
   }
-  const NvrtcLibrary& nvrtc = *library_;
-  _nvrtcProgram* program = nullptr;
-  nvrtc.call(&Nvrtc::nvrtcCreateProgram, &program, source.text.c_str(), "headrace_kernel.cu",
-             static_cast<int>(names.size()), texts.data(), names.data());
-  const auto destroy = [&](_nvrtcProgram* owned) { nvrtc.nvrtcDestroyProgram.address(&owned); };
-  const std::unique_ptr<_nvrtcProgram, decltype(destroy)> owner(program, destroy);
-
-  std::vector<std::string> words = nvrtc_options(architecture_, source);
-  // NVRTC's own cache would duplicate ours, and skip the assembler with its report.
-  if (nvrtc.major >= 13) words.emplace_back("--no-cache");
-  std::vector<const char*> pointers;
-  pointers.reserve(words.size());
-  for (const std::string& word : words) pointers.push_back(word.c_str());
-  const int result = nvrtc.nvrtcCompileProgram.address(program, static_cast<int>(pointers.size()),
-                                                       pointers.data());
-
-  const auto fetch = [&](auto get_size, auto get_bytes) {
-    std::size_t size = 0;
-    nvrtc.call(get_size, program, &size);
-    std::string bytes(size, '\0');
-    nvrtc.call(get_bytes, program, bytes.data());
-    return bytes;
-  };
-  Cubin cubin;
-  cubin.log = fetch(&Nvrtc::nvrtcGetProgramLogSize, &Nvrtc::nvrtcGetProgramLog);
-  std::erase(cubin.log, '\0');
-  if (result == kNvrtcErrorCompilation) {
-    throw CompileError("NVRTC could not compile a kernel:\n" + cubin.log);
-  }
-  if (result != kNvrtcSuccess) {
-    throw CompileError(fmt::format("nvrtcCompileProgram failed: {}\n{}",
-                                   nvrtc.nvrtcGetErrorString.address(result), cubin.log));
-  }
-  cubin.bytes = fetch(&Nvrtc::nvrtcGetCUBINSize, &Nvrtc::nvrtcGetCUBIN);
-  read_assembler_report(cubin);
   return cubin;
 }
 

@@ -15,6 +15,8 @@ struct Cubin {
   // Of one thread, as the assembler reports them.
   int registers = 0;
   int local_bytes = 0;  // the stack frame, which holds the spills too
+  /// It was assembled a second time: see negated_extrema.hpp.
+  bool guarded = false;
 };
 
 struct NvrtcLibrary;
@@ -24,7 +26,7 @@ class NvrtcCompiler : public Compiler {
   static constexpr int kNewestRelease = 13;
 
   /// `architecture` is 90 for sm_90. Takes the newest NVRTC, up to the major release `newest`,
-  /// that knows the architecture. Throws, with the reason, if there is none.
+  /// that is 12.3 or later and knows the architecture. Throws, with the reason, if there is none.
   explicit NvrtcCompiler(int architecture, int newest = kNewestRelease);
 
   /// Bypasses every cache. Throws `CompileError`.
