@@ -10,6 +10,7 @@
 #include "device/counters.hpp"
 #include "device/cpu/cpu_backend.hpp"
 #include "device/cuda/cuda_backend.hpp"
+#include "device/note.hpp"
 #include "graph/fail.hpp"
 
 namespace headrace {
@@ -18,14 +19,24 @@ namespace {
 int gpu_count_or_zero() {
   try {
     return device::cuda::gpu_count();
-  } catch (const Error&) {
+  } catch (const device::cuda::NoGpu&) {
+    return 0;
+  } catch (const Error& error) {
+    device::note_once(fmt::format("not using any GPU: {}", error.what()));
     return 0;
   }
 }
 
-}  // namespace
-
 // Backends are never destroyed: static objects and other threads may use them during exit.
+Device shared_gpu(int index) {
+  static std::mutex mutex;
+  static auto& devices = *new std::map<int, Device>;
+  const std::lock_guard lock(mutex);
+  if (const auto found = devices.find(index); found != devices.end()) return found->second;
+  return devices.emplace(index, Device(device::cuda::make_backend(index))).first->second;
+}
+
+}  // namespace
 
 Device Device::cpu() {
   static const Device* const instance = new Device(device::cpu::make_backend());
@@ -33,12 +44,8 @@ Device Device::cpu() {
 }
 
 Device Device::cuda(int index) {
-  static std::mutex mutex;
-  static auto& devices = *new std::map<int, Device>;
-  const std::lock_guard lock(mutex);
-  if (const auto found = devices.find(index); found != devices.end()) return found->second;
   try {
-    return devices.emplace(index, Device(device::cuda::make_backend(index))).first->second;
+    return shared_gpu(index);
   } catch (const Error& error) {
     rethrow_saying(fmt::format("cannot use the GPU cuda:{}: {}", index, error.what()));
   }
@@ -49,9 +56,10 @@ Device Device::best() {
   for (int index = 0; index < count; ++index) {
     try {
       device::cuda::compiler_for(device::cuda::inspect_gpu(index));
-      return cuda(index);
-    } catch (const Error&) {
-      continue;
+      return shared_gpu(index);
+    } catch (const Error& error) {
+      const std::string subject = fmt::format("not using the GPU cuda:{}", index);
+      device::note_once(subject, fmt::format("{}: {}", subject, error.what()));
     }
   }
   return cpu();

@@ -6,6 +6,7 @@
 #include <headrace/device.hpp>
 #include <headrace/error.hpp>
 
+#include "device/cgroup.hpp"
 #include "device/cpu/host_compiler.hpp"
 #include "device/cpu/processor.hpp"
 #include "device/cuda/cuda_backend.hpp"
@@ -33,7 +34,8 @@ Info device_info(const std::string& name, const std::string& model, const plan::
 Info gpu_info(const device::cuda::Gpu& gpu) {
   Info info = device_info(fmt::format("cuda:{}", gpu.index), gpu.model, gpu.machine);
   info["memory_bytes"] = gpu.memory_bytes;
-  info["peak_bytes_per_second"] = gpu.machine.bytes_per_second;
+  if (gpu.peak_bytes_per_second > 0) info["peak_bytes_per_second"] = gpu.peak_bytes_per_second;
+  info["watchdog"] = gpu.machine.has_watchdog;
   info["architecture"] = fmt::format("sm_{}", gpu.architecture);
   info["driver"] = fmt::format("{}.{}", gpu.driver_version / 1000, gpu.driver_version % 1000 / 10);
   try {
@@ -74,6 +76,7 @@ std::string system_info() {
   Info info;
   const device::cpu::Processor& cpu = device::cpu::processor();
   info["devices"].push_back(device_info("cpu", cpu.model, cpu.machine));
+  info["devices"].back()["memory_bytes"] = device::host_memory_bytes();
   try {
     const int count = device::cuda::gpu_count();
     if (count == 0) info["cuda_unavailable"] = "the driver shows no GPU";
@@ -83,6 +86,7 @@ std::string system_info() {
   } catch (const Error& error) {
     info["cuda_unavailable"] = error.what();
   }
+  info["threads"] = cpu.machine.cores;
   info["compilers"] = compilers_info();
   info["cache"] = cache_info();
   info["plan_store"] = tuning::Store::chosen_by({}).directory().string();

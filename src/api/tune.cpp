@@ -56,11 +56,7 @@ Tuning tune(const Program& program, const Bindings& inputs, const Bindings& outp
   const tuning::Store store = tuning::Store::chosen_by(executor.options());
   const tuning::StoreKey key = tuning::store_key(graph, call.sizes, backend, executor.options());
   store.prepare();
-  std::optional<plan::Plan> stored;
-  try {
-    stored = store.find(key, graph, backend.machine());
-  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): tuning again is the remedy
-  }
+  const std::optional<plan::Plan> stored = store.find(key, graph, backend.machine());
 
   tuning::HeadStart head_start(
       {graph, call.sizes, backend.machine()}, device::worker_threads(), options.seconds / 2,
@@ -103,6 +99,8 @@ std::string export_bundle(const Program& program, const Shapes& inputs,
   tuning::Bundle bundle = tuning::bundle_for(executor.graph(), backend, executor.options().exact);
   bundle.plan = executor.plan(inputs, arguments);
   const auto prepared = executor.load(bundle.plan, inputs, arguments).prepared;
+  // Under a watchdog the parts may not have run, and then their kernels are not there to bundle.
+  if (prepared->parts.empty()) bundle.plan = without_parts(bundle.plan);
   std::vector<codegen::Source> sources = prepared->every_source();
   // A run in chunks does without parts, and so does a loop of no steps.
   if (!prepared->parts.empty())

@@ -9,13 +9,16 @@ list(JOIN sanitizer_flags " " sanitizer_flags)
 target_compile_definitions(headrace PRIVATE HEADRACE_SANITIZER_FLAGS="${sanitizer_flags}")
 
 target_sources(headrace PRIVATE
+  cgroup.cpp
   counters.cpp
   digest.cpp
   disk_cache.cpp
   files.cpp
   interruption.cpp
   kernel_cache.cpp
+  note.cpp
   parallel.cpp
+  permissions.cpp
   process.cpp
   system.cpp
   timeline.cpp
@@ -27,8 +30,11 @@ target_sources(headrace PRIVATE
   cuda/cuda_queue.cpp
   cuda/driver.cpp
   cuda/graph_cache.cpp
+  cuda/negated_extrema.cpp
   cuda/nvrtc.cpp
-  cuda/nvrtc_process.cpp)
+  cuda/nvrtc_process.cpp
+  cuda/ptx.cpp
+  cuda/value_flow.cpp)
 
 # The library looks for it in its own directory.
 add_executable(headrace-nvrtc cuda/nvrtc_main.cpp)

@@ -16,6 +16,8 @@
 #include <headrace/error.hpp>
 
 #include "device/digest.hpp"
+#include "device/note.hpp"
+#include "device/permissions.hpp"
 #include "device/system.hpp"
 
 namespace headrace::device {
@@ -38,10 +40,6 @@ std::string entry_name(const DiskCache::Key& key) {
 
 std::string entry_header(std::string_view name, std::string_view binary) {
   return std::string(kEntryVersion) + digest(std::array{name, binary});
-}
-
-bool others_can_write(const struct stat& status) {
-  return (status.st_mode & (S_IWGRP | S_IWOTH)) != 0;
 }
 
 // The kernel's own time stamps are too coarse to order uses in quick succession.
@@ -134,9 +132,17 @@ std::optional<std::string> DiskCache::prepare() const {
     }
   }
   if (!S_ISDIR(status.st_mode)) return "it is not a directory";
-  if (status.st_uid != ::geteuid()) return "it belongs to another user";
-  if (others_can_write(status)) return "other users can write to it";
-  return std::nullopt;
+  return why_not_private(directory_, status);
+}
+
+bool DiskCache::is_on() const {
+  const std::optional<std::string> reason = prepare();
+  if (reason && limit_ > 0) {
+    const std::string place = directory_.empty() ? "" : " " + directory_.string();
+    note_once(fmt::format("the kernel cache{} is off, so every process compiles again: {}", place,
+                          *reason));
+  }
+  return !reason;
 }
 
 std::optional<std::string> DiskCache::read_entry(const std::string& name) const {
@@ -144,7 +150,7 @@ std::optional<std::string> DiskCache::read_entry(const std::string& name) const 
   // The open file is checked too, as the directory may have been swapped since `prepare`.
   struct stat status {};
   if (file.descriptor() < 0 || ::fstat(file.descriptor(), &status) != 0 ||
-      status.st_uid != ::geteuid() || others_can_write(status)) {
+      why_not_private(directory_ / name, status)) {
     return std::nullopt;
   }
   const std::optional<std::string> entry = file.read_all();
@@ -156,12 +162,12 @@ std::optional<std::string> DiskCache::read_entry(const std::string& name) const 
 }
 
 std::optional<std::string> DiskCache::find(const Key& key) const {
-  if (prepare()) return std::nullopt;
+  if (!is_on()) return std::nullopt;
   return read_entry(entry_name(key));
 }
 
 std::optional<std::string> DiskCache::find_from_any_compiler(std::string_view request) const {
-  if (prepare()) return std::nullopt;
+  if (!is_on()) return std::nullopt;
   for (const CacheFile& file : list_cache_files(directory_)) {
     if (!file.name.starts_with(request)) continue;
     if (auto binary = read_entry(file.name)) return binary;
@@ -170,7 +176,7 @@ std::optional<std::string> DiskCache::find_from_any_compiler(std::string_view re
 }
 
 void DiskCache::store(const Key& key, std::string_view binary) const {
-  if (kEntryHeaderBytes + binary.size() > limit_ || prepare()) return;
+  if (kEntryHeaderBytes + binary.size() > limit_ || !is_on()) return;
   const std::string name = entry_name(key);
   const fs::path path = directory_ / name;
   std::string partial = path.string().append(kPartialSuffix);

@@ -40,6 +40,8 @@ class DiskCache {
   std::optional<std::string> prepare() const;
 
  private:
+  /// Prepares it, and tells the user once if it is off against their will.
+  bool is_on() const;
   std::optional<std::string> read_entry(const std::string& name) const;
   void trim() const;
 

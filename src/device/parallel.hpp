@@ -17,6 +17,12 @@ using TaskBody = std::function<void(std::int64_t, const Spawn&)>;
 /// spawns.
 void parallel_tasks(std::int64_t count, const TaskBody& start, const TaskBody& body);
 
+/// Calls `body` on this thread. What it gives to oneTBB runs on `worker_threads()` threads at most,
+/// or on fewer if the caller's own arena has fewer.
+void on_workers(const std::function<void()>& body);
+
+/// As <headrace/threads.hpp> describes them. Throws if HEADRACE_THREADS is not a count.
 int worker_threads();
+void set_worker_threads(int count);
 
 }  // namespace headrace::device

@@ -14,6 +14,7 @@ struct Machine {
   double bytes_per_second = 0;    // of main memory, read plus written
   std::size_t scratch_bytes = 0;  // a GPU block's most shared memory; a CPU core's own cache
   std::size_t cache_bytes = 0;    // the last-level cache
+  bool has_watchdog = false;      // a display's, which ends a kernel after some seconds
 };
 
 }  // namespace headrace::plan

@@ -23,6 +23,7 @@ class PartAssigner {
                std::span<const int> left_out)
       : plan(without_parts(plan)),
         graph_(graph),
+        takes_loops_(!machine.has_watchdog),
         schedule_(make_schedule(graph, this->plan, machine)) {
     for (int index = 0; index < std::ssize(plan.groups); ++index) {
       if (std::ranges::count(left_out, index) > 0) continue;
@@ -62,7 +63,7 @@ class PartAssigner {
  private:
   /// Those in the plan of a unit's groups; none if no part may hold it.
   std::vector<int> places_of(Unit unit) const {
-    if (unit.loop != kNone && !fits_in_part(graph_, unit.loop)) return {};
+    if (unit.loop != kNone && !(takes_loops_ && fits_in_part(graph_, unit.loop))) return {};
     std::vector<int> places;
     for (const Unit inner : unit.loop != kNone ? schedule_.body_of(unit.loop) : std::vector{unit}) {
       const graph::Stage& last = graph_.stages[schedule_.groups[inner.group].group.stages.back()];
@@ -74,6 +75,7 @@ class PartAssigner {
   }
 
   const Graph& graph_;
+  bool takes_loops_;
   Schedule schedule_;
   std::map<std::string, int> place_of_;
 };

@@ -197,6 +197,10 @@ Schedule make_schedule(const Graph& graph, const Plan& plan, const Machine& mach
   }
 
   form_parts(graph, plan, machine, schedule);
+  // A watchdog would end a kernel that takes all the steps of a long loop.
+  const auto is_in_part = [](const LoopSchedule& loop) { return loop.part != kNone; };
+  if (machine.has_watchdog && std::ranges::any_of(schedule.loops, is_in_part))
+    return make_schedule(graph, without_parts(plan), machine);
   for (const PartSchedule& part : schedule.parts) {
     std::vector<Unit>& body = part.scope == kNone ? schedule.body : schedule.loops[part.scope].body;
     body = in_dependency_order(graph, schedule, body);

@@ -154,8 +154,7 @@ void Staging::help() {
 }
 
 void Staging::serve(const std::function<Progress()>& step) {
-  // Isolated for the reasons of `parallel_ranges`.
-  tbb::this_task_arena::isolate([&] {
+  const auto serve_all = [&] {
     tbb::task_group_context context(tbb::task_group_context::isolated);
     tbb::task_group tasks(context);
     const auto stop = [this](tbb::task_group* group) {
@@ -178,7 +177,9 @@ void Staging::serve(const std::function<Progress()>& step) {
       const bool copied = jobs > 0 && joins_in && copy_one();
       if (!copied && progress == Progress::none) std::this_thread::yield();
     }
-  });
+  };
+  // Isolated for the reasons of `parallel_ranges`.
+  device::on_workers([&serve_all] { tbb::this_task_arena::isolate(serve_all); });
 }
 
 }  // namespace headrace::transfer

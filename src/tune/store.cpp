@@ -12,6 +12,7 @@
 #include "device/digest.hpp"
 #include "device/disk_cache.hpp"
 #include "device/files.hpp"
+#include "device/note.hpp"
 #include "graph/fail.hpp"
 #include "plan/schedule.hpp"
 #include "tune/identity.hpp"
@@ -31,8 +32,7 @@ class WriterLock {
       : file_(::open((directory / ".lock").c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0666)) {
     while (file_.descriptor() < 0 || ::flock(file_.descriptor(), LOCK_EX) != 0) {
       if (errno == EINTR && file_.descriptor() >= 0) continue;
-      fail("cannot write to the plan store {}: {}; set HEADRACE_PLAN_STORE", directory.string(),
-           device::last_system_error());
+      throw Error(device::last_system_error());
     }
   }
 
@@ -94,19 +94,38 @@ fs::path Store::path_of(const StoreKey& key) const {
 }
 
 bool Store::exists() const {
+  std::error_code error;
+  const fs::file_status status = fs::status(directory_, error);
+  if (status.type() == fs::file_type::not_found) return false;
+  if (fs::is_directory(status) && ::access(directory_.c_str(), X_OK) == 0) return true;
+  const bool is_other = fs::exists(status) && !fs::is_directory(status);
+  device::note_once(directory_, fmt::format("the plan store {} is off: {}", directory_.string(),
+                                            is_other ? "it is not a directory"
+                                            : error  ? error.message()
+                                                     : device::last_system_error()));
+  return false;
+}
+
+void Store::change(const std::function<void()>& action) const try {
+  if (directory_.empty()) return;
+  // Its parent may be the kernel cache, which has to be made private.
+  const std::optional<std::string> obstacle = device::DiskCache(directory_, 1).prepare();
   std::error_code ignored;
-  return fs::is_directory(directory_, ignored);
+  if (obstacle && !fs::is_directory(directory_, ignored)) throw Error(*obstacle);
+  const WriterLock lock(directory_);
+  action();
+} catch (const Error& error) {
+  device::note_once(directory_,
+                    fmt::format("cannot write to the plan store {}, so plans last for this process "
+                                "alone: {}; set HEADRACE_PLAN_STORE",
+                                directory_.string(), error.what()));
 }
 
 void Store::prepare() const {
-  if (directory_.empty()) return;
-  // Its parent may be the kernel cache, which has to be made private. The lock reports a failure.
-  device::DiskCache(directory_, 1).prepare();
-  const WriterLock lock(directory_);
+  change([] {});
 }
 
 std::optional<StoreEntry> Store::read(const StoreKey& key) const {
-  if (directory_.empty()) return std::nullopt;
   const fs::path path = path_of(key);
   std::error_code error;
   if (!fs::exists(path, error) && !error) return std::nullopt;
@@ -118,13 +137,14 @@ std::optional<StoreEntry> Store::read(const StoreKey& key) const {
 
 std::optional<plan::Plan> Store::find(const StoreKey& key, const graph::Graph& graph,
                                       const plan::Machine& machine) const try {
-  std::optional<StoreEntry> entry = read(key);
+  std::optional<StoreEntry> entry = exists() ? read(key) : std::nullopt;
   if (!entry) return std::nullopt;
   make_schedule(graph, entry->plan, machine);
   return std::move(entry->plan);
 } catch (const Error& error) {
-  fail("cannot use the tuned plan {}: {}; delete the file, or tune again", path_of(key).string(),
-       error.what());
+  device::note_once(fmt::format("not using the tuned plan {}: {}; delete the file, or tune again",
+                                path_of(key).string(), error.what()));
+  return std::nullopt;
 }
 
 void Store::write(const StoreEntry& entry) const {
@@ -133,27 +153,25 @@ void Store::write(const StoreEntry& entry) const {
   const device::File file(::open(partial.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666));
   if (!file.write_all(to_json(entry)) || ::fsync(file.descriptor()) != 0 ||
       ::rename(partial.c_str(), path.c_str()) != 0) {
-    fail("cannot write the tuned plan {}: {}", path.string(), device::last_system_error());
+    const std::string cause = device::last_system_error();
+    ::unlink(partial.c_str());
+    throw Error(cause);
   }
 }
 
 void Store::put(const StoreEntry& entry) const {
-  if (directory_.empty()) return;
-  prepare();
-  const WriterLock lock(directory_);
-  write(entry);
+  change([&] { write(entry); });
 }
 
 void Store::offer(const StoreEntry& entry, const std::optional<plan::Plan>& beaten) const {
-  if (directory_.empty()) return;
-  prepare();
-  const WriterLock lock(directory_);
-  try {
-    const std::optional<StoreEntry> rival = read(entry.key);
-    if (rival && rival->plan != beaten && rival->speedup > entry.speedup) return;
-  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): a damaged entry is replaced
-  }
-  write(entry);
+  change([&] {
+    try {
+      const std::optional<StoreEntry> rival = read(entry.key);
+      if (rival && rival->plan != beaten && rival->speedup > entry.speedup) return;
+    } catch (const Error&) {  // NOLINT(bugprone-empty-catch): a damaged entry is replaced
+    }
+    write(entry);
+  });
 }
 
 execute::PlanSource stored_plans(const std::shared_ptr<device::Backend>& backend,

@@ -1,7 +1,8 @@
-// Tuned plans on disk, a file each.
+// Tuned plans on disk, a file each. A store that cannot be read or written costs a note on stderr.
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <optional>
 #include <string>
 
@@ -45,10 +46,10 @@ class Store {
   const std::filesystem::path& directory() const { return directory_; }
   std::filesystem::path path_of(const StoreKey& key) const;
   bool exists() const;
-  /// Makes the directory. Throws if no entry could be written there.
+  /// Makes the directory. The note comes now if no entry could be written there.
   void prepare() const;
 
-  /// Throws, naming the file, if the entry is damaged, foreign or not legal.
+  /// Nothing, too, for an entry that is damaged, foreign or not legal.
   std::optional<plan::Plan> find(const StoreKey& key, const graph::Graph& graph,
                                  const plan::Machine& machine) const;
   void put(const StoreEntry& entry) const;
@@ -58,6 +59,8 @@ class Store {
 
  private:
   std::optional<StoreEntry> read(const StoreKey& key) const;
+  /// Calls `action` under the writers' lock.
+  void change(const std::function<void()>& action) const;
   void write(const StoreEntry& entry) const;
 
   std::filesystem::path directory_;

@@ -1,3 +1,5 @@
+#include <grp.h>
+#include <pwd.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -16,6 +18,7 @@
 #include "device/digest.hpp"
 #include "device/disk_cache.hpp"
 #include "device/kernels.hpp"
+#include "device/permissions.hpp"
 #include "device/system.hpp"
 
 namespace headrace::test {
@@ -92,13 +95,31 @@ TEST_F(Cache, IsPrivate) {
   disk.store(key_of(1), "code");
   EXPECT_EQ(disk.find(key_of(1)), "code");
   EXPECT_EQ(fs::status(directory).permissions(), fs::perms::owner_all);
-  for (const fs::perms open : {fs::perms::group_write, fs::perms::others_write}) {
-    fs::permissions(directory, fs::perms::owner_all | open);
-    EXPECT_EQ(disk.prepare(), "other users can write to it");
-    EXPECT_EQ(disk.find(key_of(1)), std::nullopt);
-    disk.store(key_of(2), "code");
-    EXPECT_EQ(files_in(directory).size(), 1U);
-  }
+  fs::permissions(directory, fs::perms::owner_all | fs::perms::others_write);
+  testing::internal::CaptureStderr();
+  EXPECT_EQ(disk.find(key_of(1)), std::nullopt);
+  disk.store(key_of(2), "code");
+  EXPECT_EQ(testing::internal::GetCapturedStderr(),
+            "headrace: the kernel cache " + directory.string() +
+                " is off, so every process compiles again: other users can write to it\n");
+  EXPECT_EQ(files_in(directory).size(), 1U);
+}
+
+TEST_F(Cache, MayBeOpenToTheUsersOwnGroupAlone) {
+  const passwd* user = ::getpwuid(::geteuid());
+  const group* own = user != nullptr ? ::getgrgid(user->pw_gid) : nullptr;
+  if (own == nullptr || std::string(own->gr_name) != user->pw_name || own->gr_mem[0] != nullptr)
+    GTEST_SKIP() << "the user has no private group";
+  disk.store(key_of(1), "code");
+  for (const fs::path& path : {directory, files_in(directory).at(0)})
+    fs::permissions(path, fs::perms::group_all, fs::perm_options::add);
+  EXPECT_EQ(disk.find(key_of(1)), "code");
+
+  struct stat status {};
+  ::stat(directory.c_str(), &status);
+  ++status.st_gid;
+  EXPECT_EQ(device::why_not_private(directory, status),
+            "its group can write to it, and is not the user's own");
 }
 
 TEST_F(Cache, RefusesAnotherUsersDirectory) {

@@ -27,6 +27,19 @@ class PlanStore : public testing::Test {
     return store.find(wanted, graph, internals(Device::cpu())->machine());
   }
 
+  static std::string said_by(const std::function<void()>& action) {
+    testing::internal::CaptureStderr();
+    action();
+    return testing::internal::GetCapturedStderr();
+  }
+  /// There is no plan, and two looks bring one line that has `cause` and `path`.
+  void expect_note(const std::string& cause, const std::string& path) const {
+    const std::string said = said_by([&] { EXPECT_FALSE(find(key) || find(key)); });
+    EXPECT_EQ(std::ranges::count(said, '\n'), 1) << said;
+    EXPECT_NE(said.find(cause), std::string::npos) << said;
+    EXPECT_NE(said.find(path), std::string::npos) << said;
+  }
+
   const Program program = compile(heat_pipeline(), Device::cpu());
   const graph::Graph& graph = internals(program).graph();
   const device::TemporaryDirectory folder;
@@ -88,11 +101,25 @@ TEST_F(PlanStore, NamesADamagedOrForeignEntryAndReplacesIt) {
            {with(key.device, "Abacus"), "the device 'Abacus'"},
            {with("Diffuse", "Blur"), "no stage 'Blur'"}}) {
     std::ofstream(store.path_of(key)) << text;
-    EXPECT_ERROR(cause, find(key));
-    EXPECT_ERROR(store.path_of(key), find(key));
+    expect_note(cause, store.path_of(key));
     store.offer({key, numbered(2), 1}, std::nullopt);
     EXPECT_EQ(find(key), numbered(2));
   }
+}
+
+TEST_F(PlanStore, CostsANoteIfItCannotBeRead) {
+  EXPECT_EQ(said_by([&] { EXPECT_FALSE(find(key)); }), "") << "it is not made yet";
+  std::filesystem::create_directory_symlink("new", folder.path() / "new");
+  expect_note("is off: Too many levels of symbolic links", store.directory());
+}
+
+TEST_F(PlanStore, CostsANoteAndKeepsItsEntriesIfItIsFull) {
+  store.put({key, numbered(1)});
+  std::filesystem::create_symlink("/dev/full", store.directory() / ".partial");
+  const std::string said = said_by([&] { store.offer({key, numbered(2), 2}, std::nullopt); });
+  EXPECT_NE(said.find("No space left on device"), std::string::npos) << said;
+  EXPECT_EQ(find(key), numbered(1));
+  EXPECT_FALSE(std::filesystem::exists(store.directory() / ".partial"));
 }
 
 TEST_F(PlanStore, ReadsVersion1) {
@@ -141,7 +168,7 @@ TEST_F(PlanStore, RefusesWhatIsOversized) {
 
   store.put({key, numbered(3)});
   std::filesystem::resize_file(store.path_of(key), std::uintmax_t{1} << 32U);
-  EXPECT_ERROR("it is over the limit of 16 MiB", find(key));
+  expect_note("it is over the limit of 16 MiB", store.path_of(key));
 }
 
 }  // namespace

@@ -70,8 +70,19 @@ TEST_P(Tune, RefusesWhatItCannotDoBeforeItSearches) {
   EXPECT_ERROR("the budget is 0", attempt({}, 0));
   EXPECT_ERROR("the budget is nan", attempt({}, std::nan("")));
   EXPECT_ERROR("input 'temp' is missing", tune(stored(), {}, plate.outputs()));
+}
+
+TEST_P(Tune, KeepsItsResultWithoutAStore) {
   std::ofstream(folder.path() / "file") << "text";
-  EXPECT_ERROR("cannot write to the plan store", attempt({.plan_store = folder.path() / "file"}));
+  const Program program =
+      compile(heat_pipeline(), device(), {.exact = true, .plan_store = folder.path() / "file"});
+  testing::internal::CaptureStderr();
+  const Tuning found = tune(program, plate.inputs(), plate.outputs(), {{"steps", 29}},
+                            {.progress = [](const Tuning&) { return false; }});
+  const std::string said = testing::internal::GetCapturedStderr();
+  EXPECT_EQ(std::ranges::count(said, '\n'), 1) << said;
+  EXPECT_NE(said.find("it is not a directory"), std::string::npos) << said;
+  EXPECT_EQ(program.plan(shapes()).to_json(), found.plan.to_json());
 }
 
 TEST(BundledChains, AreTheSameAtAllSizesWhileOthersHoldOnlyTheirLinks) {

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 #include <sys/mman.h>
+#include <sys/sysinfo.h>
 
 #include <algorithm>
 #include <cstdlib>
@@ -10,6 +11,7 @@
 
 #include <headrace/error.hpp>
 
+#include "device/cgroup.hpp"
 #include "device/counters.hpp"
 #include "device/cpu/host_compiler.hpp"
 #include "device/cpu/processor.hpp"
@@ -27,7 +29,19 @@ constexpr std::size_t kHugePageBytes = std::size_t{2} << 20;
 constexpr std::size_t kMaxHostBytes = std::size_t{1} << 47;
 constexpr std::size_t kCopyChunkBytes = std::size_t{1} << 20;
 
+// The system grants more than a cgroup's limit, and kills the process when it uses the pages.
+void require_within_cgroup(std::size_t bytes) {
+  const std::size_t limit = cgroup_limits().memory_bytes.value_or(bytes);
+  if (bytes <= limit) return;
+  struct sysinfo system {};
+  ::sysinfo(&system);
+  if (bytes - limit <= system.totalswap * system.mem_unit) return;
+  throw OutOfMemory(
+      fmt::format("cpu: cannot allocate {} bytes: the process's cgroup allows {}", bytes, limit));
+}
+
 std::shared_ptr<void> allocate_host(std::size_t bytes) {
+  require_within_cgroup(bytes);
   const bool huge = bytes >= 2 * kHugePageBytes;
   void* memory = nullptr;
   if (bytes > kMaxHostBytes || ::posix_memalign(&memory, huge ? kHugePageBytes : kHostAlignment,

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <fstream>
 #include <map>
+#include <mutex>
 
 #include "device/parallel.hpp"
 
@@ -33,7 +34,7 @@ std::size_t cache_size_or(int name, std::size_t otherwise) {
   return bytes > 0 ? static_cast<std::size_t>(bytes) : otherwise;
 }
 
-Processor inspect_processor() {
+Processor inspect_processor(int threads) {
   auto fields = first_processor_fields();
   Processor result;
   result.model = fields["model name"].empty() ? "CPU" : fields["model name"];
@@ -41,7 +42,7 @@ Processor inspect_processor() {
     result.features += fields[name] + '\n';
   }
   plan::Machine& machine = result.machine;
-  machine.cores = worker_threads();
+  machine.cores = threads;
   machine.cycles_per_second = kTypicalCyclesPerSecond;
   machine.bytes_per_second =
       std::min(machine.cores * kTypicalCoreBytesPerSecond, kTypicalSocketBytesPerSecond);
@@ -53,8 +54,15 @@ Processor inspect_processor() {
 }  // namespace
 
 const Processor& processor() {
-  static const Processor* const instance = new Processor(inspect_processor());
-  return *instance;
+  const int threads = worker_threads();
+  thread_local const Processor* latest = nullptr;
+  if (latest != nullptr && latest->machine.cores == threads) return *latest;
+  static std::mutex mutex;
+  static auto& by_threads = *new std::map<int, Processor>;
+  const std::lock_guard lock(mutex);
+  if (!by_threads.contains(threads)) by_threads[threads] = inspect_processor(threads);
+  latest = &by_threads[threads];
+  return *latest;
 }
 
 }  // namespace headrace::device::cpu

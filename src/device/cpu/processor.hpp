@@ -13,6 +13,7 @@ struct Processor {
   plan::Machine machine;
 };
 
+/// With as many cores as there are worker threads now.
 const Processor& processor();
 
 }  // namespace headrace::device::cpu

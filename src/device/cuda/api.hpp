@@ -69,10 +69,13 @@ struct Copy2D {
   X(kLaunchCooperative, 2, CU_LAUNCH_ATTRIBUTE_COOPERATIVE)                            \
   X(kSuccess, 0, CUDA_SUCCESS)                                                         \
   X(kErrorOutOfMemory, 2, CUDA_ERROR_OUT_OF_MEMORY)                                    \
+  X(kErrorStubLibrary, 34, CUDA_ERROR_STUB_LIBRARY)                                    \
+  X(kErrorNoDevice, 100, CUDA_ERROR_NO_DEVICE)                                         \
   X(kErrorNotReady, 600, CUDA_ERROR_NOT_READY)                                           \
   X(kDeviceDefaultSharedBytes, 8, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK)     \
   X(kDeviceKilohertz, 13, CU_DEVICE_ATTRIBUTE_CLOCK_RATE)                              \
   X(kDeviceMultiprocessors, 16, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)              \
+  X(kDeviceHasWatchdog, 17, CU_DEVICE_ATTRIBUTE_KERNEL_EXEC_TIMEOUT)                   \
   X(kDeviceMemoryKilohertz, 36, CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE)                 \
   X(kDeviceMemoryBusBits, 37, CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH)             \
   X(kDeviceCacheBytes, 38, CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE)                          \
@@ -161,6 +164,8 @@ struct Copy2D {
   X(nvrtcCompileProgram, "", int(_nvrtcProgram*, int, const char* const*))                       \
   X(nvrtcGetProgramLogSize, "", int(_nvrtcProgram*, std::size_t*))                               \
   X(nvrtcGetProgramLog, "", int(_nvrtcProgram*, char*))                                          \
+  X(nvrtcGetPTXSize, "", int(_nvrtcProgram*, std::size_t*))                                      \
+  X(nvrtcGetPTX, "", int(_nvrtcProgram*, char*))                                                 \
   X(nvrtcGetCUBINSize, "", int(_nvrtcProgram*, std::size_t*))                                    \
   X(nvrtcGetCUBIN, "", int(_nvrtcProgram*, char*))
 

@@ -15,6 +15,18 @@
 namespace headrace::device::cuda {
 namespace {
 
+constexpr int kOldestArchitecture = 70;
+
+// For a driver that does not tell, as on Jetson Thor. Plans need only the rough size.
+constexpr double kTypicalGpuCyclesPerSecond = 1.5e9;
+constexpr double kTypicalMultiprocessorBytesPerSecond = 15e9;
+
+void require_supported(const Gpu& gpu) {
+  if (gpu.architecture >= kOldestArchitecture) return;
+  throw Error(fmt::format("{} is sm_{}, and Headrace needs sm_{} or later", gpu.model,
+                          gpu.architecture, kOldestArchitecture));
+}
+
 Context retain_primary_context(const Gpu& gpu) {
   Context context{&load_driver(), nullptr, gpu.architecture >= 90};
   call(*context.driver, &Driver::cuDevicePrimaryCtxRetain, &context.handle, gpu.handle);
@@ -144,27 +156,40 @@ Gpu inspect_gpu(int index) {
     call(driver, &Driver::cuDeviceGetAttribute, &value, which, gpu.handle);
     return value;
   };
+  const auto attribute_or_zero = [&](int which) {
+    int value = 0;
+    const int result = driver.cuDeviceGetAttribute.address(&value, which, gpu.handle);
+    return result == kSuccess ? std::max(value, 0) : 0;
+  };
   gpu.architecture = 10 * attribute(kDeviceMajor) + attribute(kDeviceMinor);
   gpu.shared = {attribute(kDeviceDefaultSharedBytes), attribute(kDeviceMostSharedBytes)};
   plan::Machine& machine = gpu.machine;
   machine.target = plan::Target::gpu;
   machine.cores = attribute(kDeviceMultiprocessors);
-  machine.cycles_per_second = 1e3 * attribute(kDeviceKilohertz);
-  // The bus's peak: two transfers a cycle.
-  machine.bytes_per_second =
-      2e3 * attribute(kDeviceMemoryKilohertz) * attribute(kDeviceMemoryBusBits) / 8;
+  const int kilohertz = attribute_or_zero(kDeviceKilohertz);
+  machine.cycles_per_second = kilohertz > 0 ? 1e3 * kilohertz : kTypicalGpuCyclesPerSecond;
+  // Two transfers a cycle.
+  gpu.peak_bytes_per_second =
+      2e3 * attribute_or_zero(kDeviceMemoryKilohertz) * attribute_or_zero(kDeviceMemoryBusBits) / 8;
+  machine.bytes_per_second = gpu.peak_bytes_per_second > 0
+                                 ? gpu.peak_bytes_per_second
+                                 : machine.cores * kTypicalMultiprocessorBytesPerSecond;
   machine.scratch_bytes = static_cast<std::size_t>(gpu.shared.most);
-  machine.cache_bytes = static_cast<std::size_t>(attribute(kDeviceCacheBytes));
+  machine.cache_bytes = static_cast<std::size_t>(attribute_or_zero(kDeviceCacheBytes));
+  machine.has_watchdog = attribute_or_zero(kDeviceHasWatchdog) != 0;
   return gpu;
 }
 
 // A driver loads no cubin of a later major release than its own.
 NvrtcCompiler compiler_for(const Gpu& gpu) {
+  require_supported(gpu);
   return NvrtcCompiler(gpu.architecture, gpu.driver_version / 1000);
 }
 
 std::shared_ptr<Backend> make_backend(int index) {
-  return std::make_shared<CudaBackend>(inspect_gpu(index));
+  Gpu gpu = inspect_gpu(index);
+  require_supported(gpu);
+  return std::make_shared<CudaBackend>(std::move(gpu));
 }
 
 void bind_thread(const Backend& backend) {

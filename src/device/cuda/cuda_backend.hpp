@@ -18,6 +18,8 @@ struct Gpu {
   int architecture;    // 90 for sm_90
   int driver_version;  // 13000 for CUDA 13.0
   std::size_t memory_bytes;
+  /// Of the memory bus; 0 if the driver does not tell.
+  double peak_bytes_per_second;
   SharedLimits shared;
   plan::Machine machine;
 };
@@ -27,7 +29,7 @@ int gpu_count();
 /// Makes no context, which would take time and GPU memory.
 Gpu inspect_gpu(int index);
 
-/// Throws if no NVRTC suits both the GPU and its driver.
+/// Throws if the GPU is too old, or no NVRTC suits both it and its driver.
 NvrtcCompiler compiler_for(const Gpu& gpu);
 
 std::shared_ptr<Backend> make_backend(int index);

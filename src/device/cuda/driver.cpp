@@ -22,11 +22,11 @@ const char* bind_driver(Driver& driver, void* library) {
 Driver open_driver() {
   void* library = ::dlopen(kDriverLibrary, RTLD_NOW | RTLD_LOCAL);
   if (library == nullptr) {
-    throw Error(fmt::format("the NVIDIA driver is not installed ({})", ::dlerror()));
+    throw NoGpu(fmt::format("the NVIDIA driver is not installed ({})", ::dlerror()));
   }
   Driver driver;
   if (const char* missing = bind_driver(driver, library)) {
-    throw Error(fmt::format("the NVIDIA driver is older than CUDA 12: it lacks {}", missing));
+    throw Error(fmt::format("the NVIDIA driver is older than CUDA 12.3: it lacks {}", missing));
   }
   call(driver, &Driver::cuInit, 0);
   return driver;
@@ -78,6 +78,7 @@ void throw_driver_error(const Driver& driver, std::string_view call, int result)
                                   ? fmt::format("{} failed: {} ({})", call, meaning, name)
                                   : fmt::format("{} failed with CUDA error {}", call, result);
   if (result == kErrorOutOfMemory) throw OutOfMemory(message);
+  if (result == kErrorNoDevice || result == kErrorStubLibrary) throw NoGpu(message);
   throw Error(message);
 }
 

@@ -4,9 +4,17 @@
 #include <string_view>
 #include <type_traits>
 
+#include <headrace/error.hpp>
+
 #include "device/cuda/api.hpp"
 
 namespace headrace::device::cuda {
+
+/// The machine has no driver, or the driver shows no GPU.
+class NoGpu : public Error {
+ public:
+  using Error::Error;
+};
 
 /// Loads and initialises the driver. Throws, with the reason, if that fails.
 const Driver& load_driver();
@@ -14,7 +22,7 @@ const Driver& load_driver();
 /// Null unless something in this process has loaded the driver. Never initialises it.
 const Driver* driver_if_loaded();
 
-/// Throws `OutOfMemory` or `Error`, naming the call and CUDA's error.
+/// Throws `OutOfMemory`, `NoGpu` or `Error`, naming the call and CUDA's error.
 [[noreturn]] void throw_driver_error(const Driver& driver, std::string_view call, int result);
 
 template <class... Parameters>
