@@ -36,20 +36,21 @@ struct Change {
   int rank;
 };
 
-std::vector<Change> list_changes(const tuning::Problem& problem,
+std::vector<Change> list_changes(const tuning::TuningProblem& problem,
                                  const std::vector<plan::Plan>& bases) {
   std::vector<Change> changes;
   for (std::size_t base = 0; base < bases.size(); ++base) {
     for (std::size_t group = 0; group < bases[base].groups.size(); ++group) {
-      tuning::Quoter quoter(problem, tuning::stages_of(problem.graph, bases[base].groups[group]));
+      tuning::CandidatePricer pricer(problem,
+                                     tuning::stages_of(problem.graph, bases[base].groups[group]));
       std::map<plan::Kind, int> of_kind;
       int overall = 0;
-      for (const tuning::Quote& candidate : quoter.candidates()) {
+      for (const tuning::Candidate& candidate : pricer.candidates()) {
         if (candidate.bulk > kMostBulk) continue;
         const int in_kind = of_kind[candidate.tactic.kind]++;
         const int rank = in_kind < kLeastOfKind ? in_kind : kLeastOfKind + overall++;
-        for (const tuning::Quote& quote : quoter.by_depth(candidate.tactic))
-          changes.push_back({base, group, quote.tactic, rank});
+        for (const tuning::Candidate& at_depth : pricer.by_depth(candidate.tactic))
+          changes.push_back({base, group, at_depth.tactic, rank});
       }
     }
   }
@@ -113,7 +114,7 @@ class Batches {
   std::multimap<double, plan::Plan> by_time_;
 };
 
-void try_tactics(const tuning::Problem& problem, tuning::Plans bases, std::size_t count,
+void try_tactics(const tuning::TuningProblem& problem, tuning::Plans bases, std::size_t count,
                  Batches& batches) {
   std::vector<Change> tried;
   std::set<std::pair<std::vector<std::string>, std::string>> kernels;
@@ -142,13 +143,15 @@ void try_tactics(const tuning::Problem& problem, tuning::Plans bases, std::size_
   batches.time();
 }
 
-void add_regroupings(const tuning::Problem& problem, const plan::Plan& base, Batches& batches) {
+void add_regroupings(const tuning::TuningProblem& problem, const plan::Plan& base,
+                     Batches& batches) {
   for (const tuning::Regrouping& regrouping : tuning::Regrouper(problem).propose(base, 0)) {
     if (regrouping.bulk <= kMostBulk) batches.add(tuning::edited(base, regrouping.edit).value());
   }
 }
 
-void add_dispatches(const tuning::Problem& problem, const plan::Plan& in_parts, Batches& batches) {
+void add_dispatches(const tuning::TuningProblem& problem, const plan::Plan& in_parts,
+                    Batches& batches) {
   if (in_parts.parts.empty()) return;
   for (int doublings = 0; doublings <= kMostDoublings; ++doublings) {
     const plan::Plan grained = with_doubled_grains(problem, in_parts, doublings);
@@ -177,7 +180,7 @@ void search_exhaustively(const Workload& workload, const hr::Device& device,
   const hr::graph::Graph& graph = internals(program).graph();
   hr::execute::Call call(graph);
   call.bind_shapes(input_shapes(workload), timed_arguments(workload));
-  const tuning::Problem problem{graph, call.sizes, internals(device)->machine()};
+  const tuning::TuningProblem problem{graph, call.sizes, internals(device)->machine()};
   tuning::Plans apart;
   apart.reserve(bases.size());
   for (const hr::Plan& base : bases) apart.push_back(without_parts(internals(base)));
@@ -186,7 +189,7 @@ void search_exhaustively(const Workload& workload, const hr::Device& device,
   const auto add_parts = [&](const plan::Plan& groups, double most_bulk) {
     for (const auto coverage : {tuning::Coverage::all, tuning::Coverage::brief_launches}) {
       const plan::Plan plan =
-          in_parts(problem, groups, total_seconds(quotes_of(problem, groups)), coverage);
+          in_parts(problem, groups, total_seconds(candidates_of(problem, groups)), coverage);
       if (bulk_of_parts(problem, plan) <= most_bulk) add_dispatches(problem, plan, batches);
     }
   };

@@ -23,7 +23,7 @@ Heats::Heats(Subject subject, const hr::Device& device)
   sizes_ = call.sizes;
 }
 
-hr::tuning::Problem Heats::problem() const {
+hr::tuning::TuningProblem Heats::problem() const {
   return {internals(unplanned_).graph(), sizes_, internals(device_)->machine()};
 }
 

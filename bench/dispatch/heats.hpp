@@ -25,7 +25,7 @@ class Heats {
   Heats(Subject subject, const hr::Device& device);
 
   const Subject& subject() const { return subject_; }
-  hr::tuning::Problem problem() const;
+  hr::tuning::TuningProblem problem() const;
   hr::plan::Plan default_plan() const;
   hr::plan::Plan tuned_plan(double seconds) const;
 

@@ -82,7 +82,7 @@ std::vector<Timing> persistent_against_kernels(const Heats& heats, const Setting
 
 /// The default plan's groups under every model and scheduler, each at its best grain.
 std::vector<Timing> survey_models(const Heats& heats, const Settings& /*settings*/) {
-  const hr::tuning::Problem problem = heats.problem();
+  const hr::tuning::TuningProblem problem = heats.problem();
   const Entry base{"", heats.default_plan()};
   Entry completing{"run to completion", {}};
   try {

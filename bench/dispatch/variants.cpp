@@ -6,8 +6,8 @@
 #include <fmt/core.h>
 
 #include "plan/pipelining.hpp"
+#include "tune/candidates.hpp"
 #include "tune/dispatches.hpp"
-#include "tune/quotes.hpp"
 
 namespace bench {
 namespace {
@@ -25,21 +25,22 @@ std::string name_of(const Entry& base, const plan::Part& part) {
 
 }  // namespace
 
-Entries other_tactics(const hr::tuning::Problem& problem, const plan::Plan& base, int count) {
+Entries other_tactics(const hr::tuning::TuningProblem& problem, const plan::Plan& base, int count) {
   Entries entries;
   if (base.groups.size() != 1) return entries;
   std::map<std::pair<plan::Kind, int>, int> alike;
-  hr::tuning::Quoter quoter(problem, hr::tuning::stages_of(problem.graph, base.groups[0]));
-  for (const hr::tuning::Quote& quote : quoter.candidates()) {
-    if (std::ssize(entries) == count || ++alike[{quote.tactic.kind, quote.tactic.steps}] > 2)
+  hr::tuning::CandidatePricer pricer(problem, hr::tuning::stages_of(problem.graph, base.groups[0]));
+  for (const hr::tuning::Candidate& candidate : pricer.candidates()) {
+    if (std::ssize(entries) == count ||
+        ++alike[{candidate.tactic.kind, candidate.tactic.steps}] > 2)
       continue;
-    entries.push_back({hr::tuning::describe(quote.tactic), base});
-    entries.back().plan.groups[0].tactic = quote.tactic;
+    entries.push_back({hr::tuning::describe(candidate.tactic), base});
+    entries.back().plan.groups[0].tactic = candidate.tactic;
   }
   return entries;
 }
 
-Entries hybrids(const hr::tuning::Problem& problem, const Entry& base, const plan::Part& part,
+Entries hybrids(const hr::tuning::TuningProblem& problem, const Entry& base, const plan::Part& part,
                 const std::string& heavy) {
   Entries entries{
       {name_of(base, part), pipelined(problem.graph, base.plan, problem.machine, part)}};
@@ -74,7 +75,7 @@ Entries hybrids(const hr::tuning::Problem& problem, const Entry& base, const pla
   return entries;
 }
 
-Entry at_grain(const hr::tuning::Problem& problem, const Entry& entry, int doublings) {
+Entry at_grain(const hr::tuning::TuningProblem& problem, const Entry& entry, int doublings) {
   return {fmt::format("{}, grain x{}", entry.name, 1 << doublings),
           hr::tuning::with_doubled_grains(problem, entry.plan, doublings)};
 }

@@ -67,8 +67,8 @@ Tuning tune(const Program& program, const Bindings& inputs, const Bindings& outp
   Tuning result = [&] {
     tuning::DeviceTrials trials(executor, call, inputs, outputs, arguments, default_plan,
                                 options.seconds / kRunsInBudget);
-    tuning::Contest contest(trials, std::move(default_plan), options, start);
-    return search({graph, trials.sizes(), backend.machine()}, trials, contest, stored,
+    tuning::TrialRunner trial_runner(trials, std::move(default_plan), options, start);
+    return search({graph, trials.sizes(), backend.machine()}, trials, trial_runner, stored,
                   device::worker_threads(), head_start.attempts());
   }();
 

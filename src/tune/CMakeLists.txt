@@ -1,4 +1,4 @@
 target_sources(headrace PRIVATE
-  bundle.cpp compilers.cpp contest.cpp descent.cpp device_trials.cpp difference.cpp
+  bundle.cpp candidates.cpp compilers.cpp descent.cpp device_trials.cpp difference.cpp
   dispatches.cpp edit.cpp family.cpp forecast.cpp head_start.cpp identity.cpp part_search.cpp
-  proposer.cpp quotes.cpp regroup.cpp search.cpp stand_ins.cpp store.cpp)
+  proposer.cpp regroup.cpp search.cpp store.cpp trial_buffers.cpp trial_runner.cpp)

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "device/cancellation.hpp"
-#include "tune/quotes.hpp"
+#include "tune/candidates.hpp"
 
 namespace headrace::tuning {
 namespace {
@@ -17,15 +17,15 @@ constexpr double kRunsInTrial = 3;
 }  // namespace
 
 // On a GPU, one core is kept for timing.
-Compilers::Compilers(Trials& trials, Contest& contest, int cores, bool share_device)
+Compilers::Compilers(Trials& trials, TrialRunner& trial_runner, int cores, bool share_device)
     : trials_(trials),
-      contest_(contest),
+      trial_runner_(trial_runner),
       cores_(cores),
       slots_(std::max(share_device ? cores : cores - 1, 1)),
       share_device_(share_device) {}
 
 std::unique_ptr<Compilers> Compilers::another() const {
-  auto other = std::make_unique<Compilers>(trials_, contest_, cores_, share_device_);
+  auto other = std::make_unique<Compilers>(trials_, trial_runner_, cores_, share_device_);
   other->seconds_per_bulk_ = seconds_per_bulk_;
   return other;
 }
@@ -35,7 +35,8 @@ bool Compilers::has_time_for(double bulk) const {
       static_cast<std::size_t>(kCautiousQuantile * static_cast<double>(seconds_per_bulk_.size()));
   const double unit = seconds_per_bulk_.empty() ? kAssumedSecondsPerBulk : seconds_per_bulk_[rank];
   const auto ahead = static_cast<double>(finished_.size() + (share_device_ ? running_.size() : 0));
-  return unit * bulk + kRunsInTrial * ahead * contest_.best_seconds() < contest_.seconds_left();
+  return unit * bulk + kRunsInTrial * ahead * trial_runner_.best_seconds() <
+         trial_runner_.seconds_left();
 }
 
 void Compilers::start(Job job) {
@@ -71,7 +72,7 @@ void Compilers::collect() {
         seconds_per_bulk_.insert(std::ranges::upper_bound(seconds_per_bulk_, unit), unit);
       }
     } catch (...) {
-      contest_.report(running->job.plan, std::current_exception());
+      trial_runner_.report(running->job.plan, std::current_exception());
     }
     running = running_.erase(running);
   }

@@ -9,7 +9,7 @@
 #include <stop_token>
 #include <vector>
 
-#include "tune/contest.hpp"
+#include "tune/trial_runner.hpp"
 
 namespace headrace::tuning {
 
@@ -17,7 +17,7 @@ class Compilers {
  public:
   struct Job {
     plan::Plan plan;
-    /// See `Quote`; 0 if its kernels are known to be there.
+    /// See `Candidate`; 0 if its kernels are known to be there.
     double bulk;
     /// Called by `serve`, if the plan compiled.
     std::function<void()> then;
@@ -25,7 +25,7 @@ class Compilers {
   };
 
   /// If `share_device`, compilers and kernels run on the same cores, and so take turns.
-  Compilers(Trials& trials, Contest& contest, int cores, bool share_device);
+  Compilers(Trials& trials, TrialRunner& trial_runner, int cores, bool share_device);
   Compilers(const Compilers&) = delete;
   Compilers& operator=(const Compilers&) = delete;
   ~Compilers() { cancel(); }
@@ -61,7 +61,7 @@ class Compilers {
   void collect();
 
   Trials& trials_;
-  Contest& contest_;
+  TrialRunner& trial_runner_;
   const int cores_;
   const std::size_t slots_;
   const bool share_device_;

@@ -37,14 +37,14 @@ bool have_same_joint_kernels(const plan::Plan& a, const plan::Plan& b) {
 
 }  // namespace
 
-Descent::Descent(const Problem& problem, Trials& trials, Contest& contest, Compilers& compilers,
-                 std::span<const Attempt> opening)
+Descent::Descent(const TuningProblem& problem, Trials& trials, TrialRunner& trial_runner,
+                 Compilers& compilers, std::span<const Attempt> opening)
     : problem_(problem),
       trials_(trials),
-      contest_(contest),
+      trial_runner_(trial_runner),
       compilers_(compilers),
       proposer_(problem) {
-  proposer_.set_out_from(contest_.best(), contest_.best_seconds(), 0);
+  proposer_.set_out_from(trial_runner_.best(), trial_runner_.best_seconds(), 0);
   for (const Attempt& earlier : opening) {
     Attempt attempt = proposer_.adopt(earlier);
     attempt.bulk = 0;  // what is left of its compile says nothing of others
@@ -55,42 +55,42 @@ Descent::Descent(const Problem& problem, Trials& trials, Contest& contest, Compi
 bool Descent::sweep(int number, double end) {
   sweep_ = number;
   moved_ = false;
-  proposer_.set_out_from(contest_.best(), contest_.best_seconds(), sweep_);
+  proposer_.set_out_from(trial_runner_.best(), trial_runner_.best_seconds(), sweep_);
   unrefined_ = proposer_.families();
   const auto keep_compiling = [this] { compilers_.fill([this] { return start_next(); }); };
-  contest_.meanwhile = keep_compiling;
+  trial_runner_.meanwhile = keep_compiling;
   bool exhausted = false;
-  while (!exhausted && contest_.goes_on() && contest_.elapsed() < end) {
+  while (!exhausted && trial_runner_.goes_on() && trial_runner_.elapsed() < end) {
     if (compilers_.is_idle() && refine_next_depth()) continue;
     keep_compiling();
     // The end of a sweep belongs to the depths, which take no compile.
-    const bool closing = end - contest_.elapsed() < 0.03 * end;
+    const bool closing = end - trial_runner_.elapsed() < 0.03 * end;
     if (closing && refine_next_depth()) continue;
     if (compilers_.serve() || refine_next_depth()) continue;
     exhausted = !compilers_.wait_briefly();
   }
-  contest_.meanwhile = [] {};
+  trial_runner_.meanwhile = [] {};
   return exhausted && !moved_;
 }
 
 void Descent::polish() {
   for (std::vector<Attempt> rivals = std::exchange(rivals_, {}); !rivals.empty();
        rivals.pop_back()) {
-    if (!contest_.goes_on()) return;
+    if (!trial_runner_.goes_on()) return;
     const Attempt& rival = rivals.back();
-    const std::optional<plan::Plan> plan = edited(contest_.best(), rival.edit);
-    if (!plan || !is_current(rival.family) || !have_same_joint_kernels(*plan, contest_.best()))
+    const std::optional<plan::Plan> plan = edited(trial_runner_.best(), rival.edit);
+    if (!plan || !is_current(rival.family) || !have_same_joint_kernels(*plan, trial_runner_.best()))
       continue;
     Timed timed = time(rival.edit);
     challenge(rival, timed);
   }
   unrefined_ = proposer_.families();
-  while (contest_.goes_on() && refine_next_depth()) {
+  while (trial_runner_.goes_on() && refine_next_depth()) {
   }
 }
 
 bool Descent::start_next() {
-  if (!compilers_.has_time_for(bulk_of_parts(problem_, contest_.best()))) return false;
+  if (!compilers_.has_time_for(bulk_of_parts(problem_, trial_runner_.best()))) return false;
   const std::optional<Attempt> attempt =
       proposer_.next([this](double bulk) { return compilers_.has_time_for(bulk); });
   if (attempt) start(*attempt, false);
@@ -98,7 +98,7 @@ bool Descent::start_next() {
 }
 
 void Descent::start(const Attempt& attempt, bool exact) {
-  const std::optional<plan::Plan> plan = edited(contest_.best(), attempt.edit);
+  const std::optional<plan::Plan> plan = edited(trial_runner_.best(), attempt.edit);
   if (!plan) return;
   const auto then = [this, attempt, plan = *plan] { judge(attempt, plan); };
   compilers_.start({*plan, std::max(attempt.bulk, bulk_of_parts(problem_, *plan)), then, exact});
@@ -110,7 +110,7 @@ bool Descent::is_current(const Family* family) const {
 
 void Descent::judge(Attempt attempt, const plan::Plan& compiled) {
   proposer_.note_compiled(attempt);
-  const std::optional<plan::Plan> plan = edited(contest_.best(), attempt.edit);
+  const std::optional<plan::Plan> plan = edited(trial_runner_.best(), attempt.edit);
   if (!plan || (attempt.family != nullptr && !is_current(attempt.family))) return;
   if (!have_same_joint_kernels(*plan, compiled)) {
     attempt.bulk = 0;
@@ -122,42 +122,43 @@ void Descent::judge(Attempt attempt, const plan::Plan& compiled) {
 }
 
 Descent::Timed Descent::time(const Edit& edit) {
-  plan::Plan plan = edited(contest_.best(), edit).value();
-  const double seconds = contest_.time(plan, describe(edit));
+  plan::Plan plan = edited(trial_runner_.best(), edit).value();
+  const double seconds = trial_runner_.time(plan, describe(edit));
   return {edit, std::move(plan), seconds};
 }
 
 Descent::Timed Descent::time_depths(const Edit& edit, const plan::Plan& plan) {
   const plan::GroupPlan& lead = edit.front();
   if (lead.tactic != edit.back().tactic) return time(edit);
-  const std::vector<Quote> quotes = Quoter(problem_, stages_of(problem_.graph, lead))
-                                        .by_depth(lead.tactic, trials_.registers(plan, lead));
-  if (quotes.empty()) return time(edit);
-  Timed best = time(with_depth(edit, quotes.front().tactic.depth));
-  const double own_seconds =
-      std::min(proposer_.model_scale() * quotes.front().seconds * static_cast<double>(edit.size()),
-               contest_.best_seconds());
-  for (std::size_t rank = 1; rank < std::min(quotes.size(), kLikelyDepths); ++rank) {
-    if (best.seconds - contest_.best_seconds() > (kHopelessRatio - 1) * own_seconds ||
-        !contest_.goes_on())
+  const std::vector<Candidate> candidates =
+      CandidatePricer(problem_, stages_of(problem_.graph, lead))
+          .by_depth(lead.tactic, trials_.registers(plan, lead));
+  if (candidates.empty()) return time(edit);
+  Timed best = time(with_depth(edit, candidates.front().tactic.depth));
+  const double own_seconds = std::min(
+      proposer_.model_scale() * candidates.front().seconds * static_cast<double>(edit.size()),
+      trial_runner_.best_seconds());
+  for (std::size_t rank = 1; rank < std::min(candidates.size(), kLikelyDepths); ++rank) {
+    if (best.seconds - trial_runner_.best_seconds() > (kHopelessRatio - 1) * own_seconds ||
+        !trial_runner_.goes_on())
       break;
-    Timed other = time(with_depth(edit, quotes[rank].tactic.depth));
+    Timed other = time(with_depth(edit, candidates[rank].tactic.depth));
     if (other.seconds < best.seconds) best = std::move(other);
   }
   return best;
 }
 
 bool Descent::challenge(const Attempt& attempt, Timed& timed) {
-  const double before = contest_.best_seconds();
-  const Contest::Outcome outcome = contest_.challenge(timed.plan, timed.seconds);
-  if (outcome == Contest::Outcome::needs_exact) {
+  const double before = trial_runner_.best_seconds();
+  const TrialRunner::Outcome outcome = trial_runner_.challenge(timed.plan, timed.seconds);
+  if (outcome == TrialRunner::Outcome::needs_exact) {
     if (compilers_.has_time_for(2 + bulk_of_parts(problem_, timed.plan)))
       start({timed.edit, attempt.family, attempt.option}, true);
     return false;
   }
-  const bool won = outcome == Contest::Outcome::won;
+  const bool won = outcome == TrialRunner::Outcome::won;
   const double extra =
-      won ? std::min(timed.seconds - before, 0.0) : timed.seconds - contest_.best_seconds();
+      won ? std::min(timed.seconds - before, 0.0) : timed.seconds - trial_runner_.best_seconds();
   if (attempt.family != nullptr && (won || attempt.option != attempt.family->present_option()))
     attempt.family->observe(attempt.option, extra);
   if (attempt.family != nullptr && won) {
@@ -172,15 +173,17 @@ bool Descent::challenge(const Attempt& attempt, Timed& timed) {
     attempt.family->move_to(attempt.option, timed.edit.front().tactic, extra);
     if (std::ranges::count(unrefined_, attempt.family) == 0) unrefined_.push_back(attempt.family);
   } else {
-    std::ranges::copy(proposer_.set_out_from(contest_.best(), contest_.best_seconds(), sweep_),
-                      std::back_inserter(unrefined_));
+    std::ranges::copy(
+        proposer_.set_out_from(trial_runner_.best(), trial_runner_.best_seconds(), sweep_),
+        std::back_inserter(unrefined_));
   }
   return true;
 }
 
 bool Descent::refine_next_depth() {
   std::erase_if(unrefined_, [&](Family* family) {
-    return !is_current(family) || family->seconds() < kLeastRefinedShare * contest_.best_seconds();
+    return !is_current(family) ||
+           family->seconds() < kLeastRefinedShare * trial_runner_.best_seconds();
   });
   if (unrefined_.empty()) return false;
   Family* family = std::ranges::max(unrefined_, {}, &Family::seconds);
@@ -190,13 +193,14 @@ bool Descent::refine_next_depth() {
 }
 
 void Descent::refine_depth(Family& family) {
-  Quoter quoter(problem_, family.members().front());
+  CandidatePricer pricer(problem_, family.members().front());
   std::set<int> tried{family.tactic().depth};
   const auto try_depths = [&](const std::vector<int>& depths) {
     std::optional<Timed> best;
     for (const int depth : depths) {
       const Edit edit = with_depth(family.edit_for(family.tactic()), depth);
-      if (!tried.insert(depth).second || !quoter.quote(edit.front().tactic) || !contest_.goes_on())
+      if (!tried.insert(depth).second || !pricer.evaluate(edit.front().tactic) ||
+          !trial_runner_.goes_on())
         continue;
       Timed timed = time(edit);
       if (!best || timed.seconds < best->seconds) best = std::move(timed);
@@ -206,8 +210,9 @@ void Descent::refine_depth(Family& family) {
 
   const plan::GroupPlan lead = family.edit_for(family.tactic()).front();
   std::vector<int> depths;
-  for (const Quote& quote : quoter.by_depth(lead.tactic, trials_.registers(contest_.best(), lead)))
-    depths.push_back(quote.tactic.depth);
+  for (const Candidate& candidate :
+       pricer.by_depth(lead.tactic, trials_.registers(trial_runner_.best(), lead)))
+    depths.push_back(candidate.tactic.depth);
   try_depths(depths);
   for (const double factor : kDepthFactors) {
     const auto scaled = [&](double by) {

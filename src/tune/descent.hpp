@@ -12,11 +12,11 @@ namespace headrace::tuning {
 class Descent {
  public:
   /// It tries `opening` first.
-  Descent(const Problem& problem, Trials& trials, Contest& contest, Compilers& compilers,
-          std::span<const Attempt> opening);
+  Descent(const TuningProblem& problem, Trials& trials, TrialRunner& trial_runner,
+          Compilers& compilers, std::span<const Attempt> opening);
 
-  /// Tries changes to the best plan until none is promising, or the contest's clock shows `end`.
-  /// Returns whether it ran out of changes with the plan unmoved.
+  /// Tries changes to the best plan until none is promising, or the trial runner's clock shows
+  /// `end`. Returns whether it ran out of changes with the plan unmoved.
   bool sweep(int number, double end);
 
   /// With no compile under way to disturb the timings: gives the tactics that lost narrowly or were
@@ -41,9 +41,9 @@ class Descent {
   bool refine_next_depth();
   void refine_depth(Family& family);
 
-  const Problem problem_;
+  const TuningProblem problem_;
   Trials& trials_;
-  Contest& contest_;
+  TrialRunner& trial_runner_;
   Compilers& compilers_;
   Proposer proposer_;
   int sweep_ = 0;

@@ -211,7 +211,7 @@ DeviceTrials::Differences DeviceTrials::compare(Runner& runner, const plan::Plan
   }
   fetch(runner, plan, cut, got_);
   Differences differences;
-  for (const StandIns::Block& block : outputs_.blocks()) {
+  for (const TrialBuffers::Block& block : outputs_.blocks()) {
     const auto part = [&](const std::shared_ptr<void>& memory) {
       return std::span(static_cast<const std::byte*>(memory.get()) + block.offset, block.bytes);
     };

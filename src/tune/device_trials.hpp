@@ -10,12 +10,12 @@
 
 #include "execute/executor.hpp"
 #include "tune/difference.hpp"
-#include "tune/stand_ins.hpp"
+#include "tune/trial_buffers.hpp"
 #include "tune/trials.hpp"
 
 namespace headrace::tuning {
 
-/// Runs plans on stand-ins for the arrays of one call, with its long loops cut short.
+/// Runs plans on copies of the arrays of one call, with its long loops cut short.
 class DeviceTrials final : public Trials {
  public:
   /// `call` is bound to the other arguments. Loops are cut until a run takes about `run_seconds`.
@@ -74,8 +74,8 @@ class DeviceTrials final : public Trials {
   const bool is_exact_;
   const bool is_batched_;
   const std::optional<std::size_t> memory_left_;
-  StandIns inputs_;
-  StandIns outputs_;
+  TrialBuffers inputs_;
+  TrialBuffers outputs_;
   const Cut whole_;
   Cut searched_;
   double searched_seconds_ = 0;

@@ -7,7 +7,7 @@
 #include <set>
 
 #include "plan/pipelining.hpp"
-#include "tune/quotes.hpp"
+#include "tune/candidates.hpp"
 
 namespace headrace::tuning {
 namespace {
@@ -23,9 +23,9 @@ constexpr double kAllShares = 1000;
 constexpr std::array kShareFactors{2.0, 1.3, 1 / 1.3, 0.5};
 
 bool is_member(const plan::GroupPlan& group) { return group.membership.part > 0; }
-bool on_gpu(const Problem& problem) { return problem.machine.target == plan::Target::gpu; }
+bool on_gpu(const TuningProblem& problem) { return problem.machine.target == plan::Target::gpu; }
 
-std::vector<std::vector<std::int64_t>> grains_of(const Problem& problem,
+std::vector<std::vector<std::int64_t>> grains_of(const TuningProblem& problem,
                                                  const plan::GroupPlan& group) {
   const plan::Fused fused =
       make_fused(problem.graph, stages_of(problem.graph, group), group.tactic, problem.machine);
@@ -33,21 +33,21 @@ std::vector<std::vector<std::int64_t>> grains_of(const Problem& problem,
 }
 
 /// A share counts only beside others, so every member gets the one that the model implies.
-plan::Plan with_all_shares(const Problem& problem, plan::Plan plan) {
+plan::Plan with_all_shares(const TuningProblem& problem, plan::Plan plan) {
   const auto has_share = [](const plan::GroupPlan& group) {
     return !is_member(group) || group.membership.share > 0;
   };
   if (std::ranges::all_of(plan.groups, has_share)) return plan;
-  const std::vector<Quote> quotes = quotes_of(problem, plan);
-  const double unit = total_seconds(quotes) / kAllShares;
-  for (std::size_t index = 0; index < quotes.size(); ++index) {
+  const std::vector<Candidate> candidates = candidates_of(problem, plan);
+  const double unit = total_seconds(candidates) / kAllShares;
+  for (std::size_t index = 0; index < candidates.size(); ++index) {
     if (is_member(plan.groups[index]))
-      plan.groups[index].membership.share = 1 + static_cast<int>(quotes[index].seconds / unit);
+      plan.groups[index].membership.share = 1 + static_cast<int>(candidates[index].seconds / unit);
   }
   return plan;
 }
 
-std::vector<Knob> setting_knobs(const Problem& problem, const Part& part) {
+std::vector<Knob> setting_knobs(const TuningProblem& problem, const Part& part) {
   std::vector<Knob> knobs;
   const auto add = [&](int Part::*setting, std::vector<int> values) {
     knobs.push_back({Knob::Kind::setting, 0, setting, std::move(values)});
@@ -65,21 +65,21 @@ std::vector<Knob> setting_knobs(const Problem& problem, const Part& part) {
 
 }  // namespace
 
-plan::Plan in_parts(const Problem& problem, const plan::Plan& plan, double seconds,
+plan::Plan in_parts(const TuningProblem& problem, const plan::Plan& plan, double seconds,
                     Coverage coverage) {
-  const std::vector<Quote> quotes = quotes_of(problem, plan);
-  const double scale = seconds / total_seconds(quotes);
+  const std::vector<Candidate> candidates = candidates_of(problem, plan);
+  const double scale = seconds / total_seconds(candidates);
   std::vector<int> left_out;
   double launches = 0;
   double covered_seconds = 0;
-  for (int index = 0; index < std::ssize(quotes); ++index) {
-    const Quote& quote = quotes[index];
+  for (int index = 0; index < std::ssize(candidates); ++index) {
+    const Candidate& candidate = candidates[index];
     if (coverage == Coverage::brief_launches &&
-        scale * quote.seconds > kBriefLaunchSeconds * quote.launches) {
+        scale * candidate.seconds > kBriefLaunchSeconds * candidate.launches) {
       left_out.push_back(index);
     } else {
-      launches += quote.launches;
-      covered_seconds += scale * quote.seconds;
+      launches += candidate.launches;
+      covered_seconds += scale * candidate.seconds;
     }
   }
   if (launches < 2 || (on_gpu(problem) && covered_seconds > kLongestMeanLaunchSeconds * launches))
@@ -87,35 +87,35 @@ plan::Plan in_parts(const Problem& problem, const plan::Plan& plan, double secon
   return pipelined(problem.graph, plan, problem.machine, {}, left_out);
 }
 
-double bulk_of_parts(const Problem& problem, const plan::Plan& plan) {
+double bulk_of_parts(const TuningProblem& problem, const plan::Plan& plan) {
   if (plan.parts.empty() || !on_gpu(problem)) return 0;
-  const std::vector<Quote> quotes = quotes_of(problem, plan);
+  const std::vector<Candidate> candidates = candidates_of(problem, plan);
   std::set<std::pair<int, std::string>> kernels;
   double bulk = kSchedulerBulk * static_cast<double>(plan.parts.size());
-  for (std::size_t index = 0; index < quotes.size(); ++index) {
+  for (std::size_t index = 0; index < candidates.size(); ++index) {
     const plan::GroupPlan& group = plan.groups[index];
     const std::string kernel = describe(without_depth(group.tactic)) +
                                group_signature(problem.graph, stages_of(problem.graph, group));
     if (is_member(group) && kernels.emplace(group.membership.part, kernel).second)
-      bulk += quotes[index].bulk;
+      bulk += candidates[index].bulk;
   }
   return bulk;
 }
 
-std::vector<plan::Model> models_for(const Problem& problem, const plan::Plan& plan) {
+std::vector<plan::Model> models_for(const TuningProblem& problem, const plan::Plan& plan) {
   using enum plan::Model;
   if (!on_gpu(problem) || std::ranges::count_if(plan.groups, is_member) == std::ssize(plan.parts))
     return {megakernel};
   return {megakernel, coarse, fine};
 }
 
-std::vector<plan::Scheduler> schedulers_for(const Problem& problem) {
+std::vector<plan::Scheduler> schedulers_for(const TuningProblem& problem) {
   using enum plan::Scheduler;
   if (!on_gpu(problem)) return {counter};
   return {ticket, counter, event, timer};
 }
 
-plan::Plan with_doubled_grains(const Problem& problem, plan::Plan plan, int doublings) {
+plan::Plan with_doubled_grains(const TuningProblem& problem, plan::Plan plan, int doublings) {
   for (plan::GroupPlan& group : plan.groups) {
     if (!is_member(group)) continue;
     const auto grains = grains_of(problem, group);
@@ -125,14 +125,14 @@ plan::Plan with_doubled_grains(const Problem& problem, plan::Plan plan, int doub
   return plan;
 }
 
-std::vector<Knob> knobs_of(const Problem& problem, const plan::Plan& plan) {
-  const std::vector<Quote> quotes = quotes_of(problem, plan);
+std::vector<Knob> knobs_of(const TuningProblem& problem, const plan::Plan& plan) {
+  const std::vector<Candidate> candidates = candidates_of(problem, plan);
   std::vector<std::size_t> members;
-  for (std::size_t index = 0; index < quotes.size(); ++index) {
+  for (std::size_t index = 0; index < candidates.size(); ++index) {
     if (is_member(plan.groups[index])) members.push_back(index);
   }
   std::ranges::stable_sort(members, std::greater{},
-                           [&](std::size_t index) { return quotes[index].seconds; });
+                           [&](std::size_t index) { return candidates[index].seconds; });
   std::vector<Knob> knobs;
   for (const Knob::Kind kind : {Knob::Kind::grain, Knob::Kind::share}) {
     if (kind == Knob::Kind::share && plan.parts[0].model == plan::Model::megakernel) continue;
@@ -142,7 +142,7 @@ std::vector<Knob> knobs_of(const Problem& problem, const plan::Plan& plan) {
   return knobs;
 }
 
-Plans turned(const Problem& problem, const plan::Plan& plan, const Knob& knob) {
+Plans turned(const TuningProblem& problem, const plan::Plan& plan, const Knob& knob) {
   Plans plans;
   if (knob.kind == Knob::Kind::grain) {
     for (const auto& grain : grains_of(problem, plan.groups[knob.group]))

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <map>
 
-#include "tune/quotes.hpp"
+#include "tune/candidates.hpp"
 
 namespace headrace::tuning {
 

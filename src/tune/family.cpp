@@ -22,22 +22,23 @@ double doublings(std::int64_t number) {
   return std::log2(static_cast<double>(std::max<std::int64_t>(number, 1)));
 }
 
-Features features_of(const Quote& quote, double first_modelled) {
-  Features features{static_cast<int>(quote.tactic.kind), std::log(quote.seconds / first_modelled)};
+Features features_of(const Candidate& candidate, double first_modelled) {
+  Features features{static_cast<int>(candidate.tactic.kind),
+                    std::log(candidate.seconds / first_modelled)};
   for (const auto& setting : plan::tactic_settings()) {
     if (setting.member != &plan::Tactic::depth)
-      features.settings.push_back(doublings(quote.tactic.*setting.member));
+      features.settings.push_back(doublings(candidate.tactic.*setting.member));
   }
-  for (const std::int64_t extent : quote.tactic.tile)
+  for (const std::int64_t extent : candidate.tactic.tile)
     features.settings.push_back(doublings(extent) / 2);
-  features.settings.push_back(doublings(quote.threads) / 2);
-  features.settings.push_back(doublings(quote.registers));
+  features.settings.push_back(doublings(candidate.threads) / 2);
+  features.settings.push_back(doublings(candidate.registers));
   return features;
 }
 
 }  // namespace
 
-std::string family_name(const Problem& problem, const Stages& stages) {
+std::string family_name(const TuningProblem& problem, const Stages& stages) {
   const graph::Stage& last = problem.graph.stages[stages.back()];
   const auto elements =
       static_cast<std::uint64_t>(graph::volume(problem.sizes.extents[last.domain]));
@@ -45,36 +46,36 @@ std::string family_name(const Problem& problem, const Stages& stages) {
                      std::bit_width(elements) / 2);
 }
 
-Family::Family(const Problem& problem, std::vector<Stages> members, const plan::Tactic& tactic,
-               double seconds)
+Family::Family(const TuningProblem& problem, std::vector<Stages> members,
+               const plan::Tactic& tactic, double seconds)
     : graph_(problem.graph),
       members_(std::move(members)),
-      quoter_(problem, members_[0]),
+      pricer_(problem, members_[0]),
       signature_(std::hash<std::string>{}(group_signature(graph_, members_[0]))),
       tactic_(tactic),
       seconds_(seconds),
       first_seconds_(seconds) {
-  const Quote first = quoter_.quote(tactic).value();
+  const Candidate first = pricer_.evaluate(tactic).value();
   first_modelled_ = first.seconds;
   add(first);
   take(0);
   observe(0, 0);
 
-  const std::vector<Quote> quotes = quoter_.candidates();
+  const std::vector<Candidate> candidates = pricer_.candidates();
   std::map<plan::Kind, int> of_kind;
-  for (const Quote& quote : quotes) {
-    const bool near = quote.seconds <= kMostModelledRatio * quotes.front().seconds;
-    if (++of_kind[quote.tactic.kind] <= (near ? kMostOfKind : kLeastOfKind)) add(quote);
+  for (const Candidate& candidate : candidates) {
+    const bool near = candidate.seconds <= kMostModelledRatio * candidates.front().seconds;
+    if (++of_kind[candidate.tactic.kind] <= (near ? kMostOfKind : kLeastOfKind)) add(candidate);
   }
   move_to(0, tactic, 0);
 }
 
-std::size_t Family::add(const Quote& quote) {
-  std::string kernel = fmt::format("{} {}", describe(without_depth(quote.tactic)), signature_);
+std::size_t Family::add(const Candidate& candidate) {
+  std::string kernel = fmt::format("{} {}", describe(without_depth(candidate.tactic)), signature_);
   const auto known = std::ranges::find(options_, kernel, &Option::kernel);
   if (known != options_.end()) return known - options_.begin();
-  options_.push_back({quote, std::move(kernel)});
-  return forecast_.add(features_of(quote, first_modelled_));
+  options_.push_back({candidate, std::move(kernel)});
+  return forecast_.add(features_of(candidate, first_modelled_));
 }
 
 Edit Family::edit_for(const plan::Tactic& tactic) const {
@@ -115,7 +116,7 @@ void Family::move_to(std::size_t option, const plan::Tactic& tactic, double extr
   present_option_ = option;
   tactic_ = tactic;
   seconds_ = seconds_after(extra_seconds);
-  for (const Quote& quote : quoter_.neighbours(tactic)) add(quote);
+  for (const Candidate& candidate : pricer_.neighbours(tactic)) add(candidate);
 }
 
 }  // namespace headrace::tuning

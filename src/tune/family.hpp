@@ -6,20 +6,20 @@
 #include <string>
 #include <vector>
 
+#include "tune/candidates.hpp"
 #include "tune/edit.hpp"
 #include "tune/forecast.hpp"
-#include "tune/quotes.hpp"
 
 namespace headrace::tuning {
 
 /// Equal for groups of the same kind of stages and of similar size.
-std::string family_name(const Problem& problem, const Stages& stages);
+std::string family_name(const TuningProblem& problem, const Stages& stages);
 
 /// Groups that are tuned as one, such as neighbouring levels of a pyramid, with their tactics.
 class Family {
  public:
   struct Option {
-    Quote quote;
+    Candidate candidate;
     /// Equal wherever the kernel is the same, in other families too.
     std::string kernel;
     bool taken = false;
@@ -33,7 +33,7 @@ class Family {
   using Effort = std::function<std::optional<double>(const Option&)>;
 
   /// `seconds` is a guess at what the members take, the first of which has `tactic`.
-  Family(const Problem& problem, std::vector<Stages> members, const plan::Tactic& tactic,
+  Family(const TuningProblem& problem, std::vector<Stages> members, const plan::Tactic& tactic,
          double seconds);
 
   const std::vector<Stages>& members() const { return members_; }
@@ -46,19 +46,19 @@ class Family {
   /// Among the options that are expected to save `least_seconds`.
   std::optional<Pick> most_promising(double least_seconds, const Effort& effort);
   /// Returns the number of the option, which may be there already.
-  std::size_t add(const plan::Tactic& tactic) { return add(quoter_.quote(tactic).value()); }
+  std::size_t add(const plan::Tactic& tactic) { return add(pricer_.evaluate(tactic).value()); }
   void take(std::size_t option);
   /// A run took `extra_seconds` more with it than with the present tactic.
   void observe(std::size_t option, double extra_seconds);
   void move_to(std::size_t option, const plan::Tactic& tactic, double extra_seconds);
 
  private:
-  std::size_t add(const Quote& quote);
+  std::size_t add(const Candidate& candidate);
   double seconds_after(double extra_seconds) const;
 
   const graph::Graph& graph_;
   std::vector<Stages> members_;
-  Quoter quoter_;
+  CandidatePricer pricer_;
   std::size_t signature_;
   plan::Tactic tactic_;
   std::size_t present_option_ = 0;

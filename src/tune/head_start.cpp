@@ -6,7 +6,7 @@
 namespace headrace::tuning {
 
 // A failure stays in its future: the search compiles each of these plans again, and meets it then.
-HeadStart::HeadStart(const Problem& problem, int cores, double seconds,
+HeadStart::HeadStart(const TuningProblem& problem, int cores, double seconds,
                      const std::function<void(const plan::Plan&)>& compile)
     : proposer_(problem) {
   const plan::Plan guess = plan::default_plan(problem.graph, problem.sizes, problem.machine);

@@ -13,7 +13,7 @@ namespace headrace::tuning {
 class HeadStart {
  public:
   /// Nothing is started that might not end within `seconds`.
-  HeadStart(const Problem& problem, int cores, double seconds,
+  HeadStart(const TuningProblem& problem, int cores, double seconds,
             const std::function<void(const plan::Plan&)>& compile);
 
   HeadStart(const HeadStart&) = delete;

@@ -23,12 +23,12 @@ constexpr double kShareForGroups = 0.92;
 
 }  // namespace
 
-PartSearch::PartSearch(const Problem& problem, Trials& trials, Contest& contest,
+PartSearch::PartSearch(const TuningProblem& problem, Trials& trials, TrialRunner& trial_runner,
                        Compilers& compilers)
-    : problem_(problem), trials_(trials), contest_(contest), compilers_(compilers) {}
+    : problem_(problem), trials_(trials), trial_runner_(trial_runner), compilers_(compilers) {}
 
 void PartSearch::enter_present_groups() {
-  const auto [groups, seconds] = contest_.present();
+  const auto [groups, seconds] = trial_runner_.present();
   if (compilers_.shares_device()) compiled_.clear();  // a newer plan costs no more to try
   for (const Coverage coverage : hopeful_) {
     const Seed seed{in_parts(problem_, groups, seconds, coverage), coverage, seconds};
@@ -46,7 +46,7 @@ void PartSearch::enter_present_groups() {
 }
 
 std::optional<Entrant> PartSearch::fastest(const Plans& plans) {
-  if (!contest_.goes_on()) return std::nullopt;
+  if (!trial_runner_.goes_on()) return std::nullopt;
   // Laying out a part's tasks takes longer than running them. The timing reports any error.
   device::parallel_ranges(std::ssize(plans), [&](std::int64_t begin, std::int64_t end) {
     for (const plan::Plan& plan : std::span(plans).subspan(begin, end - begin)) {
@@ -58,8 +58,8 @@ std::optional<Entrant> PartSearch::fastest(const Plans& plans) {
   });
   std::optional<Entrant> best;
   for (const plan::Plan& plan : plans) {
-    if (!contest_.goes_on()) break;
-    const double seconds = contest_.time(plan, describe_parts(plan));
+    if (!trial_runner_.goes_on()) break;
+    const double seconds = trial_runner_.time(plan, describe_parts(plan));
     if (std::isfinite(seconds) && (!best || seconds < best->seconds)) best = {plan, seconds};
   }
   return best;
@@ -90,13 +90,13 @@ std::vector<Entrant> PartSearch::screen(const Seed& seed) {
 }
 
 bool PartSearch::challenge(Entrant& entrant) {
-  Contest::Outcome outcome = contest_.challenge(entrant.plan, entrant.seconds);
-  if (outcome == Contest::Outcome::needs_exact) {
+  TrialRunner::Outcome outcome = trial_runner_.challenge(entrant.plan, entrant.seconds);
+  if (outcome == TrialRunner::Outcome::needs_exact) {
     const bool settled = compilers_.has_time_for(bulk_of_parts(problem_, entrant.plan) + 2) &&
-                         contest_.compile_exact(entrant.plan);
-    if (settled) outcome = contest_.challenge(entrant.plan, entrant.seconds);
+                         trial_runner_.compile_exact(entrant.plan);
+    if (settled) outcome = trial_runner_.challenge(entrant.plan, entrant.seconds);
   }
-  return outcome == Contest::Outcome::won;
+  return outcome == TrialRunner::Outcome::won;
 }
 
 void PartSearch::keep_if_best(const Entrant& entrant) {
@@ -105,9 +105,9 @@ void PartSearch::keep_if_best(const Entrant& entrant) {
 
 bool PartSearch::turn_knobs(double end) {
   bool moved = false;
-  for (const Knob& knob : knobs_of(problem_, contest_.best())) {
-    if (contest_.elapsed() > end) break;
-    std::optional<Entrant> other = fastest(turned(problem_, contest_.best(), knob));
+  for (const Knob& knob : knobs_of(problem_, trial_runner_.best())) {
+    if (trial_runner_.elapsed() > end) break;
+    std::optional<Entrant> other = fastest(turned(problem_, trial_runner_.best(), knob));
     if (other && challenge(*other)) moved = true;
   }
   return moved;
@@ -118,12 +118,12 @@ void PartSearch::descend(std::vector<Entrant> runners, double end) {
   for (int sweep = 0; sweep < kMostSweeps; ++sweep) {
     std::ranges::sort(runners, {}, &Entrant::seconds);
     for (const Entrant& runner : std::exchange(runners, {})) {
-      if (runner.seconds > kHopeless * contest_.champion().seconds ||
+      if (runner.seconds > kHopeless * trial_runner_.champion().seconds ||
           runner.seconds > kBehindOtherParts * best_.value_or(runner).seconds)
         break;
-      contest_.go_on_from(runner);
-      if (turn_knobs(end)) runners.push_back(contest_.present());
-      keep_if_best(contest_.present());
+      trial_runner_.go_on_from(runner);
+      if (turn_knobs(end)) runners.push_back(trial_runner_.present());
+      keep_if_best(trial_runner_.present());
     }
   }
 }
@@ -131,27 +131,27 @@ void PartSearch::descend(std::vector<Entrant> runners, double end) {
 void PartSearch::sweep(double end) {
   if (compiled_.empty()) return;
   compilers_.free_device();
-  const Entrant before = contest_.present();
-  contest_.go_on_from(contest_.champion());
+  const Entrant before = trial_runner_.present();
+  trial_runner_.go_on_from(trial_runner_.champion());
   std::vector<Entrant> runners;
   for (const Seed& seed : std::exchange(compiled_, {}))
     std::ranges::move(screen(seed), std::back_inserter(runners));
   std::ranges::sort(runners, {}, &Entrant::seconds);
   for (Entrant& runner : runners) challenge(runner);
   descend(std::move(runners), end);
-  contest_.go_on_from(before);
+  trial_runner_.go_on_from(before);
 }
 
 // A bound on the blocks is part of the kernel, as it sets how many registers a thread may have.
 void PartSearch::try_block_counts(Compilers& compilers) {
   if (compilers.shares_device()) return;
-  const double bulk = bulk_of_parts(problem_, contest_.best());
+  const double bulk = bulk_of_parts(problem_, trial_runner_.best());
   for (const int blocks : {1, 2}) {
-    const plan::Plan plan = with_setting(contest_.best(), &plan::Part::blocks, blocks);
+    const plan::Plan plan = with_setting(trial_runner_.best(), &plan::Part::blocks, blocks);
     const auto then = [this, plan] {
       // Only while the groups are the same, or the descent would lose track of them.
-      if (plan.groups != contest_.best().groups) return;
-      Entrant entrant{plan, contest_.time(plan, describe_parts(plan))};
+      if (plan.groups != trial_runner_.best().groups) return;
+      Entrant entrant{plan, trial_runner_.time(plan, describe_parts(plan))};
       challenge(entrant);
     };
     if (compilers.has_time_for(bulk)) compilers.start({plan, bulk, then});
@@ -159,28 +159,28 @@ void PartSearch::try_block_counts(Compilers& compilers) {
 }
 
 void PartSearch::look_again(double end) {
-  if (own_compilers_ || !best_ || !contest_.goes_on() ||
-      best_->seconds > kTooFarForSecondLook * contest_.champion().seconds)
+  if (own_compilers_ || !best_ || !trial_runner_.goes_on() ||
+      best_->seconds > kTooFarForSecondLook * trial_runner_.champion().seconds)
     return;
   compilers_.free_device();
-  const Entrant before = contest_.present();
-  contest_.go_on_from(*best_);
+  const Entrant before = trial_runner_.present();
+  trial_runner_.go_on_from(*best_);
   own_compilers_ = compilers_.another();
   try_block_counts(*own_compilers_);
-  Descent descent(problem_, trials_, contest_, *own_compilers_, {});
-  const double groups_end = std::lerp(contest_.elapsed(), end, kShareForGroups);
+  Descent descent(problem_, trials_, trial_runner_, *own_compilers_, {});
+  const double groups_end = std::lerp(trial_runner_.elapsed(), end, kShareForGroups);
   for (int sweep = 0; sweep < kMostSweeps; ++sweep) {
     if (descent.sweep(sweep, groups_end)) break;
   }
   own_compilers_->cancel();
 
-  keep_if_best(contest_.present());
+  keep_if_best(trial_runner_.present());
   Plans plans;
   for (const plan::Scheduler scheduler : schedulers_for(problem_))
-    plans.push_back(with_setting(contest_.best(), &plan::Part::scheduler, scheduler));
+    plans.push_back(with_setting(trial_runner_.best(), &plan::Part::scheduler, scheduler));
   if (std::optional<Entrant> other = fastest(plans)) challenge(*other);
-  descend({contest_.present()}, end);
-  contest_.go_on_from(before);
+  descend({trial_runner_.present()}, end);
+  trial_runner_.go_on_from(before);
 }
 
 }  // namespace headrace::tuning

@@ -10,20 +10,22 @@
 
 namespace headrace::tuning {
 
-/// Each call leaves the contest to go on from the plan that it went on from before.
+/// Each call leaves the trial runner to go on from the plan that it went on from before.
 class PartSearch {
  public:
   /// `compilers` are those of the search kernel by kernel, which serves them.
-  PartSearch(const Problem& problem, Trials& trials, Contest& contest, Compilers& compilers);
+  PartSearch(const TuningProblem& problem, Trials& trials, TrialRunner& trial_runner,
+             Compilers& compilers);
 
-  /// Starts to compile the contest's present groups as parts, unless such parts were clear losers.
+  /// Starts to compile the trial runner's present groups as parts, unless such parts were clear
+  /// losers.
   void enter_present_groups();
   /// Takes a plan that is compiled and timed already.
   void enter(const Entrant& entrant) { keep_if_best(entrant); }
   bool expects_more() const { return under_way_.use_count() > 1 || !compiled_.empty(); }
 
   /// Tries the models and schedulers of what has compiled, and descends from those that come
-  /// close, until the contest's clock shows `end`.
+  /// close, until the trial runner's clock shows `end`.
   void sweep(double end);
   /// Searches groups and tactics again under the best part, if that is near the best plan. Once.
   void look_again(double end);
@@ -42,14 +44,14 @@ class PartSearch {
   std::vector<Entrant> screen(const Seed& seed);
   void descend(std::vector<Entrant> runners, double end);
   bool turn_knobs(double end);
-  /// Challenges the contest's present plan, with exact kernels if need be.
+  /// Challenges the trial runner's present plan, with exact kernels if need be.
   bool challenge(Entrant& entrant);
   void try_block_counts(Compilers& compilers);
   void keep_if_best(const Entrant& entrant);
 
-  const Problem problem_;
+  const TuningProblem problem_;
   Trials& trials_;
-  Contest& contest_;
+  TrialRunner& trial_runner_;
   Compilers& compilers_;
   Plans entered_;
   /// Each job holds a copy until it is served, refused or dropped.

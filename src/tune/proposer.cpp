@@ -27,11 +27,11 @@ std::vector<Family*> Proposer::set_out_from(const plan::Plan& plan, double secon
   std::map<std::string, Kin> by_name;
   double modelled = 0;
   for (const plan::GroupPlan& group : plan.groups) {
-    Quoter quoter(problem_, stages_of(problem_.graph, group));
-    Kin& kin = by_name.try_emplace(family_name(problem_, quoter.stages()), Kin{{}, group.tactic})
+    CandidatePricer pricer(problem_, stages_of(problem_.graph, group));
+    Kin& kin = by_name.try_emplace(family_name(problem_, pricer.stages()), Kin{{}, group.tactic})
                    .first->second;
-    kin.members.push_back(quoter.stages());
-    const double own = quoter.quote(group.tactic).value().seconds;
+    kin.members.push_back(pricer.stages());
+    const double own = pricer.evaluate(group.tactic).value().seconds;
     kin.modelled += own;
     modelled += own;
   }
@@ -67,8 +67,8 @@ std::optional<Attempt> Proposer::next(const std::function<bool(double)>& afforda
   const auto effort = [&](const Family::Option& option) -> std::optional<double> {
     const auto known = kernels_.find(option.kernel);
     if (known != kernels_.end() && known->second == Kernel::ready) return kTimingEffort;
-    if (known != kernels_.end() || !affordable(option.quote.bulk)) return std::nullopt;
-    return effort_of(option.quote.bulk);
+    if (known != kernels_.end() || !affordable(option.candidate.bulk)) return std::nullopt;
+    return effort_of(option.candidate.bulk);
   };
   Family* family = nullptr;
   Family::Pick pick{0, 0};
@@ -92,16 +92,16 @@ std::optional<Attempt> Proposer::next(const std::function<bool(double)>& afforda
 
 Attempt Proposer::take(Family& family, std::size_t option) {
   family.take(option);
-  const auto& [quote, kernel, taken] = family.option(option);
+  const auto& [candidate, kernel, taken] = family.option(option);
   const bool is_new = kernels_.try_emplace(kernel, Kernel::compiling).second;
-  return {family.edit_for(quote.tactic), &family, option, is_new ? quote.bulk : 0};
+  return {family.edit_for(candidate.tactic), &family, option, is_new ? candidate.bulk : 0};
 }
 
 Attempt Proposer::adopt(const Attempt& attempt) {
   std::erase_if(regroupings_, [&](const Regrouping& each) { return each.edit == attempt.edit; });
   for (Family* family : families_) {
     if (attempt.family != nullptr && family->members() == attempt.family->members())
-      return take(*family, family->add(attempt.family->option(attempt.option).quote.tactic));
+      return take(*family, family->add(attempt.family->option(attempt.option).candidate.tactic));
   }
   return {attempt.edit};
 }

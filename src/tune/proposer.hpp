@@ -18,13 +18,13 @@ struct Attempt {
   Edit edit;
   Family* family = nullptr;
   std::size_t option = 0;
-  /// Of its new kernels; see `Quote`.
+  /// Of its new kernels; see `Candidate`.
   double bulk = 0;
 };
 
 class Proposer {
  public:
-  explicit Proposer(const Problem& problem) : problem_(problem), regrouper_(problem) {}
+  explicit Proposer(const TuningProblem& problem) : problem_(problem), regrouper_(problem) {}
 
   /// Changes are to be made to `plan`, whose run takes `seconds`. Returns the families that are
   /// new.
@@ -46,7 +46,7 @@ class Proposer {
   double promise_of(const Regrouping& regrouping) const;
   Attempt take(Family& family, std::size_t option);
 
-  const Problem problem_;
+  const TuningProblem problem_;
   Regrouper regrouper_;
   int sweep_ = 0;
   double least_saving_ = 0;

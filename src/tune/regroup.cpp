@@ -67,7 +67,8 @@ std::vector<Recut> recuts_of(const graph::Graph& graph, const std::vector<Stages
 }
 
 /// Recuts that do the same to different members of the same families.
-std::vector<std::vector<Recut>> gather_alike(const Problem& problem, std::vector<Recut> recuts) {
+std::vector<std::vector<Recut>> gather_alike(const TuningProblem& problem,
+                                             std::vector<Recut> recuts) {
   std::map<std::string, std::vector<Recut>> by_name;
   for (Recut& recut : recuts) {
     std::string name = std::to_string(recut.gone.size());
@@ -85,32 +86,34 @@ std::vector<std::vector<Recut>> gather_alike(const Problem& problem, std::vector
 }
 
 /// The model compares kinds less well than the tactics of one, so the best of each comes first.
-std::vector<Quote> in_trial_order(const std::vector<Quote>& quotes) {
-  std::vector<Quote> order;
-  std::vector<Quote> rest;
+std::vector<Candidate> in_trial_order(const std::vector<Candidate>& candidates) {
+  std::vector<Candidate> order;
+  std::vector<Candidate> rest;
   std::set<plan::Kind> seen;
-  for (const Quote& quote : quotes)
-    (seen.insert(quote.tactic.kind).second ? order : rest).push_back(quote);
+  for (const Candidate& candidate : candidates)
+    (seen.insert(candidate.tactic.kind).second ? order : rest).push_back(candidate);
   order.insert(order.end(), rest.begin(), rest.end());
   return order;
 }
 
 /// Gives each new group its tactic of this rank, or the last if it has fewer.
 Regrouping make_regrouping(const graph::Graph& graph, const std::vector<Recut>& alike,
-                           const std::vector<std::vector<Quote>>& quotes, std::size_t rank) {
+                           const std::vector<std::vector<Candidate>>& candidates,
+                           std::size_t rank) {
   Regrouping regrouping{};
-  for (std::size_t part = 0; part < quotes.size(); ++part) {
-    const Quote& quote = quotes[part][std::min(rank, quotes[part].size() - 1)];
-    regrouping.seconds_after += quote.seconds * static_cast<double>(alike.size());
-    regrouping.bulk += quote.bulk;
+  for (std::size_t part = 0; part < candidates.size(); ++part) {
+    const Candidate& candidate = candidates[part][std::min(rank, candidates[part].size() - 1)];
+    regrouping.seconds_after += candidate.seconds * static_cast<double>(alike.size());
+    regrouping.bulk += candidate.bulk;
     for (const Recut& recut : alike)
-      regrouping.edit.push_back(group_of(graph, recut.made[part], quote.tactic));
+      regrouping.edit.push_back(group_of(graph, recut.made[part], candidate.tactic));
   }
   return regrouping;
 }
 
 /// Nothing if no thread can carry its elements through every stage.
-std::optional<Regrouping> running_to_completion(const Problem& problem, const plan::Plan& plan) {
+std::optional<Regrouping> running_to_completion(const TuningProblem& problem,
+                                                const plan::Plan& plan) {
   Regrouping regrouping{};
   try {
     regrouping.edit = run_to_completion(problem.graph, problem.sizes, problem.machine).groups;
@@ -118,12 +121,13 @@ std::optional<Regrouping> running_to_completion(const Problem& problem, const pl
     return std::nullopt;
   }
   for (const plan::GroupPlan& group : regrouping.edit) {
-    const auto quote = Quoter(problem, stages_of(problem.graph, group)).quote(group.tactic);
-    if (!quote) return std::nullopt;
-    regrouping.seconds_after += quote->seconds;
-    regrouping.bulk += quote->bulk;
+    const auto candidate =
+        CandidatePricer(problem, stages_of(problem.graph, group)).evaluate(group.tactic);
+    if (!candidate) return std::nullopt;
+    regrouping.seconds_after += candidate->seconds;
+    regrouping.bulk += candidate->bulk;
   }
-  regrouping.seconds_before = total_seconds(quotes_of(problem, plan));
+  regrouping.seconds_before = total_seconds(candidates_of(problem, plan));
   return regrouping;
 }
 
@@ -142,19 +146,23 @@ std::vector<Regrouping> Regrouper::propose(const plan::Plan& plan, int sweep) {
   for (const auto& alike : gather_alike(problem_, recuts_of(problem_.graph, groups))) {
     const Recut& first = alike.front();
     if (!proposed_.emplace(sweep, first.made).second) continue;
-    std::vector<std::vector<Quote>> quotes;
-    quotes.reserve(first.made.size());
+    std::vector<std::vector<Candidate>> candidates;
+    candidates.reserve(first.made.size());
     for (const Stages& stages : first.made)
-      quotes.push_back(in_trial_order(Quoter(problem_, stages).candidates()));
-    if (std::ranges::any_of(quotes, &std::vector<Quote>::empty)) continue;
+      candidates.push_back(in_trial_order(CandidatePricer(problem_, stages).candidates()));
+    if (std::ranges::any_of(candidates, &std::vector<Candidate>::empty)) continue;
 
     double before = 0;
     for (const std::size_t number : first.gone)
-      before += Quoter(problem_, groups[number]).quote(plan.groups[number].tactic).value().seconds;
-    const std::size_t ranks = std::ranges::max(quotes, {}, &std::vector<Quote>::size).size();
+      before += CandidatePricer(problem_, groups[number])
+                    .evaluate(plan.groups[number].tactic)
+                    .value()
+                    .seconds;
+    const std::size_t ranks =
+        std::ranges::max(candidates, {}, &std::vector<Candidate>::size).size();
     for (std::size_t rank = sweep * kTacticsInSweep;
          rank < std::min(ranks, (sweep + 1) * kTacticsInSweep); ++rank) {
-      regroupings.push_back(make_regrouping(problem_.graph, alike, quotes, rank));
+      regroupings.push_back(make_regrouping(problem_.graph, alike, candidates, rank));
       regroupings.back().seconds_before = before * static_cast<double>(alike.size());
     }
   }

@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "tune/candidates.hpp"
 #include "tune/edit.hpp"
-#include "tune/quotes.hpp"
 
 namespace headrace::tuning {
 
@@ -20,7 +20,7 @@ struct Regrouping {
 
 class Regrouper {
  public:
-  explicit Regrouper(const Problem& problem) : problem_(problem) {}
+  explicit Regrouper(const TuningProblem& problem) : problem_(problem) {}
 
   /// Joins two groups, splits one, or moves a stage over a border, wherever a family allows the
   /// same change; or runs to completion. A later sweep gives the new groups other tactics. None is
@@ -28,7 +28,7 @@ class Regrouper {
   std::vector<Regrouping> propose(const plan::Plan& plan, int sweep);
 
  private:
-  Problem problem_;
+  TuningProblem problem_;
   std::set<std::pair<int, std::vector<Stages>>> proposed_;
   bool proposed_completion_ = false;
 };

@@ -15,39 +15,39 @@ constexpr double kShareForPolish = 0.04;
 
 }  // namespace
 
-Tuning search(const Problem& problem, Trials& trials, Contest& contest,
+Tuning search(const TuningProblem& problem, Trials& trials, TrialRunner& trial_runner,
               const std::optional<plan::Plan>& known, int cores, std::span<const Attempt> opening) {
-  Compilers compilers(trials, contest, cores, problem.machine.target == plan::Target::cpu);
-  PartSearch parts(problem, trials, contest, compilers);
-  if (known && *known != contest.best()) {
-    const Entrant untuned = contest.present();
-    const Entrant stored = contest.invite(*known, "the stored plan");
+  Compilers compilers(trials, trial_runner, cores, problem.machine.target == plan::Target::cpu);
+  PartSearch parts(problem, trials, trial_runner, compilers);
+  if (known && *known != trial_runner.best()) {
+    const Entrant untuned = trial_runner.present();
+    const Entrant stored = trial_runner.invite(*known, "the stored plan");
     if (!known->parts.empty()) {
       parts.enter(stored);
-      contest.go_on_from(untuned);
+      trial_runner.go_on_from(untuned);
     }
   }
 
-  Descent descent(problem, trials, contest, compilers, opening);
-  const double begin = contest.elapsed();
+  Descent descent(problem, trials, trial_runner, compilers, opening);
+  const double begin = trial_runner.elapsed();
   const double span =
-      contest.seconds_left() * (compilers.shares_device() ? 1 : 1 - kShareForPolish);
+      trial_runner.seconds_left() * (compilers.shares_device() ? 1 : 1 - kShareForPolish);
   const double for_parts = span * kShareForParts;
   parts.enter_present_groups();
-  for (int sweep = 0; sweep < std::ssize(kSweepEnds) && contest.goes_on(); ++sweep) {
+  for (int sweep = 0; sweep < std::ssize(kSweepEnds) && trial_runner.goes_on(); ++sweep) {
     const bool is_last = sweep + 1 == std::ssize(kSweepEnds);
     const double end = begin + span * kSweepEnds[sweep];
     const bool settled =
         descent.sweep(sweep, end - (is_last && parts.expects_more() ? for_parts : 0));
     if (!is_last || compilers.shares_device()) parts.enter_present_groups();
-    parts.sweep(contest.elapsed() + for_parts);
+    parts.sweep(trial_runner.elapsed() + for_parts);
     if (sweep > 0) parts.look_again(begin + span);
     if (settled && sweep > 0 && !parts.expects_more()) break;
   }
   compilers.cancel();
   if (!compilers.shares_device()) descent.polish();
   compilers.cancel();
-  return contest.run_off();
+  return trial_runner.run_off();
 }
 
 }  // namespace headrace::tuning

@@ -42,7 +42,7 @@ class Trials {
 };
 
 /// What a search plans for. The sizes have the step counts that are timed.
-struct Problem {
+struct TuningProblem {
   const graph::Graph& graph;
   const graph::Sizes& sizes;
   const plan::Machine& machine;

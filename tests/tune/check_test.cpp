@@ -39,7 +39,7 @@ TEST(Difference, TellsRoundingFromErrors) {
   EXPECT_FALSE(opaque.is_plain_rounding() || opaque.is_like(opaque));
 }
 
-TEST(StandIns, KeepStridesAndInterleavingOnTheDevice) {
+TEST(TrialBuffers, KeepStridesAndInterleavingOnTheDevice) {
   const Floats values{0, 1, 2, 3, 4, 5, 6, 7};
   const Bindings given{{"odd", view(&values[7], {4}, {-8})}, {"even", view(&values[0], {4}, {8})}};
   Pipeline p;
@@ -51,7 +51,7 @@ TEST(StandIns, KeepStridesAndInterleavingOnTheDevice) {
   call.bind(given, {{"even", view(&out[0], {4})}, {"odd", view(&out[4], {4})}}, {});
 
   for (const Device& device : {Device::cpu(), emulated_gpu()}) {
-    const tuning::StandIns copies(*internals(device), graph.inputs, given, call.inputs);
+    const tuning::TrialBuffers copies(*internals(device), graph.inputs, given, call.inputs);
     const auto queue = internals(device)->make_queue();
     copies.copy_in(*queue);
     Floats memory(copies.bytes() / sizeof(float));

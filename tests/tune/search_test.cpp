@@ -60,10 +60,10 @@ class Search : public testing::Test {
   Tuning search(int most_plans, const std::optional<plan::Plan>& known = {}, double seconds = 600) {
     const TuneOptions options{
         seconds, [&](const Tuning& so_far) { return so_far.plans_timed < most_plans && !stop; }};
-    const tuning::Problem problem{graph(), *sizes_, machine_};
+    const tuning::TuningProblem problem{graph(), *sizes_, machine_};
     const tuning::HeadStart head_start(problem, 6, seconds, [](const plan::Plan&) {});
-    tuning::Contest contest(trials, untuned, options, tuning::Clock::now());
-    return tuning::search(problem, trials, contest, known, 4, head_start.attempts());
+    tuning::TrialRunner trial_runner(trials, untuned, options, tuning::Clock::now());
+    return tuning::search(problem, trials, trial_runner, known, 4, head_start.attempts());
   }
 
   /// Every plan but the default is twice as fast.

@@ -1,4 +1,4 @@
-#include "tune/stand_ins.hpp"
+#include "tune/trial_buffers.hpp"
 
 #include <algorithm>
 #include <numeric>
@@ -15,8 +15,8 @@ constexpr std::byte kPoisonByte{0xFF};
 
 }  // namespace
 
-StandIns::StandIns(device::Backend& backend, std::span<const graph::Port> ports,
-                   const Bindings& given, std::span<const transfer::Array> arrays) {
+TrialBuffers::TrialBuffers(device::Backend& backend, std::span<const graph::Port> ports,
+                           const Bindings& given, std::span<const transfer::Array> arrays) {
   const auto view_at = [&](std::size_t index) {
     return internals(std::ranges::find(given, ports[index].name, &Binding::name)->view);
   };
@@ -48,8 +48,8 @@ StandIns::StandIns(device::Backend& backend, std::span<const graph::Port> ports,
 }
 
 /// Takes the members in the order of their addresses, and returns this one's offset.
-std::size_t StandIns::place(const std::string& name, const graph::Type& scalar,
-                            const Member& member) {
+std::size_t TrialBuffers::place(const std::string& name, const graph::Type& scalar,
+                                const Member& member) {
   const graph::Interval addresses = member.staged ? graph::Interval{} : member.original.addresses();
   if (member.staged || blocks_.empty() || addresses.begin >= blocks_.back().addresses.end) {
     const std::int64_t offset =
@@ -67,7 +67,7 @@ std::size_t StandIns::place(const std::string& name, const graph::Type& scalar,
          (reinterpret_cast<std::intptr_t>(member.original.data) - block.addresses.begin);
 }
 
-void StandIns::copy_in(device::Queue& queue) const {
+void TrialBuffers::copy_in(device::Queue& queue) const {
   for (const Block& block : blocks_) {
     queue.copy(data() + block.offset, reinterpret_cast<const void*>(block.addresses.begin),
                block.addresses.size());
@@ -85,7 +85,7 @@ void StandIns::copy_in(device::Queue& queue) const {
   queue.record()->wait();
 }
 
-void StandIns::poison(device::Queue& queue) const {
+void TrialBuffers::poison(device::Queue& queue) const {
   const std::vector<std::byte> seed(std::min(bytes_, kPoisonSeedBytes), kPoisonByte);
   queue.copy(data(), seed.data(), seed.size());
   for (std::size_t filled = seed.size(); filled < bytes_; filled *= 2)
@@ -93,7 +93,7 @@ void StandIns::poison(device::Queue& queue) const {
   queue.record()->wait();
 }
 
-void StandIns::download(device::Queue& queue, std::byte* host) const {
+void TrialBuffers::download(device::Queue& queue, std::byte* host) const {
   queue.copy(host, data(), bytes_);
   queue.record()->wait();
 }

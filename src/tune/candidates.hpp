@@ -28,7 +28,7 @@ plan::Tactic without_depth(plan::Tactic tactic);
 /// Until a compile has been timed.
 inline constexpr double kAssumedSecondsPerBulk = 1;
 
-struct Quote {
+struct Candidate {
   plan::Tactic tactic;
   /// Modelled, for all its launches in a run.
   double seconds;
@@ -40,36 +40,37 @@ struct Quote {
 };
 
 /// By group, of a legal plan.
-std::vector<Quote> quotes_of(const Problem& problem, const plan::Plan& plan);
-double total_seconds(const std::vector<Quote>& quotes);
+std::vector<Candidate> candidates_of(const TuningProblem& problem, const plan::Plan& plan);
+double total_seconds(const std::vector<Candidate>& candidates);
 
-class Quoter {
+class CandidatePricer {
  public:
-  Quoter(const Problem& problem, Stages stages) : problem_(problem), stages_(std::move(stages)) {}
+  CandidatePricer(const TuningProblem& problem, Stages stages)
+      : problem_(problem), stages_(std::move(stages)) {}
 
   const Stages& stages() const { return stages_; }
 
   /// Nothing if it is not legal. `registers`, if not 0, replaces the model's guess.
-  std::optional<Quote> quote(const plan::Tactic& tactic, int registers = 0);
+  std::optional<Candidate> evaluate(const plan::Tactic& tactic, int registers = 0);
   /// The tactic at each of the planner's depths, if it has a depth. The cheapest comes first.
-  std::vector<Quote> by_depth(const plan::Tactic& tactic, int registers = 0);
+  std::vector<Candidate> by_depth(const plan::Tactic& tactic, int registers = 0);
   /// The planner's candidates of every kind and number of steps, each at its best depth, in that
   /// same order.
-  std::vector<Quote> candidates();
+  std::vector<Candidate> candidates();
   /// Those that halve or double one number of the tactic, each at its best depth.
-  std::vector<Quote> neighbours(const plan::Tactic& tactic);
+  std::vector<Candidate> neighbours(const plan::Tactic& tactic);
 
  private:
   const plan::Group* fused(int steps, plan::Kind kind);
   plan::Layout lay_out(const plan::Group& group, const plan::Tactic& tactic, int registers) const;
-  std::optional<Quote> price(const plan::Group& group, const plan::Tactic& tactic,
-                             const plan::Layout& layout) const;
+  std::optional<Candidate> price(const plan::Group& group, const plan::Tactic& tactic,
+                                 const plan::Layout& layout) const;
   plan::Workload workload(const plan::Group& group) const;
-  std::vector<Quote> at_best_depths(const std::vector<plan::Tactic>& tactics);
+  std::vector<Candidate> at_best_depths(const std::vector<plan::Tactic>& tactics);
   std::int64_t loop_steps() const;
   double launches(int steps) const;
 
-  Problem problem_;
+  TuningProblem problem_;
   Stages stages_;
   std::map<std::pair<int, plan::Form>, std::optional<plan::Group>> fused_;
 };

@@ -1,4 +1,4 @@
-#include "tune/contest.hpp"
+#include "tune/trial_runner.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -45,8 +45,8 @@ Plan public_plan(const plan::Plan& plan) { return Plan(std::make_shared<plan::Pl
 
 }  // namespace
 
-Contest::Contest(Trials& trials, plan::Plan default_plan, const TuneOptions& options,
-                 Clock::time_point start)
+TrialRunner::TrialRunner(Trials& trials, plan::Plan default_plan, const TuneOptions& options,
+                         Clock::time_point start)
     : trials_(trials),
       options_(options),
       start_(start),
@@ -59,11 +59,11 @@ Contest::Contest(Trials& trials, plan::Plan default_plan, const TuneOptions& opt
   state_.note = "the default plan";
 }
 
-double Contest::champion_seconds() const {
+double TrialRunner::champion_seconds() const {
   return waiting_champion_ ? waiting_champion_->seconds : best_seconds_;
 }
 
-void Contest::go_on_from(Entrant entrant) {
+void TrialRunner::go_on_from(Entrant entrant) {
   waiting_champion_ = champion();
   if (waiting_champion_->plan == entrant.plan) {
     entrant = *waiting_champion_;
@@ -74,17 +74,17 @@ void Contest::go_on_from(Entrant entrant) {
   refreshed_ = {};
 }
 
-double Contest::run_off_seconds() const {
+double TrialRunner::run_off_seconds() const {
   return std::min(kRunOffShare * options_.seconds + kRunOffRuns * champion_seconds(),
                   kLargestRunOffShare * options_.seconds);
 }
 
-double Contest::seconds_left() const {
+double TrialRunner::seconds_left() const {
   if (stopped_) return 0;
   return std::max(options_.seconds - run_off_seconds() - 2 * check_seconds_ - elapsed(), 0.0);
 }
 
-bool Contest::goes_on() {
+bool TrialRunner::goes_on() {
   state_.tuned_seconds = champion_seconds();
   state_.elapsed_seconds = elapsed();
   if (!stopped_ && options_.progress) stopped_ = !options_.progress(state_);
@@ -92,7 +92,7 @@ bool Contest::goes_on() {
 }
 
 // Other work only ever adds to a time, so a low quantile is steadier than the median.
-double Contest::sample(const plan::Plan& plan, int runs, double seconds) {
+double TrialRunner::sample(const plan::Plan& plan, int runs, double seconds) {
   std::vector<double> times;
   for (double total = 0; std::ssize(times) < runs || total < seconds; total += times.back())
     times.push_back(trials_.run(plan));
@@ -100,20 +100,20 @@ double Contest::sample(const plan::Plan& plan, int runs, double seconds) {
 }
 
 /// Clocks drift, and so does the load that the compilers put on the host.
-void Contest::refresh_best() {
+void TrialRunner::refresh_best() {
   if (seconds_since(refreshed_) < kRefreshSeconds + kRunsBetweenRefreshes * best_seconds_) return;
   best_seconds_ = std::min(sample(best_, 2, kSampleSeconds), kContender * best_seconds_);
   refreshed_ = Clock::now();
 }
 
-void Contest::add_fault(const plan::Plan& plan, const std::string& what) {
+void TrialRunner::add_fault(const plan::Plan& plan, const std::string& what) {
   faulty_.push_back(plan);
   state_.faults.push_back(
       fmt::format("a bug in Headrace: a legal plan was not used, because {}. The plan:\n{}", what,
                   to_json(plan)));
 }
 
-void Contest::report(const plan::Plan& plan, const std::exception_ptr& error) {
+void TrialRunner::report(const plan::Plan& plan, const std::exception_ptr& error) {
   try {
     std::rethrow_exception(error);
   } catch (const CompileError& failure) {
@@ -126,7 +126,8 @@ void Contest::report(const plan::Plan& plan, const std::exception_ptr& error) {
 }
 
 template <class Action>
-auto Contest::guarded(const plan::Plan& plan, Action action) -> std::optional<decltype(action())> {
+auto TrialRunner::guarded(const plan::Plan& plan, Action action)
+    -> std::optional<decltype(action())> {
   try {
     trials_.compile(plan);
   } catch (...) {
@@ -148,7 +149,7 @@ auto Contest::guarded(const plan::Plan& plan, Action action) -> std::optional<de
   return std::nullopt;
 }
 
-double Contest::time(const plan::Plan& plan, const std::string& note) {
+double TrialRunner::time(const plan::Plan& plan, const std::string& note) {
   meanwhile();
   refresh_best();
   const auto measure = [&] {
@@ -166,7 +167,7 @@ double Contest::time(const plan::Plan& plan, const std::string& note) {
   return seconds;
 }
 
-Verdict::Kind Contest::check(const plan::Plan& plan, Length length) {
+Verdict::Kind TrialRunner::check(const plan::Plan& plan, Length length) {
   const Clock::time_point began = Clock::now();
   const auto verdict = guarded(plan, [&] { return trials_.check(plan, length); });
   const double took = seconds_since(began);
@@ -175,7 +176,7 @@ Verdict::Kind Contest::check(const plan::Plan& plan, Length length) {
   return verdict ? verdict->kind : Verdict::Kind::wrong;
 }
 
-Contest::Outcome Contest::challenge(const plan::Plan& plan, double& seconds) {
+TrialRunner::Outcome TrialRunner::challenge(const plan::Plan& plan, double& seconds) {
   if (seconds > kContender * best_seconds_ || plan == best_) return Outcome::lost;
   const auto duel = [&] {
     const int runs = best_seconds_ > kSampleSeconds ? 1 : 3;
@@ -216,7 +217,7 @@ Contest::Outcome Contest::challenge(const plan::Plan& plan, double& seconds) {
   return Outcome::won;
 }
 
-bool Contest::compile_exact(const plan::Plan& plan) {
+bool TrialRunner::compile_exact(const plan::Plan& plan) {
   try {
     trials_.compile_exact(plan);
     return true;
@@ -226,7 +227,7 @@ bool Contest::compile_exact(const plan::Plan& plan) {
   }
 }
 
-Entrant Contest::invite(const plan::Plan& plan, const std::string& note) {
+Entrant TrialRunner::invite(const plan::Plan& plan, const std::string& note) {
   invited_.push_back(plan);
   double seconds = time(plan, note);
   if (challenge(plan, seconds) == Outcome::needs_exact && compile_exact(plan))
@@ -234,7 +235,7 @@ Entrant Contest::invite(const plan::Plan& plan, const std::string& note) {
   return {plan, seconds};
 }
 
-std::vector<plan::Plan> Contest::finalists() {
+std::vector<plan::Plan> TrialRunner::finalists() {
   std::vector<plan::Plan> plans{default_};
   const auto admit = [&](const plan::Plan& plan) {
     const bool is_new = std::ranges::count(plans, plan) + std::ranges::count(faulty_, plan) == 0;
@@ -255,7 +256,7 @@ std::vector<plan::Plan> Contest::finalists() {
   return plans;
 }
 
-std::vector<Entrant> Contest::time_in_turn(const std::vector<plan::Plan>& plans) {
+std::vector<Entrant> TrialRunner::time_in_turn(const std::vector<plan::Plan>& plans) {
   const double end = stopped_ ? 0 : options_.seconds - 2 * check_seconds_;
   const int runs = best_seconds_ > kSampleSeconds ? 1 : 3;
   std::vector<std::vector<double>> times(plans.size());
@@ -279,7 +280,7 @@ std::vector<Entrant> Contest::time_in_turn(const std::vector<plan::Plan>& plans)
   return entrants;
 }
 
-bool Contest::passes_final_checks(const plan::Plan& plan) {
+bool TrialRunner::passes_final_checks(const plan::Plan& plan) {
   for (const Length length : {Length::brief, Length::timed}) {
     if (length == Length::brief && plan == best_) continue;
     Verdict::Kind verdict = check(plan, length);
@@ -292,7 +293,7 @@ bool Contest::passes_final_checks(const plan::Plan& plan) {
   return true;
 }
 
-Tuning Contest::run_off() {
+Tuning TrialRunner::run_off() {
   go_on_from(champion());
   const std::vector<plan::Plan> plans = finalists();
   std::vector<Entrant> entrants{{default_, state_.default_seconds}};

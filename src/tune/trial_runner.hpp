@@ -25,13 +25,13 @@ struct Entrant {
   double seconds;
 };
 
-class Contest {
+class TrialRunner {
  public:
   enum class Outcome { lost, won, needs_exact };
 
   /// The budget of `options` began at `start`.
-  Contest(Trials& trials, plan::Plan default_plan, const TuneOptions& options,
-          Clock::time_point start);
+  TrialRunner(Trials& trials, plan::Plan default_plan, const TuneOptions& options,
+              Clock::time_point start);
 
   /// The plan to beat in the present line of search.
   const plan::Plan& best() const { return best_; }

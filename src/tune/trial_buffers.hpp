@@ -16,7 +16,7 @@ namespace headrace::tuning {
 
 /// Arrays of our own, on the device, that kernels meet as they would the caller's: with the same
 /// strides and interleaving where those are on the device, and dense where they would be staged.
-class StandIns {
+class TrialBuffers {
  public:
   /// Adjacent memory that holds one array, or several that interleave.
   struct Block {
@@ -31,8 +31,8 @@ class StandIns {
   };
 
   /// `arrays` are those of `given`, in the order of `ports`.
-  StandIns(device::Backend& backend, std::span<const graph::Port> ports, const Bindings& given,
-           std::span<const transfer::Array> arrays);
+  TrialBuffers(device::Backend& backend, std::span<const graph::Port> ports, const Bindings& given,
+               std::span<const transfer::Array> arrays);
 
   void copy_in(device::Queue& queue) const;
   /// Sets every byte, so that an element which nothing writes shows.

@@ -1,4 +1,4 @@
-#include "tune/quotes.hpp"
+#include "tune/candidates.hpp"
 
 #include <fmt/format.h>
 
@@ -27,8 +27,8 @@ double bulk_of(const graph::Graph& graph, const plan::Group& group, const Tactic
          static_cast<double>(calls) / calls_in_unit;
 }
 
-void sort_by_price(std::vector<Quote>& quotes) {
-  std::ranges::stable_sort(quotes, {}, &Quote::seconds);
+void sort_by_price(std::vector<Candidate>& candidates) {
+  std::ranges::stable_sort(candidates, {}, &Candidate::seconds);
 }
 
 }  // namespace
@@ -69,26 +69,28 @@ Tactic without_depth(Tactic tactic) {
   return tactic;
 }
 
-std::vector<Quote> quotes_of(const Problem& problem, const plan::Plan& plan) {
-  std::vector<Quote> quotes;
-  quotes.reserve(plan.groups.size());
+std::vector<Candidate> candidates_of(const TuningProblem& problem, const plan::Plan& plan) {
+  std::vector<Candidate> candidates;
+  candidates.reserve(plan.groups.size());
   for (const plan::GroupPlan& group : plan.groups)
-    quotes.push_back(Quoter(problem, stages_of(problem.graph, group)).quote(group.tactic).value());
-  return quotes;
+    candidates.push_back(
+        CandidatePricer(problem, stages_of(problem.graph, group)).evaluate(group.tactic).value());
+  return candidates;
 }
 
-double total_seconds(const std::vector<Quote>& quotes) {
-  return std::accumulate(quotes.begin(), quotes.end(), 0.0,
-                         [](double sum, const Quote& quote) { return sum + quote.seconds; });
+double total_seconds(const std::vector<Candidate>& candidates) {
+  return std::accumulate(
+      candidates.begin(), candidates.end(), 0.0,
+      [](double sum, const Candidate& candidate) { return sum + candidate.seconds; });
 }
 
-std::int64_t Quoter::loop_steps() const {
+std::int64_t CandidatePricer::loop_steps() const {
   const graph::LoopId scope = problem_.graph.stages[stages_[0]].scope;
   return scope == graph::kNone ? 1 : problem_.sizes.steps[scope];
 }
 
 /// A step that is left over counts as half a launch.
-double Quoter::launches(int steps) const {
+double CandidatePricer::launches(int steps) const {
   const graph::Graph& graph = problem_.graph;
   const std::int64_t whole = loop_steps() / steps;
   double count = static_cast<double>(whole) + 0.5 * static_cast<double>(loop_steps() % steps);
@@ -105,7 +107,7 @@ double Quoter::launches(int steps) const {
   return std::max(count, 1e-3);  // a loop of no steps still has ratios
 }
 
-const plan::Group* Quoter::fused(int steps, plan::Kind kind) {
+const plan::Group* CandidatePricer::fused(int steps, plan::Kind kind) {
   const plan::Form form = form_of(kind, problem_.machine.target);
   const auto [entry, is_new] = fused_.try_emplace({steps, form});
   if (is_new && steps <= plan::kMaxFusedSteps &&
@@ -116,39 +118,40 @@ const plan::Group* Quoter::fused(int steps, plan::Kind kind) {
   return entry->second ? &*entry->second : nullptr;
 }
 
-plan::Workload Quoter::workload(const plan::Group& group) const {
+plan::Workload CandidatePricer::workload(const plan::Group& group) const {
   return {problem_.sizes.extents[group.domain], problem_.sizes.frames, problem_.sizes.extents};
 }
 
-plan::Layout Quoter::lay_out(const plan::Group& group, const Tactic& tactic, int registers) const {
+plan::Layout CandidatePricer::lay_out(const plan::Group& group, const Tactic& tactic,
+                                      int registers) const {
   plan::Layout layout = plan::lay_out(problem_.graph, group, tactic, problem_.machine);
   if (registers > 0) layout.registers = graph::round_up(registers, 8);
   return layout;
 }
 
-std::optional<Quote> Quoter::price(const plan::Group& group, const Tactic& tactic,
-                                   const plan::Layout& layout) const {
+std::optional<Candidate> CandidatePricer::price(const plan::Group& group, const Tactic& tactic,
+                                                const plan::Layout& layout) const {
   const plan::Workload work = workload(group);
   if (!layout.obstacle.empty() ||
       !size_obstacle(group, tactic, layout, work.extents, work.frames, problem_.machine.target)
            .empty())
     return std::nullopt;
   const plan::Cost cost = estimate(problem_.graph, group, tactic, layout, work, problem_.machine);
-  return Quote{tactic,
-               launches(tactic.steps) * cost.seconds,
-               bulk_of(problem_.graph, group, tactic),
-               layout.threads,
-               layout.registers,
-               launches(tactic.steps)};
+  return Candidate{tactic,
+                   launches(tactic.steps) * cost.seconds,
+                   bulk_of(problem_.graph, group, tactic),
+                   layout.threads,
+                   layout.registers,
+                   launches(tactic.steps)};
 }
 
-std::optional<Quote> Quoter::quote(const Tactic& tactic, int registers) {
+std::optional<Candidate> CandidatePricer::evaluate(const Tactic& tactic, int registers) {
   const plan::Group* group = fused(tactic.steps, tactic.kind);
   if (group == nullptr) return std::nullopt;
   return price(*group, tactic, lay_out(*group, tactic, registers));
 }
 
-std::vector<Quote> Quoter::by_depth(const Tactic& tactic, int registers) {
+std::vector<Candidate> CandidatePricer::by_depth(const Tactic& tactic, int registers) {
   const plan::Group* group = fused(tactic.steps, tactic.kind);
   if (group == nullptr) return {};
   Tactic trial = tactic;
@@ -160,26 +163,26 @@ std::vector<Quote> Quoter::by_depth(const Tactic& tactic, int registers) {
   } else {
     layout = lay_out(*group, without_depth(trial), registers);
   }
-  std::vector<Quote> quotes;
+  std::vector<Candidate> candidates;
   for (const int depth : depths) {
     trial.depth = depth;
-    if (const auto priced = price(*group, trial, layout)) quotes.push_back(*priced);
+    if (const auto priced = price(*group, trial, layout)) candidates.push_back(*priced);
   }
-  sort_by_price(quotes);
-  return quotes;
+  sort_by_price(candidates);
+  return candidates;
 }
 
-std::vector<Quote> Quoter::at_best_depths(const std::vector<Tactic>& tactics) {
-  std::vector<Quote> quotes;
+std::vector<Candidate> CandidatePricer::at_best_depths(const std::vector<Tactic>& tactics) {
+  std::vector<Candidate> candidates;
   for (const Tactic& tactic : tactics) {
-    const std::vector<Quote> depths = by_depth(tactic);
-    if (!depths.empty()) quotes.push_back(depths.front());
+    const std::vector<Candidate> depths = by_depth(tactic);
+    if (!depths.empty()) candidates.push_back(depths.front());
   }
-  sort_by_price(quotes);
-  return quotes;
+  sort_by_price(candidates);
+  return candidates;
 }
 
-std::vector<Quote> Quoter::candidates() {
+std::vector<Candidate> CandidatePricer::candidates() {
   std::vector<Tactic> tactics;
   for (const int steps : kFusedSteps) {
     if (steps > 1 && (steps > loop_steps() || steps * std::ssize(stages_) > kMostFusedCalls)) break;
@@ -194,7 +197,7 @@ std::vector<Quote> Quoter::candidates() {
   return at_best_depths(tactics);
 }
 
-std::vector<Quote> Quoter::neighbours(const Tactic& tactic) {
+std::vector<Candidate> CandidatePricer::neighbours(const Tactic& tactic) {
   std::vector<Tactic> tactics;
   const auto vary = [&](auto number_of) {
     for (const bool up : {true, false}) {
