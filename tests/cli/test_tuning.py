@@ -39,7 +39,9 @@ def test_ctrl_c_ends_the_search_and_later_runs_use_its_plan() -> None:
 
     [entry] = Path("store").glob("*.json")
     entry.write_text("{")
-    assert entry.name in refusal(f"{JOB} --device cpu", 1)
+    untuned = call(f"{JOB} --device cpu --json")
+    assert json.loads(untuned.stdout)["mean"] == tuned["mean"]
+    assert untuned.stderr.count(entry.name) == 1
     reports(f"{JOB} --import-plan tuned.json")
     assert reports(JOB)[0]["plan"] == "tuned"
 
