@@ -21,6 +21,13 @@ const std::vector<SourceFile>& prelude_headers() {
   return files;
 }
 
+const std::vector<SourceFile>& guard_headers() {
+  static const std::vector<SourceFile> files{
+#include "embedded/guards.inc"
+  };
+  return files;
+}
+
 const std::vector<SourceFile>& stage_api_headers() {
   static const std::vector<SourceFile> files{
 #include "embedded/numbers.inc"

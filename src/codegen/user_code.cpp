@@ -6,6 +6,8 @@
 
 #include "codegen/embedded.hpp"
 #include "codegen/user/cuda_names.hpp"
+#include "codegen/user/editor.hpp"
+#include "codegen/user/isolation.hpp"
 #include "codegen/user/standard_headers.hpp"
 #include "codegen/user/type_name.hpp"
 #include "codegen/user/unit_choice.hpp"
@@ -13,72 +15,154 @@
 namespace headrace::codegen {
 namespace {
 
-/// All that the chosen stage headers have between them.
+// What a compiler only suspects is no error.
+constexpr const char* kRefuseUnsetLocals = R"(#ifdef __CUDACC_RTC__
+#pragma nv_diag_error used_before_set
+#else
+#pragma GCC diagnostic push
+#pragma GCC diagnostic error "-Wuninitialized"
+#ifdef __clang__
+#pragma GCC diagnostic ignored "-Wunknown-warning-option"
+#pragma GCC diagnostic ignored "-Wsometimes-uninitialized"
+#pragma GCC diagnostic ignored "-Wuninitialized-const-reference"
+#pragma GCC diagnostic ignored "-Wuninitialized-const-pointer"
+#endif
+#pragma GCC diagnostic ignored "-Wmaybe-uninitialized"
+#endif
+)";
+constexpr const char* kAllowUnsetLocals = R"(#ifdef __CUDACC_RTC__
+#pragma nv_diag_default used_before_set
+#else
+#pragma GCC diagnostic pop
+#endif
+)";
+
+/// All that some stage headers have between them.
 struct UserText {
+  explicit UserText(std::span<const std::shared_ptr<const user::Unit>> units) {
+    for (const auto& unit : units) {
+      for (const auto& header : unit->headers) {
+        uses_api |= header->includes_stage_api;
+        divides = std::max(divides, header->divides);
+        words.insert(header->words.begin(), header->words.end());
+        standard_headers.insert(header->standard_headers.begin(), header->standard_headers.end());
+      }
+      for (const auto& [name, value] : unit->definitions) {
+        for (const user::Token token : user::lex(value).code) words.emplace(token);
+      }
+    }
+  }
+
   user::Names words;
-  user::Names macros;
   user::Names standard_headers;
+  user::Divides divides = user::Divides::never;
+  bool uses_api = false;
 };
 
-void add_header_once(Source& source, const SourceFile& file) {
-  if (std::ranges::count(source.headers, file.name, &SourceFile::name) == 0) {
-    source.headers.push_back(file);
-  }
+std::string choose_by_compiler(const std::string& for_nvrtc, const std::string& for_host) {
+  if (for_nvrtc.empty() && for_host.empty()) return {};
+  return fmt::format("#ifdef __CUDACC_RTC__\n{}#else\n{}#endif\n", for_nvrtc, for_host);
 }
 
-UserText add_stage_headers(Source& source, const user::Needs& needs) {
-  UserText all{{}, {}, needs.standard_headers};
-  bool uses_api = needs.stage_api;
-  for (const auto& unit : needs.units) {
-    for (const auto& header : unit->headers) {
-      add_header_once(source, header->file);
-      uses_api |= header->includes_stage_api;
-      all.words.insert(header->words.begin(), header->words.end());
-      all.macros.insert(header->macros.begin(), header->macros.end());
-      all.standard_headers.insert(header->standard_headers.begin(), header->standard_headers.end());
-    }
-    for (const auto& [name, value] : unit->definitions) {
-      all.macros.insert(name);
-      for (const user::Token token : user::lex(value).code) all.words.emplace(token);
-    }
-  }
-  if (uses_api)
-    source.headers.insert(source.headers.end(), stage_api_headers().begin(),
-                          stage_api_headers().end());
-  return all;
-}
-
-std::string include_unit(const user::Unit& unit) {
-  std::string before;
-  std::string after;
-  for (const auto& [name, value] : unit.definitions) {
-    before += fmt::format("#undef {0}\n#define {0} {1}\n", name, value);
-    after += fmt::format("#undef {}\n", name);
-  }
-  return fmt::format("{}#include \"{}\"\n{}", before, unit.headers[0]->file.name, after);
-}
-
-/// Adds `text` to the prelude. Returns lines that include it under NVRTC, and not in an emulator.
-std::string for_nvrtc(Source& source, const std::string& name, std::string text) {
-  source.prelude.push_back({name, std::move(text)});
-  return fmt::format("#ifdef __CUDACC_RTC__\n#include \"{}\"\n#endif\n", name);
-}
-
-std::string undefine_all(const user::Names& macros) {
+/// A line for each name, which `pattern` calls `{0}`.
+std::string lines_for(const user::Names& names, fmt::format_string<const std::string&> pattern) {
   std::string lines;
-  for (const std::string& name : macros) lines += fmt::format("#undef {}\n", name);
+  for (const std::string& name : names) lines += fmt::format(pattern, name);
   return lines;
 }
 
-user::Needs needs_with(const SourceFile& own, std::span<const std::string> type_names) {
-  const auto header =
-      std::make_shared<const user::Header>(user::prepare_header({{own.name, own.text, {}}}, 0));
-  user::Needs needs = user::choose_units(type_names, header.get());
-  needs.units.push_back(std::make_shared<const user::Unit>(user::Unit{{header}, {}}));
+/// An emulator compiles a GPU's source with the host's compiler and library.
+class UserCodeWriter {
+ public:
+  UserCodeWriter(Source& source, plan::Target target)
+      : source_(source), gpu_(target == plan::Target::gpu) {}
+
+  void open(const user::Needs& needs) {
+    const UserText text(needs.units);
+    source_.text += fmt::format("#define {}(...) __VA_ARGS__\n", user::kAddedMacro);
+    if (text.divides != user::Divides::never || text.standard_headers.contains("functional") ||
+        needs.standard_headers.contains("functional")) {
+      include_guard("division");
+    }
+    if (text.divides == user::Divides::out_of_reach) include_guard("library_division");
+
+    // Macros rename CUDA's global names throughout the prelude and the user's text, which then see
+    // what they would on the host. Unlike a wrapping namespace, that keeps `::name` and `std`
+    // intact.
+    if (gpu_) hidden_ = user::cuda_names_to_hide(text.words);
+    source_.text +=
+        choose_by_compiler(lines_for(hidden_, "#undef {0}\n#define {0} {0}_stage_\n"), "");
+    include_standard(needs.standard_headers, needs.standard_headers);
+    if (needs.stage_api || text.uses_api) {
+      source_.headers.insert(source_.headers.end(), stage_api_headers().begin(),
+                             stage_api_headers().end());
+      source_.text += fmt::format("#include \"{}\"\n", kStageApiHeader);
+    }
+    if (text.uses_api && text.words.contains("guards")) include_guard("saturation");
+  }
+
+  void include(const user::Units& units, std::span<const std::string> type_names) {
+    const user::Isolation isolation(units, type_names);
+    for (std::size_t unit = 0; unit < units.size(); ++unit) {
+      // The standard library is out of reach of the unit's macros, and keeps its own for the next.
+      const user::Names standard = UserText({&units[unit], 1}).standard_headers;
+      const bool is_last = unit + 1 == units.size();
+      include_standard(standard, is_last ? user::Names() : standard);
+
+      const user::Names macros = isolation.macros(unit);
+      std::string unhide;
+      std::string restore;  // NVRTC has no push_macro
+      for (const std::string& name : macros) {
+        if (hidden_.contains(name)) unhide += fmt::format("#undef {}\n", name);
+        restore += hidden_.contains(name) ? fmt::format("#define {0} {0}_stage_\n", name)
+                                          : user::prelude_definition(source_, name);
+      }
+      source_.text +=
+          choose_by_compiler(unhide, lines_for(macros, "#pragma push_macro(\"{0}\")\n")) +
+          kRefuseUnsetLocals + isolation.include(unit, source_) + kAllowUnsetLocals +
+          lines_for(macros, "#undef {0}\n") +
+          choose_by_compiler(restore, lines_for(macros, "#pragma pop_macro(\"{0}\")\n"));
+    }
+  }
+
+  void close() { source_.text += choose_by_compiler(lines_for(hidden_, "#undef {0}\n"), ""); }
+
+ private:
+  void include_guard(std::string_view stem) {
+    const std::string name = fmt::format("codegen/guards/{}.hpp", stem);
+    source_.headers.push_back(*std::ranges::find(guard_headers(), name, &SourceFile::name));
+    source_.text += fmt::format("#include \"{}\"\n", name);
+  }
+
+  void include_standard(const user::Names& for_nvrtc, const user::Names& for_host) {
+    source_.text += choose_by_compiler(gpu_ ? user::add_prelude(source_, for_nvrtc) : "",
+                                       lines_for(for_host, "#include <{0}>\n"));
+  }
+
+  Source& source_;
+  bool gpu_;
+  user::Names hidden_;
+};
+
+user::Needs needs_of(std::span<const std::string> type_names,
+                     const std::optional<SourceFile>& own) {
+  user::Unit last;
+  if (own) last.headers = user::prepare_headers({{own->name, own->text, {}}}, 0);
+  user::Needs needs = user::choose_units(type_names, own ? last.headers[0].get() : nullptr);
+  user::order_by_reach(needs.units);
+  if (own) needs.units.push_back(std::make_shared<const user::Unit>(std::move(last)));
   return needs;
 }
 
 }  // namespace
+
+std::vector<std::string> stage_header_texts(const std::string& type_name) {
+  std::vector<std::string> texts;
+  for (const auto& unit : user::choose_units({&type_name, 1}).units) {
+    for (const auto& header : unit->headers) texts.push_back(header->identity);
+  }
+  return texts;
+}
 
 std::string require_layout(const std::string& alias, const std::string& type_name, std::size_t size,
                            std::size_t alignment) {
@@ -90,32 +174,10 @@ std::string require_layout(const std::string& alias, const std::string& type_nam
 
 void append_user_code(Source& source, std::span<const std::string> type_names, plan::Target target,
                       const std::optional<SourceFile>& own) {
-  const user::Needs needs = own ? needs_with(*own, type_names) : user::choose_units(type_names);
-  const UserText text = add_stage_headers(source, needs);
-  const bool gpu = target == plan::Target::gpu;
-
-  // Macros rename CUDA's global names throughout the prelude and the user's text, which then see
-  // what they would on the host. Unlike a wrapping namespace, that keeps `::name` and `std` intact.
-  user::Names hidden;
-  if (gpu) {
-    hidden = user::cuda_names_to_hide(text.words);
-    std::string opening = undefine_all(hidden);
-    for (const std::string& name : hidden) opening += fmt::format("#define {0} {0}_stage_\n", name);
-    opening += user::add_prelude(source, text.standard_headers);
-    for (const std::string& name : text.macros) {
-      if (hidden.contains(name)) opening += fmt::format("#undef {}\n", name);
-    }
-    source.text += for_nvrtc(source, "before_stages.hpp", opening);
-  }
-
-  if (gpu && !needs.standard_headers.empty()) source.text += "#ifndef __CUDACC_RTC__\n";
-  for (const std::string& header : needs.standard_headers) {
-    source.text += fmt::format("#include <{}>\n", header);
-  }
-  if (gpu && !needs.standard_headers.empty()) source.text += "#endif\n";
-  if (needs.stage_api) source.text += fmt::format("#include \"{}\"\n", kStageApiHeader);
-  for (const auto& unit : needs.units) source.text += include_unit(*unit);
-  source.text += undefine_all(text.macros);
+  const user::Needs needs = needs_of(type_names, own);
+  UserCodeWriter writer(source, target);
+  writer.open(needs);
+  writer.include(needs.units, type_names);
 
   // Named globally first: inside a namespace, `Type0` would hide a user's type of that name.
   std::string aliases;
@@ -125,7 +187,7 @@ void append_user_code(Source& source, std::span<const std::string> type_names, p
     aliases += fmt::format("using Type{0} = headrace_type_{0};\n", i);
   }
   source.text += fmt::format("namespace headrace_types {{\n{}}}\n", aliases);
-  if (gpu) source.text += for_nvrtc(source, "after_stages.hpp", undefine_all(hidden));
+  writer.close();
 }
 
 }  // namespace headrace::codegen

@@ -4,6 +4,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <vector>
 
 #include "codegen/source.hpp"
 #include "plan/machine.hpp"
@@ -16,6 +17,9 @@ namespace headrace::codegen {
 /// `own` is a further header, given at run time, which comes last and may declare types too.
 void append_user_code(Source& source, std::span<const std::string> type_names, plan::Target target,
                       const std::optional<SourceFile>& own = std::nullopt);
+
+/// The texts of the stage headers behind a type, without the guards that a kernel gets.
+std::vector<std::string> stage_header_texts(const std::string& type_name);
 
 /// A line that stops the compile unless `alias` is laid out as the host's `type_name` is.
 std::string require_layout(const std::string& alias, const std::string& type_name, std::size_t size,

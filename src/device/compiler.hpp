@@ -16,7 +16,8 @@ class Compiler {
   virtual std::optional<std::string> identity() const = 0;
   /// All else that shapes the binary of `source`: the options and the target.
   virtual std::string settings(const codegen::Source& source) const = 0;
-  /// Throws `CompileError` with the compiler's report.
+  /// Throws `CompileError` with the compiler's report. A compiler that reads files besides the
+  /// source ends the binary with them, by `append_dependencies`.
   virtual std::string compile(const codegen::Source& source) const = 0;
 };
 

@@ -4,8 +4,12 @@
 #include <string_view>
 #include <utility>
 
+#include <headrace/error.hpp>
+
+#include "codegen/user/report.hpp"
 #include "device/cancellation.hpp"
 #include "device/counters.hpp"
+#include "device/dependencies.hpp"
 #include "device/digest.hpp"
 #include "device/parallel.hpp"
 
@@ -23,6 +27,12 @@ std::string request_digest(const Compiler& compiler, const codegen::Source& sour
     }
   }
   return digest(parts);
+}
+
+std::string compile_or_explain(const Compiler& compiler, const codegen::Source& source) try {
+  return compiler.compile(source);
+} catch (const CompileError& error) {
+  throw CompileError(codegen::user::summarise_report(error.what(), source));
 }
 
 class SuppliedImages {
@@ -59,12 +69,17 @@ Binary find_or_compile(const Compiler& compiler, const DiskCache& disk,
                            digest(std::array<std::string_view, 1>{identity.value_or("")})};
   if (auto found = supplied_images().find(key.request)) return {std::move(*found), true};
   if (auto found = identity ? disk.find(key) : disk.find_from_any_compiler(key.request)) {
-    return {std::move(*found), true};
+    std::string dependencies = take_dependencies(*found);
+    // A machine with no compiler has none of its headers either.
+    if (!identity) dependencies.clear();
+    if (FreshnessCheck().holds(dependencies))
+      return {std::move(*found), true, std::move(dependencies)};
   }
   if (CancellationScope::current().stop_requested()) throw Cancelled();
-  std::string bytes = compiler.compile(source);
+  std::string bytes = compile_or_explain(compiler, source);
   disk.store(key, bytes);
-  return {std::move(bytes), false};
+  std::string dependencies = take_dependencies(bytes);
+  return {std::move(bytes), false, std::move(dependencies)};
 }
 
 struct KernelCache::Job {
@@ -79,15 +94,17 @@ KernelCache::KernelCache(std::unique_ptr<const Compiler> compiler, Loader loader
 std::vector<KernelCache::Loaded> KernelCache::get(std::span<const codegen::Source> sources) {
   std::vector<std::shared_future<Loaded>> futures;
   std::vector<Job> jobs;
+  FreshnessCheck check;
   for (const codegen::Source& source : sources) {
     std::string request = request_digest(*compiler_, source);
     const std::lock_guard lock(mutex_);
-    const auto [entry, is_new] = kernels_.try_emplace(request);
-    if (is_new) {
+    Entry& entry = kernels_[request];
+    if (!check.holds(entry.dependencies)) outdated_.push_back(std::exchange(entry, {}).kernel);
+    if (!entry.kernel.valid()) {
       jobs.push_back({&source, std::move(request), {}});
-      entry->second = jobs.back().kernel.get_future();
+      entry.kernel = jobs.back().kernel.get_future();
     }
-    futures.push_back(entry->second);
+    futures.push_back(entry.kernel);
   }
 
   // Our own jobs finish before we wait for anyone else's, so two callers cannot deadlock.
@@ -114,6 +131,8 @@ void KernelCache::build(Job& job) {
     std::shared_ptr<Kernel> kernel = loader_(*job.source, binary.bytes);
     kernel->image = {job.request, std::move(binary.bytes)};
     ++(binary.from_disk ? counters().kernels_from_cache : counters().kernels_compiled);
+    const std::lock_guard lock(mutex_);
+    kernels_[job.request].dependencies = std::move(binary.dependencies);
     job.kernel.set_value(std::move(kernel));
   } catch (...) {
     const std::lock_guard lock(mutex_);

@@ -18,13 +18,15 @@ namespace headrace::device {
 struct Binary {
   std::string bytes;
   bool from_disk;
+  /// For a `FreshnessCheck`.
+  std::string dependencies{};
 };
 
 /// From now on this process has the binary, with or without a compiler or a disk cache.
 void supply(Image image);
 
-/// From those supplied or the disk, else compiled and stored. With no compiler, any compiler's
-/// entry will do.
+/// From those supplied, or the disk if no header has changed since; else compiled and stored. With
+/// no compiler, any compiler's entry will do.
 Binary find_or_compile(const Compiler& compiler, const DiskCache& disk,
                        const codegen::Source& source);
 
@@ -42,13 +44,21 @@ class KernelCache {
 
  private:
   struct Job;
+  struct Entry {
+    std::shared_future<Loaded> kernel;
+    /// Empty until it is built.
+    std::string dependencies;
+  };
+
   void build(Job& job);
 
   std::unique_ptr<const Compiler> compiler_;
   Loader loader_;
   DiskCache disk_;
   std::mutex mutex_;
-  std::map<std::string, std::shared_future<Loaded>> kernels_;
+  std::map<std::string, Entry> kernels_;
+  /// Work that is under way may still use them.
+  std::vector<std::shared_future<Loaded>> outdated_;
 };
 
 }  // namespace headrace::device

@@ -9,6 +9,7 @@
 #include <set>
 
 #include "codegen/user/registry.hpp"
+#include "codegen/user/saturation.hpp"
 #include "graph/fail.hpp"
 
 namespace headrace::text {
@@ -21,7 +22,8 @@ constexpr std::string_view kFunctorPrefix = "headrace_functor_";
 /// cost a compile and its tuned plans. A report names the functor instead, and is looked up here.
 struct Bodies {
   struct Body {
-    std::string text;
+    /// 0 for the call of a struct, which is not the user's text.
+    std::size_t lines;
     std::string origin;
   };
 
@@ -94,14 +96,68 @@ std::string requiring_returns(const std::string& definition) {
                      definition);
 }
 
-/// Defines a struct of `members`, `others` and a call operator with `head` and `body`.
-const detail::Type& define(const Code& code, const Signature& signature, const std::string& others,
-                           const std::string& head, const std::string& body) {
-  std::string text;
+bool is_counted(const Element& element) {
+  return element.is_integer() && element.kind != Element::Kind::boolean;
+}
+
+bool holds_integers(const Element& element) {
+  return is_counted(element.scalar()) ||
+         std::ranges::any_of(element.scalar().members,
+                             [](const auto& member) { return holds_integers(*member.second); });
+}
+
+/// A `const` member function, up to its statements.
+struct Function {
+  std::string name;
+  /// The type of each, and its name.
+  std::vector<std::pair<std::string, std::string>> parameters;
+  /// Of the items, if it emits.
+  const Element& result;
+  bool emits = false;
+
+  std::string head(std::string_view returns, std::string_view called) const {
+    std::vector<std::string> list;
+    for (const auto& [type, parameter] : parameters) list.push_back(type + ' ' + parameter);
+    return fmt::format("  {} {}({}) const {{", emits ? "void" : returns, called,
+                       fmt::join(list, ", "));
+  }
+
+  std::string plain_head() const { return head(result.spelling, name); }
+
+  /// The statements of an integer result go into a second function, which converts it.
+  std::string saturating_head(std::string_view inner) const {
+    if (!is_counted(result)) return plain_head();
+    const std::string saturated = fmt::format("{}<{}>", codegen::user::kSaturated, result.spelling);
+    std::vector<std::string> passed;
+    for (const auto& parameter : parameters) passed.push_back(parameter.second);
+    if (emits) passed[0] = fmt::format("[&]({} headrace_item) {{ emit(headrace_item); }}", saturated);
+    return fmt::format("{} return {}({}); }}\n{}", plain_head(), inner, fmt::join(passed, ", "),
+                       head(saturated, inner));
+  }
+
+  std::string saturating_statements(const std::string& statements) const {
+    const bool has_lists = !is_counted(result) && holds_integers(result);
+    return has_lists ? codegen::user::saturating_lists(statements) : statements;
+  }
+};
+
+/// Defines a struct of the signature's members and a call operator with `body`. With `identity`,
+/// the statements of a function of that name, it is an operator.
+const detail::Type& define(const Code& code, const Signature& signature, const Function& call,
+                           const std::string& body, const std::string& identity = "") {
+  std::string plain;
   for (const auto& [name, element] : signature.members)
-    text += fmt::format("  {} {};\n", element->spelling, name);
-  text += fmt::format("{}  {} const {{\n", others, head);
-  if (!code.names_struct) text += "    using namespace ::headrace;\n";
+    plain += fmt::format("  {} {};\n", element->spelling, name);
+  std::string saturating = plain;
+  if (!identity.empty()) {
+    const Function start{"identity", {}, call.result};
+    plain += fmt::format("{} {} }}\n", start.plain_head(), identity);
+    saturating += fmt::format("{} {} }}\n", start.saturating_head("headrace_start"),
+                              start.saturating_statements(identity));
+  }
+  const char* opening = code.names_struct ? "\n" : "\n    using namespace ::headrace;\n";
+  plain += call.plain_head() + opening;
+  saturating += call.saturating_head("headrace_body") + opening;
 
   std::string spellings;
   Files files{{"generated", "", {}}};
@@ -113,52 +169,26 @@ const detail::Type& define(const Code& code, const Signature& signature, const s
       include_definitions(files, *element);
     }
   }
-  files[0].text.insert(0, standard_includes(spellings + text + body));
+  files[0].text.insert(0, standard_includes(spellings + plain + body));
   include(files, code.header);
 
+  // Stored plans know a stage by the plain form: its name, and its file.
   const std::string name =
-      std::string(kFunctorPrefix) + digest_of({{files[0].text, text + body, {}}});
-  files[0].text += requiring_returns(
-      fmt::format("struct {0} {{\n{1}#line 1 \"{0}\"\n{2}\n}}\n}};", name, text, body));
+      std::string(kFunctorPrefix) + digest_of({{files[0].text, plain + body, {}}});
+  const auto definition = [&](const std::string& start, const std::string& statements) {
+    return requiring_returns(
+        fmt::format("struct {0} {{\n{1}#line 1 \"{0}\"\n{2}\n}}\n}};", name, start, statements));
+  };
+  if (holds_integers(call.result))
+    files[0].guarded_text = files[0].text + definition(saturating, call.saturating_statements(body));
+  files[0].text += definition(plain, body);
+
   const Layout layout(signature.members);
+  const std::size_t lines = code.names_struct ? 0 : 1 + std::ranges::count(body, '\n');
   const std::scoped_lock lock(bodies().mutex);
-  if (bodies().by_functor.insert_or_assign(name, Bodies::Body{body, code.origin}).second)
+  if (bodies().by_functor.insert_or_assign(name, Bodies::Body{lines, code.origin}).second)
     codegen::user::register_unit(std::move(files));
   return spelt_type(name, layout.size, layout.alignment);
-}
-
-std::vector<std::string_view> lines_of(std::string_view text) {
-  std::vector<std::string_view> lines;
-  while (!text.empty()) {
-    lines.push_back(text.substr(0, text.find('\n')));
-    text.remove_prefix(std::min(text.size(), lines.back().size() + 1));
-  }
-  return lines;
-}
-
-/// Takes a number after `mark` from the front of `text`; 0 if there is none.
-std::size_t take_number(std::string_view& text, char mark) {
-  std::size_t value = 0;
-  if (!text.starts_with(mark)) return value;
-  const char* end = std::from_chars(text.begin() + 1, text.end(), value).ptr;
-  if (value > 0) text.remove_prefix(end - text.begin());
-  return value;
-}
-
-/// The host's compilers write "FILE:LINE:COLUMN: what", and NVRTC "FILE(LINE): what".
-std::string quote(const Bodies::Body& body, std::string_view after_file) {
-  const std::vector<std::string_view> lines = lines_of(body.text);
-  std::size_t line = take_number(after_file, after_file.starts_with('(') ? '(' : ':');
-  std::size_t column = take_number(after_file, ':');
-  after_file.remove_prefix(std::min(after_file.find_first_not_of("): "), after_file.size()));
-  if (line == 0 || lines.empty()) return {};
-  if (line > lines.size()) {
-    line = lines.size();
-    column = 0;
-  }
-  const std::string caret = column > 0 ? fmt::format("    {:>{}}\n", '^', column) : "";
-  return fmt::format("{}, line {} of its text: {}\n    {}\n{}", body.origin, line, after_file,
-                     lines[line - 1], caret);
 }
 
 }  // namespace
@@ -183,54 +213,55 @@ const detail::Type& make_functor(const Code& code, const Signature& signature) {
     const std::string call = fmt::format("headrace_functor({})", joined_names(arguments));
     body += signature.emits ? call + ';' : returning(call, *signature.result);
   }
-  return define(
-      code, signature, "",
-      fmt::format("{} operator()({})", signature.emits ? "void" : signature.result->spelling,
-                  joined_names(arguments, "auto ")),
-      body);
+  Function call{"operator()", {}, *signature.result, signature.emits};
+  for (const auto& [name, element] : arguments) call.parameters.emplace_back("auto", name);
+  return define(code, signature, call, body);
 }
 
 const detail::Type& make_operator(const Code& code, const Element& total) {
   require_body(code, true);
-  const std::string head = fmt::format("{0} operator()({0} a, {0} b)", total.spelling);
-  const auto identity = [&](const std::string& statements) {
-    return fmt::format("  {} identity() const {{ {} }}\n", total.spelling, statements);
-  };
+  const Function call{"operator()", {{total.spelling, "a"}, {total.spelling, "b"}}, total};
   if (!code.names_struct) {
-    return define(code, {{{"headrace_identity", &total}}, {}, &total},
-                  identity("return headrace_identity;"), head, code.text);
+    return define(code, {{{"headrace_identity", &total}}, {}, &total}, call, code.text,
+                  "return headrace_identity;");
   }
   const std::string op = fmt::format("::{}{{}}", code.text);
   const bool is_record = total.kind == Element::Kind::record;
   const auto argument = [&](const char* name) {
     return is_record ? '{' + joined_names(total.members, std::string(name) + '.') + '}' : name;
   };
-  return define(code, {{}, {}, &total}, identity(returning(op + ".identity()", total)), head,
-                returning(fmt::format("{}({}, {})", op, argument("a"), argument("b")), total));
+  return define(code, {{}, {}, &total}, call,
+                returning(fmt::format("{}({}, {})", op, argument("a"), argument("b")), total),
+                returning(op + ".identity()", total));
 }
 
 std::string point_into_code(std::string_view report) {
-  std::string quotes;
-  // An error within a template follows the place in the body that asked for it.
-  const Bodies::Body* asker = nullptr;
-  std::string asked_at;
+  std::string message;
+  bool quotes_ours = false;
   const std::scoped_lock lock(bodies().mutex);
-  for (const std::string_view line : lines_of(report)) {
-    const std::string_view file = line.substr(0, line.find_first_of(":("));
-    const auto found = bodies().by_functor.find(file);
-    const std::size_t error = line.find(": error");
-    std::string next;
-    if (found != bodies().by_functor.end() && error != std::string_view::npos) {
-      next = quote(found->second, line.substr(file.size()));
-    } else if (found != bodies().by_functor.end() && line.find("required from") != line.npos) {
-      asker = &found->second;
-      asked_at = line.substr(file.size(), line.find(' ') - file.size() - 1);
-    } else if (asker != nullptr && error != std::string_view::npos) {
-      next = quote(*std::exchange(asker, nullptr), asked_at + std::string(line.substr(error)));
+  while (!report.empty()) {
+    std::string_view line = report.substr(0, std::min(report.find('\n'), report.size() - 1) + 1);
+    report.remove_prefix(line.size());
+    if (line.starts_with("    ") && quotes_ours) continue;
+    quotes_ours = false;
+    const std::size_t at = line.find(kFunctorPrefix);
+    const std::size_t end = line.find_first_of(":(", at);
+    const std::size_t error = line.find(": error", end);
+    const auto found = error == std::string_view::npos
+                           ? bodies().by_functor.end()
+                           : bodies().by_functor.find(line.substr(at, end - at));
+    if (found != bodies().by_functor.end()) {
+      const auto& [lines, origin] = found->second;
+      std::size_t number = 0;
+      std::from_chars(&line[end + 1], line.end(), number);
+      quotes_ours = number > lines;
+      message.append(line.substr(0, at)).append(origin);
+      if (lines > 0) message += fmt::format(", line {} of its text", std::min(number, lines));
+      line.remove_prefix(error);
     }
-    if (quotes.find(next) == std::string::npos) quotes += next;
+    message += line;
   }
-  return quotes.empty() ? std::string(report) : fmt::format("{}\n{}", quotes, report);
+  return message;
 }
 
 }  // namespace headrace::text

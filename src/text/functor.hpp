@@ -32,7 +32,7 @@ const detail::Type& make_functor(const Code& code, const Signature& signature);
 /// An operator on `a` and `b`. Unless `code` names a struct, its one member is its identity.
 const detail::Type& make_operator(const Code& code, const Element& total);
 
-/// A compiler's report, after those of its errors that lie in a `Code`, each with its line.
+/// The message of a `CompileError`, in which each place within a `Code` is given by its origin.
 std::string point_into_code(std::string_view report);
 
 }  // namespace headrace::text

@@ -2,6 +2,10 @@
 
 #include "codegen/prelude/algorithm.hpp"
 
+// A kernel cannot throw. This has no definition, so a call that the compiler cannot remove is an
+// error.
+extern "C" void headrace_index_out_of_range();
+
 namespace std {
 
 template <class T, size_t N>
@@ -18,8 +22,8 @@ struct array {
 
   constexpr T& operator[](size_t i) { return elements_[i]; }
   constexpr const T& operator[](size_t i) const { return elements_[i]; }
-  constexpr T& at(size_t i) { return elements_[i]; }
-  constexpr const T& at(size_t i) const { return elements_[i]; }
+  constexpr T& at(size_t i) { return elements_[proven(i)]; }
+  constexpr const T& at(size_t i) const { return elements_[proven(i)]; }
   constexpr T& front() { return elements_[0]; }
   constexpr const T& front() const { return elements_[0]; }
   constexpr T& back() { return elements_[N - 1]; }
@@ -36,6 +40,12 @@ struct array {
   constexpr bool empty() const { return N == 0; }
   constexpr void fill(const T& value) { std::fill(begin(), end(), value); }
   constexpr void swap(array& other) { std::swap(*this, other); }
+
+ private:
+  static constexpr size_t proven(size_t i) {
+    if (i >= N) headrace_index_out_of_range();
+    return i;
+  }
 };
 template <class T, class... Rest>
 array(T, Rest...) -> array<T, 1 + sizeof...(Rest)>;

@@ -62,13 +62,32 @@ class complex {
   friend constexpr complex operator-(complex z, T x) { return {z.re_ - x, z.im_}; }
   friend constexpr complex operator-(T x, complex z) { return -z + x; }
   friend constexpr complex operator*(complex a, complex b) {
-    return {a.re_ * b.re_ - a.im_ * b.im_, a.re_ * b.im_ + a.im_ * b.re_};
+    const complex z = a.times(b);
+    if (!z.is_nan() || !(a.is_infinite() || b.is_infinite())) return z;
+    return a.direction().times(b.direction()) * T(INFINITY);
   }
   friend constexpr complex operator*(complex z, T x) { return {z.re_ * x, z.im_ * x}; }
   friend constexpr complex operator*(T x, complex z) { return z * x; }
   friend constexpr complex operator/(complex z, T x) { return {z.re_ / x, z.im_ / x}; }
-  // Smith's method, in which the divisor's square cannot overflow.
   friend constexpr complex operator/(complex a, complex b) {
+    const complex z = a.over(b);
+    if (!z.is_nan()) return z;
+    if (b.re_ == 0 && b.im_ == 0) return a / b.re_;
+    if (a.is_infinite() && b.is_finite()) return a.direction().times({b.re_, -b.im_}) * T(INFINITY);
+    if (a.is_finite() && b.is_infinite()) return a.times(complex(b.re_, -b.im_).direction()) * T(0);
+    return z;
+  }
+  friend constexpr bool operator==(complex a, complex b) {
+    return a.re_ == b.re_ && a.im_ == b.im_;
+  }
+
+ private:
+  constexpr complex times(complex b) const {
+    return {re_ * b.re_ - im_ * b.im_, re_ * b.im_ + im_ * b.re_};
+  }
+  // Smith's method, in which the divisor's square cannot overflow.
+  constexpr complex over(complex b) const {
+    complex a = *this;
     if (std::abs(b.re_) < std::abs(b.im_)) {
       a = {a.im_, -a.re_};
       b = {b.im_, -b.re_};
@@ -76,11 +95,21 @@ class complex {
     const T ratio = b.im_ == 0 ? T(0) : b.im_ / b.re_;
     return complex(a.re_ + a.im_ * ratio, a.im_ - a.re_ * ratio) / (b.re_ + b.im_ * ratio);
   }
-  friend constexpr bool operator==(complex a, complex b) {
-    return a.re_ == b.re_ && a.im_ == b.im_;
+
+  // As on the host, a number with an infinite part is infinite, whatever the other part.
+  constexpr bool is_nan() const { return !(re_ <= INFINITY) && !(im_ <= INFINITY); }
+  constexpr bool is_finite() const { return std::abs(re_) < INFINITY && std::abs(im_) < INFINITY; }
+  constexpr bool is_infinite() const {
+    return std::abs(re_) == INFINITY || std::abs(im_) == INFINITY;
+  }
+  constexpr complex direction() const {
+    const auto part = [&](T x) {
+      if (std::abs(x) == INFINITY) return x < 0 ? T(-1) : T(1);
+      return std::abs(x) < INFINITY && !is_infinite() ? x : T(0);
+    };
+    return {part(re_), part(im_)};
   }
 
- private:
   T re_;
   T im_;
 };

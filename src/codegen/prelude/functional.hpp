@@ -1,5 +1,6 @@
 #pragma once
 
+#include "codegen/guards/division.hpp"
 #include "codegen/prelude/array.hpp"
 #include "codegen/prelude/tuple.hpp"
 
@@ -20,7 +21,8 @@ namespace std {
 HEADRACE_OPERATOR(plus, T, +)
 HEADRACE_OPERATOR(minus, T, -)
 HEADRACE_OPERATOR(multiplies, T, *)
-HEADRACE_OPERATOR(divides, T, /)
+HEADRACE_OPERATOR(divides, T, / headrace_by->*)
+HEADRACE_OPERATOR(modulus, T, % headrace_by->*)
 HEADRACE_OPERATOR(bit_and, T, &)
 HEADRACE_OPERATOR(bit_or, T, |)
 HEADRACE_OPERATOR(bit_xor, T, ^)

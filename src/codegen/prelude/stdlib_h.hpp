@@ -3,3 +3,4 @@
 #include "codegen/prelude/cstdlib.hpp"
 
 using std::abs;
+using std::div;

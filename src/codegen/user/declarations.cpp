@@ -1,30 +1,9 @@
 #include "codegen/user/declarations.hpp"
 
 #include <algorithm>
-#include <span>
 
 namespace headrace::codegen::user {
 namespace {
-
-using TokenSpan = std::span<const Token>;
-
-/// The index after the bracket that closes the one at `open`.
-std::size_t after_group(TokenSpan code, std::size_t open) {
-  const bool angled = code[open] == "<";
-  int depth = 0;
-  for (std::size_t i = open; i < code.size(); ++i) {
-    if (angled && is_one_of(code[i], "( [ {")) {
-      i = after_group(code, i) - 1;
-    } else if (angled && code[i] == ";") {
-      return open + 1;  // it was a comparison
-    } else if (is_one_of(code[i], angled ? "<" : "( [ {")) {
-      ++depth;
-    } else if (is_one_of(code[i], angled ? ">" : ") ] }") && --depth == 0) {
-      return i + 1;
-    }
-  }
-  return code.size();
-}
 
 /// A declaration up to its body, parameters or initialiser, without template lists or attributes.
 struct Head {
@@ -68,18 +47,25 @@ bool is_alias_of_const(Token type, TokenSpan code) {
   return !std::ranges::search(code, alias).empty();
 }
 
+/// In `const float* p`, it is not `p` that is constant. The name of a text is let pass.
+bool is_constant(const Head& head, TokenSpan code) {
+  const auto star = std::find(head.tokens.rbegin(), head.tokens.rend(), "*");
+  const bool names_text = head.stop == "=" && token_at(code, head.end + 1).ends_with('"');
+  return std::count(head.tokens.rbegin(), names_text ? head.tokens.rend() : star, "const") > 0;
+}
+
 bool declares_mutable_variable(const Head& head, TokenSpan code) {
   const Tokens& words = head.tokens;
   if (words.size() < 2 || !is_word(words.back()) || words[words.size() - 2] == "::") return false;
-  if (head.has("const constexpr using typedef concept namespace operator friend") ||
+  if (is_constant(head, code) ||
+      head.has("constexpr using typedef concept namespace operator friend") ||
       is_one_of(words[words.size() - 2], "struct class union enum") ||
       std::any_of(words.begin(), words.end() - 2, looks_like_macro) ||
       is_alias_of_const(words[words.size() - 2], code)) {
     return false;
   }
   // `int n(0)` is a variable; with anything but a literal inside, it may be a function.
-  const bool literal_follows =
-      head.end + 1 < code.size() && code[head.end + 1][0] >= '0' && code[head.end + 1][0] <= '9';
+  const bool literal_follows = is_number(token_at(code, head.end + 1));
   return is_one_of(head.stop, "; = {") || (head.stop == "(" && literal_follows);
 }
 

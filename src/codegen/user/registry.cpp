@@ -44,21 +44,8 @@ Definitions mentioned_definitions(const Unit& unit, const Definitions& all) {
 }
 
 void make_units(Registration& registration) {
-  std::vector<std::shared_ptr<const Header>> headers;
-  headers.reserve(registration.files.size());
-  for (std::size_t i = 0; i < registration.files.size(); ++i) {
-    headers.push_back(std::make_shared<Header>(prepare_header(registration.files, i)));
-  }
   for (std::size_t root = 0; root < registration.listed; ++root) {
-    Unit unit;
-    unit.headers.push_back(headers.at(root));
-    for (std::size_t next = 0; next < unit.headers.size(); ++next) {
-      for (const std::size_t included : unit.headers[next]->includes) {
-        if (std::ranges::count(unit.headers, headers[included]) == 0) {
-          unit.headers.push_back(headers[included]);
-        }
-      }
-    }
+    Unit unit{prepare_headers(registration.files, root), {}};
     unit.definitions = mentioned_definitions(unit, registration.definitions);
     registration.units.push_back(std::make_shared<Unit>(std::move(unit)));
   }

@@ -17,6 +17,8 @@ struct Unit {
   std::map<std::string, std::string> definitions;
 };
 
+using Units = std::vector<std::shared_ptr<const Unit>>;
+
 /// Makes a unit of the first file, which includes the others, for as long as the process lives.
 void register_unit(std::vector<EmbeddedFile> files);
 

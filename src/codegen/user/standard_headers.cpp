@@ -61,4 +61,16 @@ std::string add_prelude(Source& source, const Names& headers) {
   return includes;
 }
 
+std::string prelude_definition(const Source& source, std::string_view macro) {
+  for (const SourceFile& file : source.prelude) {
+    if (!file.name.starts_with(kPreludeFolder) || file.text.find(macro) == std::string::npos)
+      continue;
+    for (const Tokens& directive : lex(file.text).directives) {
+      if (token_at(directive, 1) == "define" && token_at(directive, 2) == macro)
+        return fmt::format("{}\n", text_of(directive));
+    }
+  }
+  return {};
+}
+
 }  // namespace headrace::codegen::user

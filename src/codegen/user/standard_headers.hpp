@@ -18,4 +18,7 @@ std::string prelude_summary();
 /// Adds the stand-ins for `headers` to the source's prelude. Returns the lines that include them.
 std::string add_prelude(Source& source, const Names& headers);
 
+/// The line by which the source's prelude defines `macro`, if it does.
+std::string prelude_definition(const Source& source, std::string_view macro);
+
 }  // namespace headrace::codegen::user

@@ -92,6 +92,43 @@ bool is_word(Token token) {
          token.back() != '"';
 }
 
+bool is_number(Token token) { return !token.empty() && is_digit(token[0]); }
+
+bool spells(TokenSpan code, std::size_t i, std::string_view symbol) {
+  for (std::size_t n = 0; n < symbol.size(); ++n) {
+    if (token_at(code, i + n) != symbol.substr(n, 1) || code[i + n].data() != code[i].data() + n)
+      return false;
+  }
+  return true;
+}
+
+std::size_t after_group(TokenSpan code, std::size_t open) {
+  const bool angled = code[open] == "<";
+  int depth = 0;
+  for (std::size_t i = open; i < code.size(); ++i) {
+    if (angled && is_one_of(code[i], "( [ {")) {
+      i = after_group(code, i) - 1;
+    } else if (angled && code[i] == ";") {
+      return open + 1;  // it was a comparison
+    } else if (is_one_of(code[i], angled ? "<" : "( [ {")) {
+      ++depth;
+    } else if (is_one_of(code[i], angled ? ">" : ") ] }") && --depth == 0) {
+      return i + 1;
+    }
+  }
+  return code.size();
+}
+
+TokenSpan macro_body(const Tokens& directive) {
+  const bool has_parameters =
+      directive.size() > 3 && directive[3] == "(" && directive[3].begin() == directive[2].end();
+  return TokenSpan(directive).subspan(has_parameters ? after_group(directive, 3) : 3);
+}
+
+std::string_view text_of(const Tokens& directive) {
+  return {directive.front().begin(), directive.back().end()};
+}
+
 bool is_one_of(Token word, std::string_view list) {
   while (!list.empty()) {
     const std::string_view entry = list.substr(0, list.find(' '));

@@ -10,8 +10,6 @@
 namespace headrace::codegen::user {
 namespace {
 
-using Units = std::vector<std::shared_ptr<const Unit>>;
-
 /// The header that declares `name`, if it is one of the standard's.
 std::string_view standard_header_of(std::string_view name) {
   if (!name.starts_with("std::")) return {};

@@ -13,6 +13,7 @@
 
 #include <headrace/error.hpp>
 
+#include "device/cpu/included_files.hpp"
 #include "device/cpu/processor.hpp"
 #include "device/process.hpp"
 #include "device/system.hpp"
@@ -147,11 +148,19 @@ std::string HostCompiler::compile(const codegen::Source& source) const {
 
   std::vector<std::string> arguments = options(source);
   arguments.insert(arguments.begin(), *program_);
+  const fs::path rule = work.path() / "headrace_kernel.d";
+  arguments.insert(arguments.end(), {"-MD", "-MT", "kernel", "-MF", rule, "-Wp,-v"});
   arguments.insert(arguments.end(), {"-I", directory, input, "-o", output});
   try {
-    return run_compiler(std::move(arguments), output);
+    const auto start = std::chrono::system_clock::now();
+    std::string binary = run_compiler(std::move(arguments), output);
+    const std::string log = read_output_file(output.string() + ".log").value_or("");
+    append_dependencies(
+        binary, included_files(read_output_file(rule).value_or(""), log, source, work.path()),
+        start);
+    return binary;
   } catch (const CompileError& error) {
-    std::string report = error.what();
+    std::string report = without_search_list(error.what());
     remove_every(report, directory.string() + "/");
     throw CompileError(report);
   }

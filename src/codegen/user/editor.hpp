@@ -1,0 +1,44 @@
+// Changes a user's text so that a compiler's report can still be given in its terms.
+#pragma once
+
+#include <map>
+#include <string>
+#include <string_view>
+
+namespace headrace::codegen::user {
+
+/// The macro around all that is added within a line. It stands for its argument.
+inline constexpr std::string_view kAddedMacro = "HEADRACE_ADDED";
+
+/// `tokens`, marked as added.
+std::string added(std::string_view tokens);
+
+/// Takes the additions out of a line, and moves `column`, counted from 1, with what it points at.
+std::string without_additions(std::string_view line, std::size_t& column);
+
+/// Edits a text, and keeps the line numbers of the rest. Places point into that text.
+class Editor {
+ public:
+  Editor(std::string_view text, std::string_view path);
+
+  void replace(std::string_view part, std::string lines);
+  /// Whole lines. With none, it only states the line's number again.
+  void add_lines(const char* place, std::string_view lines);
+  void add_tokens(const char* place, std::string_view tokens);
+
+  std::string result() const;
+
+ private:
+  struct Edit {
+    std::size_t length = 0;
+    bool breaks_line = false;
+    std::string lines;
+    std::string tokens;
+  };
+
+  std::string_view text_;
+  std::string path_;
+  std::map<std::size_t, Edit> edits_;
+};
+
+}  // namespace headrace::codegen::user

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "codegen/user/tokens.hpp"
+
+namespace headrace::codegen::user {
+
+/// The places where a local number is certainly read before it is set. GCC and NVRTC see that only
+/// outside loops, so they miss the usual case: a sum or a maximum that starts from nothing.
+/// `in_macros` are the names that a macro may set unseen.
+Tokens find_unset_reads(const Lexed& file, const Names& in_macros);
+
+}  // namespace headrace::codegen::user

@@ -1,0 +1,100 @@
+"""What the text of a stage means: its results, its divisions, its macros and its errors."""
+
+import numpy as np
+import pytest
+
+import headrace as hr
+
+BEYOND = np.float32([280.5, -200, 7.9, np.nan, np.inf, -1e30])
+AS_UINT8 = [255, 0, 7, 0, 255, 0]
+AS_INT8 = [127, -128, 7, 0, 127, -128]
+
+
+def run(device, x, build, **options):
+    p = hr.Pipeline()
+    for name, field in build(p, p.input("x", x.dtype, rank=1)).items():
+        p.output(name, field)
+    return {k: v.tolist() for k, v in hr.compile(p, device, **options).run(x=x).items()}
+
+
+def test_a_float_result_saturates(device):
+    record = np.dtype([("rgb", "uint8", 2), ("n", "int8"), ("f", "float32")], align=True)
+    header = hr.Header.from_text("struct Same { float operator()(auto a) const { return a(); } };")
+
+    def build(p, x):
+        mixed = "if (a() == 7.9f) return 263; if (a() > 0) return half(a()); return 1.0 * a();"
+        first, second = p.stages("return {a(), a()};", dtypes=["uint8", "int64"], a=x)
+        return {
+            "mixed": p.stage(mixed, dtype="uint8", a=x),
+            "struct": p.stage(header.struct("Same"), dtype="int8", a=x),
+            "first": first,
+            "second": second,
+            "array": p.stage("return {std::max<float>(a(), 1), 257};", dtype=("uint8", 2), a=x),
+            "record": p.stage("return {.rgb = {a()}, .n = a(), .f = 0.5};", dtype=record, a=x),
+        }
+
+    p = hr.Pipeline()
+    for name, field in build(p, p.input("x", "float32", rank=1)).items():
+        p.output(name, field)
+    got = hr.compile(p, device).run(x=BEYOND)
+    assert got["mixed"].tolist() == got["first"].tolist() == AS_UINT8
+    assert got["struct"].tolist() == got["record"]["n"].tolist() == AS_INT8
+    assert got["second"].tolist() == [280, -200, 7, 0, 2**63 - 1, -(2**63)]
+    assert got["array"].tolist() == [[v, 1] for v in [255, 1, 7, 0, 255, 1]]
+    assert got["record"]["rgb"].tolist() == [[v, 0] for v in AS_UINT8]
+    assert (got["record"]["f"] == 0.5).all()
+
+
+def test_emitted_items_and_operators_saturate(device):
+    def build(p, x):
+        items, _ = p.emit("emit(a());", dtype="uint8", capacity=6, a=x)
+        total = hr.Operator("return float(a) + b;", identity=0)
+        return {"items": items, "total": p.reduce(total, items, dtype="uint8")}
+
+    assert run(device, BEYOND, build) == {"items": AS_UINT8, "total": 255}
+
+
+def test_integer_division_is_numpys_where_c_has_none(device):
+    least = -(2**31)
+
+    def build(p, x):
+        body = "int n = a(); n %= a(1); return {a() / a(1), n};"
+        return {"y": p.stage(body, dtype=("int32", 2), a=hr.around(x, 1))}
+
+    got = run(device, np.int32([7, 0, least, -1, 17, 5]), build, checked=True)
+    assert got["y"] == [[0, 0], [0, 0], [least, 0], [0, -1], [3, 2], [1, 0]]
+
+
+def test_fused_stages_run_their_own_code(device):
+    def build(p, x):
+        for gain in (4, 5):
+            header = hr.Header.from_text(
+                f"#ifndef GAIN\n#define GAIN\nnamespace v{gain} {{ constexpr int k = {gain}; }}\n"
+                f"using namespace v{gain};\n"
+                "struct Gain { int operator()(auto a) const { return a() * k; } };\n#endif\n"
+            )
+            x = p.stage(header.struct("Gain"), dtype="int32", a=x)
+        x = p.stage("#undef M_PI\n#define M_PI 10\nreturn a() * M_PI;", dtype="int32", a=x)
+        return {"y": p.stage("return a() * M_PI;", dtype="int32", a=x)}
+
+    assert run(device, np.int32([1]), build) == {"y": [628]}
+
+
+@pytest.mark.parametrize(
+    ("body", "first_line", "way_out"),
+    [
+        ("return std::max(a(), 0.5);", "float, double", "0.5f"),
+        ("return a + 1;", "a read", "a()"),
+        ("float s;\nfor (int i = 0; i < 3; ++i) s += a();\nreturn s;", "line 2", "= 0"),
+    ],
+)
+def test_a_compile_error_is_short_and_shows_the_way_out(device, body, first_line, way_out):
+    with pytest.raises(hr.CompileError) as raised:
+        run(device, BEYOND, lambda p, x: {"y": p.stage(body, dtype="int32", a=x)})
+    message = str(raised.value)
+    lines = message.splitlines()
+    assert "test_bodies.py" in lines[0]
+    assert first_line in lines[0]
+    assert way_out in lines[-1]
+    assert len(message.replace(__file__, "")) < 500
+    assert "headrace" not in message.replace(__file__, "").lower()
