@@ -130,7 +130,8 @@ struct Function {
     const std::string saturated = fmt::format("{}<{}>", codegen::user::kSaturated, result.spelling);
     std::vector<std::string> passed;
     for (const auto& parameter : parameters) passed.push_back(parameter.second);
-    if (emits) passed[0] = fmt::format("[&]({} headrace_item) {{ emit(headrace_item); }}", saturated);
+    if (emits)
+      passed[0] = fmt::format("[&]({} headrace_item) {{ emit(headrace_item); }}", saturated);
     return fmt::format("{} return {}({}); }}\n{}", plain_head(), inner, fmt::join(passed, ", "),
                        head(saturated, inner));
   }
@@ -180,7 +181,8 @@ const detail::Type& define(const Code& code, const Signature& signature, const F
         fmt::format("struct {0} {{\n{1}#line 1 \"{0}\"\n{2}\n}}\n}};", name, start, statements));
   };
   if (holds_integers(call.result))
-    files[0].guarded_text = files[0].text + definition(saturating, call.saturating_statements(body));
+    files[0].guarded_text =
+        files[0].text + definition(saturating, call.saturating_statements(body));
   files[0].text += definition(plain, body);
 
   const Layout layout(signature.members);

@@ -7,7 +7,6 @@
 #include "codegen/probe.hpp"
 #include "codegen/user/unset_locals.hpp"
 
-
 namespace headrace::test {
 namespace {
 
@@ -49,7 +48,9 @@ TEST_P(Guards, DivisionHasAResultInEveryForm) {
 }
 
 TEST(GuardsOnTheHost, ReachIntoItsLibrary) {
-  const detail::StageHeaders headers(1, {{"s.hpp", R"(#include <array>
+  const detail::StageHeaders headers(1,
+                                     {{"s.hpp",
+                                       R"(#include <array>
     #include <functional>
     using namespace std;
     struct S {
@@ -58,7 +59,9 @@ TEST(GuardsOnTheHost, ReachIntoItsLibrary) {
         return {divides<long>()(a, b), modulus<int>()(a, b), divides<unsigned char>()(a, b),
                 modulus<unsigned>()(a, b)};
       }
-    };)", {}}}, {});
+    };)",
+                                       {}}},
+                                     {});
   using Four = std::array<long, 4>;
   EXPECT_EQ(probe<Four>(Device::cpu(), "S", kOperands,
                         std::vector<Operands>{{47, 5}, {47, 0}, {LONG_MIN, -1}}),
@@ -81,8 +84,8 @@ struct S {
 }
 
 TEST_P(Guards, ALocalThatIsReadBeforeItIsSetIsNamed) {
-  for (const char* statements :
-       {"int total; return total + x();", "int total; for (int i : {1, 2}) total += x(); return total;"}) {
+  for (const char* statements : {"int total; return total + x();",
+                                 "int total; for (int i : {1, 2}) total += x(); return total;"}) {
     const std::string message = compile_error_of(
         device(), fmt::format("#include <initializer_list>\nstruct S {{ int operator()(auto x) "
                               "const {{ {} }} }};",
@@ -130,24 +133,18 @@ TEST(UnsetLocals, AreFoundInLoops) {
 }
 
 TEST(UnsetLocals, AreNotMadeUp) {
-  for (const char* text : {"float s; s = 0; s += 1;",
-                           "float s; set(s); s += 1;",
-                           "float s; g(&s); s += 1;",
-                           "float s; float& r = s; r = 0; s += 1;",
-                           "float s[2]; fill(s + 0, s + 2, 0); s[0] += 1;",
-                           "float s; auto add = [&] { s += 1; }; s = 0; add();",
-                           "float s; for (int i : r) s = i == 0 ? a(i) : s + a(i);",
-                           "float s; for (int i : r) if (i == 0 || a(i) > s) s = a(i);",
-                           "float s; for (int i : r) { if (i > 0) t += s * 2; s = a(i); }",
-                           "int s; for (int i = 0; i < n; i += s + 1) s = a(i);",
-                           "int s; for (; g(); s++) s = a();",
-                           "int s; for (s = 0; s < n; ++s) {}",
-                           "int s; { int s = 1; s += 1; }",
-                           "int s; p.s += 1; q->s += 1; n = sizeof(s + 1);",
-                           "struct A { int s; void add() { s += 1; } };",
-                           "static int s; s += 1;",
-                           "int hidden; CLEAR; hidden += 1;",
-                           "int s;\n#if A\ns += 1;\n#endif\n"}) {
+  for (const char* text :
+       {"float s; s = 0; s += 1;", "float s; set(s); s += 1;", "float s; g(&s); s += 1;",
+        "float s; float& r = s; r = 0; s += 1;", "float s[2]; fill(s + 0, s + 2, 0); s[0] += 1;",
+        "float s; auto add = [&] { s += 1; }; s = 0; add();",
+        "float s; for (int i : r) s = i == 0 ? a(i) : s + a(i);",
+        "float s; for (int i : r) if (i == 0 || a(i) > s) s = a(i);",
+        "float s; for (int i : r) { if (i > 0) t += s * 2; s = a(i); }",
+        "int s; for (int i = 0; i < n; i += s + 1) s = a(i);", "int s; for (; g(); s++) s = a();",
+        "int s; for (s = 0; s < n; ++s) {}", "int s; { int s = 1; s += 1; }",
+        "int s; p.s += 1; q->s += 1; n = sizeof(s + 1);",
+        "struct A { int s; void add() { s += 1; } };", "static int s; s += 1;",
+        "int hidden; CLEAR; hidden += 1;", "int s;\n#if A\ns += 1;\n#endif\n"}) {
     EXPECT_EQ(unset_reads_in(text), "") << text;
   }
 }

@@ -66,7 +66,8 @@ TEST_F(IncludedFiles, AreKnownByAnAbsolutePath) {
 }
 
 TEST_F(IncludedFiles, IncludeOneThatWasOnlyAskedFor) {
-  const std::string lines = "#define VALUE (1 + HAS)\n#if __has_include(<new.hpp>)\n#define HAS 1\n"
+  const std::string lines =
+      "#define VALUE (1 + HAS)\n#if __has_include(<new.hpp>)\n#define HAS 1\n"
       "#else\n#define HAS 0\n#endif";
   write("first/other.hpp", 0);
   search("first", "first");

@@ -5,9 +5,11 @@
 namespace headrace::test {
 namespace {
 
-const detail::StageHeaders::File kCommonHeader{"common.hpp", R"(#pragma once
+const detail::StageHeaders::File kCommonHeader{"common.hpp",
+                                               R"(#pragma once
 #define TEN 10
-struct Count { int n; };)", {}};
+struct Count { int n; };)",
+                                               {}};
 const detail::StageHeaders::File kScaleHeader{
     "scale.hpp", "#pragma once\nconstexpr int scaled(int n) { return n * SCALE; }", {}};
 

@@ -14,7 +14,7 @@ def run(device, x, build, **options):
     p = hr.Pipeline()
     for name, field in build(p, p.input("x", x.dtype, rank=1)).items():
         p.output(name, field)
-    return {k: v.tolist() for k, v in hr.compile(p, device, **options).run(x=x).items()}
+    return hr.compile(p, device, **options).run(x=x)
 
 
 def test_a_float_result_saturates(device):
@@ -33,10 +33,7 @@ def test_a_float_result_saturates(device):
             "record": p.stage("return {.rgb = {a()}, .n = a(), .f = 0.5};", dtype=record, a=x),
         }
 
-    p = hr.Pipeline()
-    for name, field in build(p, p.input("x", "float32", rank=1)).items():
-        p.output(name, field)
-    got = hr.compile(p, device).run(x=BEYOND)
+    got = run(device, BEYOND, build)
     assert got["mixed"].tolist() == got["first"].tolist() == AS_UINT8
     assert got["struct"].tolist() == got["record"]["n"].tolist() == AS_INT8
     assert got["second"].tolist() == [280, -200, 7, 0, 2**63 - 1, -(2**63)]
@@ -51,7 +48,9 @@ def test_emitted_items_and_operators_saturate(device):
         total = hr.Operator("return float(a) + b;", identity=0)
         return {"items": items, "total": p.reduce(total, items, dtype="uint8")}
 
-    assert run(device, BEYOND, build) == {"items": AS_UINT8, "total": 255}
+    got = run(device, BEYOND, build)
+    assert got["items"].tolist() == AS_UINT8
+    assert got["total"] == 255
 
 
 def test_integer_division_is_numpys_where_c_has_none(device):
@@ -62,7 +61,7 @@ def test_integer_division_is_numpys_where_c_has_none(device):
         return {"y": p.stage(body, dtype=("int32", 2), a=hr.around(x, 1))}
 
     got = run(device, np.int32([7, 0, least, -1, 17, 5]), build, checked=True)
-    assert got["y"] == [[0, 0], [0, 0], [least, 0], [0, -1], [3, 2], [1, 0]]
+    assert got["y"].tolist() == [[0, 0], [0, 0], [least, 0], [0, -1], [3, 2], [1, 0]]
 
 
 def test_fused_stages_run_their_own_code(device):
@@ -77,7 +76,7 @@ def test_fused_stages_run_their_own_code(device):
         x = p.stage("#undef M_PI\n#define M_PI 10\nreturn a() * M_PI;", dtype="int32", a=x)
         return {"y": p.stage("return a() * M_PI;", dtype="int32", a=x)}
 
-    assert run(device, np.int32([1]), build) == {"y": [628]}
+    assert run(device, np.int32([1]), build)["y"].tolist() == [628]
 
 
 @pytest.mark.parametrize(

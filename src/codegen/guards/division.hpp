@@ -73,43 +73,43 @@ constexpr T rest(T a, T b) {
 }
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are operators
-#define HEADRACE_DIVISION(op, assign, total)                                                     \
-  template <class A, class B>                                                                    \
-  constexpr auto operator op(Operand<A> a, Operand<B> b) {                                       \
-    if constexpr (requires { operator op(a.value, b.value); }) { /* of an enumeration */         \
-      return a.value op b.value;                                                                 \
-    } else {                                                                                     \
-      return total<decltype(a.value op b.value)>(a.value, b.value);                              \
-    }                                                                                            \
-  }                                                                                              \
-  template <Whole A, class B>                                                                    \
-  constexpr auto operator op(A a, Operand<B> b) {                                                \
-    return guard(a) op b;                                                                        \
-  }                                                                                              \
-  template <class A, Whole B>                                                                    \
-  constexpr auto operator op(Operand<A> a, B b) {                                                \
-    return a op guard(b);                                                                        \
-  }                                                                                              \
-  template <Object A, class B>                                                                   \
-  constexpr auto operator op(A&& a, Held<B> b)->decltype(static_cast<A&&>(a) op b.value) {       \
-    return static_cast<A&&>(a) op b.value;                                                       \
-  }                                                                                              \
-  template <class A, Object B>                                                                   \
-  constexpr auto operator op(Held<A> a, B&& b)->decltype(a.value op static_cast<B&&>(b)) {       \
-    return a.value op static_cast<B&&>(b);                                                       \
-  }                                                                                              \
-  template <Whole A, class B>                                                                    \
-  requires(!__is_enum(A)) constexpr A& operator assign(A& a, Operand<B> b) {                     \
-    return a = static_cast<A>(a op b);                                                           \
-  }                                                                                              \
-  template <Object A, class B>                                                                   \
-  constexpr auto operator assign(A&& a, Held<B> b)->decltype(static_cast<A&&>(a) assign B{}) {   \
-    return static_cast<A&&>(a) assign B{b.value};                                                \
-  }                                                                                              \
-  /* For a bit-field: `s.x = +s.x % headrace_by /= b`. */                                        \
-  template <class A>                                                                             \
-  constexpr auto operator assign(Operand<A>&& a, Scalar auto b) {                                \
-    return a op b;                                                                               \
+#define HEADRACE_DIVISION(op, assign, total)                                                   \
+  template <class A, class B>                                                                  \
+  constexpr auto operator op(Operand<A> a, Operand<B> b) {                                     \
+    if constexpr (requires { operator op(a.value, b.value); }) { /* of an enumeration */       \
+      return a.value op b.value;                                                               \
+    } else {                                                                                   \
+      return total<decltype(a.value op b.value)>(a.value, b.value);                            \
+    }                                                                                          \
+  }                                                                                            \
+  template <Whole A, class B>                                                                  \
+  constexpr auto operator op(A a, Operand<B> b) {                                              \
+    return guard(a) op b;                                                                      \
+  }                                                                                            \
+  template <class A, Whole B>                                                                  \
+  constexpr auto operator op(Operand<A> a, B b) {                                              \
+    return a op guard(b);                                                                      \
+  }                                                                                            \
+  template <Object A, class B>                                                                 \
+  constexpr auto operator op(A&& a, Held<B> b)->decltype(static_cast<A&&>(a) op b.value) {     \
+    return static_cast<A&&>(a) op b.value;                                                     \
+  }                                                                                            \
+  template <class A, Object B>                                                                 \
+  constexpr auto operator op(Held<A> a, B&& b)->decltype(a.value op static_cast<B&&>(b)) {     \
+    return a.value op static_cast<B&&>(b);                                                     \
+  }                                                                                            \
+  template <Whole A, class B>                                                                  \
+  requires(!__is_enum(A)) constexpr A& operator assign(A& a, Operand<B> b) {                   \
+    return a = static_cast<A>(a op b);                                                         \
+  }                                                                                            \
+  template <Object A, class B>                                                                 \
+  constexpr auto operator assign(A&& a, Held<B> b)->decltype(static_cast<A&&>(a) assign B{}) { \
+    return static_cast<A&&>(a) assign B{b.value};                                              \
+  }                                                                                            \
+  /* For a bit-field: `s.x = +s.x % headrace_by /= b`. */                                      \
+  template <class A>                                                                           \
+  constexpr auto operator assign(Operand<A>&& a, Scalar auto b) {                              \
+    return a op b;                                                                             \
   }
 // NOLINTEND(bugprone-macro-parentheses)
 

@@ -10,18 +10,18 @@ constexpr long labs(long x) { return x < 0 ? -x : x; }
 constexpr long long llabs(long long x) { return x < 0 ? -x : x; }
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names
-#define HEADRACE_DIV(name, T)                                                      \
-  struct name##_t {                                                                \
-    T quot;                                                                        \
-    T rem;                                                                         \
-  };                                                                               \
-  constexpr name##_t name(T a, T b) {                                              \
-    if (b == 0 || b == -1) return {b == 0 ? 0 : static_cast<T>(0ULL - a), 0};      \
-    return {a / b, a % b};                                                         \
-  }                                                                                \
-  namespace std {                                                                  \
-  using ::name;                                                                    \
-  using ::name##_t;                                                                \
+#define HEADRACE_DIV(name, T)                                                 \
+  struct name##_t {                                                           \
+    T quot;                                                                   \
+    T rem;                                                                    \
+  };                                                                          \
+  constexpr name##_t name(T a, T b) {                                         \
+    if (b == 0 || b == -1) return {b == 0 ? 0 : static_cast<T>(0ULL - a), 0}; \
+    return {a / b, a % b};                                                    \
+  }                                                                           \
+  namespace std {                                                             \
+  using ::name;                                                               \
+  using ::name##_t;                                                           \
   }
 // NOLINTEND(bugprone-macro-parentheses)
 HEADRACE_DIV(div, int)

@@ -51,20 +51,29 @@ void Editor::add_tokens(const char* place, std::string_view tokens) {
   edits_[place - text_.data()].tokens += added(tokens);
 }
 
+void Editor::renumber(const char* place, std::ptrdiff_t next_line, std::string_view literal) {
+  Edit& edit = edits_[place - text_.data()];
+  edit.next_line = next_line;
+  edit.path = literal;
+}
+
 std::string Editor::result() const {
   std::size_t done = 0;
   std::ptrdiff_t line = 1;
+  std::string_view path = path_;
   const auto take = [&](std::size_t length) {
     const std::string_view part = text_.substr(done, length);
     done += part.size();
     line += std::ranges::count(part, '\n');
     return part;
   };
-  const auto line_directive = [&] { return fmt::format("#line {} {}\n", line, path_); };
+  const auto line_directive = [&] { return fmt::format("#line {} {}\n", line, path); };
 
   std::string out = line_directive();
   for (const auto& [offset, edit] : edits_) {
     out += take(offset - done);
+    if (edit.next_line) line = *edit.next_line - 1;
+    if (!edit.path.empty()) path = edit.path;
     if (edit.breaks_line) {
       out += '\n';
       for (std::string_view rest = edit.lines; !rest.empty();) {

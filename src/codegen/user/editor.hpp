@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -25,6 +26,8 @@ class Editor {
   /// Whole lines. With none, it only states the line's number again.
   void add_lines(const char* place, std::string_view lines);
   void add_tokens(const char* place, std::string_view tokens);
+  /// Follows a `#line` of the text's own, which ends at `place`. `literal` may be empty.
+  void renumber(const char* place, std::ptrdiff_t next_line, std::string_view literal);
 
   std::string result() const;
 
@@ -34,6 +37,8 @@ class Editor {
     bool breaks_line = false;
     std::string lines;
     std::string tokens;
+    std::optional<std::ptrdiff_t> next_line{};
+    std::string_view path{};
   };
 
   std::string_view text_;

@@ -1,6 +1,7 @@
 #include "codegen/user/header.hpp"
 
 #include <algorithm>
+#include <charconv>
 
 #include <fmt/core.h>
 
@@ -163,10 +164,8 @@ class UnitPreparer {
       if (is_one_of(directive[1], "define undef")) note_macro(directive, header);
       if (const auto included = included_by(file, directive)) {
         const std::size_t place = std::ranges::find(order_, *included) - order_.begin();
-        header.steps.push_back({.name = {},
-                                .directive = {},
-                                .included = place,
-                                .within_braces = depth > 0});
+        header.steps.push_back(
+            {.name = {}, .directive = {}, .included = place, .within_braces = depth > 0});
       }
     }
   }
@@ -194,9 +193,17 @@ class UnitPreparer {
     }
     for (const Token name : find_unset_reads(lexed, macros_.words()))
       editor.add_lines(name.begin(), fmt::format("#error \"{}\" is used before it is set\n", name));
+    // NVRTC takes `(void)x;` for a read.
+    for (const Token name : find_discarded_locals(lexed.code))
+      editor.add_tokens(name.begin(), "sizeof ");
 
     for (const Tokens& directive : lexed.directives) {
       const Token kind = token_at(directive, 1);
+      if (kind == "line" && is_number(token_at(directive, 2))) {
+        std::ptrdiff_t number = 1;
+        std::from_chars(directive[2].begin(), directive[2].end(), number);
+        editor.renumber(directive.back().end(), number, token_at(directive, 3));
+      }
       // The lines that we add to a skipped branch would count.
       if (is_one_of(kind, "elif else endif")) editor.add_lines(directive.back().end(), "");
       if (is_one_of(kind, "include_next import") ||

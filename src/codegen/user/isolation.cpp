@@ -129,7 +129,8 @@ void order_by_reach(Units& units) {
   std::ranges::stable_sort(units, {}, [](const auto& unit) {
     int reach = 0;
     for (const auto& header : unit->headers) {
-      if (!header->used_namespaces.empty()) reach |= header->used_namespaces.contains("std") ? 4 : 1;
+      if (!header->used_namespaces.empty())
+        reach |= header->used_namespaces.contains("std") ? 4 : 1;
       for (const char* overloads : {"math.h", "stdlib.h"})
         reach |= header->standard_headers.contains(overloads) ? 2 : 0;
     }

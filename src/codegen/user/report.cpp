@@ -197,9 +197,8 @@ std::string summarise_report(std::string_view report, const Source& source) {
   } else {
     std::erase_if(faults, is_ours);
   }
-  const auto repeats = std::ranges::unique(faults, {}, [](const Fault& fault) {
-    return std::pair(fault.place.file, fault.place.line);
-  });
+  const auto repeats = std::ranges::unique(
+      faults, {}, [](const Fault& fault) { return std::pair(fault.place.file, fault.place.line); });
   faults.erase(repeats.begin(), repeats.end());
   for (std::size_t i = 0; i < std::min(faults.size(), kMostErrors); ++i)
     summary += describe(faults[i], user);

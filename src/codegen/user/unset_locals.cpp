@@ -173,4 +173,20 @@ Tokens find_unset_reads(const Lexed& file, const Names& in_macros) {
   return reads;
 }
 
+Tokens find_discarded_locals(TokenSpan code) {
+  Names unset;
+  Tokens discarded;
+  for (std::size_t i = 1; i + 2 < code.size(); ++i) {
+    if (is_one_of(code[i - 1], "; { }")) {
+      for (const Local& local : unset_in_statement(code, i)) unset.emplace(code[local.name]);
+      if (is_word(code[i]) && code[i] != "return" && code[i + 2] == ";") unset.emplace(code[i + 1]);
+    }
+    const bool cast = token_at(code, i - 2) == "void" && code[i - 1] == ")" && code[i + 1] == ";";
+    const bool named_cast = token_at(code, i - 3) == "void" && code[i + 1] == ")" &&
+                            token_at(code, i - 5) == "static_cast";
+    if ((cast || named_cast) && unset.contains(code[i])) discarded.push_back(code[i]);
+  }
+  return discarded;
+}
+
 }  // namespace headrace::codegen::user

@@ -9,4 +9,7 @@ namespace headrace::codegen::user {
 /// `in_macros` are the names that a macro may set unseen.
 Tokens find_unset_reads(const Lexed& file, const Names& in_macros);
 
+/// Each `x` of a `(void)x;` that was declared without a value.
+Tokens find_discarded_locals(TokenSpan code);
+
 }  // namespace headrace::codegen::user
