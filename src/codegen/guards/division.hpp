@@ -26,10 +26,16 @@ template <class T>
 struct Held {
   T value;
   constexpr operator T() const { return value; }
+  void headrace_is_held() const {}
 };
 /// Our operators for objects take the base, so that the object's own are never ambiguous with them.
 template <class T>
 struct Operand : Held<T> {};
+
+template <class T>
+concept UsersObject = Object<T> && !requires(T x) {
+  x.headrace_is_held();
+};
 
 // Scalars go by value: a bit-field, or a constant that a lambda has not captured, has no address.
 template <Scalar T>
@@ -90,11 +96,11 @@ constexpr T rest(T a, T b) {
   constexpr auto operator op(Operand<A> a, B b) {                                              \
     return a op guard(b);                                                                      \
   }                                                                                            \
-  template <Object A, class B>                                                                 \
+  template <UsersObject A, class B>                                                            \
   constexpr auto operator op(A&& a, Held<B> b)->decltype(static_cast<A&&>(a) op b.value) {     \
     return static_cast<A&&>(a) op b.value;                                                     \
   }                                                                                            \
-  template <class A, Object B>                                                                 \
+  template <class A, UsersObject B>                                                            \
   constexpr auto operator op(Held<A> a, B&& b)->decltype(a.value op static_cast<B&&>(b)) {     \
     return a.value op static_cast<B&&>(b);                                                     \
   }                                                                                            \
@@ -102,7 +108,7 @@ constexpr T rest(T a, T b) {
   requires(!__is_enum(A)) constexpr A& operator assign(A& a, Operand<B> b) {                   \
     return a = static_cast<A>(a op b);                                                         \
   }                                                                                            \
-  template <Object A, class B>                                                                 \
+  template <UsersObject A, class B>                                                            \
   constexpr auto operator assign(A&& a, Held<B> b)->decltype(static_cast<A&&>(a) assign B{}) { \
     return static_cast<A&&>(a) assign B{b.value};                                              \
   }                                                                                            \
@@ -121,3 +127,5 @@ HEADRACE_DIVISION(%, %=, rest)
 
 // A temporary, as device code cannot refer to a global.
 #define headrace_by (::headrace::guards::By{})
+// Beside a bit-field, whose promotion GCC misses in a template unless the expression is dependent.
+#define headrace_late_by ([] { return headrace_by; }())

@@ -121,33 +121,37 @@ bool DivisionGuard::guard_operator(TokenSpan code, std::size_t i, Editor& editor
   }
   std::size_t last = i - 1;
   while (token_at(code, last) == ")") --last;
-  if (bit_fields_.contains(token_at(code, last))) editor.add_tokens(code[i].begin(), "* 1");
+  const bool left_is_field = bit_fields_.contains(token_at(code, last));
+  const bool right_is_field = starts_bit_field(code, i + 1);
+  const std::string by = left_is_field || right_is_field ? "headrace_late_by" : "headrace_by";
+  if (left_is_field) editor.add_tokens(code[i].begin(), "* 1");
 
   // With the guard on the left, `vector / 3` finds the user's operator just as it did.
   if (code[i] == "/" && overloads_quotient_ && !overloads_remainder_) {
-    editor.add_tokens(code[i].begin(), "% headrace_by");
+    editor.add_tokens(code[i].begin(), "% " + by);
   } else {
-    editor.add_tokens(code[i].end(), "headrace_by->*");
+    editor.add_tokens(code[i].end(), by + "->*");
   }
-  if (starts_bit_field(code, i + 1)) editor.add_tokens(code[i].end(), "+");
+  if (right_is_field) editor.add_tokens(code[i].end(), "+");
   return true;
 }
 
 bool DivisionGuard::guard_assignment(TokenSpan code, std::size_t i, Editor& editor) const {
   if (i + 2 == code.size() || is_one_of(code[i + 2], ". , ) #")) return false;
+  const bool right_is_field = starts_bit_field(code, i + 2);
   const bool member = token_at(code, i - 2) == "." || spells(code, i - 3, "->");
   // No reference binds to a bit-field, or to a packed member.
   if (bit_fields_.contains(token_at(code, i - 1))) {
     std::string path;
     for (std::size_t n = start_of_path(code, i); n < i; ++n) path += code[n];
     if (path.empty()) return false;
-    editor.add_tokens(code[i].begin(), fmt::format("= +{} % headrace_by", path));
+    editor.add_tokens(code[i].begin(), fmt::format("= +{} % headrace_late_by", path));
   } else if (packs_ && (member || token_at(code, i - 1) == "]")) {
     return false;
   } else {
-    editor.add_tokens(code[i + 1].end(), "headrace_by =");
+    editor.add_tokens(code[i + 1].end(), right_is_field ? "headrace_late_by =" : "headrace_by =");
   }
-  if (starts_bit_field(code, i + 2)) editor.add_tokens(code[i + 1].end(), "+");
+  if (right_is_field) editor.add_tokens(code[i + 1].end(), "+");
   return true;
 }
 

@@ -229,7 +229,10 @@ struct Reals {
                                   std::arg(z),
                                   std::norm(z),
                                   std::abs(w),
-                                  std::arg(w)});
+                                  std::arg(w),
+                                  std::abs(std::complex<T>(x, x) * std::complex<T>(y, 0)),
+                                  std::abs(std::complex<T>(x, x) / std::complex<T>(y, 0)),
+                                  std::abs(z / std::complex<T>(x, x))});
   }
 };
 
