@@ -106,6 +106,26 @@ bool holds_integers(const Element& element) {
                              [](const auto& member) { return holds_integers(*member.second); });
 }
 
+std::string saturated_spelling(const Element& element) {
+  if (!is_counted(element)) return element.spelling;
+  return fmt::format("{}<{}>", codegen::user::kSaturated, element.spelling);
+}
+
+/// Statements after which `emit({...})` saturates in text that we do not rewrite. They open a
+/// block.
+std::string emitting_lists_of(const Element& item) {
+  std::string members;
+  if (item.component != nullptr)
+    members = fmt::format("{} items[{}];", saturated_spelling(*item.component), item.axes()[0]);
+  for (const auto& [name, member] : item.members)
+    members += fmt::format("{} {};", saturated_spelling(*member), name);
+  return fmt::format(
+      "struct headrace_list {{ {} }}; const auto headrace_emit = emit; {{ const "
+      "::headrace::guards::Emitter<{}, headrace_list, decltype(headrace_emit)> "
+      "emit{{headrace_emit}};",
+      members, item.spelling);
+}
+
 /// A `const` member function, up to its statements.
 struct Function {
   std::string name;
@@ -114,6 +134,7 @@ struct Function {
   /// Of the items, if it emits.
   const Element& result;
   bool emits = false;
+  bool calls_struct = false;
 
   std::string head(std::string_view returns, std::string_view called) const {
     std::vector<std::string> list;
@@ -127,7 +148,7 @@ struct Function {
   /// The statements of an integer result go into a second function, which converts it.
   std::string saturating_head(std::string_view inner) const {
     if (!is_counted(result)) return plain_head();
-    const std::string saturated = fmt::format("{}<{}>", codegen::user::kSaturated, result.spelling);
+    const std::string saturated = saturated_spelling(result);
     std::vector<std::string> passed;
     for (const auto& parameter : parameters) passed.push_back(parameter.second);
     if (emits)
@@ -138,6 +159,7 @@ struct Function {
 
   std::string saturating_statements(const std::string& statements) const {
     const bool has_lists = !is_counted(result) && holds_integers(result);
+    if (has_lists && emits && calls_struct) return emitting_lists_of(result) + statements + '}';
     return has_lists ? codegen::user::saturating_lists(statements) : statements;
   }
 };
@@ -215,7 +237,7 @@ const detail::Type& make_functor(const Code& code, const Signature& signature) {
     const std::string call = fmt::format("headrace_functor({})", joined_names(arguments));
     body += signature.emits ? call + ';' : returning(call, *signature.result);
   }
-  Function call{"operator()", {}, *signature.result, signature.emits};
+  Function call{"operator()", {}, *signature.result, signature.emits, code.names_struct};
   for (const auto& [name, element] : arguments) call.parameters.emplace_back("auto", name);
   return define(code, signature, call, body);
 }
@@ -263,7 +285,7 @@ std::string point_into_code(std::string_view report) {
     }
     message += line;
   }
-  return message;
+  return message.substr(0, message.find_last_not_of('\n') + 1);
 }
 
 }  // namespace headrace::text

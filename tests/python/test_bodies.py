@@ -53,6 +53,16 @@ def test_emitted_items_and_operators_saturate(device):
     assert got["total"] == 255
 
 
+def test_the_lists_that_a_struct_emits_saturate(device):
+    text = "struct Pairs { void operator()(auto emit, auto a) const { emit({a(), -a()}); } };"
+
+    def build(p, x):
+        pairs = hr.Header.from_text(text).struct("Pairs")
+        return {"y": p.emit(pairs, dtype=("uint8", 2), capacity=2, a=x).items}
+
+    assert run(device, BEYOND[:2], build)["y"].tolist() == [[255, 0], [0, 200]]
+
+
 def test_integer_division_is_numpys_where_c_has_none(device):
     least = -(2**31)
 
@@ -82,7 +92,7 @@ def test_fused_stages_run_their_own_code(device):
 @pytest.mark.parametrize(
     ("body", "first_line", "way_out"),
     [
-        ("return std::max(a(), 0.5);", "float, double", "0.5f"),
+        ("return std::max(a(), 0.5);", "max", "0.5f"),
         ("return a + 1;", "a read", "a()"),
         ("float s;\nfor (int i = 0; i < 3; ++i) s += a();\nreturn s;", "line 2", "= 0"),
     ],

@@ -37,6 +37,18 @@ struct Saturated {
   T value{};
 };
 
+/// The `emit` that a header's struct gets. `List` is `T` with `Saturated` integers.
+template <class T, class List, class Emit>
+struct Emitter {
+  template <class Given>
+  void operator()(const Given& item) const {
+    emit(item);
+  }
+  void operator()(const List& item) const { emit(__builtin_bit_cast(T, item)); }
+
+  const Emit& emit;
+};
+
 /// A number between braces, which does not know yet what it initialises.
 template <class From>
 struct Item {

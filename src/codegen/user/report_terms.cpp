@@ -62,7 +62,8 @@ std::string simplified(std::string_view text) {
       take_through(text, "]");
     } else if (skip(text, " {aka ")) {
       take_through(text, "}");
-    } else if (skip(text, "headrace::kernels::") || skip(text, "headrace::guards::")) {
+    } else if (skip(text, "headrace::kernels::") || skip(text, "headrace::guards::") ||
+               skip(text, "::headrace::guards::")) {
       out += take_own_type(text);
     } else if (text.starts_with("headrace_functor_") || text.starts_with("headrace_record_")) {
       out += take_name(text).starts_with("headrace_record_") ? "struct" : "stage";
@@ -99,7 +100,7 @@ constexpr std::array kAdvice{
            "std::max<float>(x, 0.5)."},
     Advice{"uninitialized|before it is set|before its value is set", "used",
            "Give it a value where it is declared, as in float sum = 0;"},
-    Advice{"operator%", "float|double", "For floats, write std::fmod(x, y)."},
+    Advice{"operator%|operator \"%\"", "float|double", "For floats, write std::fmod(x, y)."},
     Advice{"not declared|undeclared|is undefined", " ",
            "A stage sees its own reads and parameters, and what its header declares or includes."},
     Advice{"redefinition|already been defined|conflicting declaration", " ",
