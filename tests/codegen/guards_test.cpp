@@ -68,6 +68,14 @@ TEST(GuardsOnTheHost, ReachIntoItsLibrary) {
             (std::vector<Four>{{9, 2, 9, 2}, {}, {LONG_MIN, 0, 0, 0}}));
 }
 
+TEST_P(Guards, ABitFieldIsStillPromotedInAMacro) {
+  EXPECT_EQ(compile_error_of(device(), R"(#define OVER(a, b) ((a) / (b))
+    constexpr struct { unsigned n : 3; } kBits{2};
+    static_assert(OVER(-8, kBits.n) == -4);
+    struct S { int operator()(auto x) const { return OVER(x(), kBits.n); } };)"),
+            "no error");
+}
+
 TEST_P(Guards, AnErrorIsShortAndInTheUsersTerms) {
   const std::string message = compile_error_of(device(), R"(#include <algorithm>
 #ifdef NOT_DEFINED

@@ -55,6 +55,12 @@ std::string defining_added_as(std::string_view value) {
 
 }  // namespace
 
+void DivisionGuard::note_macros(const Lexed& file) {
+  for (const Tokens& directive : file.directives) {
+    if (!expression_in(directive).empty()) macros_.emplace(directive[2]);
+  }
+}
+
 void DivisionGuard::survey(const Lexed& file) {
   survey(file.code);
   for (const Tokens& directive : file.directives) {
@@ -71,6 +77,9 @@ void DivisionGuard::survey(TokenSpan code) {
       overloads_quotient_ |= code[i] == "/";
       overloads_remainder_ |= code[i] == "%";
     }
+    if (code[i] == "(" && is_word(code[i - 1]) && macros_.contains(code[i - 1])) {
+      for (const Token word : code.subspan(i, after_group(code, i) - i)) passed_.emplace(word);
+    }
     if (code[i] != ":" || !is_word(code[i - 1]) || !is_one_of(token_at(code, i + 2), "; , = {"))
       continue;
     const Token type = token_at(code, i - 2);
@@ -82,7 +91,15 @@ void DivisionGuard::survey(TokenSpan code) {
 
 Divides DivisionGuard::guard(const Lexed& file, Editor& editor) const {
   Divides divides = guard(file.code, editor);
+  const bool passes_bit_fields = std::ranges::any_of(
+      passed_, [&](const std::string& name) { return bit_fields_.contains(name); });
   for (const Tokens& directive : file.directives) {
+    // In a macro, a guard could not tell that its operand is a bit-field, and would change its
+    // type.
+    if (macros_divide_ && passes_bit_fields) {
+      divides = Divides::out_of_reach;
+      continue;
+    }
     divides = std::max(divides, guard(expression_in(directive), editor));
     if (!macros_divide_) continue;
     // A condition must see a macro without its guards. An `#elif` is evaluated only when no branch
@@ -103,6 +120,9 @@ Divides DivisionGuard::guard(TokenSpan code, Editor& editor) const {
       divides = Divides::out_of_reach;
       if (is_one_of(code[i], "divides modulus") && token_at(code, i - 2) == "std")
         editor.add_tokens(code[i].begin(), "headrace_guarded::");
+    } else if (code[i] == "integral_constant" ||
+               (code[i] == "operator" && is_word(token_at(code, i + 1)))) {
+      divides = Divides::out_of_reach;  // an object may be converted to an integer divisor
     } else if (may_trap(code, i)) {
       const bool guarded = token_at(code, i + 1) == "=" ? guard_assignment(code, i, editor)
                                                         : guard_operator(code, i, editor);

@@ -11,9 +11,9 @@ enum class Divides { never, in_its_text, out_of_reach };
 
 class DivisionGuard {
  public:
-  /// Call it for each file of a unit, before `guard`.
+  /// Each of these is called for all the files of a unit, before the next.
+  void note_macros(const Lexed& file);
   void survey(const Lexed& file);
-
   Divides guard(const Lexed& file, Editor& editor) const;
 
  private:
@@ -24,6 +24,9 @@ class DivisionGuard {
   bool starts_bit_field(TokenSpan code, std::size_t i) const;
 
   Names bit_fields_;
+  Names macros_;
+  /// The tokens in the arguments of macros.
+  Names passed_;
   bool packs_ = false;
   bool overloads_quotient_ = false;
   bool overloads_remainder_ = false;

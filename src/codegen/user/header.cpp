@@ -110,12 +110,13 @@ class UnitPreparer {
       const Lexed& lexed =
           texts_.emplace_back(file.guarded_text.empty() ? file.text : file.guarded_text).lexed;
       macros_.survey(lexed);
-      division_.survey(lexed);
+      division_.note_macros(lexed);
       for (const Tokens& directive : lexed.directives) {
         const auto included = included_by(file, directive);
         if (included && std::ranges::count(order_, *included) == 0) order_.push_back(*included);
       }
     }
+    for (const FileText& text : texts_) division_.survey(text.lexed);
   }
 
   std::vector<std::shared_ptr<const Header>> headers() const {
