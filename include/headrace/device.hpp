@@ -10,12 +10,14 @@ namespace headrace {
 
 namespace device {
 class Backend;
-}
+class Locator;
+}  // namespace device
 
 /// Where a program runs. Copies are cheap and name the same device.
 class Device {
  public:
-  /// The first GPU for which kernels can be compiled, else the CPU.
+  /// The first GPU for which kernels can be compiled, else the CPU. A program that is compiled for
+  /// it runs on the GPU that holds a run's arrays, if one does.
   static Device best();
   static Device cpu();
   /// Throws, with the reason, if there is no such GPU.
@@ -23,7 +25,9 @@ class Device {
   /// "auto", "cpu", "cuda" or "cuda:N".
   static Device parse(std::string_view name);
 
-  explicit Device(std::shared_ptr<device::Backend> backend) : backend_(std::move(backend)) {}
+  explicit Device(std::shared_ptr<device::Backend> backend,
+                  std::shared_ptr<const device::Locator> locator = {})
+      : backend_(std::move(backend)), locator_(std::move(locator)) {}
 
   /// "cpu" or "cuda:N".
   std::string name() const;
@@ -34,7 +38,12 @@ class Device {
   friend const std::shared_ptr<device::Backend>& internals(const Device& device) {
     return device.backend_;
   }
+  friend const std::shared_ptr<const device::Locator>& locator_of(const Device& device) {
+    return device.locator_;
+  }
   std::shared_ptr<device::Backend> backend_;
+  /// Null for a device that the user has named.
+  std::shared_ptr<const device::Locator> locator_;
 };
 
 /// Devices, limits, compilers and the kernel cache of this machine, as a JSON object.

@@ -24,6 +24,9 @@ class Event;
 namespace execute {
 class Executor;
 }
+namespace detail {
+class Siblings;
+}
 
 struct Options {
   /// Replaces the default plan, for every shape.
@@ -70,7 +73,8 @@ using Arguments = std::vector<Argument>;
 /// Shapes by input or output name, with the batch axis if there is one.
 using Shapes = std::map<std::string, Shape>;
 
-/// A `cudaStream_t` or `CUstream`; null is CUDA's default stream. The CPU device ignores it.
+/// A `cudaStream_t` or `CUstream`; null is CUDA's default stream. The CPU device waits for it if an
+/// array is in managed memory, or if it is not null and an array is pinned.
 using Stream = CUstream_st*;
 
 /// A run that may still be under way. Dropping the handle neither waits nor cancels.
@@ -88,7 +92,9 @@ class Run {
 /// A pipeline bound to a device. Every member may be called from several threads at once.
 class Program {
  public:
-  explicit Program(std::shared_ptr<execute::Executor> executor) : executor_(std::move(executor)) {}
+  explicit Program(std::shared_ptr<execute::Executor> executor,
+                   std::shared_ptr<detail::Siblings> siblings = {})
+      : executor_(std::move(executor)), siblings_(std::move(siblings)) {}
 
   /// Computes every output. The first run at a shape plans, compiles and allocates.
   void run(const Bindings& inputs, const Bindings& outputs, const Arguments& arguments = {}) const;
@@ -104,7 +110,11 @@ class Program {
 
  private:
   friend execute::Executor& internals(const Program& program) { return *program.executor_; }
+  friend execute::Executor& executor_for(const Program& program, Stream stream,
+                                         const Bindings& inputs, const Bindings& outputs);
   std::shared_ptr<execute::Executor> executor_;
+  /// Null unless runs go to the GPU of their arrays.
+  std::shared_ptr<detail::Siblings> siblings_;
 };
 
 /// Checks the pipeline, and the plan if one is given. Kernels compile when first needed.

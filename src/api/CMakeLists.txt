@@ -1,3 +1,3 @@
 target_sources(headrace PRIVATE
-  buffer.cpp chunked_loop.cpp device.cpp job_queue.cpp maps.cpp pipeline.cpp program.cpp
-  process_network.cpp steps.cpp system_info.cpp token.cpp trace.cpp tune.cpp view.cpp)
+  buffer.cpp chunked_loop.cpp device.cpp job_queue.cpp maps.cpp pipeline.cpp placement.cpp
+  program.cpp process_network.cpp steps.cpp system_info.cpp token.cpp trace.cpp tune.cpp view.cpp)

@@ -1,5 +1,9 @@
+#include <map>
+#include <mutex>
+
 #include <headrace/program.hpp>
 
+#include "api/placement.hpp"
 #include "api/program.hpp"
 #include "execute/executor.hpp"
 #include "graph/builder.hpp"
@@ -8,6 +12,47 @@
 #include "tune/store.hpp"
 
 namespace headrace {
+namespace {
+
+std::shared_ptr<execute::Executor> make_executor(graph::Graph graph,
+                                                 const std::shared_ptr<device::Backend>& backend,
+                                                 const Options& options) {
+  Options own = options;
+  if (own.bundle) {
+    if (own.plan) fail("compile: give a plan or a bundle, not both");
+    own.plan = Plan(
+        std::make_shared<plan::Plan>(tuning::open_bundle(*own.bundle, graph, *backend, own.exact)));
+    own.bundle.reset();
+  }
+  using enum execute::ChainContents;
+  return std::make_shared<execute::Executor>(
+      std::move(graph), backend, own, tuning::stored_plans(backend, own),
+      options.bundle ? every_chainable_group : linked_groups);
+}
+
+}  // namespace
+
+/// A program's executors on other GPUs than its own, each made when a run first needs it.
+class detail::Siblings {
+ public:
+  Siblings(std::shared_ptr<const device::Locator> locator, Options options)
+      : locator_(std::move(locator)), options_(std::move(options)) {}
+
+  execute::Executor& near(execute::Executor& own, const Bindings& inputs, const Bindings& outputs) {
+    const std::shared_ptr<device::Backend> gpu = gpu_of_arrays(*locator_, inputs, outputs);
+    if (!gpu || gpu == own.backend()) return own;
+    const std::scoped_lock lock(mutex_);
+    std::shared_ptr<execute::Executor>& sibling = by_gpu_[gpu.get()];
+    if (!sibling) sibling = make_executor(own.graph(), gpu, options_);
+    return *sibling;
+  }
+
+ private:
+  std::shared_ptr<const device::Locator> locator_;
+  Options options_;
+  std::mutex mutex_;
+  std::map<const device::Backend*, std::shared_ptr<execute::Executor>> by_gpu_;
+};
 
 Plan Plan::from_json(std::string_view text) {
   return Plan(std::make_shared<plan::Plan>(plan::from_json(text)));
@@ -24,7 +69,7 @@ void Program::run(const Bindings& inputs, const Bindings& outputs,
 
 Run Program::run_async(Stream stream, const Bindings& inputs, const Bindings& outputs,
                        const Arguments& arguments) const {
-  return Run(executor_->run(stream, inputs, outputs, arguments));
+  return Run(executor_for(*this, stream, inputs, outputs).run(stream, inputs, outputs, arguments));
 }
 
 Shapes Program::output_shapes(const Shapes& inputs, const Arguments& arguments) const {
@@ -44,19 +89,20 @@ Program compile(const Pipeline& pipeline, const Device& device, const Options& o
 }
 
 Program compile_graph(graph::Graph graph, const Device& device, const Options& options) {
-  const std::shared_ptr<device::Backend>& backend = internals(device);
   graph.batched = options.batched;
-  Options own = options;
-  if (own.bundle) {
-    if (own.plan) fail("compile: give a plan or a bundle, not both");
-    own.plan = Plan(
-        std::make_shared<plan::Plan>(tuning::open_bundle(*own.bundle, graph, *backend, own.exact)));
-    own.bundle.reset();
-  }
-  using enum execute::ChainContents;
-  return Program(std::make_shared<execute::Executor>(
-      std::move(graph), backend, own, tuning::stored_plans(backend, own),
-      options.bundle ? every_chainable_group : linked_groups));
+  const auto& locator = locator_of(device);
+  return Program(make_executor(std::move(graph), internals(device), options),
+                 locator ? std::make_shared<detail::Siblings>(locator, options) : nullptr);
+}
+
+execute::Executor& executor_for(const Program& program, Stream stream, const Bindings& inputs,
+                                const Bindings& outputs) {
+  execute::Executor& own = *program.executor_;
+  execute::Executor& chosen =
+      program.siblings_ ? program.siblings_->near(own, inputs, outputs) : own;
+  if (chosen.backend()->machine().target == plan::Target::cpu)
+    await_for_host(stream, inputs, outputs);
+  return chosen;
 }
 
 }  // namespace headrace

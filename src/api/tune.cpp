@@ -2,6 +2,7 @@
 
 #include <headrace/tune.hpp>
 
+#include "api/program.hpp"
 #include "device/parallel.hpp"
 #include "execute/executor.hpp"
 #include "graph/fail.hpp"
@@ -43,7 +44,7 @@ Shapes input_shapes(const graph::Graph& graph, const Bindings& inputs) {
 Tuning tune(const Program& program, const Bindings& inputs, const Bindings& outputs,
             const Arguments& arguments, const TuneOptions& options) {
   const auto start = tuning::Clock::now();
-  execute::Executor& executor = internals(program);
+  execute::Executor& executor = executor_for(program, nullptr, inputs, outputs);
   const graph::Graph& graph = executor.graph();
   const device::Backend& backend = *executor.backend();
   require_free_plan(executor.options(), "tune");
