@@ -7,6 +7,7 @@
 #include <headrace/buffer.hpp>
 #include <headrace/error.hpp>
 
+#include "gil.hpp"
 #include "text/results.hpp"
 
 namespace headrace::python {
@@ -36,6 +37,23 @@ std::string name_of(nb::dlpack::dtype type) {
   return kCodes[type.code] + std::to_string(type.bits);
 }
 
+/// The start of DLPack's `DLManagedTensorVersioned`, which nanobind does not show.
+struct VersionedTensor {
+  static constexpr std::uint64_t kIsCopied = 2;
+
+  std::uint32_t major;
+  std::uint32_t minor;
+  void* manager;
+  void (*deleter)(void*);
+  std::uint64_t flags;
+};
+
+const VersionedTensor* versioned_tensor(nb::handle capsule) {
+  constexpr const char* kName = "dltensor_versioned";
+  if (PyCapsule_IsValid(capsule.ptr(), kName) == 0) return nullptr;
+  return static_cast<const VersionedTensor*>(PyCapsule_GetPointer(capsule.ptr(), kName));
+}
+
 }  // namespace
 
 Borrowed::Borrowed(nb::handle exported, const text::Element& scalar, const std::string& name,
@@ -54,6 +72,11 @@ Borrowed::Borrowed(nb::handle exported, const text::Element& scalar, const std::
     return;
   }
 
+  if (const VersionedTensor* versioned = versioned_tensor(exported)) {
+    if (versioned->major > 1) refuse("gave a capsule of a DLPack later than version 1");
+    if (is_output && (versioned->flags & VersionedTensor::kIsCopied) != 0)
+      refuse("was exported as a copy, so what is written would be lost");
+  }
   if (nb::ndarray<> writable; is_output) {
     if (!nb::try_cast(exported, writable, false)) refuse("is read-only");
     tensor = nb::ndarray<nb::ro>(writable);
@@ -77,21 +100,20 @@ Borrowed::Borrowed(nb::handle exported, const text::Element& scalar, const std::
   view.strides = Shape(std::span(strides).first(extents.size()));
 }
 
-nb::object new_array(const text::Element& scalar, const Shape& shape,
-                     const std::optional<Device>& gpu) {
+nb::object new_array(const text::Element& scalar, const Shape& shape, std::optional<int> gpu) {
   const nb::dlpack::dtype type = dlpack_type(scalar);
   const std::size_t bytes = shape.elements() * scalar.type.size;
-  auto* memory = new std::shared_ptr<void>(gpu ? detail::allocate(*gpu, Memory::device, bytes, 1)
-                                               : text::host_result(bytes));
+  auto* memory =
+      new std::shared_ptr<void>(gpu ? detail::allocate(Device::cuda(*gpu), Memory::device, bytes, 1)
+                                    : text::host_result(bytes));
   const nb::capsule owner(memory, [](void* held) noexcept {
-    const nb::gil_scoped_release released;  // freeing a GPU's memory waits for its work
+    const Unlocked unlocked;  // freeing a GPU's memory waits for its work
     delete static_cast<std::shared_ptr<void>*>(held);
   });
   const std::vector<std::size_t> extents(shape.begin(), shape.end());
-  const int index = gpu ? std::stoi(gpu->name().substr(sizeof("cuda"))) : 0;
   return nb::cast(nb::ndarray<nb::array_api>(
       memory->get(), extents.size(), extents.data(), owner, nullptr, type,
-      gpu ? nb::device::cuda::value : nb::device::cpu::value, index));
+      gpu ? nb::device::cuda::value : nb::device::cpu::value, gpu.value_or(0)));
 }
 
 }  // namespace headrace::python

@@ -6,7 +6,6 @@
 #include <optional>
 #include <string>
 
-#include <headrace/device.hpp>
 #include <headrace/view.hpp>
 
 #include "binding.hpp"
@@ -25,7 +24,6 @@ struct Borrowed {
 };
 
 /// A new, dense array that offers DLPack and, on the host, the buffer protocol.
-nb::object new_array(const text::Element& scalar, const Shape& shape,
-                     const std::optional<Device>& gpu);
+nb::object new_array(const text::Element& scalar, const Shape& shape, std::optional<int> gpu);
 
 }  // namespace headrace::python

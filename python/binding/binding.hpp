@@ -10,7 +10,7 @@
 #include <string>
 #include <string_view>
 
-#include "text/element.hpp"
+#include "text/reals.hpp"
 
 namespace headrace::python {
 
@@ -31,9 +31,19 @@ T member(nb::handle object, const char* name) {
   }
 }
 
-inline std::span<const std::byte> bytes_of(const nb::bytes& bytes) {
-  return {static_cast<const std::byte*>(bytes.data()), bytes.size()};
+inline text::Bytes bytes_of(const nb::bytes& bytes) {
+  const auto* first = static_cast<const std::byte*>(bytes.data());
+  return {first, first + bytes.size()};
 }
+
+/// From bytes, or a list of floats.
+inline text::Data data_from(nb::handle data) {
+  if (nb::isinstance<nb::bytes>(data)) return bytes_of(nb::borrow<nb::bytes>(data));
+  return nb::cast<text::Reals>(data);
+}
+
+inline nb::bytes to_bytes(std::string_view text) { return nb::bytes(text.data(), text.size()); }
+inline std::string string_of(const nb::bytes& bytes) { return {bytes.c_str(), bytes.size()}; }
 
 /// For text that may quote a header, which can be in any encoding.
 inline nb::object to_str(std::string_view text) {

@@ -1,6 +1,6 @@
 #include <headrace/flowshop.hpp>
 
-#include "binding.hpp"
+#include "gil.hpp"
 
 namespace headrace::python {
 namespace {
@@ -55,7 +55,7 @@ void bind_flowshop(nb::module_& module) {
                        std::optional<double> seconds, std::optional<std::int64_t> iterations,
                        std::uint64_t seed) {
         return to_tuple([&] {
-          const nb::gil_scoped_release released;
+          const Working working(/*stoppable=*/false);
           return flowshop::solve(problem, flowshop::parse_method(method),
                                  {seconds, iterations, seed});
         }());

@@ -1,7 +1,7 @@
 #include <headrace/device.hpp>
 #include <headrace/error.hpp>
 
-#include "binding.hpp"
+#include "gil.hpp"
 #include "text/functor.hpp"
 #include "text/program.hpp"
 #include "text/results.hpp"
@@ -42,8 +42,11 @@ void bind_elements(nb::module_& module) {
       "number", [](const std::string& name) { return &text::number(name); }, kLasting);
   module.def("array_of", text::array_of, kLasting);
   module.def("record_of", text::record_of, kLasting);
-  module.def("bfloat16_bits",
-             [](double value) { return std::bit_cast<std::uint16_t>(bfloat16(value)); });
+  module.def("rounded",
+             [](const text::Reals& reals, const Element& scalar, const std::string& what) {
+               const text::Bytes bytes = text::rounded(reals, scalar, what);
+               return nb::bytes(bytes.data(), bytes.size());
+             });
 }
 
 }  // namespace
@@ -54,6 +57,7 @@ NB_MODULE(_core, module) {
   using namespace headrace::python;
   nb::set_leak_warnings(false);  // element types last as long as the process
   nb::register_exception_translator(translate_error);
+  register_exit();
   bind_elements(module);
   bind_pipeline(module);
   bind_program(module);

@@ -1,6 +1,8 @@
 #include "text/pipeline.hpp"
 
-#include "binding.hpp"
+#include <headrace/error.hpp>
+
+#include "gil.hpp"
 #include "text/drawing.hpp"
 
 namespace headrace::python {
@@ -45,8 +47,7 @@ text::Read read_from(nb::handle given) {
     spec.edges.push_back(static_cast<Edge>(edge));
   spec.taps = member<decltype(spec.taps)>(given, "taps");
   spec.takes_offsets = member<bool>(given, "takes_offsets");
-  const auto fill = member<nb::bytes>(given, "fill");
-  spec.fill.assign(bytes_of(fill).begin(), bytes_of(fill).end());
+  spec.fill = bytes_of(member<nb::bytes>(given, "fill"));
   for (const nb::handle map : nb::getattr(given, "maps")) spec.maps.push_back(map_from(map));
   return read;
 }
@@ -55,6 +56,36 @@ text::Code code_from(nb::handle code) {
   const auto* header = member<const Header*>(code, "header");
   return {member<std::string>(code, "text"), member<bool>(code, "names_struct"),
           header != nullptr ? header->files : text::Files(), member<std::string>(code, "origin")};
+}
+
+text::Constant constant_from(nb::handle given) {
+  return {member<const Element*>(given, "element"), data_from(nb::getattr(given, "data"))};
+}
+
+// Paths and texts may be in any encoding.
+nb::list files_of(const Header& header) {
+  nb::list files;
+  for (const auto& file : header.files) {
+    nb::dict includes;
+    for (const auto& [spelling, index] : file.includes) includes[to_bytes(spelling)] = index;
+    files.append(nb::make_tuple(to_bytes(file.path), to_bytes(file.text), includes));
+  }
+  return files;
+}
+
+Header header_of(const nb::list& files) {
+  Header header;
+  for (const nb::handle given : files) {
+    auto& file = header.files.emplace_back();
+    file.path = string_of(nb::cast<nb::bytes>(given[0]));
+    file.text = string_of(nb::cast<nb::bytes>(given[1]));
+    for (const auto& [spelling, number] : nb::cast<nb::dict>(given[2])) {
+      const auto index = nb::cast<std::size_t>(number);
+      if (index >= files.size()) throw Error("the pickled header lacks a file that it includes");
+      file.includes.emplace(string_of(nb::cast<nb::bytes>(spelling)), index);
+    }
+  }
+  return header;
 }
 
 text::Stage stage_from(nb::handle given) {
@@ -68,7 +99,7 @@ text::Stage stage_from(nb::handle given) {
     if (nb::isinstance<text::Param>(value)) {
       stage.members.emplace_back(nb::cast<std::string>(name), nb::cast<text::Param>(value));
     } else {
-      stage.members.emplace_back(nb::cast<std::string>(name), nb::cast<detail::Value>(value));
+      stage.members.emplace_back(nb::cast<std::string>(name), constant_from(value));
     }
   }
   return stage;
@@ -77,16 +108,12 @@ text::Stage stage_from(nb::handle given) {
 template <class Result>
 auto callback(nb::handle function) {
   return [function](const Fields& fields) {
-    return nb::cast<Result>(function(nb::cast(fields, nb::rv_policy::copy)));
+    return nb::cast<Result>(call_back(function, nb::cast(fields, nb::rv_policy::copy)));
   };
 }
 
 void bind_handles(nb::module_& module) {
   nb::class_<Size>(module, "Size").def(nb::init<std::int64_t>()).def_static("combine", combine);
-  nb::class_<detail::Value>(module, "Value")
-      .def("__init__", [](detail::Value* self, const Element& element, const nb::bytes& bytes) {
-        new (self) detail::Value(text::value_from(element, bytes_of(bytes)));
-      });
   nb::class_<text::Param>(module, "Param").def("size", &text::Param::size);
   nb::class_<Field>(module, "Field")
       .def_ro("element", &Field::element, nb::rv_policy::reference)
@@ -101,7 +128,9 @@ void bind_handles(nb::module_& module) {
              const text::Directories directories(folders.begin(), folders.end());
              new (self) Header{contents ? text::header_from(path, *contents, directories)
                                         : text::read_header(path, directories)};
-           });
+           })
+      .def("files", files_of)
+      .def_static("from_files", header_of);
 }
 
 }  // namespace
@@ -112,7 +141,11 @@ void bind_pipeline(nb::module_& module) {
   nb::class_<Self>(module, "Pipeline")
       .def(nb::init<>())
       .def("input", &Self::input)
-      .def("param", &Self::param)
+      .def("set_origin", &Self::set_origin)
+      .def("param",
+           [](Self& self, const std::string& name, nb::handle default_value) {
+             return self.param(name, constant_from(default_value));
+           })
       .def("output", &Self::output)
       .def("record", &Self::record)
       .def("stage",
@@ -136,8 +169,7 @@ void bind_pipeline(nb::module_& module) {
       .def("fold",
            [](Self& self, bool scans, nb::handle code, const nb::bytes& identity,
               const Element& total, const Field& field, const std::vector<int>& axes) {
-             const auto bytes = bytes_of(identity);
-             const text::Operator op{code_from(code), {bytes.begin(), bytes.end()}};
+             const text::Operator op{code_from(code), bytes_of(identity)};
              return scans ? self.scan(op, total, field, axes) : self.reduce(op, total, field, axes);
            })
       .def("count", nb::overload_cast<const Field&, const Size&>(&Self::histogram))

@@ -7,19 +7,20 @@
 
 #include "arrays.hpp"
 #include "device/interruption.hpp"
+#include "gil.hpp"
 #include "text/frame_stream.hpp"
 
 namespace headrace::python {
 namespace {
 
 void check_signals() {
-  const nb::gil_scoped_acquire acquired;
+  const Locked locked;
   if (PyErr_CheckSignals() != 0) throw nb::python_error();
 }
 
 /// Other threads go on, and signal handlers still run.
 struct Running {
-  nb::gil_scoped_release released;
+  Working working;
   device::Interruption interruption{check_signals};
 };
 
@@ -29,7 +30,7 @@ struct Call {
     text::claim_devices();
     text::Values given;
     for (const auto& [name, value] : values)
-      given.emplace(nb::cast<std::string>(name), nb::cast<detail::Value>(value));
+      given.emplace(nb::cast<std::string>(name), data_from(value));
     arguments = program.arguments(given);
   }
 
@@ -74,15 +75,15 @@ nb::tuple tune_call(const Call& call, double seconds, nb::handle progress) {
   const auto goes_on = [&](const Tuning& state) {
     try {
       check_signals();
-      const nb::gil_scoped_acquire acquired;
-      return nb::cast<bool>(progress(to_tuple(state)));
-    } catch (const nb::python_error&) {
+      const Locked locked;
+      return nb::cast<bool>(call_back(progress, to_tuple(state)));
+    } catch (const std::exception&) {
       failure = std::current_exception();
       return false;
     }
   };
   const Tuning tuning = [&] {
-    const nb::gil_scoped_release released;
+    const Working working;
     return tune(call.program.compiled(), call.inputs, call.outputs, call.arguments,
                 {seconds, goes_on});
   }();
@@ -106,19 +107,20 @@ void make_program(text::Program* self, const text::Pipeline& pipeline, const std
                   .checked = member<bool>(given, "checked"),
                   .memory_limit = member<std::optional<std::size_t>>(given, "memory_limit"),
                   .plan_store = member<std::optional<std::string>>(given, "plan_store"),
-                  .trace = member<std::optional<Trace>>(given, "trace")};
+                  .trace = member<std::optional<Trace>>(given, "trace"),
+                  .batched = member<bool>(given, "batched")};
   if (const auto bundle = member<std::optional<nb::bytes>>(given, "bundle"))
-    options.bundle.emplace(bundle->c_str(), bundle->size());
+    options.bundle = string_of(*bundle);
   text::claim_devices();
   const Device device = [&] {
-    const nb::gil_scoped_release released;
+    const Working working;
     return Device::parse(name);
   }();
   new (self) text::Program(pipeline, device, options);
 }
 
 void bind_call(nb::module_& module) {
-  using Released = nb::call_guard<nb::gil_scoped_release>;
+  using Released = nb::call_guard<Working>;
   nb::class_<Call>(module, "Call")
       .def(nb::init<const text::Program&, const nb::dict&>(), nb::keep_alive<1, 2>())
       .def("bind", &Call::bind)
@@ -143,7 +145,7 @@ void bind_call(nb::module_& module) {
       .def("explain",
            [](const Call& call) {
              return to_str([&] {
-               const nb::gil_scoped_release released;
+               const Working working;
                return call.program.compiled().explain(call.field_shapes(), call.arguments);
              }());
            })
@@ -155,10 +157,10 @@ void bind_call(nb::module_& module) {
           Released())
       .def("export_bundle", [](const Call& call) {
         const std::string bundle = [&] {
-          const nb::gil_scoped_release released;
+          const Working working;
           return export_bundle(call.program.compiled(), call.field_shapes(), call.arguments);
         }();
-        return nb::bytes(bundle.data(), bundle.size());
+        return to_bytes(bundle);
       });
 }
 
@@ -173,16 +175,14 @@ void bind_program(nb::module_& module) {
       .def("to_json", &Trace::to_json);
   nb::class_<text::Program>(module, "Program")
       .def("__init__", make_program)
-      .def("describe",
-           [](const text::Program& program) {
-             return nb::make_tuple(program.device().name(), to_list(program.inputs()),
-                                   to_list(program.outputs()), to_list(program.params()));
-           })
-      .def("new_array", [](const text::Program& program, const text::Element& scalar,
-                           const std::vector<std::int64_t>& shape, bool on_gpu) {
-        return new_array(scalar, Shape(shape),
-                         on_gpu ? std::optional(program.device()) : std::nullopt);
+      .def("describe", [](const text::Program& program) {
+        return nb::make_tuple(program.device().name(), to_list(program.inputs()),
+                              to_list(program.outputs()), to_list(program.params()));
       });
+  module.def("new_array",
+             [](const text::Element& scalar, const std::vector<std::int64_t>& shape, int gpu) {
+               return new_array(scalar, Shape(shape), gpu < 0 ? std::nullopt : std::optional(gpu));
+             });
   bind_call(module);
   nb::class_<Frames>(module, "Frames")
       .def(nb::init<const Call&, const std::vector<std::string>&, int>(), nb::keep_alive<1, 2>())

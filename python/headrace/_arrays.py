@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import math
 import sys
@@ -10,8 +11,9 @@ from typing import Any
 import numpy as np
 
 from . import _core
-from ._elements import Element, convert
+from ._elements import Element
 from ._errors import Error
+from ._plain import require_plain
 
 HOST = -1
 _CUDA_DEVICE_TYPES = (2, 13)  # DLPack's kDLCUDA and kDLCUDAManaged
@@ -24,6 +26,9 @@ class Library:
 
     orders_by_stream = False
 
+    def require_plain(self, array: Any, what: str) -> None:
+        require_plain(array, what)
+
     def gpu_of(self, array: Any) -> int:
         kind, index = array.__dlpack_device__()
         return index if kind in _CUDA_DEVICE_TYPES else HOST
@@ -31,23 +36,32 @@ class Library:
     def current_stream(self, gpu: int) -> int:
         return 0
 
-    def export(self, array: Any, element: Element, stream: int | None, what: str) -> Any:
+    def export(
+        self, array: Any, element: Element, stream: int | None, what: str, is_output: bool
+    ) -> Any:
         """For `Call.bind`. The array's library makes `stream` wait until the array is ready."""
         handle = None if stream is None else stream or _LEGACY_STREAM
+        no_copy = {"copy": False} if is_output else {}
         try:
-            return array.__dlpack__(stream=handle, max_version=(1, 0))
-        except TypeError:  # from before DLPack 1.0
+            return array.__dlpack__(stream=handle, max_version=(1, 0), **no_copy)
+        except TypeError:  # from before DLPack 1.0, which had no copies
             return array.__dlpack__(stream=handle)
 
-    def export_in_order(self, array: Any, what: str) -> Any:
+    def export_in_order(self, array: Any) -> Any:
         """The same for a run in the library's current stream."""
         raise NotImplementedError
 
+    def announce_write(self, array: Any) -> None:
+        pass
+
+    def require_result(self, element: Element, name: str) -> None:
+        """Refuses an output that the library's arrays cannot hold."""
+
     def new_result(
-        self, program: _core.Program, element: Element, shape: tuple[int, ...], gpu: int
+        self, element: Element, shape: tuple[int, ...], gpu: int, on_cpu: bool
     ) -> tuple[Any, Any]:
-        """An array, and its export."""
-        array = program.new_array(element._scalar._core, shape, gpu != HOST)
+        """An array, and its export. The CPU device meets a `gpu` with arrays in managed memory."""
+        array = _core.new_array(element._scalar._core, shape, HOST if on_cpu else gpu)
         return array, array.__dlpack__()
 
     def finished(self, result: Any, like: Any) -> Any:
@@ -63,10 +77,13 @@ class NumPy(Library):
     def gpu_of(self, array: Any) -> int:
         return HOST
 
-    def export(self, array: Any, element: Element, stream: int | None, what: str) -> Any:
+    def export(
+        self, array: Any, element: Element, stream: int | None, what: str, is_output: bool
+    ) -> Any:
         if not isinstance(array, np.ndarray):
             typed = not isinstance(array, bool | int | float | complex | list | tuple)
-            array = np.asarray(array) if typed else convert(array, element._numpy, what)
+            array = np.asanyarray(array) if typed else element._array(array, what)
+            require_plain(array, what)  # as from a variable of a netCDF file
         if array.dtype == element._numpy:
             return array
         if array.dtype == object:
@@ -75,13 +92,13 @@ class NumPy(Library):
         raise Error(f"{what} has elements of {array.dtype}, not {element._numpy}{hint}")
 
     def new_result(
-        self, program: _core.Program, element: Element, shape: tuple[int, ...], gpu: int
+        self, element: Element, shape: tuple[int, ...], gpu: int, on_cpu: bool
     ) -> tuple[Any, Any]:
         dtype = element._numpy
         size = math.prod(shape) * dtype.itemsize
         memory = None
         if size >= _core.LEAST_REUSED_BYTES:
-            memory = program.new_array(_core.number("uint8"), (size,), False)
+            memory = _core.new_array(_core.number("uint8"), (size,), HOST)
         array: Any = np.ndarray(shape, dtype, memory)
         return array, array
 
@@ -95,38 +112,53 @@ class Torch(Library):
     def __init__(self) -> None:
         self._torch = sys.modules["torch"]
 
+    def require_plain(self, array: Any, what: str) -> None:
+        torch = self._torch
+        if type(array) is not torch.Tensor:
+            require_plain(array, what)
+            if array._python_dispatch:
+                raise Error(f"{what} is a {type(array).__name__}, whose operations are its own")
+        if array.layout is not torch.strided or array.is_nested or array.is_quantized:
+            raise Error(f"{what} is sparse, nested or quantized; give a plain, strided tensor")
+        if array.requires_grad or torch.autograd.forward_ad.unpack_dual(array).tangent is not None:
+            raise Error(f"{what} requires a gradient, which no run computes; use detach()")
+        if array.is_conj() or array.is_neg():
+            raise Error(f"{what} is a lazy view; use resolve_conj() and resolve_neg()")
+
     def gpu_of(self, array: Any) -> int:
         return array.get_device() if array.is_cuda else HOST
 
     def current_stream(self, gpu: int) -> int:
         return self._torch.cuda.current_stream(gpu).cuda_stream
 
-    def export(self, array: Any, element: Element, stream: int | None, what: str) -> Any:
-        self._require_plain(array, what)
-        return super().export(array, element, stream, what)
+    def export(
+        self, array: Any, element: Element, stream: int | None, what: str, is_output: bool
+    ) -> Any:
+        cuda = self._torch.cuda
+        # A copy to or from pinned memory may still be under way, and DLPack has no stream for it.
+        if not array.is_cuda and cuda.is_initialized() and array.is_pinned():
+            cuda.current_stream().synchronize()
+        # PyTorch exports from the current GPU alone.
+        with cuda.device(array.device) if array.is_cuda else contextlib.nullcontext():
+            return super().export(array, element, stream, what, is_output)
 
-    def export_in_order(self, array: Any, what: str) -> Any:
-        self._require_plain(array, what)
+    def export_in_order(self, array: Any) -> Any:
         return self._torch.utils.dlpack.to_dlpack(array)
 
+    def announce_write(self, array: Any) -> None:
+        self._torch.autograd.graph.increment_version(array)
+
     def new_result(
-        self, program: _core.Program, element: Element, shape: tuple[int, ...], gpu: int
+        self, element: Element, shape: tuple[int, ...], gpu: int, on_cpu: bool
     ) -> tuple[Any, Any]:
-        if gpu == HOST or element._scalar._members:
-            return super().new_result(program, element, shape, gpu)
+        if gpu == HOST or on_cpu or element._scalar._members:
+            return super().new_result(element, shape, gpu, on_cpu)
         dtype = getattr(self._torch, element._scalar.name)
         array = self._torch.empty(shape, dtype=dtype, device=gpu)
         return array, self._torch.utils.dlpack.to_dlpack(array)
 
     def finished(self, result: Any, like: Any) -> Any:
         return result if isinstance(result, self._torch.Tensor) else self._torch.from_dlpack(result)
-
-    @staticmethod
-    def _require_plain(array: Any, what: str) -> None:
-        if array.requires_grad:
-            raise Error(f"{what} requires a gradient, which no run computes; use detach()")
-        if array.is_conj() or array.is_neg():
-            raise Error(f"{what} is a lazy view; use resolve_conj() and resolve_neg()")
 
 
 class CuPy(Library):
@@ -141,16 +173,25 @@ class CuPy(Library):
     def current_stream(self, gpu: int) -> int:
         return self._cupy.cuda.get_current_stream(gpu).ptr
 
-    def export_in_order(self, array: Any, what: str) -> Any:
+    def export(
+        self, array: Any, element: Element, stream: int | None, what: str, is_output: bool
+    ) -> Any:
+        with array.device:  # CuPy makes `stream` wait for the current GPU's current stream
+            return super().export(array, element, stream, what, is_output)
+
+    def export_in_order(self, array: Any) -> Any:
         return array.__dlpack__(stream=_NO_STREAM)
 
     def new_result(
-        self, program: _core.Program, element: Element, shape: tuple[int, ...], gpu: int
+        self, element: Element, shape: tuple[int, ...], gpu: int, on_cpu: bool
     ) -> tuple[Any, Any]:
         if element._scalar._members:
-            return super().new_result(program, element, shape, gpu)
-        with self._cupy.cuda.Device(gpu):
-            array = self._cupy.empty(shape, element._numpy)
+            return super().new_result(element, shape, gpu, on_cpu)
+        cuda = self._cupy.cuda
+        with cuda.Device(gpu):
+            size = math.prod(shape) * element._numpy.itemsize
+            memory = cuda.malloc_managed(size) if on_cpu else None
+            array = self._cupy.ndarray(shape, element._numpy, memory)
         return array, array.__dlpack__(stream=_NO_STREAM)
 
     def finished(self, result: Any, like: Any) -> Any:
@@ -159,6 +200,17 @@ class CuPy(Library):
 
 class Jax(Library):
     """Its arrays are immutable, which their capsules may not say."""
+
+    def require_result(self, element: Element, name: str) -> None:
+        scalar = element._scalar
+        if scalar._members:
+            return
+        kept = sys.modules["jax"].dtypes.canonicalize_dtype(scalar._numpy)
+        if kept != scalar._numpy:
+            raise Error(
+                f"output '{name}' is {scalar.name}, which JAX would narrow to {kept}; set "
+                f"jax_enable_x64, give a NumPy array for it in out, or make the output {kept}"
+            )
 
 
 NUMPY = NumPy()

@@ -28,7 +28,7 @@ class Ports:
         values = {}
         for name, value in given.items():
             if name in self.params:
-                values[name] = self.params[name]._value(value, f"parameter '{name}'")
+                values[name] = self.params[name]._data(value, f"parameter '{name}'")
             elif name not in self.inputs:
                 known = ", ".join(map(repr, [*self.inputs, *self.params])) or "none"
                 raise Error(f"the pipeline has no input or parameter {name!r}; it has {known}")
@@ -70,46 +70,64 @@ class Call:
         arrays = [(name, given[name], False) for name in ports.inputs if name in given]
         if out:
             arrays += [(name, array, True) for name, array in out.items()]
-        placed: list[tuple[str, Any, bool, Library, int]] = []
+        placed: list[tuple[str, str, Any, bool, Library, int]] = []
         for name, array, is_output in arrays:
+            what = f"output '{name}'" if is_output else f"input '{name}'"
             library = library_of(type(array))  # type: ignore[arg-type]
-            gpu = library.gpu_of(array)
+            try:
+                library.require_plain(array, what)
+                gpu = library.gpu_of(array)
+            except BufferError as error:
+                raise _unshared(what, error) from None
             if not placed or (self.gpu == HOST and gpu != HOST):
                 self.leader, self.library, self.gpu = array, library, gpu
-            placed.append((name, array, is_output, library, gpu))
+            placed.append((name, what, array, is_output, library, gpu))
 
         in_order = in_order and self.gpu != HOST and self.library.orders_by_stream
         self.stream = self.library.current_stream(self.gpu) if in_order else 0
         self.must_wait = not in_order
-        for name, array, is_output, library, gpu in placed:
-            what = f"output '{name}'" if is_output else f"input '{name}'"
+        for name, what, array, is_output, library, gpu in placed:
             element = self._output(name, array, library) if is_output else ports.inputs[name]
-            if in_order and library is self.library and gpu == self.gpu:
-                exported = library.export_in_order(array, what)
-            else:
-                self.must_wait = True
-                exported = library.export(
-                    array, element, None if gpu == HOST else self.stream, what
-                )
+            try:
+                if in_order and library is self.library and gpu == self.gpu:
+                    exported = library.export_in_order(array)
+                else:
+                    self.must_wait = True
+                    stream = None if gpu == HOST else self.stream
+                    exported = library.export(array, element, stream, what, is_output)
+            except BufferError as error:
+                raise _unshared(what, error) from None
             self.core.bind(name, exported, is_output)
 
-    def add_results(self, out: Mapping[str, Any]) -> None:
+    def add_results(self, out: Mapping[str, Any], returned: bool = True) -> None:
         """Makes the outputs that `out` lacks."""
         if len(out) == len(self.ports.outputs):
             return
         shapes = self.core.output_shapes()
+        on_cpu = self.ports.device == "cpu"
         for name, element in self.ports.outputs.items():
             if name not in out:
+                if returned:
+                    self.library.require_result(element, name)
                 self._made[name], exported = self.library.new_result(
-                    self.ports.core, element, shapes[name], self.gpu
+                    element, shapes[name], self.gpu, on_cpu
                 )
                 self.core.bind(name, exported, True)
 
+    def announce_writes(self, out: Mapping[str, Any]) -> None:
+        """Before the run, since one that fails may have written too."""
+        for array in out.values():
+            library_of(type(array)).announce_write(array)  # type: ignore[arg-type]
+
     def results(self, out: Mapping[str, Any]) -> dict[str, Any]:
-        return {
-            name: out[name] if name in out else self.library.finished(self._made[name], self.leader)
-            for name in self.ports.outputs
-        }
+        results = {}
+        for name, element in self.ports.outputs.items():
+            if name in out:
+                results[name] = out[name]
+            else:
+                self.library.require_result(element, name)  # a stream's caller may change settings
+                results[name] = self.library.finished(self._made[name], self.leader)
+        return results
 
     def _output(self, name: str, array: Any, library: Library) -> Element:
         if name not in self.ports.outputs:
@@ -120,3 +138,7 @@ class Call:
         if library is NUMPY and not isinstance(array, np.ndarray):
             raise TypeError(f"output '{name}' is {type(array).__name__}, not an array")
         return self.ports.outputs[name]
+
+
+def _unshared(what: str, error: BufferError) -> Error:
+    return Error(f"{what} cannot be shared by DLPack: {error}")

@@ -9,6 +9,7 @@ from dataclasses import KW_ONLY, dataclass
 from typing import Any, NamedTuple, TypeAlias
 
 from . import _core
+from ._pickling import Reduced, versioned
 
 PathLike: TypeAlias = str | os.PathLike[str]
 
@@ -28,6 +29,15 @@ class Header:
     def struct(self, name: str) -> Struct:
         """A stage or an operator that it defines, such as "Diffuse" or "box::Mean<0, float>"."""
         return Struct(self, name)
+
+    def __reduce__(self) -> Reduced:
+        return versioned(_header_of, self._core.files())
+
+
+def _header_of(files: Any) -> Header:
+    header = Header.__new__(Header)
+    header._core = _core.Header.from_files(files)
+    return header
 
 
 def _folders(paths: Iterable[PathLike]) -> list[str]:
@@ -57,27 +67,29 @@ class Operator:
 class Code(NamedTuple):
     text: str
     names_struct: bool
-    header: _core.Header | None
+    header: Header | None
     origin: str
 
 
 def code_of(body: str | Struct, header: Header | None, what: str) -> Code:
-    origin = f"{what} ({_callers_place()})"
+    origin = f"{what} ({callers_place()})"
     if isinstance(body, Struct):
         if header is not None:
             raise TypeError(f"{what} is a struct, which has its header already")
-        return Code(body.name, True, body.header._core, origin)
+        return Code(body.name, True, body.header, origin)
     if not isinstance(body, str):
         raise TypeError(
             f"{what} takes C++ as text or Header.struct(...), not {type(body).__name__}"
         )
     if not isinstance(header, Header | None):
         raise TypeError(f"{what} takes a headrace.Header as its header, not {header!r}")
-    return Code(body, False, header._core if header else None, origin)
+    return Code(body, False, header, origin)
 
 
-def _callers_place() -> str:
+def callers_place() -> str:
     frame = inspect.currentframe()
     while frame is not None and frame.f_globals.get("__package__") == __package__:
         frame = frame.f_back
-    return f"{frame.f_code.co_filename}:{frame.f_lineno}" if frame else "unknown place"
+    if frame is None:
+        return "unknown place"
+    return f"{frame.f_code.co_filename}:{frame.f_lineno}".encode(errors="replace").decode()

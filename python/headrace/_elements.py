@@ -1,22 +1,24 @@
 """Element types, between NumPy's dtypes and the library's, and single values of them."""
 
 import functools
+import math
 import operator
 import struct
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
 from . import _core
 from ._errors import Error
+from ._pickling import Reduced
+from ._plain import require_plain
 
 # An Element, what `numpy.dtype` takes, "bfloat16", or a dtype of PyTorch.
 DType: TypeAlias = Any
 _INT32 = range(-(2**31), 2**31)
 _OF_PYTHON = {int: "int32", float: "float32", complex: "complex64"}
-_CODES = {"int32": "=i", "int64": "=q", "float32": "=f", "float64": "=d"}
-# By NumPy's kind of the target, the kinds that may be converted. bfloat16's is "V".
-_CONVERTIBLE = {"c": "biufc", "f": "biuf", "V": "biuf"}
+_CODES = {"int32": "=i", "int64": "=q"}
+Array: TypeAlias = np.ndarray[Any, Any]
 
 
 class Element:
@@ -30,6 +32,13 @@ class Element:
         self._scalar: Element = wrap(scalar) if axes else self
         self._members = {name: wrap(member) for name, member in members}
         self._packer = struct.Struct(_CODES[self.name]) if self.name in _CODES else None
+        self._is_complex = self.name.startswith("complex")
+        self._is_floating = self.name.startswith(("float", "bfloat", "complex"))
+
+    def __reduce__(self) -> Reduced:
+        if self._members:
+            return _record_of, (self._members,)
+        return element_of, ((self._scalar, self.axes) if self.axes else self.name,)
 
     def __repr__(self) -> str:
         return self.name
@@ -47,26 +56,92 @@ class Element:
         except TypeError:
             raise Error(f"NumPy has no {self.name} until ml_dtypes is imported") from None
 
-    def _bytes(self, value: Any, what: str) -> bytes:
-        """One element. A number stands for every item of an array."""
-        if self._packer is not None and type(value) in (int, float):
+    def _data(self, value: Any, what: str) -> bytes | list[float]:
+        """One element, with floats not yet rounded. A number stands for every item of an array."""
+        # NumPy's way is five times slower, but names the cause of a refusal.
+        if type(value) is int and self._packer is not None:
             try:
                 return self._packer.pack(value)
-            except (struct.error, OverflowError):
-                pass  # NumPy's way is five times slower, but names the cause
-        if self._scalar.name == "bfloat16":
-            reals = convert(value, np.dtype("float64"), what)
-            items = np.vectorize(_core.bfloat16_bits, ["uint16"])(reals)
-        else:
-            items = convert(value, self._numpy, what)
-        if items.shape == self.axes:
-            return items.tobytes()
-        if items.ndim > 0:
+            except struct.error:
+                pass
+        elif type(value) is float and self._is_floating and not (self.axes or self._is_complex):
+            return [value]
+        floating = self._is_floating
+        items = self._widened(value, what) if floating else self._array(value, what)
+        if items.ndim > 0 and items.shape != self.axes:
             raise Error(f"{what} has the shape {items.shape}, but is a {self.name}")
-        return items.tobytes() * int(np.prod(self.axes))
+        data = _reals_of(items) if floating else items.tobytes()
+        return data * (math.prod(self.axes) // items.size)
 
-    def _value(self, value: Any, what: str) -> _core.Value:
-        return _core.Value(self._core, self._bytes(value, what))
+    def _bytes(self, value: Any, what: str) -> bytes:
+        data = self._data(value, what)
+        return data if isinstance(data, bytes) else _core.rounded(data, self._scalar._core, what)
+
+    def _array(self, value: Any, what: str) -> Array:
+        """Of any shape. Rounds floats short of 0 and infinity, and refuses any other change."""
+        scalar, dtype = self._scalar, self._numpy
+        if scalar._members:
+            return scalar._records(value, what)
+        if self._is_floating:
+            items = self._widened(value, what)
+            rounded = _core.rounded(_reals_of(items), scalar._core, what)
+            return np.frombuffer(rounded, dtype).reshape(items.shape)
+        given = _read(value, None, what)
+        if given.size == 0 or given.dtype.kind in "biuf":
+            with np.errstate(invalid="ignore"):
+                result = given.astype(dtype)
+            if result.tolist() == given.tolist():
+                return result
+        raise self._misfit(value, what)
+
+    def _widened(self, value: Any, what: str) -> Array:
+        """As float64 or complex128."""
+        if type(value) is int and value.bit_length() < 1024:
+            value = float(value)
+        given = _read(value, None, what)
+        kinds = "biufc" if self._is_complex else "biuf"
+        if given.size == 0 or given.dtype.kind in kinds or given.dtype.name == "bfloat16":
+            try:
+                with np.errstate(over="raise", under="raise"):
+                    return given.astype(complex if self._is_complex else float)
+            except FloatingPointError:
+                pass  # a long double
+        raise self._misfit(value, what)
+
+    def _records(self, value: Any, what: str) -> Array:
+        given = _read(value, _with_objects(self._numpy), what)
+        # Member by member, so that each is checked and the padding is zero.
+        records = np.zeros(given.shape, self._numpy)
+        for name, member in self._members.items():
+            items = given[name] if member._scalar._members else given[name].tolist()
+            records[name] = member._array(items, f"'{name}' of {what}").reshape(given[name].shape)
+        return records
+
+    def _misfit(self, value: Any, what: str) -> Error:
+        return Error(f"{what} is {value!r}, which does not fit in {self._scalar.name}")
+
+
+def _read(value: Any, dtype: np.dtype[Any] | None, what: str) -> Array:
+    require_plain(value, what)
+    try:
+        array = np.asanyarray(value, dtype)
+    except (TypeError, ValueError, OverflowError, RuntimeError) as error:
+        raise Error(f"{what} cannot be read as an array: {error}") from None
+    require_plain(array, what)
+    return np.asarray(array)
+
+
+def _reals_of(items: Array) -> list[float]:
+    return items.ravel().view(float).tolist()
+
+
+def _with_objects(dtype: np.dtype[Any]) -> np.dtype[Any]:
+    """A struct of the same form, whose members keep any number as it is."""
+    if dtype.names is None:
+        return np.dtype(object)
+    return np.dtype(
+        [(name, _with_objects(dtype[name].base), dtype[name].shape) for name in dtype.names]
+    )
 
 
 wrap = functools.cache(Element)
@@ -98,47 +173,41 @@ def _core_element(dtype: DType) -> _core.Element:
     return _core.number(parsed.name)
 
 
-def element_for(value: Any, what: str) -> Element:
-    """Python's floats are float32, and its ints int32 if they fit. Typed values keep their type."""
-    array = np.asarray(value)
-    dtype = array.dtype
-    if dtype.kind in "OSUMm":
-        raise TypeError(f"{what} is {value!r}, not a number of at most 64 bits or an array of them")
-    if not _is_typed(value):
-        if dtype.kind == "i" and all(int(item) in _INT32 for item in array.flat):
-            dtype = np.dtype("int32")
-        dtype = {"f": np.dtype("float32"), "c": np.dtype("complex64")}.get(dtype.kind, dtype)
-    return element_of((dtype, array.shape))
+def _record_of(members: dict[str, Element]) -> Element:
+    return wrap(_core.record_of([(name, member._core) for name, member in members.items()]))
+
+
+class Constant(NamedTuple):
+    """A value in a pipeline. Each stage rounds a list of floats to its own precision."""
+
+    element: Element
+    data: bytes | list[float]
+
+
+def constant_of(value: Any, what: str, dtype: DType | None = None) -> Constant:
+    """Python's ints are int32 if they fit. Typed values keep their type."""
+    if dtype is None:
+        array = _read(value, None, what)
+        dtype = array.dtype
+        if dtype.kind in "OSUMm":
+            raise TypeError(
+                f"{what} is {value!r}, not a number of at most 64 bits or an array of them"
+            )
+        if not _is_typed(value):
+            if dtype.kind in "fc":
+                element = element_of((complex if dtype.kind == "c" else float, array.shape))
+                return Constant(element, element._data(value, what))
+            if dtype.kind == "i" and all(int(item) in _INT32 for item in array.flat):
+                dtype = "int32"
+        dtype = (dtype, array.shape)
+    element = element_of(dtype)
+    return Constant(element, element._bytes(value, what))
 
 
 def _is_typed(value: Any) -> bool:
     if isinstance(value, list | tuple):
         return all(map(_is_typed, value))
     return hasattr(value, "dtype")
-
-
-def convert(value: Any, dtype: np.dtype[Any], what: str) -> np.ndarray[Any, Any]:
-    """Rounds reals, and refuses any other change of value."""
-    try:
-        if dtype.names:
-            source = np.array(value, dtype)
-            # Member by member, so that the padding is zero.
-            record = np.zeros(source.shape, dtype)
-            for name in dtype.names:
-                record[name] = source[name]
-            return record
-        given = np.asarray(value)
-    except (TypeError, ValueError, OverflowError) as error:
-        raise Error(f"{what} cannot be read as {dtype}: {error}") from None
-    if given.dtype == dtype:
-        return given
-    if given.dtype.name == "bfloat16":
-        given = given.astype("float32")
-    if given.size == 0 or given.dtype.kind in _CONVERTIBLE.get(dtype.kind, "biu"):
-        result = given.astype(dtype)
-        if dtype.kind not in "biu" or result.tolist() == given.tolist():
-            return result
-    raise Error(f"{what} is {value!r}, which does not fit in {dtype}")
 
 
 def integer(value: Any, what: str, bits: int = 64) -> int:

@@ -6,11 +6,11 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple, TypeAlias, TypeVar, overload
 
-from . import _core
 from ._code import Code, Header, Operator, Struct, code_of
-from ._elements import DType, Element, element_for, element_of, integer
+from ._elements import Constant, DType, Element, constant_of, element_of, integer
 from ._errors import Error
-from ._fields import Field, Param, SizeLike, core_field, size_of
+from ._fields import Field, Param, Size, SizeLike, require_field, size_of
+from ._journal import Journal
 from ._reads import Read, ReadSpec, at
 
 Carried = TypeVar("Carried", Field, tuple[Field, ...])
@@ -46,23 +46,23 @@ class _StageSpec(NamedTuple):
     name: str
     code: Code
     reads: dict[str, ReadSpec]
-    members: dict[str, _core.Param | _core.Value]
-    shape: list[_core.Size] | None
+    members: dict[str, Param | Constant]
+    shape: list[Size] | None
 
 
 class Pipeline:
     """`compile` takes a snapshot of it. In a notebook it draws its graph."""
 
     def __init__(self) -> None:
-        self._core = _core.Pipeline()
+        self._journal = Journal()
         self._given_by_runs: set[str] = set()
 
     def input(self, name: str, dtype: DType, rank: int) -> Field:
         """An array that each run gives. An H x W x 3 image has `("uint8", 3)` and rank 2."""
         self._require_new(name)
-        field = self._core.input(name, element_of(dtype)._core, integer(rank, "rank", bits=32))
+        field = self._journal.call("input", name, element_of(dtype), integer(rank, "rank", bits=32))
         self._given_by_runs.add(name)
-        return Field(field)
+        return field
 
     def param(self, name: str, default: Any, dtype: DType | None = None) -> Param:
         """A value that each run may set, for a stage's `params`, a step count or an extent."""
@@ -70,13 +70,12 @@ class Pipeline:
         what = f"parameter '{name}'"
         if name in ("out", "depth", "seconds", "progress"):
             raise Error(f"{what} has the name of an option of run, stream or tune; choose another")
-        element = element_for(default, what) if dtype is None else element_of(dtype)
-        param = self._core.param(name, element._value(default, what))
+        param = self._journal.call("param", name, constant_of(default, what, dtype))
         self._given_by_runs.add(name)
-        return Param(param)
+        return param
 
     def output(self, name: str, field: Field) -> None:
-        self._core.output(name, core_field(field, "output"))
+        self._journal.call("output", name, require_field(field, "output"))
 
     def stage(
         self,
@@ -97,7 +96,7 @@ class Pipeline:
         given, and has `params` assigned to its members. New values of `params` cost no compile.
         """
         spec = _stage_spec(body, params, shape, header, name, reads)
-        return Field(self._core.stage(spec, [element_of(dtype)._core])[0])
+        return self._journal.call("stage", spec, [element_of(dtype)])[0]
 
     def stages(
         self,
@@ -113,7 +112,7 @@ class Pipeline:
     ) -> tuple[Field, ...]:
         """A `stage` with several results, whose body ends as in `return {a, b};`."""
         spec = _stage_spec(body, params, shape, header, name, reads)
-        return _wrap(self._core.stage(spec, [element_of(dtype)._core for dtype in dtypes]))
+        return tuple(self._journal.call("stage", spec, [element_of(dtype) for dtype in dtypes]))
 
     def emit(
         self,
@@ -130,7 +129,7 @@ class Pipeline:
     ) -> Emitted:
         """Collects what `body` passes to `emit(item)`, in the C order of the elements."""
         spec = _stage_spec(body, params, shape, header, name, reads)
-        return Emitted(*_wrap(self._core.emit(spec, element_of(dtype)._core, size_of(capacity))))
+        return Emitted(*self._journal.call("emit", spec, element_of(dtype), size_of(capacity)))
 
     @overload
     def iterate(
@@ -146,31 +145,34 @@ class Pipeline:
         `body` is called once, here. With `until`, the number of steps taken is a second result.
         """
 
-        def cores(given: Any, user: str) -> list[_core.Field]:
+        def listed(given: Any, user: str) -> list[Field]:
             several = given if isinstance(given, tuple | list) else [given]
-            return [core_field(field, user) for field in several]
+            return [require_field(field, user) for field in several]
 
-        def advance(current: list[_core.Field]) -> list[_core.Field]:
-            return cores(body(*_wrap(current)), "iterate, from its body,")
+        def advance(current: list[Field]) -> list[Field]:
+            return listed(body(*current), "iterate, from its body,")
 
-        def like_given(results: list[_core.Field]) -> Any:
-            return Field(results[0]) if isinstance(fields, Field) else _wrap(results)
+        def like_given(results: list[Field]) -> Any:
+            return results[0] if isinstance(fields, Field) else tuple(results)
 
-        initial = cores(fields, "iterate")
+        initial = listed(fields, "iterate")
         if not isinstance(steps, Until):
-            return like_given(self._core.iterate(size_of(steps), initial, advance))
-        *results, taken = self._core.iterate_until(
-            lambda current: core_field(steps.test(*_wrap(current)), "until, from its test,"),
+            return like_given(self._journal.call("iterate", size_of(steps), initial, advance))
+        *results, taken = self._journal.call(
+            "iterate_until",
+            lambda current: require_field(steps.test(*current), "until, from its test,"),
             size_of(steps.every),
             size_of(steps.max_steps),
             initial,
             advance,
         )
-        return like_given(results), Field(taken)
+        return like_given(results), taken
 
     def record(self, field: Field, points: Field) -> Field:
         """In the body of an `iterate`: samples `field` at `points` in every step."""
-        return Field(self._core.record(core_field(field, "record"), core_field(points, "record")))
+        return self._journal.call(
+            "record", require_field(field, "record"), require_field(points, "record")
+        )
 
     def reduce(
         self, op: Op, field: Field, axes: Axes | None = None, *, dtype: DType | None = None
@@ -191,26 +193,26 @@ class Pipeline:
         outliers: Literal["drop", "clamp"] = "drop",
     ) -> Field:
         """int64 counts of the integers below `bins`, or in equal bins over `range`."""
-        source = core_field(field, "histogram")
+        source = require_field(field, "histogram")
         if outliers not in ("drop", "clamp"):
             raise Error(f"histogram: outliers is {outliers!r}, not 'drop' or 'clamp'")
         if range is None:
             if outliers == "clamp":
                 raise Error("histogram: outliers='clamp' needs a range")
-            return Field(self._core.count(source, size_of(bins)))
+            return self._journal.call("count", source, size_of(bins))
         low, high = map(float, range)
         count = integer(bins, "the number of bins over a range", bits=32)
-        return Field(self._core.histogram(source, count, low, high, outliers == "clamp"))
+        return self._journal.call("histogram", source, count, low, high, outliers == "clamp")
 
     def _repr_svg_(self) -> str:
-        return self._core.draw()
+        return self._journal.core.draw()
 
     def _require_new(self, name: str) -> None:
         if name in self._given_by_runs:
             raise Error(f"'{name}' is the name of an input or parameter already")
 
     def _fold(self, what: str, op: Op, field: Field, axes: Axes | None, dtype: DType) -> Field:
-        source = core_field(field, what)
+        source = require_field(field, what)
         total = _total_of(op, field.dtype) if dtype is None else element_of(dtype)
         identity = b""
         if isinstance(op, Operator):
@@ -229,11 +231,7 @@ class Pipeline:
             for axis in (axes if isinstance(axes, Iterable) else [axes])
         ]
         numbers = [axis + source.rank if -source.rank <= axis < 0 else axis for axis in numbers]
-        return Field(self._core.fold(what == "scan", code, identity, total._core, source, numbers))
-
-
-def _wrap(fields: list[_core.Field]) -> tuple[Field, ...]:
-    return tuple(map(Field, fields))
+        return self._journal.call("fold", what == "scan", code, identity, total, source, numbers)
 
 
 def _total_of(op: Op, element: Element) -> Element:
@@ -272,7 +270,5 @@ def _stage_spec(
     return _StageSpec(name, code_of(body, header, f"stage '{name}'"), specs, members, extents)
 
 
-def _member(value: Any, what: str) -> _core.Param | _core.Value:
-    return (
-        value._param if isinstance(value, Param) else element_for(value, what)._value(value, what)
-    )
+def _member(value: Any, what: str) -> Param | Constant:
+    return value if isinstance(value, Param) else constant_of(value, what)

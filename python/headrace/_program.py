@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, NamedTuple, TypeAlias
@@ -13,6 +14,8 @@ from ._core import Plan, Trace
 from ._elements import integer
 from ._errors import Error
 from ._frames import stream_frames
+from ._journal import Entry, Journal
+from ._pickling import Reduced, versioned
 from ._pipeline import Pipeline
 
 Values: TypeAlias = Mapping[str, Any] | None
@@ -37,12 +40,23 @@ class Program:
     nothing take an input's shape, as a tuple, in place of the array.
     """
 
-    def __init__(self, core: _core.Program) -> None:
-        self._ports = Ports(core)
+    def __init__(self, entries: tuple[Entry, ...], device: str, options: _Options) -> None:
+        self._entries, self._device, self._options = entries, device, options
+
+    def __reduce__(self) -> Reduced:
+        return versioned(Program, self._entries, self._device, self._options)
+
+    # Not while it is unpickled: a pool loses a task whose arguments raise, and waits for ever.
+    @functools.cached_property
+    def _ports(self) -> Ports:
+        return self._bound(Journal(self._entries))
+
+    def _bound(self, journal: Journal) -> Ports:
+        return Ports(_core.Program(journal.core, self._device, self._options))
 
     @property
     def device(self) -> str:
-        """Either "cpu" or "cuda:N"."""
+        """Either "cpu" or "cuda:N". Under "auto", a run with arrays on another GPU goes there."""
         return self._ports.device
 
     def run(self, values: Values = None, /, *, out: Values = None, **named: Any) -> dict[str, Any]:
@@ -57,6 +71,7 @@ class Program:
             raise TypeError("out takes a dict from the names of outputs to arrays")
         call = Call(self._ports, _merged(values, named), out)
         call.add_results(out)
+        call.announce_writes(out)
         call.core.run(call.stream, call.must_wait)
         return call.results(out)
 
@@ -89,7 +104,7 @@ class Program:
             return answer is None or bool(answer)
 
         call = Call(self._ports, _merged(values, named), {}, in_order=False)
-        call.add_results({})
+        call.add_results({}, returned=False)
         return Tuning(*call.core.tune(seconds, goes_on))
 
     def output_shapes(self, values: Values = None, /, **named: Any) -> dict[str, tuple[int, ...]]:
@@ -128,6 +143,7 @@ class _Options(NamedTuple):
     checked: bool
     memory_limit: int | None
     trace: Trace | None
+    batched: bool
 
 
 def compile(
@@ -141,10 +157,12 @@ def compile(
     checked: bool = False,
     memory_limit: int | None = None,
     trace: Trace | None = None,
+    batched: bool = False,
 ) -> Program:
     """Binds a snapshot of `pipeline` to "auto", "cpu", "cuda" or "cuda:N".
 
-    Kernels compile when they are first needed. `memory_limit` is in bytes.
+    Kernels compile when they are first needed. `memory_limit` is in bytes. `batched` says that
+    an input's one extra axis is a batch, even where its shape could be a colour picture's.
     """
     for name, value, kind in (
         ("plan", plan, Plan),
@@ -156,5 +174,9 @@ def compile(
     if memory_limit is not None and (memory_limit := integer(memory_limit, "memory_limit")) < 0:
         raise Error(f"memory_limit is {memory_limit}, which is negative")
     store = None if plan_store is None else os.fspath(plan_store)
-    options = _Options(plan, bundle, store, bool(exact), bool(checked), memory_limit, trace)
-    return Program(_core.Program(pipeline._core, str(device), options))
+    options = _Options(
+        plan, bundle, store, bool(exact), bool(checked), memory_limit, trace, bool(batched)
+    )
+    program = Program(pipeline._journal.entries(), str(device), options)
+    program._ports = program._bound(pipeline._journal)
+    return program

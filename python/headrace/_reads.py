@@ -5,10 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from typing import Any, Literal, NamedTuple, SupportsIndex, TypeAlias, get_args
 
-from . import _core
 from ._elements import integer
 from ._errors import Error
-from ._fields import Field, SizeLike, core_field, size_of
+from ._fields import Field, Size, SizeLike, require_field, size_of
 
 # Both in the order of the library's enumerations.
 Edge: TypeAlias = Literal["clamp", "constant", "wrap", "mirror"]
@@ -20,7 +19,7 @@ Window: TypeAlias = SupportsIndex | Sequence[SupportsIndex | tuple[int, int]]
 
 class _MapSpec(NamedTuple):
     kind: str
-    terms: list[_core.Size]
+    terms: list[Size]
 
 
 class Map:
@@ -67,7 +66,7 @@ broadcast = _special_map("broadcast")
 
 class ReadSpec(NamedTuple):
     kind: int
-    source: _core.Field | None = None
+    source: Field | None = None
     bounds: Sequence[tuple[int, int]] = ()
     edges: Sequence[int] = ()
     taps: list[list[int]] | None = None
@@ -126,7 +125,7 @@ def around(
     `window` is a radius, or for each axis a radius or `(low, high)`, both included. `taps`
     promises that only those offsets are read. `fill` is the value beyond a constant edge.
     """
-    source = core_field(field, "a read")
+    source = require_field(field, "a read")
     axes = window if isinstance(window, Iterable) else [window] * source.rank
     edges = [edge] * source.rank if isinstance(edge, str) else edge
     return Read(

@@ -6,6 +6,7 @@
 #include "device/interruption.hpp"
 #include "execute/executor.hpp"
 #include "graph/fail.hpp"
+#include "text/exit.hpp"
 #include "transfer/copy.hpp"
 
 namespace headrace::text {
@@ -39,10 +40,7 @@ FrameStream::FrameStream(const Program& program, std::vector<std::string> shared
     fail("a stream has the depth {}; it may have 1 to {}", depth, kMostDepth);
 }
 
-FrameStream::~FrameStream() {
-  runner_.request_stop();
-  end();
-}
+FrameStream::~FrameStream() { stop(); }
 
 void FrameStream::push(const Bindings& inputs, const Bindings& outputs) {
   const headrace::Program& compiled = program_.compiled();
@@ -60,10 +58,12 @@ void FrameStream::push(const Bindings& inputs, const Bindings& outputs) {
   if (!shapes_) {
     const Steps steps = steps_for(inputs, outputs);
     shapes_ = shapes;
-    runner_ = std::jthread([this, steps](const std::stop_token& stop) {
+    runner_ = std::jthread([this, steps, exit = exit_token()] {
+      const Activity activity;
+      const std::stop_callback at_exit(exit, [this] { stop(); });
       std::exception_ptr failure;
       try {
-        program_.network().run(steps, {depth_, stop});
+        program_.network().run(steps, {depth_, stop_.get_token()});
       } catch (...) {
         failure = std::current_exception();
       }
@@ -161,6 +161,11 @@ void FrameStream::deliver(const Token& token) {
   changed_.notify_all();
 }
 
+void FrameStream::stop() {
+  stop_.request_stop();
+  end();
+}
+
 void FrameStream::end() {
   const std::scoped_lock lock(mutex_);
   ending_ = true;
@@ -180,8 +185,7 @@ void FrameStream::await(Condition condition) try {
     device::Interruption::check();
   }
 } catch (...) {
-  runner_.request_stop();
-  end();
+  stop();
   if (runner_.joinable()) runner_.join();
   throw;
 }

@@ -8,6 +8,7 @@
 #include <exception>
 #include <mutex>
 #include <optional>
+#include <stop_token>
 #include <string>
 #include <thread>
 #include <vector>
@@ -40,6 +41,7 @@ class FrameStream {
   Steps steps_for(const Bindings& inputs, const Bindings& outputs);
   bool fill(const Token& token);
   void deliver(const Token& token);
+  void stop();
   void end();
   template <class Condition>
   void await(Condition condition);
@@ -63,6 +65,7 @@ class FrameStream {
   bool ending_ = false;
   bool ended_ = false;
   std::exception_ptr failure_;
+  std::stop_source stop_;
   std::jthread runner_;
 };
 

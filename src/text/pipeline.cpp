@@ -69,8 +69,9 @@ detail::OperatorSpec operator_spec(const Operator& op, const Element& total, con
 }  // namespace
 
 Size Param::size() const {
-  if (!default_value.integer)
-    fail("a parameter of {} cannot be a size or a count", element_of(*default_value.type).name);
+  const auto& [element, data] = default_value;
+  if (!element->is_integer() || !value_from(*element, std::get<Bytes>(data)).integer)
+    fail("a parameter of {} cannot be a size or a count", element->name);
   return detail::value_of(handle);
 }
 
@@ -80,8 +81,12 @@ Field Pipeline::input(const std::string& name, const Element& element, int rank)
   return field_of(builder_.add_input(name, element.type, rank));
 }
 
-Param Pipeline::param(const std::string& name, const detail::Value& default_value) {
-  const detail::Handle handle = builder_.add_param(name, default_value);
+Param Pipeline::param(const std::string& name, const Constant& default_value) {
+  const auto& [element, data] = default_value;
+  // Reals reach a run only within the functors of the stages that use them.
+  const Bytes* bytes = std::get_if<Bytes>(&data);
+  const detail::Handle handle = builder_.add_param(
+      name, value_from(*element, bytes != nullptr ? *bytes : Bytes(element->type.size)));
   params_owner_ = handle.pipeline;
   return {handle, default_value};
 }
@@ -101,12 +106,17 @@ detail::StageSpec Pipeline::describe(const Stage& stage, const Element& result, 
   }
   if (stage.shape) spec.rank = static_cast<int>(stage.shape->size());
 
-  const auto value_of = [](const auto& member) -> const detail::Value& {
+  const bool has_doubles = holds_doubles(result) || holds_doubles(signature.reads);
+  std::vector<detail::Value> values;
+  for (const auto& [name, member] : stage.members) {
     const Param* param = std::get_if<Param>(&member);
-    return param != nullptr ? param->default_value : std::get<detail::Value>(member);
-  };
-  for (const auto& [name, member] : stage.members)
-    signature.members.emplace_back(name, &element_of(*value_of(member).type));
+    const auto& [given, data] =
+        param != nullptr ? param->default_value : std::get<Constant>(member);
+    const Element& element =
+        has_doubles && std::holds_alternative<Reals>(data) ? with_doubles(*given) : *given;
+    signature.members.emplace_back(name, &element);
+    values.push_back(value_of(element, data, name));
+  }
   spec.functor_type = &make_functor(stage.code, signature);
   const Layout layout(signature.members);
   if (emits) {
@@ -120,12 +130,13 @@ detail::StageSpec Pipeline::describe(const Stage& stage, const Element& result, 
   Assembly assembly{static_cast<int>(builder_.unfinished().params.size())};
   for (std::size_t index = 0; index < stage.members.size(); ++index) {
     const auto& member = stage.members[index].second;
-    std::ranges::copy(value_of(member).bytes, &spec.functor[layout.offsets[index]]);
+    std::ranges::copy(values[index].bytes, &spec.functor[layout.offsets[index]]);
     const Param* param = std::get_if<Param>(&member);
     if (param == nullptr) continue;
     if (param->handle.pipeline != params_owner_)
       fail("stage '{}' uses a parameter of another pipeline", stage.name);
-    assembly.members.emplace_back(param->handle.index, layout.offsets[index]);
+    assembly.members.push_back(
+        {param->handle.index, layout.offsets[index], signature.members[index].second});
   }
   if (assembly.members.empty()) return spec;
   spec.functor_param =

@@ -14,6 +14,7 @@
 
 #include "graph/builder.hpp"
 #include "text/functor.hpp"
+#include "text/reals.hpp"
 
 namespace headrace::text {
 
@@ -24,9 +25,16 @@ struct Field {
 };
 using Fields = std::vector<Field>;
 
+/// A value that a stage is given. Reals have no precision of their own: `element`, of 32-bit
+/// floats, becomes one of doubles in a stage that reads or gives doubles.
+struct Constant {
+  const Element* element;
+  Data data;
+};
+
 struct Param {
   detail::Handle handle;
-  detail::Value default_value;
+  Constant default_value;
 
   /// Throws unless it is an integer.
   Size size() const;
@@ -42,7 +50,7 @@ struct Stage {
   std::string name;
   Code code;
   std::vector<std::pair<std::string, Read>> reads;
-  std::vector<std::pair<std::string, std::variant<detail::Value, Param>>> members{};
+  std::vector<std::pair<std::string, std::variant<Constant, Param>>> members{};
   std::optional<std::vector<Size>> shape{};
 };
 
@@ -55,17 +63,25 @@ struct Operator {
 
 /// The library takes a whole functor as a parameter. This one's members come from several.
 struct Assembly {
+  struct Member {
+    int param;
+    std::size_t offset;
+    const Element* element;
+  };
+
   int functor_param;
-  /// Each parameter's index, and its offset in the functor.
-  std::vector<std::pair<int, std::size_t>> members{};
+  std::vector<Member> members{};
 };
 
 class Pipeline {
  public:
   using Body = std::function<Fields(const Fields&)>;
 
+  /// For messages: the "file:line" that asks for the stages that are added from now on.
+  void set_origin(std::string origin) { origin_ = std::move(origin); }
+
   Field input(const std::string& name, const Element& element, int rank);
-  Param param(const std::string& name, const detail::Value& default_value);
+  Param param(const std::string& name, const Constant& default_value);
   void output(const std::string& name, const Field& field);
 
   /// One field for each of `results`.
@@ -96,6 +112,7 @@ class Pipeline {
   Fields fields_of(const graph::Builder::Handles& handles) const;
 
   graph::Builder builder_;
+  std::string origin_;
   std::vector<Assembly> assemblies_;
   /// What the handles of this pipeline's parameters have as their `pipeline`.
   std::uint64_t params_owner_ = 0;

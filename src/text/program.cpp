@@ -72,7 +72,7 @@ const ProcessNetwork& Program::network() const { return runners_->network; }
 
 void Program::run(Stream stream, const Bindings& inputs, const Bindings& outputs,
                   const Arguments& arguments, bool must_wait) const {
-  execute::Executor& executor = internals(compiled());
+  execute::Executor& executor = executor_for(compiled(), stream, inputs, outputs);
   const auto end = executor.run(stream, inputs, outputs, arguments);
   if (must_wait || !executor.graph().alarmed.empty() || execute::watches_for_stalls(*end))
     end->wait();
@@ -81,17 +81,18 @@ void Program::run(Stream stream, const Bindings& inputs, const Bindings& outputs
 Arguments Program::arguments(const Values& given) const {
   Arguments arguments;
   if (given.empty()) return arguments;
-  for (const auto& [name, value] : given) {
+  for (const auto& [name, data] : given) {
     const Element& declared = element_named(params_, name, "parameter");
-    if (!graph::same_type(declared.type, *value.type))
-      fail("parameter '{}' is {}, not {}", name, declared.name, element_of(*value.type).name);
-    arguments.emplace_back(name, value);
+    // Only integers, as sizes, are read outside a functor.
+    if (declared.is_integer()) arguments.emplace_back(name, value_of(declared, data, name));
   }
   for (const auto& [functor_param, members] : assemblies_) {
     graph::Parameter functor = declared_[functor_param];
-    for (const auto& [param, offset] : members) {
-      if (const auto value = given.find(declared_[param].name); value != given.end())
-        std::ranges::copy(value->second.bytes, &functor.default_value.bytes[offset]);
+    for (const auto& [param, offset, element] : members) {
+      const auto value = given.find(declared_[param].name);
+      if (value == given.end()) continue;
+      std::ranges::copy(value_of(*element, value->second, value->first).bytes,
+                        &functor.default_value.bytes[offset]);
     }
     arguments.emplace_back(functor.name, functor.default_value);
   }

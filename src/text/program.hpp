@@ -17,7 +17,7 @@ namespace headrace::text {
 /// neither CUDA nor oneTBB's threads survive a fork.
 void claim_devices();
 
-using Values = std::map<std::string, detail::Value>;
+using Values = std::map<std::string, Data>;
 
 class Program {
  public:
@@ -28,6 +28,7 @@ class Program {
 
   const headrace::Program& compiled() const;
   const ProcessNetwork& network() const;
+  /// Where it runs, unless a run's arrays lead it to another GPU.
   const Device& device() const { return device_; }
 
   /// In the order of their declarations.

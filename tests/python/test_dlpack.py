@@ -1,4 +1,9 @@
-"""Arrays of other libraries, in host memory. Those that are not installed are skipped."""
+"""The DLPack protocol, with stand-ins for other libraries."""
+
+import ctypes
+import subprocess
+import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -56,27 +61,82 @@ def test_another_element_type_is_refused(heat, x):
         heat().run(x=Foreign(x.view("int32")))
 
 
-def test_jax(heat, heated, x):
-    jax = pytest.importorskip("jax")
-    given = jax.device_put(x, jax.devices("cpu")[0])
-    y = heat().run(x=given)["y"]
-    assert isinstance(y, jax.Array) and y.devices() == given.devices()
-    heated(np.asarray(y), x)
-    with pytest.raises(hr.Error, match="may not be written"):
-        heat().run(x=x, out={"y": y})
+class Copier(Foreign):
+    """It exports a copy unless it is told not to, as DLPack 1.0 allows."""
+
+    def __dlpack__(self, *, stream=None, max_version=None, dl_device=None, copy=None):
+        return self.array.__dlpack__(max_version=max_version, copy=copy is None)
 
 
-def test_bfloat16(device):
-    bfloat16 = pytest.importorskip("ml_dtypes").bfloat16
-    p = hr.Pipeline()
-    a = hr.around(p.input("x", "bfloat16", rank=1), 1, "constant", fill=0.5)
-    p.output("y", p.stage("return w * a(-1);", dtype=bfloat16, params={"w": bfloat16(3)}, a=a))
-    y = hr.compile(p, device).run(x=np.array([1, 2, 4], bfloat16))["y"]
-    assert (y.dtype, y.tolist()) == (bfloat16, [1.5, 3, 6])
+class Flagged(Foreign):
+    """It overwrites one word of its capsule's DLManagedTensorVersioned."""
+
+    def __init__(self, array, offset, word):
+        super().__init__(array)
+        self.offset, self.word = offset, word
+
+    def __dlpack__(self, **options):
+        capsule = self.array.__dlpack__(**options)
+        signature = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)
+        pointer_in = signature(("PyCapsule_GetPointer", ctypes.pythonapi))
+        address = pointer_in(capsule, b"dltensor_versioned") + self.offset
+        ctypes.c_uint32.from_address(address).value = self.word
+        return capsule
 
 
-def test_torch(heat, heated, x):
-    torch = pytest.importorskip("torch")
-    heated(heat().run(x=torch.from_numpy(x).T)["y"].numpy(), x.T)
-    with pytest.raises(hr.Error, match="detach"):
-        heat().run(x=torch.from_numpy(x).requires_grad_())
+versioned = pytest.mark.skipif(
+    np.lib.NumpyVersion(np.__version__) < "2.1.0", reason="NumPy has DLPack 1.0 from 2.1"
+)
+
+
+@versioned
+def test_out_asks_for_no_copy(heat, heated, x):
+    out = np.zeros_like(x)
+    heat().run(x=Copier(x), out={"y": Copier(out)})
+    heated(out, x)
+
+
+@versioned
+@pytest.mark.parametrize(
+    ("offset", "word", "message"),
+    [(24, 1, "is read-only"), (24, 2, "was exported as a copy"), (0, 2, "later than version 1")],
+)
+def test_the_flags_and_the_version_of_out_are_heeded(heat, x, offset, word, message):
+    with pytest.raises(hr.Error, match=f"output 'y' .*{message}"):
+        heat().run(x=x, out={"y": Flagged(np.zeros_like(x), offset, word)})
+
+
+def test_a_refusal_to_export_names_the_array(heat, x):
+    with pytest.raises(hr.Error, match="output 'y' cannot be shared by DLPack"):
+        heat().run(x=x, out={"y": Foreign(np.broadcast_to(x, x.shape))})
+
+
+def test_the_cpu_waits_for_the_stream_of_managed_and_pinned_arrays(tmp_path):
+    here, driver = Path(__file__).parent, tmp_path / "libcuda.so.1"
+    flags = ["-shared", "-fPIC", "-Wl,-soname,libcuda.so.1", "-o", driver]
+    subprocess.run(["c++", here / "stand_in_driver.cpp", *flags], check=True)
+    script = """
+import ctypes, sys
+import numpy as np
+import headrace as hr
+from headrace._call import Call
+from test_dlpack import Foreign
+
+def late(managed, stream):
+    array = np.zeros(1, "float32")
+    driver.write_late(ctypes.c_void_p(array.ctypes.data), managed, ctypes.c_void_p(stream))
+    return array
+
+driver = ctypes.CDLL(sys.argv[1])
+p = hr.Pipeline()
+p.output("y", p.input("x", "float32", rank=1))
+program = hr.compile(p, "cpu")
+print(program.run(x=Foreign(late(True, 0), device=(13, 1)))["y"].array)
+for managed in True, False:
+    out = {"y": np.zeros(1, "float32")}
+    Call(program._ports, {"x": late(managed, 64)}, out).core.run(64, False)
+    print(out["y"])
+"""
+    words = [sys.executable, "-B", "-c", script, driver]
+    done = subprocess.run(words, cwd=here, capture_output=True, text=True)
+    assert done.stdout == "[7.]\n" * 3, done.stderr

@@ -14,9 +14,13 @@ SHAPE = (2048, 2048)
 
 @pytest.fixture(scope="module")
 def count(device):
-    """y is x + steps."""
     if device == "cpu":
         pytest.skip("needs HEADRACE_TEST_DEVICE=cuda")
+    return counting(device)
+
+
+def counting(device):
+    """y is x + steps."""
     p = hr.Pipeline()
     x = p.input("x", "int32", rank=2)
 
@@ -25,7 +29,7 @@ def count(device):
 
     p.output("y", p.iterate(p.param("steps", STEPS), x, step))
     program = hr.compile(p, device)
-    program.run(x=np.zeros(SHAPE, "int32"))
+    program.run(x=np.zeros(SHAPE, "int32"), steps=1 if device == "cpu" else STEPS)
     return program
 
 
@@ -127,3 +131,62 @@ def test_the_cpu_refuses_an_array_on_a_gpu(count):
     p.output("y", p.input("x", "float32", rank=1))
     with pytest.raises(hr.Error, match="another device than cpu"):
         hr.compile(p, "cpu").run(x=cupy.zeros(3, "float32"))
+
+
+def test_the_cpu_waits_for_a_managed_array(count):
+    cupy = pytest.importorskip("cupy")
+    program = counting("cpu")
+    pool = cupy.cuda.MemoryPool(cupy.cuda.malloc_managed)
+    for stream in cupy.cuda.Stream.null, cupy.cuda.Stream(non_blocking=True):
+        with stream:
+            for value in range(1, 4):
+                with cupy.cuda.using_allocator(pool.malloc):
+                    x = late_cupy_array(cupy, value)
+                y = program.run(x=x, steps=1)["y"]
+                assert isinstance(y, cupy.ndarray) and (y == value + 1).all()
+                with cupy.cuda.using_allocator(pool.malloc):
+                    out = late_cupy_array(cupy, -5)
+                program.run(x=np.zeros(SHAPE, "int32"), steps=1, out={"y": out})
+                assert (out == 1).all()
+
+
+def test_both_devices_wait_for_a_copy_into_a_pinned_tensor(count):
+    torch = pytest.importorskip("torch")
+    pinned = torch.zeros(SHAPE, dtype=torch.int32).pin_memory()
+    with torch.cuda.stream(torch.cuda.Stream()):
+        for value, program in enumerate([count, counting("cpu")] * 2, 1):
+            pinned.copy_(late_tensor(torch, value), non_blocking=True)
+            assert (program.run(x=pinned, steps=1)["y"] == value + 1).all()
+
+
+def test_autograd_learns_of_a_write_on_the_gpu(count):
+    torch = pytest.importorskip("torch")
+    saved = torch.ones((6, 10), dtype=torch.int32, device="cuda")
+    loss = (torch.ones(1, device="cuda", requires_grad=True) * saved).sum()
+    count.run(x=saved, steps=1, out={"y": saved})
+    with pytest.raises(RuntimeError, match="modified by an inplace operation"):
+        loss.backward()
+
+
+def test_jax_gets_no_narrowed_result_on_the_gpu(count, device):
+    jax = pytest.importorskip("jax")
+    p = hr.Pipeline()
+    p.output("y", p.reduce("sum", p.input("x", "int32", rank=2)))
+    program, x = hr.compile(p, device), jax.numpy.full((4, 8), 2**30, "int32")
+    with pytest.raises(hr.Error, match="jax_enable_x64"):
+        program.run(x=x)
+    with jax.enable_x64(True):
+        assert int(program.run(x=x)["y"]) == 2**35
+
+
+def test_auto_takes_the_gpu_of_the_arrays(count):
+    torch, cupy = pytest.importorskip("torch"), pytest.importorskip("cupy")
+    program = counting("auto")
+    for gpu in range(torch.cuda.device_count()):
+        x = torch.ones(SHAPE, dtype=torch.int32, device=gpu)
+        y = program.run(x=x)["y"]
+        assert y.device == x.device and (y == 1 + STEPS).all()
+        with cupy.cuda.Device(gpu):
+            out = cupy.zeros(SHAPE, "int32")
+        program.run(x=x, out={"y": out})
+        assert (out.get() == 1 + STEPS).all()

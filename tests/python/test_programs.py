@@ -89,6 +89,20 @@ def test_shapes_plans_and_bundles_need_no_arrays(heat, heated, x):
     heated(heat(bundle=heat().export_bundle(x=x)).run(x=x)["y"], x)
 
 
+def test_a_batch_that_could_be_a_colour_picture_must_be_declared(heat, heated, rng):
+    frames = rng.random((5, 40, 3), "float32")
+    program = heat()
+    for use in program.run, program.tune, program.plan, program.explain, program.output_shapes:
+        with pytest.raises(hr.Error, match=r"input 'x' has shape .*\(dtype, 3\).*batched"):
+            use(x=frames)
+    with pytest.raises(hr.Error, match="batched"):
+        next(program.stream([frames]))
+    declared = heat(batched=True)
+    for results in declared.run(x=frames), next(declared.stream([frames])):
+        for frame, result in zip(frames, results["y"], strict=True):
+            heated(result, frame)
+
+
 def test_an_imported_plan_is_kept_in_the_store(heat, x, tmp_path):
     heat(plan_store=tmp_path).import_plan(heat().plan(x=x), x=x)
     before = hr.statistics().plans_from_store

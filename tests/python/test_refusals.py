@@ -120,6 +120,45 @@ def test_a_wrong_run_is_refused(message, heat):
         heat().run(**RUNS[message])
 
 
+class Variable:
+    """As in a netCDF file, it gives a masked array when asked for an array."""
+
+    def __array__(self, dtype=None, copy=None):
+        return np.ma.masked_equal(X, 1)
+
+
+MASKED = np.ma.masked_equal(X, 1)
+MASKS = {
+    "input": lambda p, x, program: program.run(x=MASKED),
+    "nothing masked": lambda p, x, program: program.run(x=np.ma.array(X)),
+    "rows": lambda p, x, program: program.run(x=list(MASKED)),
+    "item": lambda p, x, program: program.run(x=[[1, np.ma.masked]]),
+    "variable": lambda p, x, program: program.run(x=Variable()),
+    "out": lambda p, x, program: program.run(x=X, out={"y": MASKED.copy()}),
+    "value": lambda p, x, program: program.run(x=X, rate=np.ma.masked),
+    "frame": lambda p, x, program: next(program.stream(MASKED[None])),
+    "tuning": lambda p, x, program: program.tune(x=MASKED),
+    "params": lambda p, x, program: stage(p, x, params={"w": MASKED}),
+    "default": lambda p, x, program: p.param("w", MASKED[0], ("float32", 5)),
+    "fill": lambda p, x, program: hr.at(x, "constant", fill=np.ma.masked),
+}
+
+
+@pytest.mark.parametrize("place", MASKS)
+def test_a_masked_array_is_refused(place, heat):
+    p = hr.Pipeline()
+    with pytest.raises(hr.Error, match="is a masked array"):
+        MASKS[place](p, p.input("x", "float32", rank=2), heat())
+
+
+def test_an_array_with_a_unit_is_refused(heat):
+    class Quantity(np.ndarray):
+        unit = property(lambda self: "km")
+
+    with pytest.raises(hr.Error, match="input 'x' has a unit"):
+        heat().run(x=X.view(Quantity))
+
+
 def test_the_wrong_kind_of_argument_is_a_type_error(heat):
     p = hr.Pipeline()
     x = p.input("x", "float32", rank=2)
