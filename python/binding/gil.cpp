@@ -2,12 +2,30 @@
 
 #include <unistd.h>
 
+#include <atomic>
+#include <chrono>
+#include <thread>
+
 #include <headrace/error.hpp>
 
 namespace headrace::python {
 namespace {
 
+constexpr std::chrono::milliseconds kMostLinger{250};
+
+/// The threads besides the main one that have worked in the library, and may come again.
+std::atomic<int> visitors = 0;
+
+struct Visitor {
+  Visitor() { ++visitors; }
+  Visitor(const Visitor&) = delete;
+  Visitor& operator=(const Visitor&) = delete;
+  ~Visitor() { --visitors; }
+};
+thread_local std::optional<Visitor> visitor;
+
 [[noreturn]] void sleep_for_good() {
+  visitor.reset();
   while (true) ::pause();
 }
 
@@ -25,10 +43,17 @@ template <class Function>
   guard.returned = true;
 }
 
-// Python exits from its main thread, whose compilers should stay where Ctrl-C reaches them.
-std::stop_token compile_cancellation() {
+bool is_main_thread() {
   thread_local const bool is_main = ::gettid() == ::getpid();
-  return is_main ? std::stop_token() : text::exit_token();
+  return is_main;
+}
+
+// Around its runs a thread is in PyTorch or the like, which aborts if Python ends the thread there.
+// This lets it reach its next run, where it sleeps.
+void linger_for_visitors() {
+  const auto deadline = std::chrono::steady_clock::now() + kMostLinger;
+  while (visitors > 0 && std::chrono::steady_clock::now() < deadline)
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
 }
 
 }  // namespace
@@ -37,8 +62,11 @@ Unlocked::~Unlocked() {
   without_unwinding([&] { PyEval_RestoreThread(state_); });
 }
 
+// Python exits from its main thread, whose compilers should stay where Ctrl-C reaches them.
 Working::Working(bool stoppable)
-    : activity_(std::in_place, stoppable), cancellation_(compile_cancellation()) {
+    : activity_(std::in_place, stoppable),
+      cancellation_(is_main_thread() ? std::stop_token() : text::exit_token()) {
+  if (!is_main_thread() && !visitor) visitor.emplace();
   if (!text::is_left_behind()) return;
   activity_.reset();
   sleep_for_good();
@@ -70,6 +98,7 @@ void register_exit() {
     if (!called) return;
     const Unlocked unlocked;
     text::wind_down();
+    linger_for_visitors();
   });
   nb::module_::import_("atexit").attr("register")(
       nb::cpp_function([](nb::handle /*last*/) { called = true; }), last);

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import functools
 import math
 import sys
@@ -111,6 +110,7 @@ class Torch(Library):
 
     def __init__(self) -> None:
         self._torch = sys.modules["torch"]
+        self._unpack_dual = self._torch.autograd.forward_ad.unpack_dual
 
     def require_plain(self, array: Any, what: str) -> None:
         torch = self._torch
@@ -118,9 +118,11 @@ class Torch(Library):
             require_plain(array, what)
             if array._python_dispatch:
                 raise Error(f"{what} is a {type(array).__name__}, whose operations are its own")
+        if not (array.is_cuda or array.is_cpu):
+            raise Error(f"{what} is neither in host memory nor on a CUDA device")
         if array.layout is not torch.strided or array.is_nested or array.is_quantized:
             raise Error(f"{what} is sparse, nested or quantized; give a plain, strided tensor")
-        if array.requires_grad or torch.autograd.forward_ad.unpack_dual(array).tangent is not None:
+        if array.requires_grad or self._unpack_dual(array).tangent is not None:
             raise Error(f"{what} requires a gradient, which no run computes; use detach()")
         if array.is_conj() or array.is_neg():
             raise Error(f"{what} is a lazy view; use resolve_conj() and resolve_neg()")
@@ -135,12 +137,13 @@ class Torch(Library):
         self, array: Any, element: Element, stream: int | None, what: str, is_output: bool
     ) -> Any:
         cuda = self._torch.cuda
+        if array.is_cuda:
+            with cuda.device(array.device):  # PyTorch exports from the current GPU alone
+                return super().export(array, element, stream, what, is_output)
         # A copy to or from pinned memory may still be under way, and DLPack has no stream for it.
-        if not array.is_cuda and cuda.is_initialized() and array.is_pinned():
+        if cuda.is_initialized() and array.is_pinned():
             cuda.current_stream().synchronize()
-        # PyTorch exports from the current GPU alone.
-        with cuda.device(array.device) if array.is_cuda else contextlib.nullcontext():
-            return super().export(array, element, stream, what, is_output)
+        return self.export_in_order(array)
 
     def export_in_order(self, array: Any) -> Any:
         return self._torch.utils.dlpack.to_dlpack(array)

@@ -59,10 +59,9 @@ handlers += [stop.set, thread.join, lambda: program.run(x=x)]
 }
 
 
-@pytest.mark.parametrize("name", SCRIPTS)
-def test_exit_during(name, device, tmp_path):
+def assert_clean_exit(script, device, tmp_path):
     done = subprocess.run(
-        [sys.executable, "-c", f"{PRELUDE}\n{SCRIPTS[name]}\nprint('done')\nsys.exit(3)", device],
+        [sys.executable, "-c", f"{PRELUDE}\n{script}\nprint('done')\nsys.exit(3)", device],
         env=os.environ | {"TMPDIR": str(tmp_path)},
         capture_output=True,
         text=True,
@@ -70,3 +69,8 @@ def test_exit_during(name, device, tmp_path):
     )
     assert (done.returncode, done.stdout, done.stderr) == (3, "done\n", "")
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("name", SCRIPTS)
+def test_exit_during(name, device, tmp_path):
+    assert_clean_exit(SCRIPTS[name], device, tmp_path)

@@ -4,6 +4,7 @@ import warnings
 
 import numpy as np
 import pytest
+import test_exit
 
 import headrace as hr
 
@@ -106,12 +107,21 @@ def test_a_tensor_that_means_more_than_its_memory_is_refused(torch, heat, x):
             ("sparse", plain.to_sparse()),
             ("nested", torch.nested.nested_tensor([plain[0], plain[1]])),
             ("is a Wrapper", torch.Tensor._make_wrapper_subclass(Wrapper, plain.shape)),
-            ("DLPack", plain.to("meta")),
+            ("host memory", plain.to("meta")),
         ]:
             with pytest.raises(hr.Error, match=f"input 'x'.*{message}"):
                 heat().run(x=tensor)
             with pytest.raises(hr.Error, match=f"output 'y'.*{message}"):
                 heat().run(x=x, out={"y": tensor})
+
+
+def test_exit_while_threads_run_on_tensors(torch, device, tmp_path):
+    script = """
+import torch
+for _ in range(4):
+    daemon(lambda: all(program.run(x=torch.from_numpy(x)) for _ in itertools.count()))
+"""
+    test_exit.assert_clean_exit(script, device, tmp_path)
 
 
 def test_a_lazy_or_masked_tensor_is_no_parameter(torch, heat, x):
