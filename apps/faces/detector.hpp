@@ -28,20 +28,25 @@ class Detector {
   std::vector<std::vector<Rect>> hits(const headrace::View& frames, const Run& run = {});
 
  private:
-  void run_levels(const headrace::View& frames, const Run& run);
+  struct CompiledPass : Pass {
+    std::int64_t capacity = 256;
+    std::optional<headrace::Program> program{};
+  };
+
+  void add_hits(CompiledPass& pass, const headrace::View& frames, const Run& run,
+                std::vector<std::vector<Rect>>& result);
+  void run_levels(CompiledPass& pass, const headrace::View& frames, const Run& run);
 
   Cascade cascade_;
   Search search_;
   headrace::Device device_;
   headrace::Options options_;
-  std::size_t levels_;
   headrace::Buffer<Gate> gates_;
   headrace::Buffer<Weak> weaks_;
   headrace::Buffer<std::uint32_t> subsets_;
 
-  std::int64_t capacity_ = 256;
-  std::optional<headrace::Program> program_;
-  /// Levels x frames x capacity, in one array so that one copy fetches them.
+  std::vector<CompiledPass> passes_;
+  /// A pass's levels x frames x capacity, in one array so that one copy fetches them.
   headrace::Buffer<Rect> found_;
   headrace::Buffer<Rect> fetched_;
 };

@@ -13,7 +13,8 @@ namespace faces {
 
 namespace hr = headrace;
 
-hr::Pipeline pipeline(const Cascade& cascade, const Search& search, std::int64_t capacity) {
+hr::Pipeline pipeline(const Cascade& cascade, const Search& search, std::int64_t capacity,
+                      std::optional<Pass> pass) {
   hr::Pipeline p;
   auto grey = search.colour ? p.stage(Grey{}, hr::at(p.input<Rgb, 2>("image")))
                             : p.input<std::uint8_t, 2>("image");
@@ -26,7 +27,10 @@ hr::Pipeline pipeline(const Cascade& cascade, const Search& search, std::int64_t
   const auto taps = [&](double from, int to) {
     return hr::at(p.stage(Taps{1 / (to / from)}, hr::shape(to + 1), hr::position()));
   };
-  for (std::size_t number = 0; const Level& level : levels_of(cascade, search)) {
+  const std::vector<Level> levels = levels_of(cascade, search);
+  const auto [first, count] = pass.value_or(Pass{0, levels.size()});
+  for (std::size_t number = first; number < first + count; ++number) {
+    const Level& level = levels[number];
     const auto rows = taps(search.rows, level.rows).map(hr::Map(), hr::broadcast);
     const auto columns = taps(search.columns, level.columns).map(hr::broadcast, hr::Map());
     const auto small = p.stage(Resize{}, rows, columns, hr::whole(grey));
@@ -38,9 +42,20 @@ hr::Pipeline pipeline(const Cascade& cascade, const Search& search, std::int64_t
     const auto hits =
         p.emit<Rect>(capacity, Hits{level.scale, level.step, cascade.width, cascade.height},
                      hr::at(verdicts), hr::whole(verdicts), hr::position());
-    p.output(hits_name(number++), hits.items);
+    p.output(hits_name(number), hits.items);
   }
   return p;
+}
+
+hr::Program compile_pass(const Cascade& cascade, const Search& search, std::int64_t capacity,
+                         const Pass& pass, const hr::Device& device, hr::Options options) {
+  options.exact = true;
+  options.batched = true;
+  if (pass.first_level > 0) {
+    options.plan.reset();
+    options.bundle.reset();
+  }
+  return hr::compile(pipeline(cascade, search, capacity, pass), device, options);
 }
 
 std::string hits_name(std::size_t level) { return fmt::format("hits{}", level); }
@@ -69,6 +84,28 @@ std::vector<Level> levels_of(const Cascade& cascade, const Search& search) {
                       divide_up(across, step)});
   }
   return levels;
+}
+
+std::vector<Pass> passes_of(const Cascade& cascade, const Search& search) {
+  const std::vector<Level> levels = levels_of(cascade, search);
+  const auto cut = [&](std::size_t most_levels, std::int64_t most_pixels) {
+    std::vector<Pass> passes;
+    std::int64_t pixels = 0;
+    for (std::size_t i = 0; i < levels.size(); ++i) {
+      const std::int64_t own = std::int64_t{levels[i].rows} * levels[i].columns;
+      if (i == 0 || passes.back().levels == most_levels || pixels + own > most_pixels) {
+        passes.push_back({i, 0});
+        pixels = 0;
+      }
+      ++passes.back().levels;
+      pixels += own;
+    }
+    return passes;
+  };
+  // A level has 15 stages, and takes about 12 bytes a pixel. One pass has one plan to tune and
+  // save; where that cannot be, small passes save memory.
+  const std::vector<Pass> largest = cut(256, std::int64_t{1} << 30);
+  return largest.size() > 1 ? cut(64, std::int64_t{1} << 25) : largest;
 }
 
 }  // namespace faces

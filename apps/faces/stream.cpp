@@ -23,7 +23,7 @@ hr::Use consulting(const char* name, const std::vector<T>& table) {
 }  // namespace
 
 hr::Steps stream_steps(const std::string& image, const Cascade& cascade, const Search& search,
-                       int min_neighbors, const hr::Device& device, hr::Options options) {
+                       int min_neighbors, const hr::Device& device, const hr::Options& options) {
   std::vector<std::string> lists(levels_of(cascade, search).size());
   hr::Uses uses{hr::writes<std::vector<Rect>>("faces")};
   for (std::size_t level = 0; level < lists.size(); ++level) {
@@ -38,17 +38,18 @@ hr::Steps stream_steps(const std::string& image, const Cascade& cascade, const S
     }
     hits = group(std::move(hits), min_neighbors, search.rows, search.columns);
   };
-  const hr::Step grouping = hr::host_step("group", uses, gather, hr::Calls::parallel);
-  if (lists.empty()) return {grouping};
-
-  options.exact = true;
   const std::int64_t capacity =
       std::max(kLeastStreamHits, std::int64_t{search.rows} * search.columns / kPixelsForAHit);
-  return {hr::program_step(
-              "detect", hr::compile(pipeline(cascade, search, capacity), device, options),
-              {hr::reads(image).as("image"), consulting("gates", cascade.gates),
-               consulting("weaks", cascade.weaks), consulting("subsets", cascade.subsets)}),
-          grouping};
+  hr::Steps steps;
+  for (const Pass& pass : passes_of(cascade, search)) {
+    steps.push_back(hr::program_step(
+        steps.empty() ? "detect" : "detect from level " + std::to_string(pass.first_level),
+        compile_pass(cascade, search, capacity, pass, device, options),
+        {hr::reads(image).as("image"), consulting("gates", cascade.gates),
+         consulting("weaks", cascade.weaks), consulting("subsets", cascade.subsets)}));
+  }
+  steps.push_back(hr::host_step("group", uses, gather, hr::Calls::parallel));
+  return steps;
 }
 
 }  // namespace faces

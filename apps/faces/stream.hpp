@@ -14,6 +14,6 @@ namespace faces {
 /// `CapacityExceeded`.
 headrace::Steps stream_steps(const std::string& image, const Cascade& cascade, const Search& search,
                              int min_neighbors, const headrace::Device& device,
-                             headrace::Options options = {});
+                             const headrace::Options& options = {});
 
 }  // namespace faces

@@ -41,7 +41,7 @@ class Box : public hr::test::DeviceTest {
     std::vector<T> result(image.size());
     const hr::Shape shape(channels, rows, columns);
     const hr::Shape strides(sizeof(T), columns * channels * sizeof(T), channels * sizeof(T));
-    hr::compile(box::pipeline<T>(sizes), device())
+    hr::compile(box::pipeline<T>(sizes), device(), {.batched = true})
         .run({{"image", hr::view(image.data(), shape, strides)}},
              {{"result", hr::view(result.data(), shape, strides)}});
 

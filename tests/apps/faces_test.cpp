@@ -113,6 +113,25 @@ TEST_P(Faces, RefusesMoreHitsThanTheLimit) {
   }
 }
 
+TEST_P(Faces, SearchesFramesThatAreAsNarrowAsAPixelsChannels) {
+  const std::vector<std::uint8_t> flat(2 * 3 * 3, 7);
+  EXPECT_EQ(grouped(corner_hits(flat, 2, 3, 3).at(1), 0, 3, 3), (RectList{{0, 0, 3, 3}}));
+}
+
+TEST(FacePasses, TakeEachLevelOnceAndAreSeveralOnlyAtFineScales) {
+  const faces::Cascade cascade = faces::parse_cascade(kCornerCascade);
+  faces::Search search{16384, 16384};
+  EXPECT_EQ(faces::passes_of(cascade, search).size(), 1);
+  search.scale = faces::kMinScale;
+  std::size_t next = 0;
+  for (const auto& [first, levels] : faces::passes_of(cascade, search)) {
+    EXPECT_EQ(first, next);
+    EXPECT_TRUE(first > 0 || levels == 1) << "the largest level fills a pass";
+    next += levels;
+  }
+  EXPECT_EQ(next, faces::levels_of(cascade, search).size());
+}
+
 TEST(FaceGroups, HideAWeakerOneInsideAndAreCutToTheImage) {
   std::vector<faces::Rect> hits(5, {10, 10, 100, 100});
   hits.insert(hits.end(), 4, {40, 40, 30, 30});

@@ -66,7 +66,7 @@ class Pyramid : public hr::test::DeviceTest {
     const auto shape =
         grey ? hr::Shape(frames, rows, columns) : hr::Shape(frames, rows, columns, 3);
     hr::compile(pyramid::pipeline<T>(grey ? pyramid::Input::grey : pyramid::Input::rgb, count),
-                device())
+                device(), {.batched = true})
         .run({{"image", hr::view(image, shape)}}, outputs);
 
     std::vector<std::vector<T>> expected(count);

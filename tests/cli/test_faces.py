@@ -46,6 +46,11 @@ def test_scale_sets_the_window_sizes() -> None:
     assert 96 in {face[2] for face in report["faces"]} <= {24, 48, 96, 192, 384}
 
 
+def test_the_finest_scale_finds_what_opencv_does() -> None:
+    [report] = reports("faces grey.png --scale 1.01 --min-neighbors 20")
+    assert report["faces"] == [[173, 65, 100, 100], [406, 422, 53, 53]]
+
+
 def test_reads_sixteen_bits_reals_alpha_and_frames() -> None:
     grey = np.array(Image.open("grey.png"))
     np.save("deep.npy", grey.astype(np.uint16) * 257)
