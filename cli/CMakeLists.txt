@@ -3,9 +3,9 @@ find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
 
 add_executable(headrace_cli
-  box.cpp cell.cpp command.cpp faces.cpp flux_modes.cpp hotspot.cpp image_batch.cpp info.cpp laplacian.cpp
-  lattice.cpp main.cpp outputs.cpp progress.cpp pyramid.cpp report.cpp runner.cpp tuning.cpp
-  video.cpp)
+  box.cpp cell.cpp command.cpp faces.cpp flux_modes.cpp hotspot.cpp image_batch.cpp info.cpp
+  interrupt.cpp laplacian.cpp lattice.cpp main.cpp outputs.cpp progress.cpp pyramid.cpp report.cpp
+  runner.cpp tuning.cpp video.cpp)
 set_target_properties(headrace_cli PROPERTIES
   OUTPUT_NAME headrace UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 32)
 # Parsing arguments and printing take no time to run, and most of the time to optimise.

@@ -5,7 +5,7 @@
 
 #include <fmt/core.h>
 
-#include "io/npy.hpp"
+#include "io/volume.hpp"
 #include "runner.hpp"
 
 namespace cli {
@@ -22,11 +22,7 @@ Volume generated_soup() {
 }
 
 Volume read_cells(io::Source& source) {
-  Volume cells = io::read_npy<std::uint8_t>(source, team());
-  if (cells.shape().size() != 3) {
-    throw headrace::Error(
-        fmt::format("a volume has three axes, but this is {}", io::describe(cells.block().whole)));
-  }
+  Volume cells = io::read_volume(source, team());
   const auto values = cells.values();
   const auto bad = std::ranges::find_if(values, [](std::uint8_t cell) { return cell > 1; });
   if (bad != values.end()) {
@@ -50,19 +46,19 @@ class CellCommand : public Command {
 
   std::vector<Option> options() override {
     return settings_.with_stepping(
-        {inputs_option("IN", "A .npy volume of 0 and 1", settings_.inputs),
+        {inputs_option("IN", "A .npy or TIFF volume of 0 and 1", settings_.inputs),
          steps_option(steps_),
          {"--rule", "RULE", "Least and most neighbours to survive, then to be born (default 4555)",
           [this](const std::string& text) { rule_ = cell::parse_rule(text); }},
          {"--edge", "EDGE", "What lies beyond the volume: dead (default) or wrap",
           [this](const std::string& name) { edge_ = parse_edge(name); }},
-         path_option("-o,--output", "OUT", "A .npy file", settings_.output)});
+         path_option("-o,--output", "OUT", "A .npy or .tif file", settings_.output)});
   }
 
   int run() override {
     const auto& inputs = settings_.inputs;
     if (inputs.size() > 1) throw UsageError("cell takes one volume, or none");
-    settings_.check_single_output({".npy"});
+    settings_.check_single_output({".npy", ".tif", ".tiff"});
     Runner runner(settings_);
     const Volume cells = inputs.empty() ? generated_soup() : io::read_file(inputs[0], read_cells);
 
@@ -73,7 +69,7 @@ class CellCommand : public Command {
                    fmt::format("cell, born {:x}, surviving {:x}, --edge {}", rule_.if_dead,
                                rule_.if_alive, edge_ == headrace::Edge::wrap ? "wrap" : "dead"));
 
-    if (!settings_.output.empty()) io::write_npy(settings_.output, result, team());
+    if (!settings_.output.empty()) io::write_volume(settings_.output, result, team());
     runner.finish({{"shape", shape},
                    {"steps", steps_},
                    {"population_before", io::total(team(), std::ranges::count(cells.values(), 1))},

@@ -6,6 +6,7 @@
 #include <array>
 #include <charconv>
 #include <cmath>
+#include <cstdio>
 #include <utility>
 
 #include <fmt/core.h>
@@ -104,7 +105,7 @@ void tell(std::string_view message) {
   }
   std::ranges::replace_if(
       shown, [](unsigned char c) { return c < ' ' && c != '\n' && c != '\t'; }, '?');
-  fmt::print(stderr, "headrace: {}\n", shown);
+  std::fputs(fmt::format("headrace: {}\n", shown).c_str(), stderr);  // the terminal may be gone
 }
 
 }  // namespace cli

@@ -155,9 +155,9 @@ class FacesCommand : public Command {
         std::make_shared<io::Array<Sample>>(io::Extents{format.rows, format.columns});
     const auto report = [this, &video, marked](const headrace::Token& frame) {
       const auto& found = *frame.data<const std::vector<faces::Rect>>("faces");
-      const RunSettings& settings = batch_.settings();
-      print({{"image", settings.inputs[0]}, {"frame", frame.index()}, {"faces", table_of(found)}},
-            settings.json ? Style::json : Style::line);
+      video.print({{"image", batch_.settings().inputs[0]},
+                   {"frame", frame.index()},
+                   {"faces", table_of(found)}});
       if (!video.write) return;
       std::ranges::copy(frame.span<const Sample>("luma"), marked->data());
       for (const faces::Rect& face : found) outline(*marked, 0, face);

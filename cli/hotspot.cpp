@@ -52,7 +52,7 @@ class HotspotCommand : public Command {
 
   std::vector<Option> options() override {
     return settings_.with_stepping(
-        {inputs_option("TEMP_AND_POWER", "Two grids, as text or .npy", settings_.inputs),
+        {inputs_option("TEMP_AND_POWER", "Two grids, as text, .npy or TIFF", settings_.inputs),
          steps_option(steps_),
          {"--chip-size", "METRES", fmt::format("The chip's side (default {:g})", chip_.side),
           [this](const std::string& text) { chip_.side = parse_positive(text); }},
@@ -60,7 +60,7 @@ class HotspotCommand : public Command {
           [this](const std::string& text) { chip_.time_step = parse_positive(text); }},
          {"--ambient", "T", fmt::format("The air's temperature (default {:g})", chip_.ambient),
           [this](const std::string& text) { chip_.ambient = parse_real(text); }},
-         path_option("-o,--output", "OUT", "A .npy or .txt file, or .png for a heat map",
+         path_option("-o,--output", "OUT", "A .npy, .tif or .txt file, or .png for a heat map",
                      settings_.output)});
   }
 
@@ -69,7 +69,7 @@ class HotspotCommand : public Command {
     if (!inputs.empty() && inputs.size() != 2) {
       throw UsageError("hotspot takes two files, temperature and power, or none");
     }
-    settings_.check_single_output({".npy", ".txt", ".png"});
+    settings_.check_single_output({".npy", ".tif", ".tiff", ".txt", ".png"});
     Runner runner(settings_);
     const ChipState state = inputs.empty() ? generated_chip() : read_chip(inputs[0], inputs[1]);
 

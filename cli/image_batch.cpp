@@ -5,6 +5,7 @@
 #include <set>
 
 #include <fmt/core.h>
+#include <headrace/files.hpp>
 
 #include "io/file.hpp"
 #include "progress.hpp"
@@ -56,7 +57,7 @@ void make_directory(const fs::path& directory) {
     throw headrace::Error(
         fmt::format("{}: cannot make the directory: {}", directory.string(), error.message()));
   }
-  io::require_writable(directory / ".headrace");
+  headrace::require_replaceable(directory / ".headrace");
 }
 
 void add_shape_and_summary(Report& report, const io::AnyArray& samples) {
@@ -92,12 +93,13 @@ int for_each_input(Runner& runner, const std::vector<std::string>& names,
 std::vector<Option> ImageBatch::with_shared(std::vector<Option> own,
                                             const std::string& output_help) {
   own.insert(own.end(),
-             {inputs_option("IMAGE", "PNG, JPEG or .npy files", settings_.inputs),
+             {inputs_option("IMAGE", "PNG, JPEG, TIFF or .npy files", settings_.inputs),
               path_option("-o,--output", "OUT", output_help, settings_.output),
-              {"--format", "NAME", "png, jpg or npy, for a directory (default: as each input)",
+              {"--format", "NAME", "png, jpg, tif or npy, for a directory (default: as each input)",
                [this](const std::string& name) {
                  format_ = io::format_by_extension("image." + name);
-                 if (!format_) throw UsageError(fmt::format("'{}' is not png, jpg or npy", name));
+                 if (!format_)
+                   throw UsageError(fmt::format("'{}' is not png, jpg, tif or npy", name));
                }}});
   return settings_.with_shared(std::move(own));
 }
@@ -155,7 +157,7 @@ int ImageBatch::analyse(const Analysis& analysis) const {
     prepare_directory(outputs, stems, {""});
   } else {
     if (format_) throw UsageError("--format needs a directory as the output");
-    settings_.check_single_output({".png", ".jpg", ".jpeg", ".npy"});
+    settings_.check_single_output({".png", ".jpg", ".jpeg", ".tif", ".tiff", ".npy"});
   }
 
   Runner runner(settings_);

@@ -25,7 +25,7 @@ class ImageBatch {
   /// A command's own options, with the inputs, `-o`, `--format` and the shared ones.
   std::vector<Option> with_shared(
       std::vector<Option> own,
-      const std::string& output_help = "A .png, .jpg or .npy file, or a directory");
+      const std::string& output_help = "A .png, .jpg, .tif or .npy file, or a directory");
   /// With no inputs, filters a generated picture. Returns the exit status.
   int run(const Filter& filter) const;
   /// The same with up to one result for each of `suffixes`, which end the names of their files in

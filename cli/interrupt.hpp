@@ -1,21 +1,24 @@
+// What SIGINT, SIGTERM and SIGHUP do to the command.
 #pragma once
 
 #include <csignal>
 
 namespace cli {
 
-/// While it lives, the first SIGINT calls `handler`, and a second one ends the process.
+/// The first thing in `main`. A signal still ends the process, but only after its compilers and
+/// temporary files are gone. One that is ignored, as under nohup, stays so.
+void handle_signals(int argc, char** argv);
+
+/// While it lives, the first signal calls `handler` instead. A later SIGINT or SIGTERM ends the
+/// process.
 class InterruptTrap {
  public:
-  explicit InterruptTrap(void (*handler)(int)) {
-    struct sigaction action {};
-    action.sa_handler = handler;
-    action.sa_flags = static_cast<int>(SA_RESETHAND | SA_RESTART);
-    sigaction(SIGINT, &action, &before_);
-  }
+  enum Signals { kCtrlC, kAnySignal };
+
+  InterruptTrap(Signals signals, void (*handler)());
   InterruptTrap(const InterruptTrap&) = delete;
   InterruptTrap& operator=(const InterruptTrap&) = delete;
-  ~InterruptTrap() { sigaction(SIGINT, &before_, nullptr); }
+  ~InterruptTrap();
 
  private:
   struct sigaction before_ {};

@@ -4,6 +4,7 @@
 #include <CLI/CLI.hpp>
 
 #include "command.hpp"
+#include "interrupt.hpp"
 #include "ranks.hpp"
 
 namespace {
@@ -73,6 +74,7 @@ int dispatch(int argc, char** argv) {
 }  // namespace
 
 int main(int argc, char** argv) {
+  cli::handle_signals(argc, argv);
   try {
     return cli::conclude(dispatch(argc, argv), std::nullopt);
   } catch (const cli::UsageError& error) {

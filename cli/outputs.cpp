@@ -6,6 +6,7 @@
 #include <filesystem>
 
 #include <fmt/format.h>
+#include <headrace/files.hpp>
 
 #include "command.hpp"
 #include "io/file.hpp"
@@ -28,7 +29,7 @@ void Outputs::require_not_input(const std::string& path) const {
 
 void Outputs::claim(const std::string& path) {
   require_not_input(path);
-  io::require_writable(path);
+  headrace::require_replaceable(path);
   if (!claimed_.insert(std::filesystem::weakly_canonical(std::filesystem::absolute(path))).second) {
     throw UsageError(fmt::format("{}: two outputs would share this file", path));
   }

@@ -56,11 +56,7 @@ class PyramidCommand : public Command {
     Levels levels;
     headrace::Bindings outputs;
     for (int i = 0; i < count; ++i) {
-      // A stack keeps an axis of channels where its columns would be taken for them.
-      io::Extents shape{rows >> i, columns >> i};
-      if (frames > 1) shape.insert(shape.begin(), frames);
-      if (io::layout_of(shape).frames != frames) shape.push_back(1);
-      io::Array<T> level(shape);
+      io::Array<T> level(io::image_shape({frames, rows >> i, columns >> i, 1}));
       outputs.push_back({pyramid::level_name(i),
                          headrace::view(level.data(), {frames, rows >> i, columns >> i})});
       levels.emplace_back(std::move(level));

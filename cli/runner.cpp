@@ -79,6 +79,7 @@ hr::Plan read_plan(const std::string& path) {
 
 RunSettings with_library_options(RunSettings settings) {
   require_one_source_of_plans(settings);
+  settings.library.batched = true;  // the commands tell channels from frames themselves
   if (!settings.trace.empty()) settings.library.trace.emplace();
   if (!settings.plan.empty()) settings.library.plan = read_plan(settings.plan);
   if (!settings.bundle.empty()) {

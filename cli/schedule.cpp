@@ -94,7 +94,9 @@ class ScheduleCommand : public Command {
 
   std::vector<Option> options() override {
     using Text = const std::string&;
-    return {inputs_option("JOBS", "A CSV table of jobs, or a file in Taillard's format", inputs_),
+    return {inputs_option("JOBS",
+                          "A CSV table of jobs, or a file in Taillard's or the OR-Library's format",
+                          inputs_),
             {"--method", "NAME",
              "arrival, johnson, slope, mip, single-queue, neh, neh-gpu or best (the default)",
              [this](Text text) { method_ = flowshop::parse_method(text); }},
@@ -113,7 +115,7 @@ class ScheduleCommand : public Command {
             {"--slowdown", "UP[,DOWN]",
              "How many times as long copies take while they overlap (default 1)",
              [this](Text text) { slowdown_ = parse_slowdown(text); }},
-            {"--instance", "N", "Which instance of a Taillard file, from 1",
+            {"--instance", "N", "Which instance of a file that holds several, from 1",
              [this](Text text) { instance_ = parse_integer(text, 1, INT_MAX); }},
             path_option("--gantt", "OUT.svg", "Draw the schedule", gantt_),
             switch_option("--json", "Print one line of JSON", json_)};

@@ -49,7 +49,7 @@ class TuningProgress {
 headrace::Tuning tune_aloud(const headrace::Program& program, const headrace::Bindings& inputs,
                             const headrace::Bindings& outputs, double seconds) {
   interrupted = false;
-  const InterruptTrap trap([](int) { interrupted = true; });
+  const InterruptTrap trap(InterruptTrap::kCtrlC, [] { interrupted = true; });
   headrace::Tuning result = [&] {
     TuningProgress progress;
     const auto go_on = [&](const headrace::Tuning& so_far) {

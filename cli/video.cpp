@@ -4,7 +4,9 @@
 
 #include <algorithm>
 #include <cmath>
+#include <csignal>
 #include <cstdio>
+#include <exception>
 #include <utility>
 
 #include <fmt/core.h>
@@ -69,7 +71,7 @@ auto y4m_writer(io::Sink& sink, const std::string& name, const io::VideoFormat& 
 }
 
 void with_output_file(const std::string& path, const std::function<void(io::Sink*)>& work) {
-  std::signal(SIGPIPE, SIG_IGN);  // which would leave the temporary file behind
+  std::signal(SIGPIPE, SIG_IGN);  // which would lose the recording
   io::write_file(path, [&](io::Sink& sink) {
     try {
       work(&sink);
@@ -183,7 +185,7 @@ int VideoStream::run(const RunSettings& settings,
   io::LiveInput input = io::naming(name, [&] { return io::LiveInput(settings.inputs[0]); });
   io::Y4mReader reader = io::naming(name, [&] { return io::Y4mReader(input); });
   input_to_interrupt = &input;
-  const InterruptTrap trap([](int) { input_to_interrupt->interrupt(); });
+  const InterruptTrap trap(InterruptTrap::kAnySignal, [] { input_to_interrupt->interrupt(); });
 
   hr::DeadlineOptions options = options_;
   if (const auto rate = reader.format().frames_per_second)
@@ -199,8 +201,18 @@ int VideoStream::run(const RunSettings& settings,
 
   hr::DeadlineReport report;
   std::optional<std::string> damage;
+  // What ends the command may end its terminal or its reader first. The recording is still kept.
+  std::exception_ptr unprinted;
   with_output(settings.output, [&](io::Sink* sink) {
-    Video video{runner, reader.format(), {}};
+    Video video{runner, reader.format(), {}, {}};
+    video.print = [&](const Report& facts) {
+      try {
+        if (!unprinted) print(facts, settings.json ? Style::json : Style::line);
+      } catch (const std::runtime_error&) {
+        unprinted = std::current_exception();
+        input.interrupt();
+      }
+    };
     if (sink != nullptr) video.write = y4m_writer(*sink, settings.output, reader.format());
     hr::Steps steps = steps_for(video);
     steps.insert(steps.begin(), y4m_source(reader, damage));
@@ -208,6 +220,7 @@ int VideoStream::run(const RunSettings& settings,
     if (damage && report.frames == 0) throw hr::Error(name + ": " + *damage);
   });
 
+  if (unprinted) std::rethrow_exception(unprinted);
   if (piped) tell_if_too_slow(report, reader.format());
   Report summary{{"video", settings.inputs[0]}};
   if (!settings.output.empty()) summary.push_back({"output", settings.output});

@@ -20,6 +20,8 @@ struct Video {
   const io::VideoFormat& format;
   /// Takes a frame's luma, in the source's form, and its other planes. Empty without an output.
   std::function<void(std::span<const std::byte>, const headrace::Token&)> write;
+  /// Prints a frame's report.
+  std::function<void(const Report&)> print;
 
   bool is_deep() const { return format.bits > 8; }
   /// The bytes of an array like "luma".

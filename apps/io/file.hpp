@@ -73,14 +73,16 @@ class Sink {
   void write(const void* bytes, std::size_t size);
   void write(std::string_view text) { write(text.data(), text.size()); }
   void flush();
+  /// For a library that writes the whole file itself.
+  std::FILE* file() const { return file_; }
 
  private:
   std::FILE* file_;
 };
 
-/// Throws if `write_file` could not start. Leaves nothing behind.
-void require_writable(const std::string& path);
-/// Writes under a temporary name, then renames: `path` holds all of the old or all of the new.
+/// Throws the text of `errno`.
+[[noreturn]] void fail_to_write();
+/// As `headrace::replace_file`: `path` holds all of the old or all of the new.
 void write_file(const std::string& path, const std::function<void(Sink&)>& encode);
 
 /// In lower case, with the dot.

@@ -8,13 +8,16 @@
 
 #include "io/npy.hpp"
 #include "io/png.hpp"
+#include "io/tiff.hpp"
 
 namespace io {
 
 Array<float> read_grid(const std::string& path, Team* team) {
   return read_file(path, [&](Source& source) {
-    if (!source.starts_with(kNpyMagic)) return own_block_of(team, read_text_grid(source));
-    Array<float> grid = read_npy<float>(source, team);
+    const bool is_npy = source.starts_with(kNpyMagic);
+    if (!is_npy && !is_tiff(source)) return own_block_of(team, read_text_grid(source));
+    Array<float> grid = is_npy ? read_npy<float>(source, team)
+                               : own_block_of(team, read_tiff_numbers<float>(source, 2));
     if (grid.shape().size() != 2) {
       throw headrace::Error(
           fmt::format("a grid has two axes, but this is {}", describe(grid.block().whole)));
@@ -27,15 +30,12 @@ Array<float> read_grid(const std::string& path, Team* team) {
 void write_grid(const std::string& path, const Array<float>& grid, Team* team) {
   const std::string extension = extension_of(path);
   if (extension == ".npy") return write_npy(path, grid, team);
-  if (team != nullptr) {
-    const Array<float> whole = put_together(*team, grid);
-    if (team->rank() == 0) write_grid(path, whole);
-    return;
-  }
-  write_file(path, [&](Sink& sink) {
-    if (extension == ".txt") return write_text_grid(sink, grid);
-    if (extension == ".png") return write_png(sink, heat_map(grid));
-    throw headrace::Error("a grid is written as .npy, .txt or .png");
+  write_whole(path, grid, team, [&](Sink& sink, const Array<float>& whole) {
+    if (extension == ".txt") return write_text_grid(sink, whole);
+    if (extension == ".png") return write_png(sink, heat_map(whole));
+    if (format_by_extension(path) != ImageFormat::tiff)
+      throw headrace::Error("a grid is written as .npy, .tif, .txt or .png");
+    write_tiff(sink, whole, layout_of(whole.shape()));
   });
 }
 

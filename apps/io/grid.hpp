@@ -1,4 +1,4 @@
-// Two-dimensional arrays of reals, as text, .npy and pictures.
+// Two-dimensional arrays of reals, as text, .npy, TIFF and pictures.
 #pragma once
 
 #include <cstdint>
@@ -10,9 +10,9 @@
 
 namespace io {
 
-/// Reads .npy or text, by content. Every value must be finite.
+/// Reads .npy, TIFF or text, by content. Every value must be finite.
 Array<float> read_grid(const std::string& path, Team* team = nullptr);
-/// By extension: .npy, .txt, or .png for a heat map.
+/// By extension: .npy, .tif, .txt, or .png for a heat map.
 void write_grid(const std::string& path, const Array<float>& grid, Team* team = nullptr);
 
 /// Rows of values; or a square's values one a line, with or without an index in front.

@@ -2,22 +2,17 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
 
 #include <fmt/core.h>
 
 #include "io/jpeg.hpp"
 #include "io/npy.hpp"
 #include "io/png.hpp"
+#include "io/tiff.hpp"
 
 namespace io {
 
 namespace {
-
-constexpr std::int64_t kMaxChannels = 4;
-
-template <class T>
-constexpr float kWhite = std::is_integral_v<T> ? std::numeric_limits<T>::max() : 1;
 
 template <class To, class From>
 Array<To> rescale(const Array<From>& from) {
@@ -35,6 +30,7 @@ const Extents& shape_of(const AnyArray& samples) {
 template <class T>
 void encode(Sink& sink, const Array<T>& array, ImageFormat format) {
   if (format == ImageFormat::npy) return write_npy(sink, array);
+  if (format == ImageFormat::tiff) return write_tiff(sink, array, layout_of(array.shape()));
   if (format == ImageFormat::jpeg) return write_jpeg(sink, rescale<std::uint8_t>(array));
   if constexpr (std::is_integral_v<T>) {
     write_png(sink, array);
@@ -57,12 +53,21 @@ Layout layout_of(const Extents& shape) {
                   kMaxChannels, describe(shape)));
 }
 
+Extents image_shape(const Layout& layout) {
+  Extents shape{layout.rows, layout.columns};
+  if (layout.frames > 1) shape.insert(shape.begin(), layout.frames);
+  // A stack keeps an axis of channels where its columns would be taken for them.
+  if (layout.channels > 1 || layout_of(shape).frames != layout.frames)
+    shape.push_back(layout.channels);
+  return shape;
+}
+
 Extents picture_shape(std::int64_t rows, std::int64_t columns, std::int64_t channels) {
-  if (rows * columns > kMaxPixels) {
+  if (columns > 0 && rows > kMaxPixels / columns) {
     throw headrace::Error(
         fmt::format("{} x {} pixels are over the limit of {}", columns, rows, kMaxPixels));
   }
-  return channels == 1 ? Extents{rows, columns} : Extents{rows, columns, channels};
+  return image_shape({1, rows, columns, channels});
 }
 
 void require_unit_range(const Array<float>& samples, const std::string& demand) {
@@ -86,7 +91,8 @@ Image read_image(const std::string& path) {
   return read_file(path, [](Source& source) -> Image {
     if (source.starts_with(kPngMagic)) return {read_png(source), ImageFormat::png};
     if (source.starts_with(kJpegMagic)) return {read_jpeg(source), ImageFormat::jpeg};
-    if (!source.starts_with(kNpyMagic)) throw headrace::Error("not a PNG, JPEG or .npy file");
+    if (is_tiff(source)) return {read_tiff_image(source), ImageFormat::tiff};
+    if (!source.starts_with(kNpyMagic)) throw headrace::Error("not a PNG, JPEG, TIFF or .npy file");
     AnyArray samples = read_any_npy(source);
     layout_of(shape_of(samples));
     return {std::move(samples), ImageFormat::npy};
@@ -97,20 +103,24 @@ std::optional<ImageFormat> format_by_extension(const std::string& path) {
   const std::string extension = extension_of(path);
   if (extension == ".png") return ImageFormat::png;
   if (extension == ".jpg" || extension == ".jpeg") return ImageFormat::jpeg;
+  if (extension == ".tif" || extension == ".tiff") return ImageFormat::tiff;
   if (extension == ".npy") return ImageFormat::npy;
   return std::nullopt;
 }
 
 std::string usual_extension(ImageFormat format) {
   if (format == ImageFormat::npy) return ".npy";
+  if (format == ImageFormat::tiff) return ".tif";
   return format == ImageFormat::png ? ".png" : ".jpg";
 }
 
 void require_storable(const AnyArray& samples, ImageFormat format) {
   if (format == ImageFormat::npy) return;
   const Layout layout = layout_of(shape_of(samples));
+  if (format == ImageFormat::tiff) return require_tiff_size(layout);
   if (layout.frames > 1) {
-    throw headrace::Error(fmt::format("{} frames can be written only as .npy", layout.frames));
+    throw headrace::Error(
+        fmt::format("{} frames can be written only as .npy or .tif", layout.frames));
   }
   const std::int64_t max_side = format == ImageFormat::png ? kMaxPngSide : kMaxJpegSide;
   if (std::max(layout.rows, layout.columns) > max_side) {
@@ -120,14 +130,14 @@ void require_storable(const AnyArray& samples, ImageFormat format) {
   }
   const auto* reals = std::get_if<Array<float>>(&samples);
   if (reals == nullptr) return;
-  require_unit_range(
-      *reals, fmt::format("unlike .npy, {} takes only uint8, uint16 or", usual_extension(format)));
+  require_unit_range(*reals, fmt::format("unlike .npy and .tif, {} takes only uint8, uint16 or",
+                                         usual_extension(format)));
 }
 
 void write_image(const std::string& path, const AnyArray& samples) {
   write_file(path, [&](Sink& sink) {
     const auto format = format_by_extension(path);
-    if (!format) throw headrace::Error("an image is written as .png, .jpg or .npy");
+    if (!format) throw headrace::Error("an image is written as .png, .jpg, .tif or .npy");
     require_storable(samples, *format);
     std::visit([&](const auto& array) { encode(sink, array, *format); }, samples);
   });

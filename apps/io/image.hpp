@@ -1,8 +1,9 @@
 // Pictures as arrays: rows x columns, or rows x columns x channels. The channels are grey; grey and
-// alpha; RGB; or RGBA. Only .npy can hold an axis of frames in front.
+// alpha; RGB; or RGBA. Only .npy and TIFF can hold an axis of frames in front.
 #pragma once
 
 #include <cstdint>
+#include <limits>
 #include <optional>
 #include <string>
 
@@ -10,10 +11,14 @@
 
 namespace io {
 
-/// For PNG and JPEG.
+/// For PNG, JPEG and a page of TIFF.
 constexpr std::int64_t kMaxPixels = std::int64_t{1} << 28;
+constexpr std::int64_t kMaxChannels = 4;
 
-enum class ImageFormat { png, jpeg, npy };
+template <class T>
+constexpr float kWhite = std::is_integral_v<T> ? std::numeric_limits<T>::max() : 1;
+
+enum class ImageFormat { png, jpeg, tiff, npy };
 
 struct Image {
   AnyArray samples;
@@ -29,6 +34,8 @@ struct Layout {
 
 /// The last of three axes holds channels if it has up to four; otherwise the first holds frames.
 Layout layout_of(const Extents& shape);
+/// The shortest shape that has this layout.
+Extents image_shape(const Layout& layout);
 /// The shape for a decoded picture. Throws if it is over `kMaxPixels`.
 Extents picture_shape(std::int64_t rows, std::int64_t columns, std::int64_t channels);
 
@@ -39,7 +46,19 @@ Array<std::uint16_t> to_sixteen_bits(const Array<float>& samples);
 /// From the whole range, or from 0 to 1, to 0 .. 255.
 Array<std::uint8_t> to_eight_bits(const AnyArray& samples);
 
-/// Recognises the format by content, and turns a JPEG upright.
+/// From CMYK in which the largest value is no ink.
+template <class T>
+Array<T> inverted_inks_to_rgb(const Array<T>& inks) {
+  constexpr std::uint32_t kMost = std::numeric_limits<T>::max();
+  Array<T> rgb({inks.shape()[0], inks.shape()[1], 3});
+  for (std::size_t i = 0; i < rgb.size(); ++i) {
+    const T* pixel = inks.data() + i / 3 * 4;
+    rgb.data()[i] = static_cast<T>((std::uint32_t{pixel[i % 3]} * pixel[3] + kMost / 2) / kMost);
+  }
+  return rgb;
+}
+
+/// Recognises the format by content, and turns the picture upright.
 Image read_image(const std::string& path);
 
 /// Nothing for an extension that is not one of ours.

@@ -1,14 +1,17 @@
 #include "io/jpeg.hpp"
 
-#include <libexif/exif-data.h>
-#include <libexif/exif-loader.h>
-#include <turbojpeg.h>
-
-#include <cstring>
+#include <algorithm>
+#include <array>
+#include <cstdio>
+#include <vector>
 
 #include <fmt/core.h>
+#include <jpeglib.h>
+// After jpeglib.h, whose settings decide its codes.
+#include <jerror.h>
 
 #include "io/image.hpp"
+#include "io/orientation.hpp"
 
 namespace io {
 
@@ -17,112 +20,114 @@ namespace {
 using Picture = Array<std::uint8_t>;
 
 constexpr std::size_t kMaxJpegBytes = std::size_t{256} << 20U;
+constexpr int kMaxJpegScans = 500;
 
-template <class T, class Release>
-std::unique_ptr<T, Release> owned(T* pointer, Release release) {
-  return {pointer, release};
+// An error handler must not return to libjpeg. Exceptions pass through it as a longjmp would.
+[[noreturn]] void throw_jpeg_error(j_common_ptr codec) {
+  if (codec->err->msg_code == JERR_OUT_OF_MEMORY) throw std::bad_alloc();
+  std::array<char, JMSG_LENGTH_MAX> message{};
+  codec->err->format_message(codec, message.data());
+  throw headrace::Error(fmt::format("invalid JPEG: {}", message.data()));
 }
 
-/// 1 to 8, as in the TIFF standard; 1 is upright.
-int exif_orientation(std::span<unsigned char> jpeg) {
-  const auto loader = owned(exif_loader_new(), exif_loader_unref);
-  exif_loader_write(loader.get(), jpeg.data(), jpeg.size());
-  const auto exif = owned(exif_loader_get_data(loader.get()), exif_data_unref);
-  if (!exif) return 1;
-  const ExifEntry* entry = exif_content_get_entry(exif->ifd[EXIF_IFD_0], EXIF_TAG_ORIENTATION);
-  if (entry == nullptr || entry->format != EXIF_FORMAT_SHORT || entry->size < 2) return 1;
-  return exif_get_short(entry->data, exif_data_get_byte_order(exif.get()));
-}
+/// Warnings are of stray bytes and the like, which cameras write and viewers pass over.
+template <class Codec>
+struct JpegCodec {
+  jpeg_error_mgr errors{};
+  Codec codec{};
 
-Picture turn_upright(Picture stored, int orientation) {
-  if (orientation < 2 || orientation > 8) return stored;
-  const auto [frames, rows, columns, channels] = layout_of(stored.shape());
-  const bool transposed = orientation >= 5;
-  const bool from_right = orientation == 2 || orientation == 3 || orientation >= 7;
-  const bool from_bottom =
-      orientation == 3 || orientation == 4 || orientation == 6 || orientation == 7;
-
-  Picture upright(transposed ? picture_shape(columns, rows, channels) : stored.shape());
-  const std::uint8_t* pixel = stored.data();
-  std::uint8_t* const first = upright.data();
-  for (std::int64_t row = 0; row < rows; ++row) {
-    const std::int64_t y = from_bottom ? rows - 1 - row : row;
-    for (std::int64_t column = 0; column < columns; ++column, pixel += channels) {
-      const std::int64_t x = from_right ? columns - 1 - column : column;
-      std::memcpy(first + (transposed ? x * rows + y : y * columns + x) * channels, pixel,
-                  channels);
-    }
+  JpegCodec() {
+    codec.err = jpeg_std_error(&errors);
+    errors.error_exit = throw_jpeg_error;
+    errors.emit_message = [](j_common_ptr /*codec*/, int /*level*/) {};
   }
-  return upright;
+  JpegCodec(const JpegCodec&) = delete;
+  JpegCodec& operator=(const JpegCodec&) = delete;
+  ~JpegCodec() { jpeg_destroy(reinterpret_cast<j_common_ptr>(&codec)); }
+};
+
+/// libjpeg's own would fill in grey for what is missing.
+boolean refuse_truncated_jpeg(j_decompress_ptr /*codec*/) {
+  throw headrace::Error("invalid JPEG: the file is truncated");
 }
 
-/// JPEG files hold CMYK inverted: 255 is no ink.
-Picture inks_to_rgb(const Picture& inks) {
-  Picture rgb({inks.shape()[0], inks.shape()[1], 3});
-  for (std::size_t i = 0; i < rgb.size(); ++i) {
-    const std::uint8_t* pixel = inks.data() + i / 3 * 4;
-    rgb.data()[i] = static_cast<std::uint8_t>((pixel[i % 3] * pixel[3] + 127) / 255);
-  }
-  return rgb;
+void limit_jpeg_scans(j_common_ptr codec) {
+  if (reinterpret_cast<j_decompress_ptr>(codec)->input_scan_number > kMaxJpegScans)
+    throw headrace::Error(fmt::format("the file is over the limit of {} scans", kMaxJpegScans));
 }
 
-Picture decompress(std::span<const unsigned char> jpeg) {
-  const auto codec = owned(tjInitDecompress(), tjDestroy);
-  const auto check = [&](int status) {
-    if (status == 0) return;
-    const std::string_view cause = tjGetErrorStr2(codec.get());
-    if (cause.starts_with("Insufficient memory")) throw std::bad_alloc();
-    throw headrace::Error(fmt::format("invalid JPEG: {}", cause));
-  };
-  int columns = 0;
-  int rows = 0;
-  int sampling = 0;
-  int space = 0;
-  check(tjDecompressHeader3(codec.get(), jpeg.data(), jpeg.size(), &columns, &rows, &sampling,
-                            &space));
-  if (rows == 0) throw headrace::Error("invalid JPEG: the file holds no picture");
-  const bool inks = space == TJCS_CMYK || space == TJCS_YCCK;
-  const int colour_format = inks ? TJPF_CMYK : TJPF_RGB;
-  const int format = space == TJCS_GRAY ? TJPF_GRAY : colour_format;
-  Picture picture(picture_shape(rows, columns, tjPixelSize[format]));
-  // Missing or damaged data is only a warning to the decoder, which would fill in grey.
-  check(tjDecompress2(codec.get(), jpeg.data(), jpeg.size(), picture.data(), columns, 0, rows,
-                      format, TJFLAG_STOPONWARNING | TJFLAG_LIMITSCANS));
-  if (inks) return inks_to_rgb(picture);
-  return picture;
-}
-
-Picture without_alpha(const Picture& grey_and_alpha, const Layout& layout) {
-  Picture grey({layout.rows, layout.columns});
-  for (std::size_t i = 0; i < grey.size(); ++i) grey.data()[i] = grey_and_alpha.data()[2 * i];
-  return grey;
+/// Reads an APP1 segment, of which the first with EXIF counts. `client_data` is the orientation.
+boolean note_jpeg_orientation(j_decompress_ptr codec) {
+  jpeg_source_mgr& input = *codec->src;
+  const std::span rest(input.next_input_byte, input.bytes_in_buffer);
+  const std::size_t length = rest.size() < 2 ? 2 : std::max(rest[0] * 256 + rest[1], 2);
+  input.skip_input_data(codec, static_cast<long>(length));
+  const auto segment = rest.subspan(2, length - 2);
+  auto& orientation = *static_cast<std::optional<int>*>(codec->client_data);
+  if (!orientation && segment.size() > kExifMagic.size() &&
+      std::ranges::equal(segment.first(kExifMagic.size()), kExifMagic))
+    orientation = exif_orientation(segment.subspan(kExifMagic.size()));
+  return TRUE;
 }
 
 }  // namespace
 
-Picture read_jpeg(Source& source) {
-  std::string bytes = source.read_rest(kMaxJpegBytes);
-  const std::span jpeg(reinterpret_cast<unsigned char*>(bytes.data()), bytes.size());
-  return turn_upright(decompress(jpeg), exif_orientation(jpeg));
+AnyArray read_jpeg(Source& source) {
+  const std::string bytes = source.read_rest(kMaxJpegBytes);
+  JpegCodec<jpeg_decompress_struct> reader;
+  jpeg_decompress_struct& codec = reader.codec;
+  jpeg_create_decompress(&codec);
+  jpeg_mem_src(&codec, reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size());
+  codec.src->fill_input_buffer = refuse_truncated_jpeg;
+  jpeg_progress_mgr progress{};
+  progress.progress_monitor = limit_jpeg_scans;
+  codec.progress = &progress;
+  std::optional<int> orientation;
+  codec.client_data = &orientation;
+  jpeg_set_marker_processor(&codec, JPEG_APP0 + 1, note_jpeg_orientation);
+
+  jpeg_read_header(&codec, TRUE);
+  if (codec.out_color_space == JCS_UNKNOWN)
+    throw headrace::Error("invalid JPEG: the picture is not grey, colour or CMYK");
+  Picture picture(picture_shape(codec.image_height, codec.image_width, codec.num_components));
+  jpeg_start_decompress(&codec);
+  while (codec.output_scanline < codec.output_height) {
+    JSAMPROW row = picture.data() + codec.output_scanline * (picture.size() / codec.output_height);
+    jpeg_read_scanlines(&codec, &row, 1);
+  }
+  // JPEG files hold CMYK inverted.
+  if (codec.out_color_space == JCS_CMYK) picture = inverted_inks_to_rgb(picture);
+  return turn_upright(std::move(picture), orientation.value_or(1));
 }
 
 void write_jpeg(Sink& sink, const Picture& picture) {
   constexpr int kQuality = 95;
-  const Layout layout = layout_of(picture.shape());
-  if (layout.channels == 2) return write_jpeg(sink, without_alpha(picture, layout));
-  const bool grey = layout.channels == 1;
-  const int colour_format = layout.channels == 3 ? TJPF_RGB : TJPF_RGBX;
+  const auto [frames, rows, columns, channels] = layout_of(picture.shape());
+  const int colours = channels < 3 ? 1 : 3;
+  JpegCodec<jpeg_compress_struct> writer;
+  jpeg_compress_struct& codec = writer.codec;
+  jpeg_create_compress(&codec);
+  jpeg_stdio_dest(&codec, sink.file());
+  writer.errors.error_exit = [](j_common_ptr self) {
+    self->err->msg_code == JERR_FILE_WRITE ? fail_to_write() : throw_jpeg_error(self);
+  };
+  codec.image_width = columns;
+  codec.image_height = rows;
+  codec.input_components = colours;
+  codec.in_color_space = colours == 1 ? JCS_GRAYSCALE : JCS_RGB;
+  jpeg_set_defaults(&codec);
+  jpeg_set_quality(&codec, kQuality, TRUE);
+  codec.comp_info[0].h_samp_factor = codec.comp_info[0].v_samp_factor = 1;
 
-  const auto codec = owned(tjInitCompress(), tjDestroy);
-  unsigned char* bytes = nullptr;
-  unsigned long size = 0;
-  const int status =
-      tjCompress2(codec.get(), picture.data(), static_cast<int>(layout.columns), 0,
-                  static_cast<int>(layout.rows), grey ? TJPF_GRAY : colour_format, &bytes, &size,
-                  grey ? TJSAMP_GRAY : TJSAMP_444, kQuality, TJFLAG_ACCURATEDCT);
-  const auto jpeg = owned(bytes, tjFree);
-  if (status != 0) throw headrace::Error(tjGetErrorStr2(codec.get()));
-  sink.write(jpeg.get(), size);
+  jpeg_start_compress(&codec, TRUE);
+  std::vector<JSAMPLE> opaque(columns * colours);
+  for (const std::uint8_t* pixel = picture.data(); codec.next_scanline < rows;) {
+    for (std::int64_t x = 0; x < columns; ++x, pixel += channels)
+      std::copy_n(pixel, colours, &opaque[x * colours]);
+    JSAMPROW row = opaque.data();
+    jpeg_write_scanlines(&codec, &row, 1);
+  }
+  jpeg_finish_compress(&codec);
 }
 
 }  // namespace io

@@ -1,18 +1,14 @@
 #include "io/npy.hpp"
 
 #include <algorithm>
-#include <array>
 #include <bit>
-#include <cmath>
-#include <cstring>
 #include <filesystem>
-#include <limits>
 
 #include <fmt/core.h>
-#include <headrace/numbers.hpp>
 #include <headrace/shape.hpp>
 
 #include "io/npy_header.hpp"
+#include "io/stored_type.hpp"
 
 namespace io {
 
@@ -20,46 +16,9 @@ static_assert(std::endian::native == std::endian::little);
 
 namespace {
 
-struct StoredType {
-  std::string_view code;
-  std::size_t size;
-  double (*load)(const char* bytes);
-};
-
-template <class T>
-constexpr StoredType stored_as(std::string_view code) {
-  return {code, sizeof(T), [](const char* bytes) {
-            T value;
-            std::memcpy(static_cast<void*>(&value), bytes, sizeof(T));
-            return static_cast<double>(value);
-          }};
-}
-
-const StoredType& stored_type(std::string_view code) {
-  static constexpr std::array kTypes{
-      stored_as<std::uint8_t>("b1"),  stored_as<std::uint8_t>("u1"),
-      stored_as<std::uint16_t>("u2"), stored_as<std::uint32_t>("u4"),
-      stored_as<std::uint64_t>("u8"), stored_as<std::int8_t>("i1"),
-      stored_as<std::int16_t>("i2"),  stored_as<std::int32_t>("i4"),
-      stored_as<std::int64_t>("i8"),  stored_as<headrace::half>("f2"),
-      stored_as<float>("f4"),         stored_as<double>("f8")};
-  for (const StoredType& type : kTypes) {
-    if (type.code == code) return type;
-  }
-  throw headrace::Error(fmt::format(
-      "elements of type '{:.40}' are not booleans, integers or reals of up to 64 bits", code));
-}
-
 template <class T>
 std::string npy_code() {
   return fmt::format("{}{}", std::is_integral_v<T> ? 'u' : 'f', sizeof(T));
-}
-
-template <class T>
-bool can_hold(double value) {
-  constexpr double kMost = std::numeric_limits<T>::max();
-  if (std::is_integral_v<T>) return value >= 0 && value <= kMost && value == std::trunc(value);
-  return std::abs(value) <= kMost || !std::isfinite(value);
 }
 
 /// Where the file's element number `stored` lies in C order.
@@ -95,14 +54,7 @@ void read_converting(const auto& read, const NpyHeader& header, Array<T>& array)
     for (std::size_t i = 0; i < count; ++i) {
       char* bytes = &block[i * type.size];
       if (header.big_endian) std::reverse(bytes, bytes + type.size);
-      const double value = type.load(bytes);
-      const std::size_t place = place_of(first + i, header);
-      if (!can_hold<T>(value)) {
-        throw headrace::Error(fmt::format("the value {} at {} does not fit {}{}", value,
-                                          array.block().describe_index(place),
-                                          std::is_integral_v<T> ? "uint" : "float", 8 * sizeof(T)));
-      }
-      array.data()[place] = static_cast<T>(value);
+      store(array, place_of(first + i, header), type.load(bytes));
     }
   }
 }

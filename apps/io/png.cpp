@@ -7,6 +7,7 @@
 #include <fmt/core.h>
 
 #include "io/image.hpp"
+#include "io/orientation.hpp"
 
 namespace io {
 
@@ -53,7 +54,6 @@ Array<T> read_png_rows(png_structp png, const Extents& shape) {
     rows[y] = reinterpret_cast<png_bytep>(picture.data() + y * (picture.size() / rows.size()));
   }
   png_read_image(png, rows.data());
-  png_read_end(png, nullptr);
   return picture;
 }
 
@@ -69,6 +69,8 @@ AnyArray read_png(Source& source) {
   png_set_user_limits(png, PNG_UINT_31_MAX, PNG_UINT_31_MAX);
   // Skips every chunk that does not affect the samples.
   png_set_keep_unknown_chunks(png, PNG_HANDLE_CHUNK_NEVER, nullptr, -1);
+  png_set_keep_unknown_chunks(png, PNG_HANDLE_CHUNK_AS_DEFAULT,
+                              reinterpret_cast<png_const_bytep>("eXIf"), 1);
   png_read_info(png, info);
   const std::int64_t rows = png_get_image_height(png, info);
   const std::int64_t columns = png_get_image_width(png, info);
@@ -84,8 +86,14 @@ AnyArray read_png(Source& source) {
   png_read_update_info(png, info);
   const Extents shape = picture_shape(rows, columns, png_get_channels(png, info));
   source.expect(stored_bytes / kMaxInflation);
-  if (png_get_bit_depth(png, info) == 16) return read_png_rows<std::uint16_t>(png, shape);
-  return read_png_rows<std::uint8_t>(png, shape);
+  AnyArray picture = png_get_bit_depth(png, info) == 16
+                         ? AnyArray(read_png_rows<std::uint16_t>(png, shape))
+                         : AnyArray(read_png_rows<std::uint8_t>(png, shape));
+  png_read_end(png, info);  // eXIf may follow the picture
+  png_uint_32 size = 0;
+  png_bytep exif = nullptr;
+  if (png_get_eXIf_1(png, info, &size, &exif) == 0) return picture;
+  return turn_upright(std::move(picture), exif_orientation({exif, size}));
 }
 
 template <class T>

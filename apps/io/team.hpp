@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "io/array.hpp"
+#include "io/file.hpp"
 
 namespace io {
 
@@ -83,6 +84,14 @@ Array<T> put_together(Team& team, const Array<T>& own) {
     });
   }
   return whole;
+}
+
+/// The first process calls `encode(sink, whole array)`, as `write_file` would.
+template <class T, class Encode>
+void write_whole(const std::string& path, const Array<T>& own, Team* team, const Encode& encode) {
+  if (team == nullptr) return write_file(path, [&](Sink& sink) { encode(sink, own); });
+  const Array<T> whole = put_together(*team, own);
+  if (team->rank() == 0) write_whole(path, whole, nullptr, encode);
 }
 
 }  // namespace io

@@ -22,7 +22,7 @@ from command import call, refusal, reports
         ("hotspot --time-step 0", "above zero"),
         ("hotspot --device tpu", "'tpu'"),
         ("hotspot --memory-limit 3XB", "'3XB'"),
-        ("hotspot absent absent -o out.csv", ".npy or .txt or .png"),
+        ("hotspot absent absent -o out.csv", ".tiff or .txt or .png"),
         ("hotspot -o out.txt --save-plan ./out.txt", "two outputs"),
         ("cell --rule 455", "four digits"),
         ("cell --edge mirror", "dead or wrap"),

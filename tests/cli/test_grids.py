@@ -7,11 +7,26 @@ from pathlib import Path
 import numpy as np
 import pytest
 from command import refusal, reports
+from numpy.typing import ArrayLike
 from PIL import Image
 
 GRID = np.arange(9, dtype=np.float32).reshape(3, 3) + 0.5
 COLUMN = "".join(f"{value}\n" for value in GRID.flat)
 ROWS = "0.5 1.5 2.5\n3.5 4.5 5.5\n6.5 7.5 8.5\n"
+NOISE = 320 + np.random.default_rng(1).random((5, 5)).round(2)
+PLACES = np.indices((3, 4)).reshape(2, -1).T
+
+
+def labelled(header: str, labels: str) -> bytes:
+    rows = ROWS.replace(" ", ",").splitlines()
+    return "\n".join([header, *map(",".join, zip(labels, rows, strict=True))]).encode()
+
+
+def table(*parts: ArrayLike, header: str = "") -> bytes:
+    rows = [",".join(map(str, row)) for row in np.column_stack(parts)]
+    return "\n".join([header, *rows]).encode()
+
+
 TEXTS = {
     "column": COLUMN.encode(),
     "gzip": gzip.compress(COLUMN.encode()),
@@ -20,6 +35,14 @@ TEXTS = {
     "carriage returns": ROWS.replace("\n", "\r").strip().encode(),
     "title": ("Chip 7, in kelvin\n# a comment\n" + ROWS.replace(" ", ", ")).encode(),
     "empty columns": re.sub(r"(\S+) (\S+) ", r",\1,,\2,", ROWS).encode(),
+    "pandas": labelled(",a,b,c", "012"),
+    "pandas without titles": labelled(",0,1,2", "012"),
+    "filtered index": labelled(",a,b,c", "725"),
+    "named index": labelled("index,a,b,c", "123"),
+    "named corner": labelled("y/x,0,1,2", "012"),
+    "tabs": labelled(",a,b,c", "012").replace(b",", b"\t"),
+    "words": labelled("Chip 7\ncore,a,b,c", "pqr"),
+    "series": (",0\n" + "".join(f"{i},{value}\n" for i, value in enumerate(GRID.flat))).encode(),
     "spreadsheet": (
         "a;b;c;\n;;;\n" + re.sub(r"\S+", r'"+\g<0>E0"', ROWS).replace(" ", ";")
     ).encode(),
@@ -51,6 +74,23 @@ def test_text_is_read_as_people_save_it(form: str) -> None:
             re.sub(r"(\d)\.5", r'"\1,5"', ROWS.replace(" ", ",")).encode(),
             'line 1: "0,5" is not a number; write decimals with a point',
         ),
+        (table(range(5), NOISE), "the first column looks like row labels"),
+        (table(range(1, 6), NOISE, header="core,a,b,c,d,e"), "row labels"),
+        (table(range(100, 150, 10), NOISE), "row labels"),
+        (table([3, 9, 4, 1, 7], NOISE, header="core,c1,c2,c3,c4,c5"), "row labels"),
+        (labelled("", "pqr"), 'line 2: "p" is not a number; row labels need a header'),
+        (table(range(5), range(5), NOISE, header=",,a,b,c,d,e"), "2 columns have no title"),
+        (table(np.vstack([range(1, 6), NOISE])), "the first row looks like column labels"),
+        (table(NOISE, range(5)), "the last column looks like row labels"),
+        (table(PLACES, NOISE.flat[:12], header="row,c,T"), 'line 3: the row label "0.0" repeats'),
+        (table(PLACES / 10, NOISE.flat[:12]), "coordinates"),
+        (table(PLACES[::5].repeat(2, 0) + [[0, 0], [0, 5]] * 3, NOISE.flat[:6]), "coordinates"),
+        (table(NOISE[:, :3], header="X (mm),Y (mm),T"), "coordinates"),
+        (table(range(12), PLACES, NOISE.flat[:12], header=",row,col,value"), "coordinates"),
+        (labelled(",a,b,c", "012") + b"\nMean,3.5,4.5,5.5", 'line 5: "Mean" looks like a summary'),
+        (table(NOISE, header="a,b,c,d,Total"), 'the column "Total" looks like a summary'),
+        (table(np.vstack([NOISE, NOISE.sum(0)])), "the last row looks like a summary"),
+        (table(NOISE, NOISE.mean(1)), "the last column looks like a summary"),
         (b"5,,6,7\n8,9,,1\n2,3,4,\n", "line 2: a value is missing"),
         (b"0\t\n1\t\n2\t\n3\t\n", "indices, but no values"),
         (ROWS.encode("utf-16"), "not UTF-8"),
@@ -60,6 +100,19 @@ def test_text_is_read_as_people_save_it(form: str) -> None:
 def test_doubtful_text_is_refused_with_its_cause(text: bytes, cause: str) -> None:
     Path("in").write_bytes(text)
     assert re.search(f"in: .*{re.escape(cause)}", refusal("hotspot in in", 1))
+
+
+def test_a_stated_shape_settles_a_doubt() -> None:
+    Path("in").write_bytes(table(range(5), NOISE, header="# shape 5 x 6"))
+    assert reports("hotspot in in --steps 0")[0]["shape"] == [5, 6]
+
+
+def test_regular_fields_are_not_taken_for_labels_or_sums() -> None:
+    y, x = np.indices((8, 8))
+    hot_edge = np.where(x == 0, 300 + 5 * y, 320)
+    for field in (x + y, x * y, y % 7 == 0, 300 + x / 10 + np.sin(y), hot_edge, (x + y) % 2):
+        Path("in").write_bytes(table(field.astype(float)))
+        assert reports("hotspot in in --steps 0")[0]["shape"] == [8, 8]
 
 
 @pytest.mark.parametrize("shape", [(130, 130), (2, 8), (5, 1)])

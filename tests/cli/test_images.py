@@ -102,6 +102,46 @@ def test_jpeg_is_read_upright_and_from_cmyk() -> None:
     assert len(os.listdir("out")) == 9
 
 
+def test_orientation_is_found_wherever_it_is_stored() -> None:
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    image = Image.fromarray(noise(9, 14, 3))
+    image.save("early.png", exif=exif)
+    png = Path("early.png").read_bytes()
+    start, end = png.index(b"eXIf") - 4, png.index(b"IDAT") - 4
+    Path("late.png").write_bytes(png[:start] + png[end:-12] + png[start:end] + png[-12:])
+    image.save("first.jpg", exif=exif)
+    jpeg = Path("first.jpg").read_bytes()
+    others = b"\xff\xe1\0\x06XMP\0" + b"\xff\xef\0\x03x" + b"\xff\xfe\0\x04hi"
+    Path("later.jpg").write_bytes(jpeg[:2] + others + jpeg[2:])
+    for report in reports(f"box {names('*.*g')} --sizes 1 -o out --format npy"):
+        stored = np.asarray(Image.open(report["image"]))
+        np.testing.assert_array_equal(np.load(report["output"]), np.rot90(stored, -1))
+
+
+def test_jpegs_that_only_earn_a_warning_are_read_as_by_pillow() -> None:
+    Image.fromarray(noise(40, 40, 3)).save("clean.jpg")
+    jpeg = Path("clean.jpg").read_bytes()
+    scan = jpeg.index(b"\xff\xda")
+    for name, content in {
+        "padded": jpeg[:scan] + b"\0\0" + jpeg[scan:],
+        "trailing": jpeg[:-2] + bytes(40) + jpeg[-2:] + b"more",
+        "revision": jpeg.replace(b"JFIF\0\1", b"JFIF\0\3"),
+        "spectrum": jpeg[: scan + 12] + b"\0" + jpeg[scan + 13 :],
+        "short-scan": jpeg[:-99] + jpeg[-2:],
+    }.items():
+        Path(f"{name}.jpg").write_bytes(content)
+    for report in reports(f"box {names('*.jpg')} --sizes 1 -o out --format npy"):
+        np.testing.assert_array_equal(np.load(report["output"]), Image.open(report["image"]))
+
+
+@pytest.mark.parametrize("line", ["box", "pyramid", "laplacian --levels 2"])
+def test_a_narrow_image_is_not_taken_for_channels(line: str) -> None:
+    np.save("in.npy", noise(9, 3))
+    [report] = reports(f"{line} in.npy")
+    assert report["shape"] == [9, 3]
+
+
 def test_content_decides_the_format_and_stems_do_not_collide() -> None:
     Path("other").mkdir()
     for level, name in enumerate(["a.png", "other/a.jpg", "a-2.dat"]):
@@ -119,7 +159,7 @@ def test_bad_files_are_named_and_the_rest_are_done() -> None:
     header = b"IHDR" + struct.pack(">II", 900_000, 900_000) + png[24:29]
     frame = jpeg.index(b"\xff\xc0") + 5
     bad = {
-        "empty.png": (b"", "not a PNG, JPEG or .npy"),
+        "empty.png": (b"", "not a PNG, JPEG, TIFF or .npy"),
         "cut.png": (png[:-20], "truncated"),
         "flipped.png": (png[:99] + bytes([png[99] ^ 1]) + png[100:], "invalid PNG"),
         "huge.png": (
@@ -127,6 +167,7 @@ def test_bad_files_are_named_and_the_rest_are_done() -> None:
             "over the limit",
         ),
         "cut.jpg": (jpeg[:-200], "invalid JPEG"),
+        "padded-cut.jpg": (jpeg[:-200].replace(b"\xff\xda", b"\0\xff\xda"), "truncated"),
         "stub.jpg": (jpeg[:20], "invalid JPEG"),
         "huge.jpg": (
             jpeg[:frame] + struct.pack(">HH", 65000, 65000) + jpeg[frame + 4 :],

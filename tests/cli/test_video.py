@@ -98,16 +98,35 @@ def test_the_frames_before_a_truncated_one_are_kept() -> None:
     assert Path("out.y4m").read_bytes() == y4m(HEADER, LUMAS[:4], CHROMA)
 
 
-def test_ctrl_c_ends_a_live_stream_with_its_summary() -> None:
-    line = [COMMAND, "faces", "-", "--json", "--device", "cpu"]
-    with subprocess.Popen(line, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
-        assert process.stdin is not None and process.stdout is not None
-        process.stdin.write(y4m(HEADER, LUMAS[:1], CHROMA) + b"FRAME\npart")
-        process.stdin.flush()
-        assert json.loads(process.stdout.readline())["frame"] == 0
-        process.send_signal(signal.SIGINT)
+def start_recording() -> subprocess.Popen[bytes]:
+    """Returns once the first frame is done, and the second is in part."""
+    line = f"env --default-signal {COMMAND} faces - -o out.y4m --json --device cpu"
+    process = subprocess.Popen(line.split(), stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+    assert process.stdin is not None and process.stdout is not None
+    process.stdin.write(y4m(HEADER, LUMAS[:1], CHROMA) + b"FRAME\n")
+    process.stdin.flush()
+    assert json.loads(process.stdout.readline())["frame"] == 0
+    return process
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
+def test_a_signal_ends_a_live_stream_with_its_summary(number: signal.Signals) -> None:
+    with start_recording() as process:
+        assert process.stdout is not None
+        process.send_signal(number)
         assert json.loads(process.stdout.readline())["frames"] == 1
         assert process.wait() == 0
+    assert Path("out.y4m").read_bytes() == y4m(HEADER, LUMAS[:1], CHROMA)
+
+
+def test_the_recording_outlasts_the_reader_of_the_reports() -> None:
+    with start_recording() as process:
+        assert process.stdin is not None and process.stdout is not None
+        process.stdout.close()
+        process.stdin.write(LUMAS[1].tobytes() + b"\1" * CHROMA)
+        process.stdin.flush()
+        assert process.wait() == 1
+    assert Path("out.y4m").read_bytes() == y4m(HEADER, LUMAS[:2], CHROMA)
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ CXX := $(shell command -v ccache) clang++-22
 CXXFLAGS := -std=c++20 -O1 -gline-tables-only -D_GLIBCXX_ASSERTIONS -Iinclude -Isrc -Iapps -Itests \
   -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all -Wno-deprecated-declarations -MMD -MP
 LDLIBS := -Lbuild/release/lib -Wl,-rpath,$(CURDIR)/build/release/lib -lheadrace -lfmt -lxxhash \
-  -lpugixml -lgmpxx -lgmp -lcsv -lpng -lz -lturbojpeg -lexif
+  -lpugixml -lgmpxx -lgmp -lcsv -lpng -lz -ljpeg -ltiff -lexif
 
 harnesses := $(wildcard tests/fuzz/*.cpp)
 io := $(wildcard apps/io/*.cpp)

@@ -9,6 +9,7 @@ namespace fuzz {
 void npy(std::string_view bytes);
 void grid(std::string_view bytes);
 void image(std::string_view bytes);
+void tiff(std::string_view bytes);
 void video(std::string_view bytes);
 void ildg(std::string_view bytes);
 void cascade(std::string_view bytes);

@@ -10,6 +10,7 @@
 #include "io/grid.hpp"
 #include "io/image.hpp"
 #include "io/npy.hpp"
+#include "io/tiff.hpp"
 #include "io/y4m.hpp"
 #include "lattice/ildg.hpp"
 #include "schedule/gantt.hpp"
@@ -41,6 +42,12 @@ void grid(std::string_view bytes) {
 }
 
 void image(std::string_view bytes) { io::read_image(file_of(bytes)); }
+
+void tiff(std::string_view bytes) {
+  const std::string path = file_of(bytes);
+  io::read_file(path, io::read_tiff_image);
+  io::read_file(path, [](io::Source& source) { return io::read_tiff_numbers<float>(source, 3); });
+}
 
 void video(std::string_view bytes) {
   io::LiveInput input(file_of(bytes));

@@ -11,9 +11,9 @@ namespace {
 auto chosen_harness() {
   using namespace fuzz;
   const std::map<std::string_view, void (*)(std::string_view)> harnesses{
-      {"npy", npy},   {"grid", grid},         {"image", image},  {"video", video},
-      {"ildg", ildg}, {"cascade", cascade},   {"sbml", sbml},    {"jobs", jobs},
-      {"plan", plan}, {"legality", legality}, {"bundle", bundle}};
+      {"npy", npy},     {"grid", grid}, {"image", image},       {"tiff", tiff},
+      {"video", video}, {"ildg", ildg}, {"cascade", cascade},   {"sbml", sbml},
+      {"jobs", jobs},   {"plan", plan}, {"legality", legality}, {"bundle", bundle}};
   const char* name = std::getenv("HEADRACE_HARNESS");
   require(name != nullptr && harnesses.contains(name), "HEADRACE_HARNESS names no harness");
   return harnesses.at(name);

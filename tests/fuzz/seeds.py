@@ -38,6 +38,7 @@ GRIDS = [
     b"# shape 2 x 3\n0\t1.5\n1\t2\n2\t3e2\n3\t4\n4\t5\n5\t-6\n",
     b'\xef\xbb\xbfHeat\r\n"1","2","+3"\r\n\r\n4,5,6\r\n',
     b"1;2;3;4\n",
+    b",a,b,c\n0,5,7,1\n1,2,9,4\n2,8,3,6\n3,1,1,2\n",
 ]
 
 JOBS = [
@@ -45,6 +46,7 @@ JOBS = [
     b'a,5,1.5,2,,,,v,\n"b c",1,6,3,1,40,2,i,a\nd,2,4,1,10,50,,i,a; b c\ntotal,8,11.5,6\n',
     b"Jobs\nJob;Upload time (ms);Kernel (ms);Download;Notes\n# none\na;1.234,5;2,5;1 000;x\n",
     b"number of jobs, number of machines :\n3 2 7 9 8\nprocessing times :\n1 2 3\n4 5 6\n",
+    b"+++\ninstance a\n2 2\n0 1 1 2\n0 3 1 4\n",
 ]
 
 
@@ -61,6 +63,20 @@ def picture(mode: str, kind: str, orientation: int = 1) -> bytes:
     exif[0x112] = orientation
     file = io.BytesIO()
     image.save(file, kind, exif=exif, progressive=orientation > 4)
+    return file.getvalue()
+
+
+def tiff(mode: str, compression: str, pages: int = 1) -> bytes:
+    image = Image.linear_gradient("L").resize((9, 5)).convert(mode)
+    file = io.BytesIO()
+    image.save(
+        file,
+        "TIFF",
+        compression=compression,
+        description="ImageJ=1\nimages=2\n" if pages > 1 else "",
+        save_all=True,
+        append_images=[image] * (pages - 1),
+    )
     return file.getvalue()
 
 
@@ -95,6 +111,10 @@ def seeds() -> dict[str, list[bytes]]:
         "npy": [*arrays, gzip.compress(arrays[0], mtime=0)],
         "grid": [*GRIDS, arrays[3], gzip.compress(GRIDS[0], mtime=0)],
         "image": [*pictures, arrays[0]],
+        "tiff": [
+            *(tiff(mode, "raw") for mode in ("1", "P", "RGBA", "CMYK", "F")),
+            *(tiff("I", "raw", 2), tiff("L", "tiff_lzw", 2), tiff("YCbCr", "jpeg")),
+        ],
         "video": videos,
         "ildg": [ildg(32, False), ildg(64, True)],
         "cascade": [CASCADE],
