@@ -1,4 +1,4 @@
-// Flow shops from Taillard's files and from CSV tables.
+// Flow shops from the files of Taillard and of the OR-Library, and from CSV tables.
 #pragma once
 
 #include <cstdint>

@@ -1,15 +1,14 @@
-#include <strings.h>
-
 #include <algorithm>
-#include <cmath>
 #include <map>
 
 #include <fmt/core.h>
 
 #include "io/csv.hpp"
+#include "io/labels.hpp"
 #include "schedule/header.hpp"
 #include "schedule/job_file.hpp"
 #include "schedule/numbers.hpp"
+#include "schedule/summary_row.hpp"
 
 namespace schedule {
 namespace {
@@ -32,13 +31,13 @@ class JobTable {
       for (int column = kUpload; column <= kWeight; ++column) numbers.push_back(cell(row, column));
     }
     mark_ = decimal_mark(numbers, header_.delimiter != ';');
+    drop_summaries();
   }
 
   JobFile read() {
     JobFile file{.problem = {}, .ignored_columns = header_.ignored};
     std::vector<Job>& jobs = file.problem.jobs;
     for (const io::CsvRow& row : rows_) {
-      if (&row == &rows_.back() && is_total(row, jobs)) break;
       jobs.push_back(job_in(row));
       file.lines.push_back(row.line);
       const auto [known, is_new] = by_name_.emplace(jobs.back().name, jobs.size() - 1);
@@ -75,17 +74,24 @@ class JobTable {
                         row.fields.size(), width));
   }
 
-  /// A spreadsheet's line of sums.
-  bool is_total(const io::CsvRow& row, const std::vector<Job>& jobs) const {
-    const std::string name(cell(row, kName).text);
-    const auto is_named = [&](const char* word) { return strcasecmp(name.c_str(), word) == 0; };
-    if (!std::ranges::any_of(std::array{"total", "totals", "sum", "grand total"}, is_named))
-      return false;
-    return std::ranges::all_of(std::array{kUpload, kKernel, kDownload}, [&](Column column) {
-      double sum = 0;
-      for (const Job& job : jobs) sum += job.times[column - kUpload];
-      return cell(row, column).text.empty() || std::abs(*amount(row, column) - sum) <= 0.01 * sum;
-    });
+  void drop_summaries() {
+    std::vector<TimedRow> timed;
+    for (const io::CsvRow& row : rows_) {
+      // pandas labels a row of sums in its unnamed index.
+      const bool by_index = header_.titles[0].empty() && io::names_summary(row.fields[0]);
+      timed.push_back(
+          {by_index ? std::string_view(row.fields[0]) : cell(row, kName).text, row.line, {}});
+      for (const Column column : {kUpload, kKernel, kDownload}) {
+        if (!cell(row, column).text.empty())
+          timed.back().times[column - kUpload] = amount(row, column);
+      }
+    }
+    const std::vector<bool> summaries = find_summaries(timed);
+    std::vector<io::CsvRow> jobs;
+    for (std::size_t i = 0; i < rows_.size(); ++i) {
+      if (!summaries[i]) jobs.push_back(std::move(rows_[i]));
+    }
+    rows_ = std::move(jobs);
   }
 
   Job job_in(const io::CsvRow& row) {

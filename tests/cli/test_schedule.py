@@ -16,6 +16,8 @@ processing times :
  3 1 2
  1 4 3
 """
+PAIRS = " 3 2\n 0 3 1 1\n 0 1 1 4\n 0 2 1 3\n"
+JOBS = f"{HEADER}\na,1,2,3\nb,3,2,3\n"
 
 
 def schedule(text: str, options: str = "", note: str = "") -> dict[str, Any]:
@@ -49,6 +51,40 @@ def test_taillard_files_have_a_line_for_each_machine() -> None:
         result = schedule(text, "--method johnson")
         assert (result["makespan"], result["order"]) == (9, [1, 2, 0])
     assert schedule(TAILLARD + "1 1\n7\n", "--instance 2")["makespan"] == 7
+
+
+def test_or_library_files_have_pairs_for_each_job() -> None:
+    rule = " +++++++++\n"
+    jobs = " 0 1 1 2\n" * 4
+    library = (
+        " This file has the number of machines of each.\n (1978),\n 12, 333-351.\n"
+        f"{rule}\n instance one\n\n{rule} Small 4x2 instance\n 4 2\n{jobs}"
+        f"{rule}\n instance two\n\n{rule} Small 3x2 instance\n{PAIRS} ++++ EOF ++++\n"
+    )
+    from_one = "3\t2\r\n1\t3\t2\t1\r\n1\t1\t2\t4\r\n1\t2\t2\t3"
+    for text, options in ((PAIRS, ""), (from_one, ""), (library, "--instance 2")):
+        result = schedule(text, f"--method johnson {options}")
+        assert (result["makespan"], result["order"]) == (9, [1, 2, 0])
+    assert schedule(library, "--instance 1")["makespan"] == 9
+    assert schedule("4 2\n0 1 1 2\n0 1 1 2\n")["makespan"] == 6  # Taillard's layout
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        JOBS + "Total,4,4,6\nAverage,2,2,3\n",
+        JOBS + "min,1,2,3\nMAX,3,2,3\nMean (ms),2,2,3\nSumme,4,4,6\n",
+        f"{HEADER}\nGrand total:,4,4,6\na,1,2,3\nx Total,1,2,3\nb,3,2,3\nSubtotal,3,2,3\n",
+        f",{HEADER}\n0,a,1,2,3\n1,b,3,2,3\nTotal,ab,4,4,6\n",
+    ],
+)
+def test_summary_rows_are_no_jobs(text: str) -> None:
+    result = schedule(text)
+    assert (result["names"], result["makespan"]) == (["a", "b"], 9)
+
+
+def test_a_job_may_be_named_after_its_operation() -> None:
+    assert len(schedule(JOBS + "mean,9,9,9\ntotal variation,5,1,1\nmax,2,1,0\n")["names"]) == 5
 
 
 def test_optional_columns_are_constraints() -> None:
@@ -90,6 +126,11 @@ def test_overlapping_copies_slow_each_other() -> None:
             f"{HEADER},after\nz,1,1,1,a\na,1,1,1,b\nb,1,1,1,a\n",
             "line 3: job 'a' is in a cycle: it waits for job 'b', which waits for job 'a'",
         ),
+        (JOBS + "Total,9,9,9\n", "line 4: 'Total' may be a summary"),
+        (JOBS + "sum,9,9,9\n", "line 4: 'sum' may be a summary"),
+        (JOBS + "c,1,1,1\nYhteensa,5,5,7\n", "line 5: 'Yhteensa' may be a summary"),
+        (PAIRS.replace("0 1 1 4", "1 1 0 4"), "line 3: step 1 is on machine 1, as in a job shop"),
+        (PAIRS[:-9], "line 1: there are 3 jobs, but 2 lines of times"),
         (HEADER, "the table holds no jobs"),
         (f"{HEADER}\nTotal,0,0,0\n", "the table holds no jobs"),
         ("", "line 1: expected the columns name, upload"),
