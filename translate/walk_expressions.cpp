@@ -147,8 +147,22 @@ Outcome Walker::named(const Node& node) {
                is_function(target.kind) ? "a pointer to a function" : "a structured binding");
 }
 
+/// The address of a reference, or `this`, is the device's own, so no guard would see where it goes.
+void Walker::require_same_element(const Value& pointer, CXType type, const Node& node) const {
+  for (const Object target : pointer.moved_within) {
+    if (is_listed(target) && type.kind == CXType_Record &&
+        unqualified(type) == unqualified(Subscripts(outside_[target]).types.back())) {
+      unit_.refuse(node,
+                   "this goes from a reference to another element of '{}'; start from the array, "
+                   "or from the address of its element",
+                   outside_[target].host);
+    }
+  }
+}
+
 Place Walker::follow(Value pointer, CXType type, const Node& node, const Node* arrow_base) {
   require_steady(pointer, node);
+  require_same_element(pointer, type, node);
   if (is_variable_length(type) && !pointer.sizes.empty())
     pointer.sizes.erase(pointer.sizes.begin());
   const Node* user = node.user();

@@ -11,6 +11,7 @@ Value either(Value one, const Value& other) {
   one.targets.insert(other.targets.begin(), other.targets.end());
   one.totals.insert(other.totals.begin(), other.totals.end());
   one.is_resolved &= other.is_resolved;
+  one.moved_within.insert(other.moved_within.begin(), other.moved_within.end());
   return one;
 }
 

@@ -30,6 +30,7 @@ Value advanced(Value pointer, CXType element, std::string_view sign, const Value
   if (is_variable_length(element)) size = pointer.sizes.empty() ? std::nullopt : pointer.sizes[0];
   if (pointer.span == 0)
     pointer.number = arithmetic(pointer.number, sign, arithmetic(count.number, "*", size));
+  if (pointer.is_resolved && count.number != Affine()) pointer.moved_within = pointer.targets;
   pointer.totals.insert(count.totals.begin(), count.totals.end());
   return pointer;
 }

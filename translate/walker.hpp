@@ -27,6 +27,8 @@ struct Value {
   long span = 0;
   /// A pointer into one element, whose address has been looked up already.
   bool is_resolved = true;
+  /// The targets within which it has moved since.
+  std::set<Object> moved_within{};
   /// The sizes of the variable-length arrays that it points to, outermost first.
   std::vector<Number> sizes{};
   /// The reductions whose totals it depends on.
@@ -130,6 +132,7 @@ class Walker {
   Outcome converted(const Node& node, const Node& operand);
   Outcome subscript(const Node& node, const Node& base, const Node& index, CXType element);
   Value all_of(const Node& node);
+  void require_same_element(const Value& pointer, CXType type, const Node& node) const;
   Place follow(Value pointer, CXType type, const Node& node, const Node* arrow_base = nullptr);
 
   // walk_operators.cpp

@@ -1,6 +1,8 @@
 // Writes the glue around a chunked loop's text. The machinery is in kernels/.
 #include "codegen/loop_source.hpp"
 
+#include <algorithm>
+
 #include <fmt/format.h>
 
 #include "codegen/embedded.hpp"
@@ -42,12 +44,12 @@ Source generate_loop(const LoopSignature& loop, plan::Target target) {
   for (std::size_t level = 0; level < loop.indices.size(); ++level)
     passed.push_back(fmt::format("at[{}]", level));
   for (std::size_t number = 0; number < loop.arrays.size(); ++number) {
-    const auto& [element, rank, axis, periodic, written] = loop.arrays[number];
+    const auto& [element, rank, axis, periodic, written, checked] = loop.arrays[number];
     const std::string guard =
-        loop.checked ? fmt::format("{}, at[0], ports[{}]", number, alarm) : "";
-    passed.push_back(fmt::format("GlobalArray<{}{}, {}, {}, {}, Guard>(ports[{}], {{{}}})",
+        checked ? fmt::format("{}, at[0], ports[{}], processor", number, alarm) : "";
+    passed.push_back(fmt::format("GlobalArray<{}{}, {}, {}, {}, {}>(ports[{}], {{{}}})",
                                  written ? "" : "const ", alias(element), rank, axis, periodic,
-                                 number, guard));
+                                 checked ? "Guard" : "NoGuard", number, guard));
   }
   std::string members;
   for (std::size_t number = 0; number < loop.values.size(); ++number) {
@@ -76,27 +78,30 @@ Source generate_loop(const LoopSignature& loop, plan::Target target) {
       .prelude = {},
       .exact = loop.exact};
   append_user_code(source, types, target, SourceFile{"declarations", loop_header(loop)});
-  const char* checking = gpu ? "ShadowGuard<GpuLoop>" : "ShadowGuard<CpuLoop>";
-  source.text +=
-      fmt::format(R"(namespace headrace::kernels {{
+  const bool any_checked = std::ranges::any_of(loop.arrays, &LoopSignature::Array::checked);
+  source.text += fmt::format(R"(namespace headrace::kernels {{
 {}struct alignas(16) Loop {{
-  using Guard = {};
+  using Processor = {};
+  using Guard = ShadowGuard<Processor, {}>;
+  static constexpr bool kChecks = {};
   static constexpr int kIndices = {};
   LoopSpace space;
   LoopPort ports[{}];
 {}  struct Totals {{{} }};
+  const long* fault() const {{ return &static_cast<LoopAlarm*>(ports[{}].data)->fault; }}
   Totals identities() const {{ return {{{}}}; }}
   void for_each_share(Totals& totals, const auto& visit) const {{
 {}  }}
-  void operator()(const Index* at, Totals& totals) const {{
+  void operator()(const Index* at, Totals& totals, const Processor& processor) const {{
     ::headrace_loop_body({});
   }}
 }};
 }}
 HEADRACE_LOOP_ENTRY
 )",
-                  checks, loop.checked ? checking : "NoGuard", loop.indices.size(), alarm + 1,
-                  members, totals, identities, shares, fmt::join(passed, ",\n        "));
+                             checks, gpu ? "GpuLoop" : "CpuLoop", loop.indices_wrap, any_checked,
+                             loop.indices.size(), alarm + 1, members, totals, alarm, identities,
+                             shares, fmt::join(passed, ",\n        "));
   return source;
 }
 

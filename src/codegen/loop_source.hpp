@@ -26,6 +26,7 @@ struct LoopSignature {
     int axis;  // -1 if it is not split
     bool periodic;
     bool written;
+    bool checked;
 
     auto operator<=>(const Array&) const = default;
   };
@@ -43,14 +44,15 @@ struct LoopSignature {
   std::string declarations;
   std::string body;
   bool exact;
-  bool checked;
+  /// Those of a periodic axis may pass either end.
+  bool indices_wrap;
 
   auto operator<=>(const LoopSignature&) const = default;
 };
 
 /// The kernel's argument is a struct, aligned to 16 bytes, of a `kernels::LoopSpace`, a
-/// `kernels::LoopPort` for each array, each reduction's total, each reduction's shares and checked
-/// mode's alarm, then the values, and the reductions' operators.
+/// `kernels::LoopPort` for each array, each reduction's total, each reduction's shares and the
+/// guards' alarm, then the values, and the reductions' operators.
 Source generate_loop(const LoopSignature& loop, plan::Target target);
 
 }  // namespace headrace::codegen

@@ -32,13 +32,16 @@ LoopCall::LoopCall(const headrace_directive& loop, bool on_cpu, bool checked) : 
   const long last = loop.first + (loop.counters[0].count - 1) * loop.step;
   range_ = {std::min(loop.first, last), std::max(loop.first, last) + 1};
   text_.exact = true;
+  text_.checked = false;
   for (int number = 0; number < loop.array_count; ++number) add_array(number);
-  text_.checked = checked || std::ranges::any_of(layouts_, &Layout::is_doubtful);
   unsigned long mapped = 0;
   for (int number = 0; number < loop.array_count; ++number) {
     const detail::LoopArraySpec& spec = layouts_[number].spec;
-    if (loop.arrays[number].is_table == 0 && (text_.checked || spec.periodic || spec.axis > 0))
-      mapped |= 1UL << number;
+    const bool is_table = loop.arrays[number].is_table != 0;
+    const bool guarded = !is_table && (checked || !layouts_[number].is_proven);
+    text_.checked |= guarded;
+    if (!guarded) analysis_.proven |= 1UL << number;
+    if (guarded || spec.periodic || spec.axis > 0) mapped |= 1UL << number;
   }
   text_.declarations += fmt::format("#define HEADRACE_MAPPED {}UL\n", mapped);
   require_apart();
@@ -130,7 +133,7 @@ long LoopCall::stride_of(int level) const {
 /// The phases share the chunked loop's inner indices, `headrace_iN`.
 void LoopCall::add_phase(int phase, bool on_cpu) {
   std::string& body = text_.body;
-  std::vector<IndexRange>& ranges = phases_.emplace_back();
+  std::vector<IndexRange>& ranges = analysis_.phases.emplace_back();
   if (loop_.phases > 1) {
     ranges.emplace_back(phase, phase + 1);
     body += fmt::format("if (headrace_i0 == {}) ", phase);
@@ -184,7 +187,8 @@ void LoopCall::choose_parallel_loops(bool on_cpu) {
     fail<Declined>("the loop counts down, and its iterations may depend on each other");
   if (!text_.ordered) parallel_.emplace_back(loop_.counters[0].name);
   for (int phase = 0; phase < loop_.phases; ++phase) add_phase(phase, on_cpu);
-  for (std::vector<IndexRange>& ranges : phases_) ranges.resize(text_.inner.size(), {0, 1});
+  for (std::vector<IndexRange>& ranges : analysis_.phases)
+    ranges.resize(text_.inner.size(), {0, 1});
   if (parallel_.empty()) fail<Declined>("the iterations of every loop may depend on each other");
 }
 
@@ -242,7 +246,7 @@ LoopReport LoopCall::run(flow::Loop& runner) const {
   LoopArrays arrays;
   for (const Layout& layout : layouts_) arrays.emplace_back(layout.spec);
   try {
-    return runner.run(range_, arrays, text_, options(), phases_);
+    return runner.run(range_, arrays, text_, options(), analysis_);
   } catch (const Error& error) {
     // The user knows the arrays by other names than the kernel's.
     std::string message = error.what();

@@ -5,6 +5,7 @@
 #include <optional>
 #include <set>
 
+#include "directive/containment.hpp"
 #include "directive/written_box.hpp"
 #include "graph/fail.hpp"
 #include "graph/limits.hpp"
@@ -106,14 +107,9 @@ void require_within_clauses(const headrace_directive& loop, const headrace_array
   }
 }
 
-/// By how many bytes a known access may pass the shadow, which is along the first axis.
-long beyond_shadow(const headrace_directive& loop, const Access& access, long pitch,
-                   Bounds shadow) {
-  const long drift = (access.bytes_per(0) - pitch * loop.step) * (loop.counters[0].count - 1);
-  const long least = access.least(1) + std::min(drift, 0L);
-  const long end = access.greatest(1) + access.size + std::max(drift, 0L);
-  return std::max((loop.first + shadow.low) * pitch - least,
-                  end - (loop.first + shadow.high + 1) * pitch);
+/// The bounds hold all of an object, beyond which the plain loop may not go either.
+bool is_listed_whole(const headrace_array& array, const Layout& layout) {
+  return layout.bytes.begin == 0 && layout.bytes.end == array.available_bytes;
 }
 
 }  // namespace
@@ -144,23 +140,18 @@ Layout lay_out(const headrace_directive& loop, const headrace_array& array,
   }
   if (array.is_table != 0) return layout;
 
+  const bool in_box =
+      is_listed_whole(array, layout) ||
+      std::ranges::all_of(accesses, [&](const Access& one) { return is_within_box(one, spec); });
+  bool in_shadow = true;
   if (array.split >= 0) {
-    const auto beyond = [&](const Access& one) {
-      return beyond_shadow(loop, one, strides[0], spec.shadow);
-    };
-    const bool proved = array.split == 0 && std::ranges::all_of(accesses, [&](const Access& one) {
-                          return one.size != 0 && beyond(one) <= 0;
-                        });
+    spec.axis = array.split;
+    in_shadow = std::ranges::all_of(
+        accesses, [&](const Access& one) { return is_within_shadow(loop, one, spec); });
     // A body may guard such a shadow, or wrap it round. The rows at the other end serve both.
     spec.periodic =
-        !proved && (spec.shadow.low != 0 || spec.shadow.high != 0) &&
+        !in_shadow && (spec.shadow.low != 0 || spec.shadow.high != 0) &&
         (range.begin + spec.shadow.low < 0 || range.end + spec.shadow.high > extents[array.split]);
-    spec.axis = array.split;
-    // A guard at the edge of a row passes it by a little, and one that wraps stays at the far end.
-    layout.is_doubtful = array.split == 0 && std::ranges::any_of(accesses, [&](const Access& one) {
-                           return one.size != 0 && beyond(one) > strides[0] / 2 &&
-                                  (!spec.periodic || one.bytes_per(0) != 0);
-                         });
   }
   for (const Access& access : accesses) {
     if (access.sure) require_within_clauses(loop, array, access, spec);
@@ -170,6 +161,7 @@ Layout lay_out(const headrace_directive& loop, const headrace_array& array,
     spec.axis.reset();
     spec.periodic = false;
   }
+  layout.is_proven = in_box && (in_shadow || !spec.axis);
 
   if (!written || !std::ranges::all_of(accesses, &Access::writes)) return layout;
   if (const std::optional<Box> box = written_box(accesses, spec.view)) {

@@ -11,8 +11,8 @@ struct Layout {
   detail::LoopArraySpec spec;
   /// From the first to the last that the clause's bounds hold.
   IndexRange bytes{0, 0};
-  /// An access would pass the shadow, unless its condition keeps it from that.
-  bool is_doubtful = false;
+  /// No access can leave the bounds or the shadow. Otherwise each is checked as it happens.
+  bool is_proven = false;
 };
 
 /// The outer index stays within `range`. Throws if a sure access defies the clauses.

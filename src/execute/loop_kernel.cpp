@@ -44,7 +44,8 @@ void require_iterations(IndexRange range, const LoopText& text, std::span<const 
   }
 }
 
-LoopSignature signature_of(const LoopArrays& arrays, const LoopText& text) {
+LoopSignature signature_of(const LoopArrays& arrays, const LoopText& text,
+                           const LoopAnalysis& analysis) {
   std::set<std::string> names;
   const auto declared = [&](const std::string& name) {
     if (name.empty() || !codegen::user::is_word(name) ||
@@ -62,13 +63,15 @@ LoopSignature signature_of(const LoopArrays& arrays, const LoopText& text) {
   if (text.declarations.size() + text.body.size() > kMostLoopTextBytes)
     fail("chunked loop: the text is over the limit of {} MiB", kMostLoopTextBytes >> 20U);
   LoopSignature loop{{declared(text.index)}, {},        {},         {},
-                     text.declarations,      text.body, text.exact, text.checked};
+                     text.declarations,      text.body, text.exact, analysis.indices_wrap};
   for (const LoopIndex& index : text.inner) loop.indices.push_back(declared(index.name));
   for (const LoopArray& array : arrays) {
     const detail::LoopArraySpec& spec = internals(array);
+    const bool proven = (analysis.proven >> loop.arrays.size()) % 2 == 1;
     loop.arrays.push_back({typed(spec.name, *spec.view.type, graph::kMaxElementBytes),
                            static_cast<int>(spec.view.extents.size()),
-                           spec.axis.value_or(kernels::kNone), spec.periodic, spec.out});
+                           spec.axis.value_or(kernels::kNone), spec.periodic, spec.out,
+                           text.checked && !proven});
   }
   for (const Argument& value : text.arguments)
     loop.values.push_back(typed(value.name(), *internals(value).type, graph::kMaxFunctorBytes));
@@ -145,12 +148,12 @@ LoopArrays with_totals(LoopArrays arrays, const LoopText& text) {
 }
 
 LoopKernel::LoopKernel(device::Backend& backend, LoopKernels& known, IndexRange range,
-                       const LoopArrays& arrays, const LoopText& text, LoopPhases phases,
+                       const LoopArrays& arrays, const LoopText& text, const LoopAnalysis& analysis,
                        std::optional<std::size_t> memory_limit)
     : machine_(backend.machine()),
       arrays_(arrays),
       text_(text),
-      phases_(std::move(phases)),
+      phases_(analysis.phases),
       arguments_(loop_arguments(arrays.size(), text)),
       most_blocks_(most_blocks_for(machine_, text, memory_limit)) {
   if (phases_.empty()) {
@@ -158,7 +161,7 @@ LoopKernel::LoopKernel(device::Backend& backend, LoopKernels& known, IndexRange 
                            &LoopIndex::range);
   }
   for (const std::vector<IndexRange>& phase : phases_) require_iterations(range, text, phase);
-  const LoopSignature signature = signature_of(arrays, text);
+  const LoopSignature signature = signature_of(arrays, text, analysis);
   auto found = known.find(signature);
   if (found == known.end()) {
     const codegen::Source source = generate_loop(signature, machine_.target);
@@ -176,7 +179,7 @@ LoopArrays LoopKernel::own_arrays() {
                        Shape(most_blocks_), Shape(type->size), true});
     own.push_back(copy_out("shares", shares).only({{0, 0}}));
   }
-  if (text_.checked) own.push_back(copy_both("checked mode", view(&alarm_, {})));
+  if (text_.checked) own.push_back(copy_both("alarm", view(&alarm_, {})));
   return own;
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <map>
 #include <memory>
 #include <optional>
@@ -21,22 +22,31 @@ using LoopKernels = std::map<codegen::LoopSignature, std::shared_ptr<const devic
 /// Ranges for a text's inner indices. Each chunk runs a launch with each in turn.
 using LoopPhases = std::vector<std::vector<IndexRange>>;
 
+/// What the translator knows of a text that it wrote.
+struct LoopAnalysis {
+  /// Without any it has one, of the text's own ranges.
+  LoopPhases phases{};
+  /// A bit for each array that even a checked text need not check.
+  std::uint64_t proven = 0;
+  /// False where a periodic index past an end would mean other memory on the host.
+  bool indices_wrap = true;
+};
+
 /// The arrays, and after them the total of each reduction.
 LoopArrays with_totals(LoopArrays arrays, const LoopText& text);
 
 /// Serves one run, whose text and arrays outlive it.
 class LoopKernel {
  public:
-  /// Checks the text's names, types and ranges, and compiles it unless it is `known`. Without
-  /// `phases` it has one, of its own ranges.
+  /// Checks the text's names, types and ranges, and compiles it unless it is `known`.
   LoopKernel(device::Backend& backend, LoopKernels& known, IndexRange range,
-             const LoopArrays& arrays, const LoopText& text, LoopPhases phases,
+             const LoopArrays& arrays, const LoopText& text, const LoopAnalysis& analysis,
              std::optional<std::size_t> memory_limit);
 
-  /// The loop has to carry these after `with_totals`: the blocks' shares, and checked mode's alarm.
+  /// The loop has to carry these after `with_totals`: the blocks' shares, and the guards' alarm.
   LoopArrays own_arrays();
   void launch(device::Queue& queue, IndexRange chunk, std::span<const detail::LoopWindow> windows);
-  /// Once the loop is complete: throws if checked mode saw a fault.
+  /// Once the loop is complete: throws if a guard saw a fault.
   void require_no_fault() const;
 
  private:

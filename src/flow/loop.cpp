@@ -45,12 +45,12 @@ LoopReport Loop::run(IndexRange range, const LoopArrays& arrays, const LoopFunct
 }
 
 LoopReport Loop::run(IndexRange range, const LoopArrays& arrays, const LoopText& body,
-                     const LoopOptions& options, const execute::LoopPhases& phases) {
+                     const LoopOptions& options, const execute::LoopAnalysis& analysis) {
   const Turn turn(*this);
   const Interval iterations{range.begin, range.end};
   const LoopArrays listed = execute::with_totals(arrays, body);
   std::vector<SplitArray> split = split_arrays(listed, iterations, *backend_);
-  execute::LoopKernel kernel(*backend_, kernels_, range, arrays, body, phases,
+  execute::LoopKernel kernel(*backend_, kernels_, range, arrays, body, analysis,
                              options.memory_limit);
   const LoopArrays own = kernel.own_arrays();
   for (const LoopArray& array : own) split.emplace_back(internals(array), iterations, *backend_);

@@ -24,7 +24,7 @@ class Loop {
   LoopReport run(IndexRange range, const LoopArrays& arrays, const LoopFunction& body,
                  const LoopOptions& options);
   LoopReport run(IndexRange range, const LoopArrays& arrays, const LoopText& body,
-                 const LoopOptions& options, const execute::LoopPhases& phases = {});
+                 const LoopOptions& options, const execute::LoopAnalysis& analysis = {});
 
  private:
   class Turn;

@@ -90,6 +90,14 @@ C_ERRORS = [
 ]
 CXX_ERRORS = [
     ("a lambda", source("b[k] = @g(k);", before="auto g = [](int i) { return i; };")),
+    (
+        "from a reference to another element",
+        source(
+            "const S &own = s[k]; b[k] = @(&own)[k % 2].x;",
+            f"{ARRAYS} pipeline_copyin(s[true:n-1])",
+            "struct S { float x; } *s;",
+        ),
+    ),
     ("'throw'", source("if (k) @throw 1;")),
     ("destructor", source("S s; b[k] = s.x;", before="struct S { int x; @~S() {} };")),
     ("in a template", source(before="template <class T>", loop="@for (int k = 0; k < n; k++)")),

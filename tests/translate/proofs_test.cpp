@@ -6,6 +6,7 @@
 #include <random>
 #include <set>
 
+#include "directive/containment.hpp"
 #include "directive/dependence.hpp"
 #include "directive/written_box.hpp"
 
@@ -84,6 +85,49 @@ TEST(DirectiveProofs, NeverCallADependentLoopIndependent) {
   }
   EXPECT_GT(proved, 300);
   EXPECT_GT(dependent, 300);
+}
+
+TEST(DirectiveProofs, NeverCallAStrayAccessContained) {
+  const Shape extents{6, 5, 8};
+  const Shape pitches{40, 8, 1};
+  std::array<int, 2> proved{};
+  for (unsigned seed = 0; seed < 3000; ++seed) {
+    RandomNest nest(seed);
+    nest.accesses.resize(1);
+    const int axis = static_cast<int>(nest.pick({0, 0, 1, 2}));
+    const auto offset = [&](long sign) { return static_cast<int>(sign * nest.pick({0, 1, 4})); };
+    detail::LoopArraySpec array{"a",  {nullptr, &detail::type_of<char>(), extents, pitches, true},
+                                true, true,
+                                axis, {offset(-1), offset(1)}};
+    array.box.emplace();
+    for (const long extent : extents)
+      array.box->emplace_back(nest.pick({0, 0, 0, 1}), extent - nest.pick({0, 0, 3}));
+    headrace_counter outer{};
+    outer.count = nest.counts[0];
+    headrace_directive loop{};
+    loop.first = nest.pick({0, 1});
+    loop.step = 1;
+    loop.counters = &outer;
+
+    const bool in_box = directive::is_within_box(nest.accesses[0], array);
+    const bool in_shadow = directive::is_within_shadow(loop, nest.accesses[0], array);
+    proved[0] += in_box ? 1 : 0;
+    proved[1] += in_shadow ? 1 : 0;
+    for (const auto& [byte, users] : nest.touches()) {
+      const Iteration at{byte / 40, byte / 8 % 5, byte % 8};
+      for (int each = 0; in_box && each < 3; ++each) {
+        const IndexRange allowed = (*array.box)[each];
+        ASSERT_TRUE(allowed.begin <= at[each] && at[each] < allowed.end) << "seed " << seed;
+      }
+      for (const auto& [iteration, writes] : users) {
+        const long apart = at[axis] - loop.first - iteration[0];
+        ASSERT_TRUE(!in_shadow || (array.shadow.low <= apart && apart <= array.shadow.high))
+            << "seed " << seed;
+      }
+    }
+  }
+  EXPECT_GT(proved[0], 300);
+  EXPECT_GT(proved[1], 300);
 }
 
 TEST(DirectiveTables, OfAnotherVersionEndTheProgram) {

@@ -151,9 +151,27 @@ TEST_P(Translated, NarrowShadowsAreCaught) {
               "hazards.c:[0-9]+ the loop touches 'in' at offset -1 .* 0 to 0");
   EXPECT_EXIT(run("guarded_shadow"), failure,
               "hazards.c:[0-9]+: .* 'in' at offset 2 .* shadow is 0 to 1");
-  directive::settings().checked = true;
   EXPECT_EXIT(run("narrow_shadow"), failure,
               "hazards.c:[0-9]+: .* 'in' at offset 2 .* shadow is 0 to 1");
+}
+
+TEST_P(Translated, SubscriptsThatCannotBeFollowedGiveThePlainResult) {
+  expect_same("unfollowed", {"parallel in k, i;", "parallel in k;", "parallel in k;"});
+}
+
+TEST_P(Translated, SubscriptsThatCannotBeFollowedAreCaughtBeyondTheClauses) {
+  GTEST_FLAG_SET(death_test_style, "threadsafe");
+  for (const auto& [name, message] : std::map<std::string, std::string>{
+           {"stray_modulo", "'a' at offset (2|-22) along axis 0, but its shadow is -1 to 1"},
+           {"stray_pointer", "'in' at offset 3 along axis 0, but its shadow is 0 to 1"},
+           {"stray_write", "'out' at offset 1 along axis 0, but its shadow is 0 to 0"},
+           {"stray_index", "'scale' at index 20 along axis 0, but may touch only 0 to 19"},
+           {"stray_ghost", "'a' at index -1 along axis 0, but may touch only 0 to 23"}}) {
+    // The emulator cannot end a thread, so that loop would go on.
+    if (name == "stray_index" && GetParam() == DeviceKind::emulator) continue;
+    const Sample run = samples().at({name, true});
+    EXPECT_EXIT(run(kWideLimit), testing::ExitedWithCode(1), "hazards.c:[0-9]+: .*" + message);
+  }
 }
 
 }  // namespace

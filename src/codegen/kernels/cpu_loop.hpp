@@ -1,6 +1,8 @@
 // A chunked loop's text on a CPU: a block takes a stretch of the iterations, row by row.
 #pragma once
 
+#include <csetjmp>
+
 #include "codegen/kernels/loop_body.hpp"
 #include "codegen/kernels/loop_lowered.hpp"
 
@@ -13,10 +15,28 @@
 namespace headrace::kernels {
 
 struct CpuLoop {
-  static void raise(long* alarm, long value) { __atomic_store_n(alarm, value, __ATOMIC_RELAXED); }
+  std::jmp_buf& block_end;
+
+  /// Not by an exception, which a `noexcept` function of the user's would make fatal.
+  [[noreturn]] void raise(long* alarm, long value) const {
+    __atomic_store_n(alarm, value, __ATOMIC_RELAXED);
+    std::longjmp(block_end, 1);
+  }
 
   template <class Loop>
-  [[gnu::flatten]] static void run(const Loop& shared, Index block, Index blocks) {
+  static void run(const Loop& loop, Index block, Index blocks) {
+    std::jmp_buf block_end;
+    if constexpr (Loop::kChecks) {
+      if (__atomic_load_n(loop.fault(), __ATOMIC_RELAXED) != 0) return;
+      if (setjmp(block_end) != 0) return;
+    }
+    CpuLoop{block_end}.run_block(loop, block, blocks);
+  }
+
+  // Apart, as a function that calls setjmp is hardly optimised.
+  template <class Loop>
+  [[gnu::flatten, gnu::noinline]] void run_block(const Loop& shared, Index block,
+                                                 Index blocks) const {
     constexpr int kLast = Loop::kIndices - 1;
     const Loop loop = shared;  // no store can alias a local copy
     auto totals = loop.identities();
@@ -33,7 +53,7 @@ struct CpuLoop {
 #endif
       for (Index step = 0; step < length; ++step) {
         at[kLast] = first + step;
-        loop(at, totals);
+        loop(at, totals, *this);
       }
       place += length;
     }

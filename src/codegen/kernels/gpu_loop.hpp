@@ -13,16 +13,26 @@
 namespace headrace::kernels {
 
 struct GpuLoop {
-  static void raise(long* alarm, long value) { simt::atomic_max(alarm, value); }
+  /// A barrier does not wait for threads that have exited.
+  static void raise(long* alarm, long value) {
+    simt::atomic_max(alarm, value);
+#ifdef __CUDACC_RTC__
+    asm volatile("exit;" ::: "memory");
+#endif
+  }
 
   template <class Loop>
   static void run(const Loop& loop) {
     simt::await_earlier_launch();
     const Index threads = Index{simt::block_count()} * kLoopThreads;
     auto totals = loop.identities();
+    Index total = loop.space.total;
+    if constexpr (Loop::kChecks) {
+      if (*static_cast<const volatile long*>(loop.fault()) != 0) total = 0;
+    }
     HEADRACE_NO_UNROLL
     for (Index place = Index{simt::block_index()} * kLoopThreads + simt::thread_index();
-         place < loop.space.total; place += threads) {
+         place < total; place += threads) {
       Index at[Loop::kIndices];
       // A division in 64 bits costs several times as much.
       if (loop.space.total <= Index{~0U}) {
@@ -30,7 +40,7 @@ struct GpuLoop {
       } else {
         find_iteration<unsigned long>(loop.space, place, at);
       }
-      loop(at, totals);
+      loop(at, totals, GpuLoop());
     }
     loop.for_each_share(totals, [&](const auto& share) { finish(loop.space, share); });
   }

@@ -32,11 +32,11 @@ struct LoopPort {
   Index high;
 };
 
-/// Where checked mode reports.
+/// Where a guard reports.
 struct LoopAlarm {
   /// Zero, or a packed `LoopFault`.
   long fault;
-  /// Stands in for the element that was asked for.
+  /// Stands in for the element that was asked for, where a thread cannot be ended.
   alignas(16) char spare[1024];
 };
 

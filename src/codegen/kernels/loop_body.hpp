@@ -38,22 +38,23 @@ class GlobalArray {
   }
 
   T& operator[](Index place) const {
-    if constexpr (Axis <= 0 && !Guard::kChecks) {
+    if constexpr (Axis <= 0) {
       Index row = 1;
       for (int axis = 1; axis < Rank; ++axis) row *= port_.held[axis];
-      const Index own = place - port_.first * row;
-      return static_cast<T*>(port_.data)[Periodic ? wrapped_index(own, port_.period * row) : own];
-    } else {
-      Index at[kLoopAxes]{};
-      for (int axis = Rank - 1; axis > 0; --axis) {
-        const Index count = greater(extent(axis), Index{1});
-        const Index rest = floor_div(place, count);
-        at[axis] = place - rest * count;
-        place = rest;
+      if (guard_.template admits<Rank, Axis, Periodic>(port_, place, row)) {
+        const Index own = place - port_.first * row;
+        return static_cast<T*>(port_.data)[Periodic ? wrapped_index(own, port_.period * row) : own];
       }
-      at[0] = place;
-      return element(at);
     }
+    Index at[kLoopAxes]{};
+    for (int axis = Rank - 1; axis > 0; --axis) {
+      const Index count = greater(extent(axis), Index{1});
+      const Index rest = floor_div(place, count);
+      at[axis] = place - rest * count;
+      place = rest;
+    }
+    at[0] = place;
+    return element(at);
   }
 
  private:
@@ -101,23 +102,42 @@ struct LoopShare {
 
 struct NoGuard {
   static constexpr bool kChecks = false;
+
+  template <int Rank, int Axis, bool Periodic>
+  bool admits(const LoopPort& /*port*/, Index /*place*/, Index /*row*/) const {
+    return true;
+  }
 };
 
-/// Checked mode, for one array in one iteration.
-template <class Processor>
+/// Checks one array in one iteration. With `IndicesWrap`, a periodic index may pass either end.
+template <class Processor, bool IndicesWrap>
 struct ShadowGuard {
   static constexpr bool kChecks = true;
 
   int array;
   Index iteration;
   const LoopPort& alarm_port;
+  const Processor& processor;
+
+  /// Settles most places in C order without the divisions that `check` needs.
+  template <int Rank, int Axis, bool Periodic>
+  bool admits(const LoopPort& port, Index place, Index row) const {
+    for (int axis = 1; axis < Rank; ++axis) {
+      if (port.begin[axis] != 0 || port.end[axis] != port.held[axis]) return false;
+    }
+    if (place < port.begin[0] * row || place >= port.end[0] * row) return false;
+    if (Axis == kNone) return true;
+    Index within = place - (iteration + port.low) * row;
+    if (Periodic) within = wrapped_index(within, port.period * row);
+    return within >= 0 && within < (port.high - port.low + 1) * row;
+  }
 
   template <int Rank, int Axis, bool Periodic>
   void* check(const LoopPort& port, const Index (&at)[kLoopAxes]) const {
     if (Rank == 0 && at[0] != 0) return report({array, 0, false, at[0]});
     for (int axis = 0; axis < Rank; ++axis) {
       const bool wraps = Periodic && axis == Axis;
-      const Index index = wraps ? wrapped_index(at[axis], port.period) : at[axis];
+      const Index index = wraps && IndicesWrap ? wrapped_index(at[axis], port.period) : at[axis];
       if (index < port.begin[axis] || index >= port.end[axis])
         return report({array, axis, false, index});
       if (axis != Axis) continue;
@@ -129,9 +149,10 @@ struct ShadowGuard {
     return nullptr;
   }
 
+  // The processor ends the thread's work if it can: with a made-up element, a body might never end.
   void* report(const LoopFault& fault) const {
     auto* alarm = static_cast<LoopAlarm*>(alarm_port.data);
-    Processor::raise(&alarm->fault, fault.packed());
+    processor.raise(&alarm->fault, fault.packed());
     return alarm->spare;
   }
 };

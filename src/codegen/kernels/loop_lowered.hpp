@@ -59,6 +59,9 @@ T* resolved([[maybe_unused]] const Arrays<Mapped, Global...>& arrays, T* pointer
         constexpr Index kSize = sizeof(array[0]);
         const Index offset = bits - origin_of(Number);
         const Index place = floor_div(offset, kSize);
+        // After a cast it may span several elements, and a guard has to see the last one too.
+        if constexpr (sizeof(T) > kSize)
+          (void)array[floor_div(offset + Index{sizeof(T)} - 1, kSize)];
         return reinterpret_cast<T*>(address_of(array[place]) + (offset - place * kSize));
       }
     }

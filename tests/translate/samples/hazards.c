@@ -201,6 +201,61 @@ SAMPLE(narrow_shadow)
   finish();
 }
 
+/* Nor these, which keep to their clauses unless `reach` takes them further. */
+static int partner[N];
+static float weights[2 * N];
+
+static const float *row_ahead(const float *row, int rows) { return rows % 7 ? row + rows % 7 * M : row; }
+
+static void by_modulo(const float *a, float *b, int reach)
+{
+#pragma omp target pipeline(static(4, 3)) pipeline_copyin(ROWS(a)) pipeline_shadowin(a(-1,0,1)) pipeline_copyout(ROWS(b))
+  for (int k = 0; k < N; k++)
+    for (int i = 0; i < M; i++) b[k * M + i] = a[(k + reach) % N * M + i];
+}
+
+static void by_table(const float *scale, int reach, int written, int listed)
+{
+  for (int k = 0; k < N; k++) partner[k] = k + k % 2;
+#pragma omp target pipeline(static(4, 3)) pipeline_copyin(ROWS(in)) pipeline_shadowin(in(0,1)) \
+    pipeline_copy(ROWS(out)) map(to: partner, scale[0:listed])
+  for (int k = 0; k < N - 4; k++) {
+    float sum = *row_ahead(in[k], k % 2 * reach) * scale[partner[k]];
+    /* An element that is made up must not keep this from ending. */
+    for (float step = 0; step < 1; step += fabsf(scale[partner[k]])) sum += step;
+    out[written ? partner[k] : k][k % M] = sum;
+  }
+}
+
+static void after_ghost_cell(const float *a, float *b, int wanted)
+{
+#pragma omp target pipeline_copyin(a[true:N-1]) pipeline_shadowin(a(-1,0)) pipeline_copyout(b[true:N-1])
+  for (int k = 0; k < N; k++) b[k] = k > 0 || wanted ? a[k - 1] : 0;
+}
+
+static void start_weights(void)
+{
+  start();
+  for (int k = 0; k < 2 * N; k++) weights[k] = 0.25f * (1 + k % 3);
+}
+
+SAMPLE(unfollowed)
+{
+  (void)limit;
+  start_weights();
+  by_modulo(in[0], out[0], 1);
+  by_table(weights, 1, 0, N);
+  after_ghost_cell(weights + 1, out[0], 0);
+  finish();
+}
+
+#define STRAY(name, call) SAMPLE(name) { (void)limit; start_weights(); call; }
+STRAY(stray_modulo, by_modulo(in[0], out[0], 2))
+STRAY(stray_pointer, by_table(weights, 3, 0, N))
+STRAY(stray_write, by_table(weights, 1, 1, N))
+STRAY(stray_index, by_table(weights, 1, 0, N - 4))
+STRAY(stray_ghost, after_ghost_cell(weights + 1, out[0], 1))
+
 /* It can follow these: the first under a condition, the second always. */
 SAMPLE(guarded_shadow)
 {
