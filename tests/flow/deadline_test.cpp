@@ -49,6 +49,26 @@ class Deadlines : public test::DeviceTest {
 };
 HEADRACE_ON_EVERY_DEVICE(Deadlines);
 
+TEST_P(Deadlines, TakeNoBatchOfNarrowFramesForAColourPicture) {
+  const auto run = [&](const Shape& shape) {
+    std::vector<Words> shown;
+    const auto words = [&](std::int64_t number) { return Words(shape.elements(), 7 + number); };
+    DeadlineStream(device()).run(
+        {source("camera", {writes<unsigned>("x", shape)},
+                [&](const Token& frame) {
+                  std::ranges::copy(words(frame.index()), frame.data<unsigned>("x"));
+                  return frame.index() < 9;
+                }),
+         doubling(device(), "x", "y"),
+         screen("y", [&](std::int64_t, const Words& frame) { shown.push_back(frame); })},
+        {.deadline = kAmple, .max_batch = 2});
+    ASSERT_EQ(shown.size(), 9U);
+    for (int number = 0; number < 9; ++number) EXPECT_EQ(shown[number], doubled(words(number)));
+  };
+  run({3});
+  EXPECT_ERROR("holds 3 channels", run({5, 3}));
+}
+
 // Programs in batches, a function in the stream, a parallel step, and a Program with state.
 TEST_P(Deadlines, EqualASequentialRunAndPassOnAnyStepsException) {
   constexpr int kFrames = 70;

@@ -223,8 +223,9 @@ namespace headrace {
 
 DeadlineReport DeadlineStream::run(const Steps& steps, const DeadlineOptions& options) const {
   device::Backend& backend = *internals(device_);
-  const flow::Wiring wiring(steps, backend);
+  flow::Wiring wiring(steps, backend);
   flow::check_stream(wiring, options);
+  const std::list<flow::StepSpec> twins = flow::declare_batches(wiring);
   return flow::LiveLine(wiring, options, backend).run();
 }
 

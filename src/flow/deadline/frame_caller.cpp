@@ -4,6 +4,7 @@
 #include <array>
 
 #include "execute/executor.hpp"
+#include "tune/store.hpp"
 
 namespace headrace::flow {
 
@@ -14,6 +15,23 @@ void ignoring_overflow(const auto& action) {
     action();
   } catch (const CapacityExceeded&) {  // NOLINT(bugprone-empty-catch): the run is complete
   }
+}
+
+Shape batch_of(int frames, const Shape& frame) {
+  std::array<std::int64_t, Shape::kMaxAxes + 1> extents{frames};
+  std::ranges::copy(frame, extents.begin() + 1);
+  return Shape(std::span(extents).first(frame.size() + 1));
+}
+
+bool accepts_batch(const Wiring& wiring, const Node& node, std::span<const Shape> shapes) try {
+  Shapes inputs = input_shapes(node, wiring.wires, shapes);
+  for (const UseSpec& use : node.spec->uses) {
+    if (use.access == Access::reads) inputs[*use.port] = batch_of(1, inputs[*use.port]);
+  }
+  node.spec->program->output_shapes(inputs, node.spec->arguments);
+  return true;
+} catch (const Error&) {
+  return false;
 }
 
 }  // namespace
@@ -31,6 +49,23 @@ bool takes_batches(const Wiring& wiring, const Node& node, std::span<const Shape
   });
 }
 
+std::list<StepSpec> declare_batches(Wiring& wiring) {
+  const std::vector<Shape> shapes = wiring.shapes();
+  std::list<StepSpec> twins;
+  for (Node& node : wiring.nodes) {
+    if (!takes_batches(wiring, node, shapes) || accepts_batch(wiring, node, shapes)) continue;
+    const execute::Executor& executor = internals(*node.spec->program);
+    graph::Graph graph = executor.graph();
+    graph.batched = true;
+    StepSpec& twin = twins.emplace_back(*node.spec);
+    twin.program = Program(std::make_shared<execute::Executor>(
+        std::move(graph), executor.backend(), executor.options(),
+        tuning::stored_plans(executor.backend(), executor.options()), executor.chain_contents()));
+    node.spec = &twin;
+  }
+  return twins;
+}
+
 void FrameCaller::rehearse_on_host() {
   ignoring_overflow([&] { call(0, nullptr); });
 }
@@ -45,11 +80,7 @@ void FrameCaller::tune(const TuneOptions& options) {
 }
 
 Shape FrameCaller::shape_of(int wire, int frames) const {
-  const Shape& frame = shapes_[wire];
-  if (!batches_) return frame;
-  std::array<std::int64_t, Shape::kMaxAxes + 1> extents{frames};
-  std::ranges::copy(frame, extents.begin() + 1);
-  return Shape(std::span(extents).first(frame.size() + 1));
+  return batches_ ? batch_of(frames, shapes_[wire]) : shapes_[wire];
 }
 
 }  // namespace headrace::flow

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <list>
 #include <span>
 
 #include <headrace/tune.hpp>
@@ -12,6 +13,10 @@
 namespace headrace::flow {
 
 bool takes_batches(const Wiring& wiring, const Node& node, std::span<const Shape> shapes);
+
+/// Where a Program would take a batch of its frames for a colour picture, its node gets a twin that
+/// knows better. The wiring then points into the result.
+std::list<StepSpec> declare_batches(Wiring& wiring);
 
 class FrameCaller : public Caller {
  public:
