@@ -41,11 +41,6 @@ class Dealer {
     deal();
   }
 
-  bool uses_host() {
-    const std::scoped_lock lock(mutex_);
-    return sharing_.uses_host();
-  }
-
  private:
   static double weight(const Parcel& parcel) { return static_cast<double>(parcel.bytes + 1); }
   static double seconds(Clock::time_point time) {

@@ -105,7 +105,6 @@ class Hybrid::Line {
 
   void make_parcels() {
     parcels_.resize(layout_.tokens);
-    resting_.reserve(layout_.tokens);
     for (int place = 0; place < layout_.tokens; ++place) {
       Parcel& parcel = parcels_[place];
       parcel.rows.assign(wiring_.wires.size(), {0, 0});
@@ -186,20 +185,7 @@ class Hybrid::Line {
     });
   }
 
-  /// Parcels that only the host's share would need rest meanwhile, so that the others' arrays stay
-  /// in the caches. Whether this one now rests.
-  bool regulate(Parcel& parcel) {
-    if (std::ranges::any_of(dealers_, &Dealer::uses_host)) {
-      for (; !resting_.empty(); resting_.pop_back()) graph_.revive(*resting_.back());
-    } else if (layout_.tokens - std::ssize(resting_) > layout_.unshared_tokens) {
-      resting_.push_back(&parcel);
-      return true;
-    }
-    return false;
-  }
-
   bool fill(Parcel& parcel) {
-    if (!ended_ && regulate(parcel)) return false;
     bool filled = false;
     if (!ended_) {
       parcel.index = tokens_;
@@ -290,7 +276,6 @@ class Hybrid::Line {
   std::vector<std::byte*> host_lasting_;
   std::vector<std::byte*> device_lasting_;
   std::vector<Parcel> parcels_;
-  std::vector<Parcel*> resting_;
   std::list<Format> formats_;
   std::int64_t tokens_ = 0;
   bool ended_ = false;

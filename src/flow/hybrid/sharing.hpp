@@ -49,7 +49,6 @@ class Sharing {
   std::optional<Side> take(double bytes, double now);
   /// `began` is when the host's call did.
   void finished(Side side, double bytes, double began, double now);
-  bool uses_host() const { return !paces_.shift || paces_.shift->team != Team::gpu; }
 
  private:
   Paces::Score& score(Team team) const { return paces_.scores[static_cast<int>(team)]; }

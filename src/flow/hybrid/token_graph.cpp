@@ -82,8 +82,6 @@ TokenGraph::Stage TokenGraph::add_asynchronous(Stage submit) {
   };
 }
 
-void TokenGraph::revive(Parcel& parcel) { nodes_->functions.front().try_put(&parcel); }
-
 void TokenGraph::run(std::span<Parcel> parcels) {
   Nodes::Function& source = nodes_->functions.front();
   nodes_->append(source, nullptr);

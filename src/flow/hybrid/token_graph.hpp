@@ -26,9 +26,6 @@ class TokenGraph {
   /// to the function that this returns.
   Stage add_asynchronous(Stage submit);
 
-  /// Sends a retired parcel round again; to be called from `fill`.
-  void revive(Parcel& parcel);
-
   /// Returns when every parcel has retired.
   void run(std::span<Parcel> parcels);
 
