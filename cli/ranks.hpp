@@ -38,6 +38,7 @@ extern "C" Ranks* headrace_join_ranks();
 
 bool launched_by_mpi();
 /// Loads the module and starts MPI, once. A process that mpirun has not started is a rank alone.
+/// Throws if another MPI's launcher has.
 Ranks& join_ranks();
 /// Null unless the process has joined others.
 Ranks* team();

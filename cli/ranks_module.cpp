@@ -129,6 +129,7 @@ class MpiRanks final : public Ranks {
                         const hr::Bindings& inputs, const hr::Binding& state) override {
     const hr::mpi::Checkpoint file = collective(
         [&] { return hr::mpi::Checkpoint(ranks_, path, job, shares_of(inputs, whole)); });
+    collective([&] { file.claim(); });
     const hr::mpi::Shares shares = shares_of({state}, whole);
     return {[=, this] { return collective([&] { return file.restore(shares); }); },
             [=, this](std::int64_t step) { collective([&] { file.save(step, shares); }); }};

@@ -19,6 +19,7 @@ namespace headrace {
 
 namespace distribute {
 class Communicator;
+class FileLock;
 class RankExecutor;
 }  // namespace distribute
 
@@ -64,10 +65,10 @@ struct Share {
 using Shares = std::vector<Share>;
 
 struct Options {
-  /// Of a rank. By default, ranks that may run on the same cores share them out.
+  /// Of a rank. By default HEADRACE_THREADS, or else ranks on the same cores share them out.
   std::optional<int> threads{};
-  /// Whether MPI is given GPU memory. By default, if Open MPI says that it is CUDA-aware.
-  std::optional<bool> cuda_aware{};
+  /// Gives MPI the GPU's memory, instead of staging messages through the host's.
+  bool cuda_aware = false;
 };
 
 /// A program whose every run is shared by the ranks. One thread uses it at a time.
@@ -97,7 +98,10 @@ class Checkpoint {
   /// `job` and the contents of `inputs` tell this job's checkpoints from another's.
   Checkpoint(Ranks ranks, std::string path, std::string_view job, const Shares& inputs);
 
-  /// Replaces the file whole, or not at all.
+  /// Keeps other jobs from the file, for as long as this object or a copy lives. Throws if one that
+  /// is running has claimed it, or if it holds another's state.
+  void claim() const;
+  /// Claims the file, and replaces it whole or not at all.
   void save(std::int64_t step, const Shares& state) const;
   /// Fills `state` and gives its step; nothing if there is no file. Throws if the file is damaged
   /// or another job's.
@@ -107,6 +111,7 @@ class Checkpoint {
   Ranks ranks_;
   std::string path_;
   std::string identity_;
+  std::shared_ptr<std::unique_ptr<distribute::FileLock>> lock_;
 };
 
 }  // namespace mpi

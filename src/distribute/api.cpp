@@ -6,7 +6,6 @@
 #include "distribute/rank_executor.hpp"
 #include "distribute/shared_file.hpp"
 #include "graph/fail.hpp"
-#include "tune/identity.hpp"
 
 namespace headrace::mpi {
 namespace {
@@ -60,12 +59,9 @@ Device Ranks::device(std::string_view name) const {
 void Ranks::together(const std::function<void()>& work) const { shared_->together(work); }
 
 Program::Program(const Ranks& ranks, const headrace::Program& program, const Options& options) {
-  std::string digest;
-  ranks.together([&] {
-    executor_ = std::make_shared<distribute::RankExecutor>(ranks, program, options);
-    digest = tuning::pipeline_digest(internals(program).graph());
-  });
-  internals(ranks).require_same(digest, "pipelines");
+  ranks.together(
+      [&] { executor_ = std::make_shared<distribute::RankExecutor>(ranks, program, options); });
+  executor_->require_same_pipeline();
 }
 
 void Program::run(const Shares& inputs, const Shares& outputs, const Arguments& arguments) const {

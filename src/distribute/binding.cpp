@@ -26,8 +26,16 @@ Bindings views_of(const mpi::Shares& shares) {
   return bindings;
 }
 
-[[noreturn]] void refuse_batch(std::string_view name) {
-  fail("input '{}' has a batch axis; give each rank frames of its own instead", name);
+/// Of all ranks' blocks together, with an extra axis if the share has one.
+Shape whole_shape(const mpi::Share& share, const graph::Field& field) {
+  const Shape& own = share.view.shape();
+  const bool has_extra = graph::same_type(*internals(share.view).type, *field.type) &&
+                         std::ssize(own) == field.rank + 1;
+  if (!has_extra) return share.whole.value_or(first_axes(own, field.rank));
+  if (!share.whole) return own;
+  std::vector<std::int64_t> extents(share.whole->begin(), share.whole->end());
+  if (std::ssize(extents) == field.rank) extents.push_back(own[field.rank]);
+  return Shape(extents);
 }
 
 }  // namespace
@@ -53,16 +61,24 @@ void ShareBinder::bind_shapes(const mpi::Shares& inputs, const Arguments& argume
                               execute::Call& call) {
   shapes.clear();
   replicated.assign(graph_.fields.size(), false);
+  const mpi::Share* batched = nullptr;
   for (const mpi::Share& input : inputs) {
     const auto port = std::ranges::find(graph_.inputs, input.name, &graph::Port::name);
     Shape& shape = shapes[input.name];
     if (port == graph_.inputs.end()) continue;  // the call has the message
-    const std::size_t axes = graph_.fields[port->field].rank;
-    shape = input.whole.value_or(first_axes(input.view.shape(), axes));
-    if (shape.size() == axes + 1) refuse_batch(input.name);
+    const graph::Field& field = graph_.fields[port->field];
+    shape = whole_shape(input, field);
+    if (std::ssize(shape) == field.rank + 1) batched = &input;
     replicated[port->field] = !input.whole;
   }
-  call.bind_shapes(shapes, arguments);
+  constexpr std::string_view kNoBatch = "ranks take no batch axis, so give each frames of its own";
+  try {
+    call.bind_shapes(shapes, arguments);
+  } catch (const Error& error) {
+    if (batched == nullptr) throw;
+    fail("{}; but {}", error.what(), kNoBatch);  // it may be a colour picture
+  }
+  if (batched != nullptr) fail("input '{}' has an extra axis; {}", batched->name, kNoBatch);
   for (const mpi::Share& input : inputs) {
     if (input.whole) block_held(communicator_, input, "input");
   }
@@ -84,13 +100,6 @@ void ShareBinder::bind(const mpi::Shares& inputs, const mpi::Shares& outputs,
     blocks_.sizes.extents[field] = output->whole
                                        ? lengths_of(block_held(communicator_, *output, "output"))
                                        : call.sizes.extents[field];
-  }
-  for (const mpi::Share& input : inputs) {
-    const graph::Field& field =
-        graph_.fields[std::ranges::find(graph_.inputs, input.name, &graph::Port::name)->field];
-    if (graph::same_type(*internals(input.view).type, *field.type) &&
-        std::ssize(input.view.shape()) == field.rank + 1)
-      refuse_batch(input.name);
   }
   blocks_.bind(views_of(inputs), views_of(outputs), {});
   call.inputs = blocks_.inputs;

@@ -7,6 +7,7 @@
 
 #include <headrace/mpi.hpp>
 
+#include "distribute/file_lock.hpp"
 #include "distribute/shared_file.hpp"
 #include "graph/fail.hpp"
 #include "graph/types.hpp"
@@ -86,6 +87,35 @@ struct Header {
   std::uint64_t checksum = 0;
 };
 
+void require_lines(std::string_view text, std::string_view lines, const std::string& path) {
+  while (!lines.empty()) {
+    const std::string_view found = take_line(text);
+    const std::string_view wanted = take_line(lines);
+    if (found != wanted) {
+      fail("{}: the checkpoint is another job's: it has '{:.200}', and this job has '{}'", path,
+           found, wanted);
+    }
+  }
+}
+
+/// Enough for a header with `contents`, and to show the line in which another differs.
+std::string opening_of(const distribute::SharedFile& file, std::string_view contents) {
+  std::string text(std::min(file.size(), std::ssize(contents) + 512), '\0');
+  file.read(0, std::as_writable_bytes(std::span(text)));
+  return text;
+}
+
+bool is_there(const std::string& path) {
+  return access(path.c_str(), F_OK) == 0 || errno != ENOENT;
+}
+
+void require_no_other_job(const std::string& path, std::string_view identity) {
+  if (!is_there(path)) return;
+  const std::string opening = opening_of(distribute::SharedFile(path, MPI_MODE_RDONLY), identity);
+  if (opening.starts_with(kCheckpointMagic))
+    require_lines(std::string_view(opening).substr(opening.find("\njob ") + 1), identity, path);
+}
+
 /// Throws unless `text` opens with a header that lists `contents`.
 Header parse_header(std::string_view text, std::string_view contents, const std::string& path) {
   const std::string_view first = take_line(text);
@@ -103,25 +133,30 @@ Header parse_header(std::string_view text, std::string_view contents, const std:
   Header header;
   take_number("step ", header.step, 10);
   take_number("checksum ", header.checksum, 16);
-  while (true) {
-    const std::string_view found = take_line(text);
-    const std::string_view wanted = take_line(contents);
-    if (found != wanted) {
-      fail("{}: the checkpoint is another job's: it has '{:.200}', and this job has '{}'", path,
-           found, wanted);
-    }
-    if (wanted.empty()) return header;
-  }
+  require_lines(text, fmt::format("{}\n", contents), path);
+  return header;
 }
 
 }  // namespace
 
 Checkpoint::Checkpoint(Ranks ranks, std::string path, std::string_view job, const Shares& inputs)
-    : ranks_(std::move(ranks)), path_(std::move(path)) {
+    : ranks_(std::move(ranks)),
+      path_(std::move(path)),
+      lock_(std::make_shared<std::unique_ptr<distribute::FileLock>>()) {
   internals(ranks_).require_same(path_ + '\0' + std::string(job), "checkpoints or jobs");
   const StoredArrays arrays(internals(ranks_), inputs, false);
   identity_ = fmt::format("job {}\ninputs {:016x}\n", on_one_line(job),
                           arrays.checksum(XXH3_64bits(arrays.lines.data(), arrays.lines.size())));
+}
+
+void Checkpoint::claim() const {
+  ranks_.together([&] {
+    if (ranks_.rank() != 0) return;
+    std::unique_ptr<distribute::FileLock> lock =
+        *lock_ ? std::move(*lock_) : std::make_unique<distribute::FileLock>(path_);
+    require_no_other_job(path_, identity_);
+    *lock_ = std::move(lock);
+  });
 }
 
 void Checkpoint::save(std::int64_t step, const Shares& state) const {
@@ -130,6 +165,7 @@ void Checkpoint::save(std::int64_t step, const Shares& state) const {
   const StoredArrays arrays(communicator, state, false);
   const std::string header =
       header_of(step, arrays.checksum(seed_of(step)), identity_ + arrays.lines);
+  claim();
   // Jobs get killed, and each replaces the draft that the last one left.
   replace_file(communicator, path_, "partial", header, arrays.blocks);
 }
@@ -137,7 +173,7 @@ void Checkpoint::save(std::int64_t step, const Shares& state) const {
 std::optional<std::int64_t> Checkpoint::restore(const Shares& state) const {
   const Communicator& communicator = internals(ranks_);
   const StoredArrays arrays(communicator, state, true);
-  std::int64_t exists = access(path_.c_str(), F_OK) == 0 || errno != ENOENT ? 1 : 0;
+  std::int64_t exists = is_there(path_) ? 1 : 0;
   communicator.reduce({&exists, 1}, MPI_MAX);
   if (exists == 0) return std::nullopt;
 
@@ -145,10 +181,7 @@ std::optional<std::int64_t> Checkpoint::restore(const Shares& state) const {
   communicator.together([&] {
     const distribute::SharedFile file(path_, MPI_MODE_RDONLY);
     const std::string contents = identity_ + arrays.lines;
-    // Enough for the header of this job, and to show the line in which another's differs.
-    std::string text(std::min(file.size(), std::ssize(contents) + 512), '\0');
-    file.read(0, std::as_writable_bytes(std::span(text)));
-    header = parse_header(text, contents, path_);
+    header = parse_header(opening_of(file, contents), contents, path_);
     std::int64_t offset = std::ssize(header_of(header.step, header.checksum, contents));
     if (file.size() != offset + arrays.bytes) {
       fail("{}: the checkpoint is damaged: it has {} bytes instead of {}", path_, file.size(),

@@ -11,6 +11,8 @@
 #include <exception>
 #include <thread>
 
+#include "device/parallel.hpp"
+#include "device/system.hpp"
 #include "graph/fail.hpp"
 
 namespace headrace::distribute {
@@ -89,11 +91,13 @@ Communicator::Communicator(MPI_Comm original, const Shape& split)
   try {
     require_same(graph::to_string(split), "splits");
     split_ = Split(split, size());
+    int threads = 1;
+    together([&] { threads = device::worker_threads(); });
+    survey_host(threads);
   } catch (...) {
     MPI_Comm_free(&handle_);
     throw;
   }
-  survey_host();
 }
 
 // An object in `main` often outlives the call of MPI_Finalize.
@@ -103,7 +107,7 @@ Communicator::~Communicator() {
   if (finalised == 0) MPI_Comm_free(&handle_);
 }
 
-void Communicator::survey_host() {
+void Communicator::survey_host(int threads) {
   MPI_Comm host = MPI_COMM_NULL;
   MPI_Comm_split_type(handle_, MPI_COMM_TYPE_SHARED, rank_, MPI_INFO_NULL, &host);
   MPI_Comm_rank(host, &local_rank_);
@@ -117,7 +121,8 @@ void Communicator::survey_host() {
     CPU_AND(&other, &other, &own);
     if (CPU_COUNT(&other) > 0) ++sharers;
   }
-  fair_threads_ = std::max(CPU_COUNT(&own) / std::max(sharers, 1), 1);
+  if (!device::environment("HEADRACE_THREADS").empty()) sharers = 1;
+  fair_threads_ = std::max(threads / std::max(sharers, 1), 1);
 }
 
 void Communicator::together(const std::function<void()>& work) const {
@@ -138,10 +143,20 @@ void Communicator::together(const std::function<void()>& work) const {
 }
 
 void Communicator::require_same(std::string_view text, std::string_view what) const {
-  const auto hash = static_cast<std::int64_t>(XXH3_64bits(text.data(), text.size()));
-  std::array least{hash, ~hash};
+  require_same(std::array{Fact{text, std::string(what)}});
+}
+
+void Communicator::require_same(std::span<const Fact> facts) const {
+  std::vector<std::int64_t> least;
+  for (const Fact& fact : facts) {
+    const auto hash = static_cast<std::int64_t>(XXH3_64bits(fact.bytes.data(), fact.bytes.size()));
+    least.insert(least.end(), {hash, ~hash});
+  }
   reduce(least, MPI_MIN);
-  if (least[0] != ~least[1]) fail("the ranks were given different {}", what);
+  for (std::size_t index = 0; index < facts.size(); ++index) {
+    if (least[2 * index] != ~least[2 * index + 1])
+      fail("the ranks were given different {}", facts[index].what);
+  }
 }
 
 void Communicator::broadcast(std::string& text, int root) const {

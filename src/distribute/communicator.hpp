@@ -25,6 +25,12 @@ void await(std::vector<MPI_Request>& requests);
 /// A duplicate, so that no message of ours meets one of the user's. A failure within MPI is fatal.
 class Communicator {
  public:
+  /// Bytes that all ranks must have alike, and their name in the plural.
+  struct Fact {
+    std::string_view bytes;
+    std::string what;
+  };
+
   Communicator(MPI_Comm original, const Shape& split);
   Communicator(const Communicator&) = delete;
   Communicator& operator=(const Communicator&) = delete;
@@ -36,12 +42,14 @@ class Communicator {
   const Split& split() const { return split_; }
   /// Among the ranks of its host.
   int local_rank() const { return local_rank_; }
-  /// This rank's part of the cores that it may run on. At least 1.
+  /// HEADRACE_THREADS, or this rank's part of the cores that it may use. At least 1.
   int fair_threads() const { return fair_threads_; }
 
   void together(const std::function<void()>& work) const;
   /// Throws on every rank unless all give the same text.
   void require_same(std::string_view text, std::string_view what) const;
+  /// All give as many.
+  void require_same(std::span<const Fact> facts) const;
   void broadcast(std::string& text, int root) const;
   /// Every rank gets the result.
   void reduce(std::span<std::int64_t> values, MPI_Op op) const;
@@ -52,7 +60,7 @@ class Communicator {
 
  private:
   void reduce(void* values, std::int64_t count, MPI_Datatype type, MPI_Op op) const;
-  void survey_host();
+  void survey_host(int threads);
 
   Split split_;
   MPI_Comm handle_ = MPI_COMM_NULL;

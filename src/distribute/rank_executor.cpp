@@ -2,29 +2,19 @@
 
 #include <utility>
 
+#include "distribute/cuda_aware.hpp"
 #include "distribute/rank_run.hpp"
 #include "graph/fail.hpp"
-
-#ifdef OPEN_MPI
-#include <mpi-ext.h>
-#endif
+#include "tune/identity.hpp"
 
 namespace headrace::distribute {
 namespace {
 
 using transfer::Array;
 
-bool is_cuda_aware() {
-#ifdef MPIX_CUDA_AWARE_SUPPORT
-  return MPIX_Query_cuda_support() == 1;
-#else
-  return false;
-#endif
-}
-
+// No query tells whether GPU support is enabled, so only the user can ask for it.
 Memory mail_memory(const device::Backend& backend, const mpi::Options& options) {
-  const bool direct =
-      backend.machine().target == plan::Target::cpu || options.cuda_aware.value_or(is_cuda_aware());
+  const bool direct = backend.machine().target == plan::Target::cpu || options.cuda_aware;
   return direct ? Memory::device : Memory::pinned;
 }
 
@@ -37,8 +27,22 @@ int count_threads(const Communicator& communicator, const mpi::Options& options)
 }
 
 template <class Values>
-void append_bytes(std::string& text, const Values& values) {
-  text.append(reinterpret_cast<const char*>(values.data()), std::span(values).size_bytes());
+std::string_view as_text(const Values& values) {
+  return {reinterpret_cast<const char*>(values.data()), std::span(values).size_bytes()};
+}
+
+/// Without the integers, which count by their values, whatever type a rank gave.
+std::vector<Communicator::Fact> parameter_facts(const graph::Graph& graph,
+                                                const execute::Call& call) {
+  std::vector<Communicator::Fact> facts;
+  for (std::size_t index = 0; index < graph.params.size(); ++index) {
+    const detail::Value& value = *call.params[index];
+    if (!value.integer) {
+      facts.push_back({as_text(value.bytes),
+                       fmt::format("values of the parameter '{}'", graph.params[index].name)});
+    }
+  }
+  return facts;
 }
 
 }  // namespace
@@ -58,6 +62,7 @@ RankExecutor::RankExecutor(mpi::Ranks ranks, Program program, const mpi::Options
       executor_(internals(program_)),
       graph_(std::make_shared<const graph::Graph>(executor_.graph())),
       backend_(*executor_.backend()),
+      is_direct_(options.cuda_aware && backend_.name().starts_with("cuda")),
       threads_(count_threads(communicator_, options)),
       binder_(*graph_, communicator_),
       workspace_(graph_, backend_),
@@ -65,7 +70,29 @@ RankExecutor::RankExecutor(mpi::Ranks ranks, Program program, const mpi::Options
       courier_(communicator_, backend_, engine_, mail_memory(backend_, options)) {
   const Options& own = executor_.options();
   if (own.checked) fail("checked mode interprets whole arrays, so it runs in one process only");
+  if (is_direct_) require_cuda_support();
   if (own.trace) dispatcher_.timeline = internals(*own.trace);
+}
+
+void RankExecutor::require_same_pipeline() const {
+  std::string outline;
+  communicator_.together([&] { outline = tuning::pipeline_digest(*graph_); });
+  // These settle how many facts there are, here and in a run.
+  for (const auto& [name, value] : graph_->params)
+    outline += fmt::format(" {} {} {}", name, value.type->mangled_name, value.integer.has_value());
+  for (const graph::Stage& stage : graph_->stages)
+    outline += fmt::format(" {} {}", stage.functor_param, stage.reads.size());
+  communicator_.require_same(outline, "pipelines");
+
+  std::vector<Communicator::Fact> facts{
+      {executor_.options().exact ? "exact" : "", "values of the option 'exact'"}};
+  for (const graph::Stage& stage : graph_->stages) {
+    if (stage.functor_param == graph::kNone)
+      facts.push_back({as_text(stage.functor), fmt::format("constants in stage '{}'", stage.name)});
+    for (const graph::Read& read : stage.reads)
+      facts.push_back({as_text(read.fill), fmt::format("fill values in stage '{}'", stage.name)});
+  }
+  communicator_.require_same(facts);
 }
 
 void RankExecutor::run(const mpi::Shares& inputs, const mpi::Shares& outputs,
@@ -77,9 +104,11 @@ void RankExecutor::run(const mpi::Shares& inputs, const mpi::Shares& outputs,
   });
   std::string key = shape_key();
   const bool is_new = !shaped_ || shaped_->key != key;
-  append_bytes(key, workspace_.call.sizes.steps);
-  append_bytes(key, workspace_.call.sizes.integers);
-  communicator_.require_same(key, "shapes, whole arrays or integer parameters");
+  key += as_text(workspace_.call.sizes.steps);
+  key += as_text(workspace_.call.sizes.integers);
+  std::vector<Communicator::Fact> facts = parameter_facts(*graph_, workspace_.call);
+  facts.push_back({key, "shapes, whole arrays or integer parameters"});
+  communicator_.require_same(facts);
   if (is_new) reshape(arguments);
   communicator_.together([&] {
     load_kernels();
@@ -88,7 +117,11 @@ void RankExecutor::run(const mpi::Shares& inputs, const mpi::Shares& outputs,
 
   std::vector<std::int64_t> alarms;
   try {
-    threads_.execute([&] { alarms = submit(); });
+    threads_.execute([&] {
+      std::optional<BoundContext> context;
+      if (is_direct_) context.emplace(backend_);
+      alarms = submit();
+    });
   } catch (const std::exception& error) {
     if (communicator_.size() > 1) communicator_.abort(error.what());
     transfer::drain(engine_.queue());
@@ -99,8 +132,8 @@ void RankExecutor::run(const mpi::Shares& inputs, const mpi::Shares& outputs,
 
 std::string RankExecutor::shape_key() const {
   std::string key;
-  append_bytes(key, workspace_.call.sizes.extents);
-  append_bytes(key, workspace_.call.sizes.maps);
+  key += as_text(workspace_.call.sizes.extents);
+  key += as_text(workspace_.call.sizes.maps);
   for (const auto* flags : {&binder_.replicated, &binder_.gathered})
     key.append(flags->begin(), flags->end());
   return key;

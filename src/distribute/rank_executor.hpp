@@ -21,6 +21,8 @@ class RankExecutor {
   /// Not collective.
   RankExecutor(mpi::Ranks ranks, Program program, const mpi::Options& options);
 
+  /// With its functors' members and its fill values.
+  void require_same_pipeline() const;
   void run(const mpi::Shares& inputs, const mpi::Shares& outputs, const Arguments& arguments);
 
  private:
@@ -53,6 +55,8 @@ class RankExecutor {
   execute::Executor& executor_;
   std::shared_ptr<const graph::Graph> graph_;
   device::Backend& backend_;
+  /// MPI is given a real GPU's memory.
+  bool is_direct_;
   tbb::task_arena threads_;
   ShareBinder binder_;
   /// For its call, and its choice of kernels.

@@ -52,11 +52,16 @@ void StoredBlock::for_each_stretch(
   });
 }
 
-SharedFile::SharedFile(const std::string& path, int mode) : path_(path) {
+SharedFile::SharedFile(const std::string& path, int mode)
+    : path_(path),
+      file_(open(path.c_str(), (mode == MPI_MODE_RDONLY ? O_RDONLY : O_WRONLY) | O_CLOEXEC)) {
   // MPI's own messages do not tell the cause.
-  if (access(path.c_str(), mode == MPI_MODE_RDONLY ? R_OK : W_OK) != 0)
-    fail("{}: cannot open: {}", path, device::last_system_error());
-  check(MPI_File_open(MPI_COMM_SELF, path.c_str(), mode, MPI_INFO_NULL, &handle_), "open");
+  if (file_.descriptor() < 0) fail("{}: cannot open: {}", path, device::last_system_error());
+  // MPI takes what is before a colon for the kind of file system.
+  const std::string name = path.find(':') == std::string::npos
+                               ? path
+                               : fmt::format("/proc/self/fd/{}", file_.descriptor());
+  check(MPI_File_open(MPI_COMM_SELF, name.c_str(), mode, MPI_INFO_NULL, &handle_), "open");
 }
 
 SharedFile::~SharedFile() { MPI_File_close(&handle_); }

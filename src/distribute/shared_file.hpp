@@ -9,6 +9,7 @@
 
 #include <headrace/mpi.hpp>
 
+#include "device/system.hpp"
 #include "distribute/communicator.hpp"
 
 namespace headrace::distribute {
@@ -52,6 +53,7 @@ class SharedFile {
   void check(int code, std::string_view action) const;
 
   std::string path_;
+  device::File file_;
   MPI_File handle_ = MPI_FILE_NULL;
 };
 

@@ -1,5 +1,6 @@
 """hotspot, cell and lattice under mpirun. ctest sets Open MPI's variables for this host alone."""
 
+import fcntl
 import gzip
 import json
 import os
@@ -108,6 +109,49 @@ def test_a_plain_run_loads_no_mpi() -> None:
     )
     assert "libheadrace.so" in done.stderr
     assert "libmpi" not in done.stderr
+
+
+def with_variables(variables: str, line: str) -> subprocess.CompletedProcess[str]:
+    command = ["env", *variables.split(), COMMAND, *line.split(), "--device", "cpu"]
+    return subprocess.run(command, text=True, capture_output=True, check=False)
+
+
+@pytest.mark.parametrize(
+    "variables", ["PMI_RANK=0 PMI_SIZE=4", "MV2_COMM_WORLD_RANK=1 MV2_COMM_WORLD_SIZE=4"]
+)
+def test_the_launcher_of_another_mpi_starts_no_lone_copies(variables: str) -> None:
+    done = with_variables(variables, f"{HOTSPOT} -o out.npy")
+    assert done.returncode == 1
+    assert "_SIZE is 4, but MPI finds no other rank" in done.stderr
+    assert not Path("out.npy").exists()
+
+
+@pytest.mark.parametrize("variables", ["PMI_RANK=3", "PMIX_RANK=0", "PMI_RANK=0 PMI_SIZE=1"])
+def test_a_stray_variable_leaves_a_plain_run_alone(variables: str) -> None:
+    done = with_variables(f"{variables} LD_DEBUG=files", f"{HOTSPOT} -o out.npy")
+    assert done.returncode == 0
+    assert "libmpi" not in done.stderr
+    assert np.load("out.npy").shape == (47, 33)
+
+
+@pytest.mark.parametrize("io", ["ompio", "^ompio"])
+def test_file_names_may_hold_a_colon(io: str, monkeypatch: pytest.MonkeyPatch) -> None:
+    reports(f"{HOTSPOT} --steps 4 -o alone.npy")
+    monkeypatch.setenv("OMPI_MCA_io", io)
+    os.mkdir("12:30")
+    os.rename("temp.npy", "nfs:temp.npy")
+    line = "hotspot nfs:temp.npy power.npy --exact --checkpoint 12:30/state -o 12:30/a:b.npy"
+    report_of(2, f"{line} --steps 2")
+    assert report_of(2, f"{line} --steps 4")["resumed_at"] == 2
+    assert same_files("12:30/a:b.npy", "alone.npy")
+    assert sorted(os.listdir("12:30")) == ["a:b.npy", "state"]
+
+
+def test_a_checkpoint_in_use_is_refused() -> None:
+    with open(".state.lock", "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        message = failure_of(2, f"{HOTSPOT} --checkpoint state -o out.npy")
+    assert "state: another job that is running uses this file" in message
 
 
 def state_of(process: int) -> str:

@@ -108,6 +108,25 @@ TEST_F(Files, ACheckpointIsTheSameFromEverySplitAndOpensInAny) {
   EXPECT_EQ(restore(world(), path("none")), std::nullopt);
 }
 
+TEST_F(Files, TwoJobsCannotShareACheckpoint) {
+  const std::string file = path("state");
+  const hr::mpi::Shares state{{"x", hr::view(whole, grid)}};
+  {
+    const hr::mpi::Checkpoint first = checkpoint(world(), file);
+    first.claim();
+    EXPECT_ERROR("another job that is running", checkpoint(world(), file).save(2, state));
+    first.save(1, state);
+    EXPECT_ERROR("another job that is running", checkpoint(world(), path("./state")).claim());
+    EXPECT_EQ(checkpoint(world(), file).restore(state), 1);
+  }
+  EXPECT_ERROR("another job's: it has 'job a sample",
+               checkpoint(world(), file, "other").save(3, state));
+  EXPECT_EQ(checkpoint(world(), file).restore(state), 1);
+  checkpoint(world(), file).save(4, state);
+  EXPECT_EQ(checkpoint(world(), file).restore(state), 4);
+  EXPECT_FALSE(std::filesystem::exists(path(".state.lock")));
+}
+
 TEST_F(Files, ADamagedOrForeignCheckpointIsRefused) {
   const std::string good = contents_of(sample);
   const auto replaced = [&](const std::string& part, const std::string& by) {

@@ -1,5 +1,8 @@
 #include <cstdio>
+#include <cstdlib>
 
+#include "device/parallel.hpp"
+#include "distribute/communicator.hpp"
 #include "distribute/teams.hpp"
 #include "property/stages.hpp"
 #include "support/devices.hpp"
@@ -225,6 +228,9 @@ TEST(Failures, BeforeARunLeaveTheProgramUsable) {
                run_on({odd ? 3 : 4, 5}, heat.grid));
   EXPECT_ERROR("batch axis", run_on({1, 4, 5}, hr::Shape{1, heat.grid[0], 5}));
   EXPECT_ERROR("batch axis", run_on({4, 5, 2}, heat.grid));
+  EXPECT_ERROR("holds 3 channels", run_on({4, 5, 3}, heat.grid));
+  EXPECT_ERROR("holds 3 channels", run_on({4, 5, 3}, hr::Shape{heat.grid[0], 5, 3}));
+  EXPECT_ERROR("holds 3 channels", run_on({4, 5, 3}, std::nullopt));
   EXPECT_ERROR("different shapes, whole arrays",
                odd ? run_on(heat.grid, std::nullopt) : run_on({4, 5}, heat.grid));
   EXPECT_ERROR("different shapes, whole arrays or integer", heat.run(program, odd ? 3 : 4));
@@ -240,6 +246,40 @@ TEST(Failures, BeforeARunLeaveTheProgramUsable) {
   other.output("y", other.input<float, 2>("x"));
   EXPECT_ERROR("different pipelines",
                hr::mpi::Program(world(), odd ? compile(other, hr::Device::cpu()) : alone));
+}
+
+TEST(Failures, AreWhatRanksWithDifferentNumbersGet) {
+  const bool odd = world().rank() == 1;
+  const auto diffusing = [](float rate, float fill, bool as_parameter) {
+    hr::Pipeline p;
+    const auto x = p.input<float, 2>("x");
+    const auto window = hr::around(x, 1, hr::Edge::constant).fill(fill);
+    const sample::Diffuse diffuse{rate};
+    p.output("y", as_parameter ? p.stage(p.param("diffuse", diffuse), window, hr::at(x))
+                               : p.stage(diffuse, window, hr::at(x)));
+    return hr::mpi::Program(world(), compile(p, hr::Device::cpu()));
+  };
+  EXPECT_ERROR("different constants in stage 'Diffuse'", diffusing(odd ? 1 : 2, 0, false));
+  EXPECT_ERROR("different fill values in stage 'Diffuse'", diffusing(1, odd ? 1 : 2, false));
+
+  const hr::mpi::Program program = diffusing(odd ? 1 : 2, 0, true);
+  const hr::Shape grid{world().size(), 3};
+  std::vector<float> block{1, 2, 3};
+  const auto run = [&](const hr::Arguments& arguments) {
+    program.run({share(world(), "x", block, grid)}, {share(world(), "y", block, grid)}, arguments);
+  };
+  EXPECT_ERROR("different values of the parameter 'diffuse'", run({}));
+  EXPECT_ERROR("different values of the parameter 'diffuse'",
+               run({{"diffuse", sample::Diffuse{odd ? 0.5F : 0}}}));
+  run({{"diffuse", sample::Diffuse{0}}});
+  EXPECT_EQ(block, (std::vector<float>{2, 4, 6}));
+}
+
+TEST(Ranks, EachTakeAllTheThreadsThatTheUserSets) {
+  setenv("HEADRACE_THREADS", "2", 1);
+  const hr::mpi::Ranks ranks(MPI_COMM_WORLD);
+  EXPECT_EQ(internals(ranks).fair_threads(), hr::device::worker_threads());
+  unsetenv("HEADRACE_THREADS");
 }
 
 // It ends the processes, so it has an mpirun to itself.
