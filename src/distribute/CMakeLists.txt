@@ -1,7 +1,7 @@
 # A library of its own, so that libheadrace.so needs no MPI.
 add_library(headrace_mpi SHARED
-  api.cpp binding.cpp checkpoint.cpp communicator.cpp courier.cpp cuda_aware.cpp division.cpp
-  exchange.cpp file_lock.cpp itinerary.cpp rank_executor.cpp rank_run.cpp records.cpp
+  api.cpp binding.cpp checkpoint.cpp communicator.cpp exchanger.cpp cuda_aware.cpp division.cpp
+  exchange.cpp file_lock.cpp rank_plan.cpp rank_executor.cpp rank_run.cpp records.cpp
   shared_file.cpp split.cpp)
 add_library(headrace::mpi ALIAS headrace_mpi)
 set_target_properties(headrace_mpi PROPERTIES

@@ -53,7 +53,7 @@ RankExecutor::Shaped::Shaped(const RankExecutor& owner, plan::Plan plan, std::st
                owner.executor_.options().exact),
       ownership{*owner.graph_, prepared.sizes, owner.communicator_.split(),
                 owner.binder_.replicated},
-      itinerary(ownership, prepared, owner.communicator_.rank(), owner.binder_.gathered) {}
+      rank_plan(ownership, prepared, owner.communicator_.rank(), owner.binder_.gathered) {}
 
 RankExecutor::RankExecutor(mpi::Ranks ranks, Program program, const mpi::Options& options)
     : ranks_(std::move(ranks)),
@@ -67,7 +67,7 @@ RankExecutor::RankExecutor(mpi::Ranks ranks, Program program, const mpi::Options
       binder_(*graph_, communicator_),
       workspace_(graph_, backend_),
       engine_(backend_, {}),
-      courier_(communicator_, backend_, engine_, mail_memory(backend_, options)) {
+      exchanger_(communicator_, backend_, engine_, mail_memory(backend_, options)) {
   const Options& own = executor_.options();
   if (own.checked) fail("checked mode interprets whole arrays, so it runs in one process only");
   if (is_direct_) require_cuda_support();
@@ -161,12 +161,12 @@ void RankExecutor::reshape(const Arguments& arguments) {
 }
 
 void RankExecutor::load_kernels() {
-  const Itinerary& itinerary = shaped_->itinerary;
+  const RankPlan& rank_plan = shaped_->rank_plan;
   std::vector<execute::Variant> variants = workspace_.choose_variants(shaped_->prepared);
   for (int kernel = 0; kernel < std::ssize(variants); ++kernel) {
-    if (kernel >= std::ssize(itinerary.stints) || !itinerary.stints[kernel]) {
+    if (kernel >= std::ssize(rank_plan.works) || !rank_plan.works[kernel]) {
       variants[kernel] = execute::Variant::none;
-    } else if (itinerary.cuts_slices(kernel)) {
+    } else if (rank_plan.cuts_slices(kernel)) {
       variants[kernel] = execute::Variant::general;
     }
   }
@@ -174,12 +174,12 @@ void RankExecutor::load_kernels() {
 }
 
 void RankExecutor::reserve() {
-  const Itinerary& itinerary = shaped_->itinerary;
+  const RankPlan& rank_plan = shaped_->rank_plan;
   const execute::Call& call = workspace_.call;
-  std::vector<std::int64_t> offsets = itinerary.offsets;
-  std::int64_t bytes = itinerary.bytes;
+  std::vector<std::int64_t> offsets = rank_plan.offsets;
+  std::int64_t bytes = rank_plan.bytes;
   std::int64_t host_bytes = 0;
-  arrays_ = itinerary.arrays;
+  arrays_ = rank_plan.arrays;
   staged_.clear();
   const auto attach = [&](int buffer, const Array& array, bool is_output, bool overwritten) {
     const bool on_host = !array.empty() && backend_.locate(array.data) == device::Location::host;
@@ -194,12 +194,12 @@ void RankExecutor::reserve() {
     if (on_host) host_bytes += array.bytes();
   };
   for (std::size_t index = 0; index < call.inputs.size(); ++index)
-    attach(itinerary.inputs[index].buffer, call.inputs[index], false, call.overwritten[index]);
+    attach(rank_plan.inputs[index].buffer, call.inputs[index], false, call.overwritten[index]);
   for (std::size_t index = 0; index < call.outputs.size(); ++index)
-    attach(itinerary.outputs[index].buffer, call.outputs[index], true, false);
+    attach(rank_plan.outputs[index].buffer, call.outputs[index], true, false);
 
   const std::int64_t needed =
-      bytes + courier_.reserve(itinerary.most_sent, itinerary.most_received);
+      bytes + exchanger_.reserve(rank_plan.most_sent, rank_plan.most_received);
   if (const auto limit = executor_.options().memory_limit;
       limit && std::cmp_greater(needed, *limit)) {
     fail<OutOfMemory>(
@@ -231,9 +231,9 @@ std::vector<std::int64_t> RankExecutor::submit() {
   }
 
   dispatcher_.begin(*graph_, shaped_->prepared, call, backend_.machine(), queue, nullptr);
-  run_itinerary({communicator_, shaped_->prepared, shaped_->itinerary, call.sizes.steps,
-                 dispatcher_, engine_, courier_, arrays_, alarms});
-  courier_.finish();
+  run_rank_plan({communicator_, shaped_->prepared, shaped_->rank_plan, call.sizes.steps,
+                 dispatcher_, engine_, exchanger_, arrays_, alarms});
+  exchanger_.finish();
   dispatcher_.finish(queue.record(), std::nullopt)->wait();
 
   for (const Staged& each : staged_) {

@@ -10,8 +10,8 @@
 #include <headrace/mpi.hpp>
 
 #include "distribute/binding.hpp"
-#include "distribute/courier.hpp"
-#include "distribute/itinerary.hpp"
+#include "distribute/exchanger.hpp"
+#include "distribute/rank_plan.hpp"
 #include "execute/executor.hpp"
 
 namespace headrace::distribute {
@@ -33,7 +33,7 @@ class RankExecutor {
     std::string key;
     execute::Prepared prepared;
     Ownership ownership;
-    Itinerary itinerary;
+    RankPlan rank_plan;
   };
   /// An array of the caller's that kernels cannot use where it is.
   struct Staged {
@@ -67,7 +67,7 @@ class RankExecutor {
   std::byte* memory_ = nullptr;
   execute::Dispatcher dispatcher_;
   transfer::Engine engine_;
-  Courier courier_;
+  Exchanger exchanger_;
 };
 
 }  // namespace headrace::distribute

@@ -23,15 +23,15 @@ class RankRun {
  public:
   explicit RankRun(const RunContext& context)
       : context_(context),
-        itinerary_(context.itinerary),
-        graph_(itinerary_.ownership.graph),
+        rank_plan_(context.rank_plan),
+        graph_(rank_plan_.ownership.graph),
         arrays_(context.arrays),
         spares_(context.arrays),
         records_(context),
         placed_(graph_.fields.size()),
         origins_(graph_.fields.size()),
         changed_at_(graph_.fields.size(), clock_),
-        fetched_at_(itinerary_.stints.size()) {}
+        fetched_at_(rank_plan_.works.size()) {}
 
   void run_steps(std::span<const execute::Step> steps, std::int64_t step) {
     for (const execute::Step& next : steps) {
@@ -49,7 +49,7 @@ class RankRun {
   void begin_loop(graph::LoopId id) {
     for (const graph::Carry& carry : graph_.loops[id].carries) {
       const Parcel own =
-          parcel_of(itinerary_.buffers, carry.initial, itinerary_.buffers[carry.next].held);
+          parcel_of(rank_plan_.buffers, carry.initial, rank_plan_.buffers[carry.next].held);
       arrays_[carry.next] = arrays_[carry.initial].part(own.place);
     }
   }
@@ -100,42 +100,42 @@ class RankRun {
   }
 
   void run_group(int group, std::int64_t step) {
-    if (!itinerary_.stints[group]) return;
-    const Stint& stint = *itinerary_.stints[group];
-    const plan::Group& own = stint.divider.group();
+    if (!rank_plan_.works[group]) return;
+    const RankWork& rank_work = *rank_plan_.works[group];
+    const plan::Group& own = rank_work.divider.group();
     const auto is_stale = [&](FieldId field) { return changed_at_[field] > fetched_at_[group]; };
-    if (std::ranges::any_of(stint.lasting_fields, is_stale)) {
-      context_.courier.carry_out(stint.lasting, arrays_);
+    if (std::ranges::any_of(rank_work.lasting_fields, is_stale)) {
+      context_.exchanger.carry_out(rank_work.lasting, arrays_);
       fetched_at_[group] = clock_;
     }
-    if (stint.divider.op() == graph::Op::write_emitted) {
+    if (rank_work.divider.op() == graph::Op::write_emitted) {
       write_items(group, step);
     } else {
       compute(group, step);
     }
-    context_.courier.carry_out(stint.results, arrays_);
-    for (const int port : stint.divider.written_ports())
+    context_.exchanger.carry_out(rank_work.results, arrays_);
+    for (const int port : rank_work.divider.written_ports())
       changed_at_[own.ports[port].field] = ++clock_;
   }
 
   void compute(int group, std::int64_t step) {
-    const Stint& stint = *itinerary_.stints[group];
-    Courier& courier = context_.courier;
-    std::span<const Piece> pieces = stint.pieces;
-    if (stint.halos.empty() || pieces.empty() || stint.interior_waits) {
-      courier.carry_out(stint.halos, arrays_);
+    const RankWork& rank_work = *rank_plan_.works[group];
+    Exchanger& exchanger = context_.exchanger;
+    std::span<const Piece> pieces = rank_work.pieces;
+    if (rank_work.halos.empty() || pieces.empty() || rank_work.interior_waits) {
+      exchanger.carry_out(rank_work.halos, arrays_);
     } else {
-      courier.pack(stint.halos, arrays_);
+      exchanger.pack(rank_work.halos, arrays_);
       if (context_.prepared.plan.target == plan::Target::gpu) {
         launch(group, pieces[0], pieces[0].slab, step);
         context_.engine.queue().flush();
-        courier.post();
+        exchanger.post();
       } else {
-        courier.post();
+        exchanger.post();
         compute_interior_in_slices(group, step);
       }
       const device::HostRange waiting(context_.dispatcher.timeline, "wait for halos");
-      courier.unpack();
+      exchanger.unpack();
       pieces = pieces.subspan(1);
     }
     for (const Piece& piece : pieces) launch(group, piece, piece.slab, step);
@@ -143,15 +143,15 @@ class RankRun {
   }
 
   void compute_interior_in_slices(int group, std::int64_t step) {
-    const Stint& stint = *itinerary_.stints[group];
-    const Piece& interior = stint.pieces[0];
-    const plan::Group& own = stint.divider.group();
+    const RankWork& rank_work = *rank_plan_.works[group];
+    const Piece& interior = rank_work.pieces[0];
+    const plan::Group& own = rank_work.divider.group();
     const int axis = graph::first_axis(own.rank);
     Slab rest = interior.slab;
     const std::int64_t length = std::max(graph::ceil_div(rest.box[axis].size(), kInteriorSlices),
                                          kHalosInASlice * own.halo[axis].size());
-    while (stint.divider.op() == graph::Op::map && rest.box[axis].size() > length &&
-           !context_.courier.has_arrived()) {
+    while (rank_work.divider.op() == graph::Op::map && rest.box[axis].size() > length &&
+           !context_.exchanger.has_arrived()) {
       Slab slice = rest;
       slice.box[axis].end = rest.box[axis].begin += length;
       launch(group, interior, slice, step);
@@ -161,31 +161,31 @@ class RankRun {
 
   // A rank leaves zeros where it has no item, so the lists merge bit by bit.
   void write_items(int group, std::int64_t step) {
-    const Stint& stint = *itinerary_.stints[group];
-    const int port = stint.divider.group().collector.result;
-    HostField items(context_, stint.divider.group().ports[port].field);
-    for (const Piece& piece : stint.pieces)
+    const RankWork& rank_work = *rank_plan_.works[group];
+    const int port = rank_work.divider.group().collector.result;
+    HostField items(context_, rank_work.divider.group().ports[port].field);
+    for (const Piece& piece : rank_work.pieces)
       context_.engine.move(arrays_[piece.buffers[port]], items.array());
     compute(group, step);
-    for (const Piece& piece : stint.pieces)
+    for (const Piece& piece : rank_work.pieces)
       context_.engine.move(items.array(), arrays_[piece.buffers[port]]);
     items.merge();
     items.copy_to_home();
   }
 
   void launch(int group, const Piece& piece, const Slab& slab, std::int64_t step) {
-    const GroupDivider& divider = itinerary_.stints[group]->divider;
+    const GroupDivider& divider = rank_plan_.works[group]->divider;
     const plan::Group& own = divider.group();
     execute::Portion portion{slab.box, {0, 1}, step};
     if (divider.op() == graph::Op::record) {
       if (!records_.has_points(piece)) return;
-      portion.box = graph::whole_box(itinerary_.buffers[own.domain].extents);
+      portion.box = graph::whole_box(rank_plan_.buffers[own.domain].extents);
     } else if (divider.op() != graph::Op::map) {
       portion.shares = slab.shares;
     }
     for (int port = 0; port < std::ssize(piece.buffers); ++port) {
       if (piece.buffers[port] == kNone) continue;
-      const Buffer& buffer = itinerary_.buffers[piece.buffers[port]];
+      const Buffer& buffer = rank_plan_.buffers[piece.buffers[port]];
       placed_[buffer.field] = arrays_[piece.buffers[port]];
       origins_[buffer.field] =
           execute::origin_for(buffer.held, divider.named(port, slab), buffer.extents);
@@ -194,7 +194,7 @@ class RankRun {
   }
 
   const RunContext& context_;
-  const Itinerary& itinerary_;
+  const RankPlan& rank_plan_;
   const graph::Graph& graph_;
   std::vector<Array>& arrays_;
   const std::vector<Array> spares_;
@@ -210,13 +210,13 @@ class RankRun {
 
 }  // namespace
 
-void run_itinerary(const RunContext& context) {
+void run_rank_plan(const RunContext& context) {
   RankRun(context).run_steps(context.prepared.order.body_of(kNone), 0);
-  context.courier.carry_out(context.itinerary.gathering, context.arrays);
+  context.exchanger.carry_out(context.rank_plan.gathering, context.arrays);
 }
 
 HostField::HostField(const RunContext& context, FieldId field) : context_(context), field_(field) {
-  const Buffer& home = context.itinerary.buffers[field];
+  const Buffer& home = context.rank_plan.buffers[field];
   bytes_.resize(graph::volume(home.extents) * home.element_bytes);
   array_ = transfer::packed_array(bytes_.data(), home.element_bytes, 1, home.extents,
                                   home.extents[graph::kX]);
@@ -225,13 +225,13 @@ HostField::HostField(const RunContext& context, FieldId field) : context_(contex
 void HostField::merge() { context_.communicator.merge_bits(bytes_); }
 
 void HostField::copy_from_home() {
-  context_.engine.move(array_.part(context_.itinerary.buffers[field_].held),
+  context_.engine.move(array_.part(context_.rank_plan.buffers[field_].held),
                        context_.arrays[field_]);
 }
 
 void HostField::copy_to_home() const {
   context_.engine.move(context_.arrays[field_],
-                       array_.part(context_.itinerary.buffers[field_].held));
+                       array_.part(context_.rank_plan.buffers[field_].held));
 }
 
 }  // namespace headrace::distribute

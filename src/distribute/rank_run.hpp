@@ -4,8 +4,8 @@
 #include <span>
 #include <vector>
 
-#include "distribute/courier.hpp"
-#include "distribute/itinerary.hpp"
+#include "distribute/exchanger.hpp"
+#include "distribute/rank_plan.hpp"
 #include "execute/dispatch.hpp"
 
 namespace headrace::distribute {
@@ -13,13 +13,13 @@ namespace headrace::distribute {
 struct RunContext {
   const Communicator& communicator;
   const execute::Prepared& prepared;
-  const Itinerary& itinerary;
-  /// By loop. Unlike the other sizes, they change without a new itinerary.
+  const RankPlan& rank_plan;
+  /// By loop. Unlike the other sizes, they change without a new rank plan.
   std::span<const std::int64_t> steps;
   /// It has begun.
   execute::Dispatcher& dispatcher;
   transfer::Engine& engine;
-  Courier& courier;
+  Exchanger& exchanger;
   /// By buffer. Those of a loop's fields change from step to step.
   std::vector<transfer::Array>& arrays;
   /// One for each of the graph's `alarmed`: what the host has found.
@@ -45,6 +45,6 @@ class HostField {
 };
 
 /// Submits all the rank's launches and exchanges. The inputs are in their homes.
-void run_itinerary(const RunContext& context);
+void run_rank_plan(const RunContext& context);
 
 }  // namespace headrace::distribute

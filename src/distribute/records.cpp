@@ -22,28 +22,29 @@ Box box_at(const std::byte* point, int axes, std::int64_t coordinate_bytes) {
 
 }  // namespace
 
-std::vector<const Stint*> Records::probes_of(graph::StageId record) const {
-  std::vector<const Stint*> probes;
-  for (const std::optional<Stint>& stint : context_.itinerary.stints) {
-    if (stint && stint->divider.group().collector.stage == record) probes.push_back(&*stint);
+std::vector<const RankWork*> Records::probes_of(graph::StageId record) const {
+  std::vector<const RankWork*> probes;
+  for (const std::optional<RankWork>& rank_work : context_.rank_plan.works) {
+    if (rank_work && rank_work->divider.group().collector.stage == record)
+      probes.push_back(&*rank_work);
   }
   return probes;
 }
 
 void Records::begin(graph::LoopId loop) {
-  for (const graph::StageId record : plan::records_of(context_.itinerary.ownership.graph, loop)) {
+  for (const graph::StageId record : plan::records_of(context_.rank_plan.ownership.graph, loop)) {
     if (const auto probes = probes_of(record); !probes.empty()) deal_points(record, probes);
   }
 }
 
 void Records::end(graph::LoopId loop) {
-  for (const graph::StageId record : plan::records_of(context_.itinerary.ownership.graph, loop)) {
+  for (const graph::StageId record : plan::records_of(context_.rank_plan.ownership.graph, loop)) {
     if (const auto probes = probes_of(record); !probes.empty()) gather_trace(record, probes);
   }
 }
 
-void Records::deal_points(graph::StageId record, const std::vector<const Stint*>& probes) {
-  const graph::Graph& graph = context_.itinerary.ownership.graph;
+void Records::deal_points(graph::StageId record, const std::vector<const RankWork*>& probes) {
+  const graph::Graph& graph = context_.rank_plan.ownership.graph;
   const graph::Stage& stage = graph.stages[record];
   HostField points(context_, stage.aux);
   points.copy_from_home();
@@ -56,14 +57,14 @@ void Records::deal_points(graph::StageId record, const std::vector<const Stint*>
     return !is_empty(intersection(box, box_at(point(number), axes, size / std::max(axes, 1))));
   };
 
-  const Box domain = graph::whole_box(context_.itinerary.buffers[stage.domain].extents);
+  const Box domain = graph::whole_box(context_.rank_plan.buffers[stage.domain].extents);
   std::int64_t& alarm =
       context_.alarms[std::ranges::find(graph.alarmed, record) - graph.alarmed.begin()];
   for (std::int64_t number = 0; number < count; ++number) {
     if (!is_in(domain, number)) alarm = std::max(alarm, number + 1);
   }
 
-  for (const Stint* probe : probes) {
+  for (const RankWork* probe : probes) {
     for (const Piece& piece : probe->pieces) {
       std::vector<std::int64_t>& columns = columns_[&piece];
       columns.clear();
@@ -83,14 +84,14 @@ void Records::deal_points(graph::StageId record, const std::vector<const Stint*>
   }
 }
 
-void Records::gather_trace(graph::StageId record, const std::vector<const Stint*>& probes) {
-  const graph::FieldId field = context_.itinerary.ownership.graph.stages[record].result;
+void Records::gather_trace(graph::StageId record, const std::vector<const RankWork*>& probes) {
+  const graph::FieldId field = context_.rank_plan.ownership.graph.stages[record].result;
   HostField trace(context_, field);
   const HostField samples(context_, field);
-  Box box = graph::whole_box(context_.itinerary.buffers[field].extents);
+  Box box = graph::whole_box(context_.rank_plan.buffers[field].extents);
   const std::int64_t steps = box[graph::kY].end;
   box[graph::kY] = {};
-  for (const Stint* probe : probes) {
+  for (const RankWork* probe : probes) {
     const plan::Group& group = probe->divider.group();
     box[graph::kY] = {box[graph::kY].end, steps - steps % group.steps};
     if (box[graph::kY].empty()) continue;

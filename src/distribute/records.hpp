@@ -20,9 +20,9 @@ class Records {
 
  private:
   /// Those that sample a record: in fused steps, if there are any, and in single ones.
-  std::vector<const Stint*> probes_of(graph::StageId record) const;
-  void deal_points(graph::StageId record, const std::vector<const Stint*>& probes);
-  void gather_trace(graph::StageId record, const std::vector<const Stint*>& probes);
+  std::vector<const RankWork*> probes_of(graph::StageId record) const;
+  void deal_points(graph::StageId record, const std::vector<const RankWork*>& probes);
+  void gather_trace(graph::StageId record, const std::vector<const RankWork*>& probes);
 
   const RunContext& context_;
   /// The numbers of the points in each piece.

@@ -5,7 +5,7 @@ target_sources(headrace PRIVATE
   hybrid/device_section.cpp hybrid/hybrid.cpp hybrid/layout.cpp hybrid/partitioner.cpp
   hybrid/sharing.cpp hybrid/token_graph.cpp)
 target_sources(headrace PRIVATE
-  network/network.cpp network/ports.cpp network/stream_buffer.cpp network/switchboard.cpp)
+  network/network.cpp network/ports.cpp network/stream_buffer.cpp network/wait_graph.cpp)
 add_subdirectory(jobs)
 target_sources(headrace PRIVATE
   deadline/batch_policy.cpp deadline/deadline_stream.cpp deadline/frame_caller.cpp

@@ -8,17 +8,17 @@
 namespace headrace::flow {
 
 /// Sole use of the loop.
-class Loop::Turn {
+class Loop::SoleUse {
  public:
-  explicit Turn(Loop& loop) : loop_(loop) {
+  explicit SoleUse(Loop& loop) : loop_(loop) {
     if (loop.runner_ == std::this_thread::get_id())
       fail("chunked loop: a body cannot run its own ChunkedLoop; give it a second one");
     loop.mutex_.lock();
     loop.runner_ = std::this_thread::get_id();
   }
-  Turn(const Turn&) = delete;
-  Turn& operator=(const Turn&) = delete;
-  ~Turn() {
+  SoleUse(const SoleUse&) = delete;
+  SoleUse& operator=(const SoleUse&) = delete;
+  ~SoleUse() {
     loop_.runner_ = std::thread::id();
     loop_.mutex_.unlock();
   }
@@ -30,7 +30,7 @@ class Loop::Turn {
 LoopReport Loop::run(IndexRange range, const LoopArrays& arrays, const LoopFunction& body,
                      const LoopOptions& options) {
   if (!body) fail("chunked loop: the body is an empty function");
-  const Turn turn(*this);
+  const SoleUse use(*this);
   const Interval iterations{range.begin, range.end};
   std::vector<detail::TokenArray> held;
   std::int64_t index = 0;
@@ -46,7 +46,7 @@ LoopReport Loop::run(IndexRange range, const LoopArrays& arrays, const LoopFunct
 
 LoopReport Loop::run(IndexRange range, const LoopArrays& arrays, const LoopText& body,
                      const LoopOptions& options, const execute::LoopAnalysis& analysis) {
-  const Turn turn(*this);
+  const SoleUse use(*this);
   const Interval iterations{range.begin, range.end};
   const LoopArrays listed = execute::with_totals(arrays, body);
   std::vector<SplitArray> split = split_arrays(listed, iterations, *backend_);

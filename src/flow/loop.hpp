@@ -27,7 +27,7 @@ class Loop {
                  const LoopOptions& options, const execute::LoopAnalysis& analysis = {});
 
  private:
-  class Turn;
+  class SoleUse;
 
   LoopReport stream(Interval range, std::span<const SplitArray> arrays, const ChunkBody& body,
                     const LoopOptions& options);

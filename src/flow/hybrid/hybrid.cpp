@@ -4,8 +4,8 @@
 #include <list>
 
 #include "device/parallel.hpp"
-#include "flow/hybrid/dealer.hpp"
 #include "flow/hybrid/device_section.hpp"
+#include "flow/hybrid/load_balancer.hpp"
 #include "flow/hybrid/token_graph.hpp"
 #include "graph/fail.hpp"
 #include "graph/region.hpp"
@@ -167,21 +167,21 @@ class Hybrid::Line {
       if (wiring_.nodes[other].on_host && wiring_.nodes[other].spec->name == node.spec->name)
         fail("two shared steps are named '{}'", node.spec->name);
     }
-    Dealer& dealer = dealers_.emplace_back(
+    LoadBalancer& balancer = balancers_.emplace_back(
         kept_.paces[node.spec->name],
         Sharing::Room{device::worker_threads(), layout_.slots, layout_.tokens});
     const TokenGraph::Stage pass_on =
-        graph_.add_asynchronous([&dealer](Parcel& parcel) { dealer.arrive(parcel); });
-    dealer.outlets = {pass_on, submit};
-    device.emplace(setting, [&dealer, pass_on](Parcel& parcel) {
-      dealer.finished(parcel);
+        graph_.add_asynchronous([&balancer](Parcel& parcel) { balancer.arrive(parcel); });
+    balancer.outlets = {pass_on, submit};
+    device.emplace(setting, [&balancer, pass_on](Parcel& parcel) {
+      balancer.finished(parcel);
       pass_on(parcel);
     });
-    graph_.add(Calls::parallel, [this, &dealer, index](Parcel& parcel) {
+    graph_.add(Calls::parallel, [this, &balancer, index](Parcel& parcel) {
       if (!parcel.for_host) return;
-      parcel.since = Dealer::Clock::now();
+      parcel.since = LoadBalancer::Clock::now();
       failure_.guard([&] { parcel.call_on_host(*parcel.host_callers[index]); });
-      dealer.finished(parcel);
+      balancer.finished(parcel);
     });
   }
 
@@ -253,9 +253,9 @@ class Hybrid::Line {
 
   HybridReport report() const {
     HybridReport report{.tokens = tokens_, .tokens_in_flight = layout_.tokens};
-    for (const Dealer& dealer : dealers_) {
-      report.shared_on_host += dealer.dealt[static_cast<int>(Side::host)];
-      report.shared_on_device += dealer.dealt[static_cast<int>(Side::gpu)];
+    for (const LoadBalancer& balancer : balancers_) {
+      report.shared_on_host += balancer.dealt[static_cast<int>(Side::host)];
+      report.shared_on_device += balancer.dealt[static_cast<int>(Side::gpu)];
     }
     report.partition_bytes = layout_.token_bytes;
     report.pinned_bytes = layout_.tokens * layout_.pinned_bytes;
@@ -281,7 +281,7 @@ class Hybrid::Line {
   bool ended_ = false;
 
   TokenGraph graph_;
-  std::list<Dealer> dealers_;
+  std::list<LoadBalancer> balancers_;
   // Last, so that their threads have left the graph before it goes.
   std::list<std::optional<DeviceSection>> sections_;
 };

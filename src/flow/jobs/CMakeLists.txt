@@ -1,2 +1,2 @@
 target_sources(headrace PRIVATE
-  board.cpp calibration.cpp forecast.cpp outcome.cpp planner.cpp proxy.cpp queue.cpp ticket.cpp)
+  job_table.cpp calibration.cpp forecast.cpp outcome.cpp planner.cpp proxy.cpp queue.cpp ticket.cpp)

@@ -103,14 +103,14 @@ void Planning::add_precedence(std::span<Ticket* const> earlier, const Ticket& ti
   }
 }
 
-std::vector<Planning::Step> Planning::solve() const {
+std::vector<Planning::Assignment> Planning::solve() const {
   const flowshop::Schedule schedule = flowshop::solve(problem_, method_, kBriefSearch);
-  std::vector<Step> steps;
+  std::vector<Assignment> assignments;
   for (const int job : std::span(schedule.order).subspan(problem_.submitted)) {
-    steps.push_back({serials_[job], std::nullopt});
-    if (plans_ahead(method_)) steps.back().device = schedule.jobs[job].device;
+    assignments.push_back({serials_[job], std::nullopt});
+    if (plans_ahead(method_)) assignments.back().device = schedule.jobs[job].device;
   }
-  return steps;
+  return assignments;
 }
 
 }  // namespace headrace::flow::jobs

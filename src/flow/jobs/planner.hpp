@@ -17,7 +17,7 @@ std::vector<Ticket*> choose_window(std::span<Ticket* const> waiting, std::size_t
 /// A problem that holds no pointer, so it can be solved while the tickets move on.
 class Planning {
  public:
-  struct Step {
+  struct Assignment {
     std::int64_t serial;
     std::optional<int> device;
   };
@@ -27,7 +27,7 @@ class Planning {
            std::span<Ticket* const> under_way, std::span<Ticket* const> window);
 
   /// The window, in order.
-  std::vector<Step> solve() const;
+  std::vector<Assignment> solve() const;
 
  private:
   void add(const Ticket& ticket);

@@ -26,9 +26,9 @@ bool has_landed(const transfer::Transfer* transfer) {
 
 }  // namespace
 
-Proxy::Proxy(Board& board, device::Backend& backend, int device,
+Proxy::Proxy(JobTable& table, device::Backend& backend, int device,
              std::optional<std::size_t> memory_limit)
-    : board_(board),
+    : table_(table),
       backend_(backend),
       device_(device),
       engine_(backend, {}),
@@ -43,7 +43,7 @@ void Proxy::serve() {
   is_proxy_thread() = true;
   try {
     device::cuda::bind_thread(backend_);
-    while (Ticket* first = board_.wait_and_take(device_)) {
+    while (Ticket* first = table_.wait_and_take(device_)) {
       std::exception_ptr shortage;
       begin_flight(*first);
       try {
@@ -53,17 +53,17 @@ void Proxy::serve() {
       }
       if (shortage) {
         flights_.clear();
-        board_.end(*first, now_seconds(), std::move(shortage));
+        table_.end(*first, now_seconds(), std::move(shortage));
       } else {
         engine_.run(*this, kEngineSlots);
       }
     }
   } catch (const std::exception& error) {
     const std::string message = "job queue: " + backend_.name() + " has failed: " + error.what();
-    board_.fail(message);
+    table_.fail(message);
     for (const Flight& flight : flights_) {
       std::exception_ptr fault = std::make_exception_ptr(Error(message));
-      board_.end(*flight.ticket, now_seconds(), std::move(fault));
+      table_.end(*flight.ticket, now_seconds(), std::move(fault));
     }
     flights_.clear();
   }
@@ -78,7 +78,7 @@ void Proxy::make_room(const Ticket& first) {
   const std::int64_t needed = first.bytes_on(device_);
   if (!std::exchange(crowded_, false) && needed <= engine_.reserved()) return;
   const std::int64_t wanted =
-      std::max(2 * engine_.reserved(), needed + board_.waiting_bytes(device_));
+      std::max(2 * engine_.reserved(), needed + table_.waiting_bytes(device_));
   for (std::int64_t bytes = std::min(wanted, most_bytes_); bytes > needed; bytes /= 2) {
     try {
       block_ = engine_.reserve(bytes);
@@ -134,10 +134,10 @@ void Proxy::for_each_array(const Flight& flight, Visit visit) const {
 
 bool Proxy::poll() {
   if (uploaded_ < flights_.size() && has_landed(flights_[uploaded_].up)) {
-    board_.note_progress(*flights_[uploaded_++].ticket, now_seconds());
+    table_.note_progress(*flights_[uploaded_++].ticket, now_seconds());
   } else if (computed_ < std::min(uploaded_, launched_) &&
              flights_[computed_].computed->reached()) {
-    board_.note_progress(*flights_[computed_++].ticket, now_seconds());
+    table_.note_progress(*flights_[computed_++].ticket, now_seconds());
   } else if (computed_ > 0 && has_landed(flights_.front().down)) {
     land(now_seconds());
   } else {
@@ -158,7 +158,7 @@ void Proxy::land(double now) {
     flight.error = std::current_exception();
   }
   flight.ticket->launch = nullptr;  // what it captured is gone before its future is ready
-  board_.end(*flight.ticket, now, std::move(flight.error));
+  table_.end(*flight.ticket, now, std::move(flight.error));
 }
 
 // The engine prefers an upload to a launch, so none is offered while a launch is due.
@@ -166,9 +166,9 @@ void Proxy::take_next(double now) {
   const bool launch_due = launched_ < flights_.size() && flights_[launched_].up->event();
   const bool too_soon = uploaded_ < flights_.size() && now < uploads_end_ - kLeadSeconds;
   if (launch_due || too_soon || crowded_ || flights_.size() == kMostUnderWay) return;
-  const std::int64_t version = board_.version();
+  const std::int64_t version = table_.version();
   if (std::exchange(seen_version_, version) == version) return;
-  if (Ticket* next = board_.take(device_, [this](const Ticket& ticket) { return fits(ticket); }))
+  if (Ticket* next = table_.take(device_, [this](const Ticket& ticket) { return fits(ticket); }))
     begin_flight(*next);
 }
 
@@ -176,7 +176,7 @@ void Proxy::rest(double now) {
   const double waited = now - latest_progress_;
   if (waited < kPatienceSeconds || launched_ < flights_.size()) return;
   if (computed_ > 0 && !flights_[computed_ - 1].down->settled()) return;
-  board_.wait_for_change(board_.version(), std::min(waited * kSleepShare, kLongestSleep));
+  table_.wait_for_change(table_.version(), std::min(waited * kSleepShare, kLongestSleep));
 }
 
 // With no flight left, `upload` ends the engine's run.
@@ -220,7 +220,7 @@ void Proxy::compute(transfer::Turn /*turn*/, device::Queue& queue) {
     flight.error = std::current_exception();
   }
   flight.computed = queue.record();
-  board_.note_launch(*flight.ticket, begin);
+  table_.note_launch(*flight.ticket, begin);
 }
 
 void Proxy::download(transfer::Turn /*turn*/, transfer::Transfer& copies) {

@@ -4,16 +4,16 @@
 #include <deque>
 #include <thread>
 
-#include "flow/jobs/board.hpp"
+#include "flow/jobs/job_table.hpp"
 #include "transfer/engine.hpp"
 
 namespace headrace::flow::jobs {
 
-/// It runs until the board is closed and empty, or the device fails. Jobs end in the order in which
+/// It runs until the table is closed and empty, or the device fails. Jobs end in the order in which
 /// they start, so their arrays take one block of device memory in turn, as a ring.
 class Proxy final : private transfer::Work {
  public:
-  Proxy(Board& board, device::Backend& backend, int device,
+  Proxy(JobTable& table, device::Backend& backend, int device,
         std::optional<std::size_t> memory_limit);
 
  private:
@@ -49,7 +49,7 @@ class Proxy final : private transfer::Work {
   void compute(transfer::Turn turn, device::Queue& queue) override;
   void download(transfer::Turn turn, transfer::Transfer& copies) override;
 
-  Board& board_;
+  JobTable& table_;
   device::Backend& backend_;
   const int device_;
   transfer::Engine engine_;

@@ -59,19 +59,19 @@ std::optional<Program> twin_on(const std::shared_ptr<device::Backend>& backend,
 Queue::Queue(const std::vector<Device>& devices, const JobQueueOptions& options)
     : stations_(stations_for(devices, options)),
       memory_limit_(options.memory_limit),
-      board_(stations_, options.method, options.capacity) {
+      table_(stations_, options.method, options.capacity) {
   proxies_.reserve(stations_.size());
   try {
     for (int device = 0; device < std::ssize(stations_); ++device)
       proxies_.push_back(
-          std::make_unique<Proxy>(board_, *stations_[device].backend, device, memory_limit_));
+          std::make_unique<Proxy>(table_, *stations_[device].backend, device, memory_limit_));
   } catch (...) {
-    board_.close();
+    table_.close();
     throw;
   }
 }
 
-Queue::~Queue() { board_.close(); }
+Queue::~Queue() { table_.close(); }
 
 std::shared_ptr<const Queue::Twins> Queue::twins_of(const Program& program) {
   const std::scoped_lock lock(twins_mutex_);
@@ -145,7 +145,7 @@ std::vector<JobFuture> Queue::submit(std::span<Job> jobs) {
     ticket.outcome->queue = this;
     futures.push_back(ticket.outcome->make_future());
   }
-  if (!tickets.empty()) board_.admit(std::move(tickets));
+  if (!tickets.empty()) table_.admit(std::move(tickets));
   return futures;
 }
 

@@ -4,7 +4,7 @@
 #include <list>
 #include <mutex>
 
-#include "flow/jobs/board.hpp"
+#include "flow/jobs/job_table.hpp"
 
 namespace headrace::flow::jobs {
 
@@ -32,7 +32,7 @@ class Queue {
   const std::optional<std::size_t> memory_limit_;
   std::mutex twins_mutex_;
   std::list<std::shared_ptr<const Twins>> twins_;  // the latest used first
-  Board board_;
+  JobTable table_;
   std::vector<std::unique_ptr<Proxy>> proxies_;
 };
 

@@ -57,7 +57,7 @@ struct Ticket {
   std::vector<std::shared_ptr<Outcome>> after;
   std::shared_ptr<Outcome> outcome = std::make_shared<Outcome>();
 
-  // The rest belongs to the board.
+  // The rest belongs to the table.
   /// Jobs of its thread that touch its memory. It waits for them, but does not fail with them.
   std::vector<std::shared_ptr<Outcome>> conflicts;
   std::thread::id thread;

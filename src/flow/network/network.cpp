@@ -41,10 +41,10 @@ void require_network(const Wiring& wiring, const NetworkOptions& options) {
 class Network::Mesh {
  public:
   Mesh(const Wiring& wiring, const NetworkOptions& options, device::Backend& backend, Kept& kept)
-      : wiring_(wiring), slots_(options.slots), backend_(backend), board_(options.stop) {
-    board_.failure().rethrow_if_happened();
+      : wiring_(wiring), slots_(options.slots), backend_(backend), waits_(options.stop) {
+    waits_.failure().rethrow_if_happened();
     for (const Node& node : wiring.nodes)
-      processes_.emplace_back(node.spec->name, &node, node.on_gpu, board_, backend);
+      processes_.emplace_back(node.spec->name, &node, node.on_gpu, waits_, backend);
     const std::vector<Shape> shapes = wiring.shapes();
     for (std::size_t wire = 0; wire < shapes.size(); ++wire)
       route(static_cast<int>(wire), shapes[wire]);
@@ -54,12 +54,12 @@ class Network::Mesh {
   NetworkReport run() {
     {
       std::vector<std::jthread> threads;
-      board_.failure().guard([&] {
+      waits_.failure().guard([&] {
         for (std::size_t index = 0; index < processes_.size(); ++index)
           threads.emplace_back([this, index] { processes_[index].run(wiring_, lasting_[index]); });
       });
     }
-    board_.failure().rethrow_if_happened();
+    waits_.failure().rethrow_if_happened();
     for (const StreamBuffer& buffer : buffers_) report_.tokens += buffer.sent();
     return report_;
   }
@@ -105,7 +105,7 @@ class Network::Mesh {
       return connect(writer, readers.empty() ? std::nullopt : std::optional(readers.front()));
 
     Ports& copier = processes_.emplace_back("the copier of " + wire.name(), nullptr,
-                                            wiring_.nodes[wire.writer].on_gpu, board_, backend_);
+                                            wiring_.nodes[wire.writer].on_gpu, waits_, backend_);
     copier.ports.push_back({wire.name(), Access::reads});
     connect(writer, Socket{&copier, 0});
     for (const Socket reader : readers) {
@@ -161,7 +161,7 @@ class Network::Mesh {
     const auto memories = share_out(shares);
     for (std::size_t index = 0; index < routes_.size(); ++index) {
       const auto& [spec, from, to] = routes_[index];
-      StreamBuffer& buffer = buffers_.emplace_back(spec, board_, backend_, memories[index].first,
+      StreamBuffer& buffer = buffers_.emplace_back(spec, waits_, backend_, memories[index].first,
                                                    memories[index].second);
       from.process->ports[from.port].buffer = &buffer;
       if (to) to->process->ports[to->port].buffer = &buffer;
@@ -178,7 +178,7 @@ class Network::Mesh {
   const Wiring& wiring_;
   int slots_;
   device::Backend& backend_;
-  Switchboard board_;
+  WaitGraph waits_;
   /// The nodes', and then the copiers.
   std::deque<Ports> processes_;
   std::vector<std::byte*> lasting_;

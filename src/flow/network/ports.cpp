@@ -9,9 +9,9 @@
 
 namespace headrace::flow {
 
-Ports::Ports(std::string name, const Node* node, bool on_gpu, Switchboard& board,
+Ports::Ports(std::string name, const Node* node, bool on_gpu, WaitGraph& waits,
              device::Backend& backend)
-    : node_(node), board_(board), party_(board.join(std::move(name))), backend_(backend) {
+    : node_(node), waits_(waits), party_(waits.join(std::move(name))), backend_(backend) {
   if (on_gpu) {
     queue_ = backend.make_queue();
     queue_->use_own_stream();
@@ -31,7 +31,7 @@ detail::Loan Ports::borrow(std::string_view name, Access access) const {
 
 // The failure is recorded before the buffers close, so no reader takes it for the end of a stream.
 void Ports::run(const Wiring& wiring, std::byte* lasting) {
-  Failure& failure = board_.failure();
+  Failure& failure = waits_.failure();
   failure.guard([&] {
     if (queue_) device::cuda::bind_thread(backend_);
     if (node_ == nullptr) return repeat_copy();
@@ -72,7 +72,7 @@ void Ports::repeat_step(const Wiring& wiring, std::byte* lasting) const {
   };
   bool filled = true;
   for (std::int64_t index = 0; filled && is_wanted(); ++index) {
-    board_.failure().cancel_if_happened();
+    waits_.failure().cancel_if_happened();
     filled =
         borrow_all(Access::reads) && borrow_all(Access::writes) && caller.call(index, stream());
     caller.finish();  // a Program's faults have to be known before its outputs are sent

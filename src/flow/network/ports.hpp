@@ -21,7 +21,7 @@ class Ports {
   };
 
   /// With no node it copies what it reads to all that it writes, for an array with several readers.
-  Ports(std::string name, const Node* node, bool on_gpu, Switchboard& board,
+  Ports(std::string name, const Node* node, bool on_gpu, WaitGraph& waits,
         device::Backend& backend);
 
   Terminal terminal() const { return {&party_, queue_.get()}; }
@@ -42,8 +42,8 @@ class Ports {
   void repeat_copy() const;
 
   const Node* node_;
-  Switchboard& board_;
-  Switchboard::Party& party_;
+  WaitGraph& waits_;
+  WaitGraph::Party& party_;
   device::Backend& backend_;
   std::unique_ptr<device::Queue> queue_;
 };

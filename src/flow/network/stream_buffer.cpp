@@ -13,9 +13,9 @@ StreamBuffer::Kind StreamBuffer::Spec::kind() const {
   return from_gpu ? Kind::download : Kind::upload;
 }
 
-StreamBuffer::StreamBuffer(const Spec& spec, Switchboard& board, device::Backend& backend,
+StreamBuffer::StreamBuffer(const Spec& spec, WaitGraph& waits, device::Backend& backend,
                            std::byte* host_memory, std::byte* device_memory)
-    : spec_(spec), board_(board), places_(spec.slots), reader_gone_(!spec.reader) {
+    : spec_(spec), waits_(waits), places_(spec.slots), reader_gone_(!spec.reader) {
   const Wire& wire = *spec.wire;
   std::int64_t stride = spec.slot_bytes();
   if (wire.holds_objects()) {
@@ -52,14 +52,14 @@ void StreamBuffer::place_initial_tokens(device::Backend& backend) {
   }
 }
 
-void StreamBuffer::wait(Switchboard::Lock& lock, Access access, const Terminal& peer) {
+void StreamBuffer::wait(WaitGraph::Lock& lock, Access access, const Terminal& peer) {
   const Terminal& own = access == Access::reads ? *spec_.reader : spec_.writer;
-  board_.wait(lock, *own.party, {peer.party, this, spec_.wire->name(), access});
+  waits_.wait(lock, *own.party, {peer.party, this, spec_.wire->name(), access});
 }
 
 std::optional<int> StreamBuffer::take_full() {
-  Switchboard::Lock lock = board_.lock();
-  board_.failure().cancel_if_happened();
+  WaitGraph::Lock lock = waits_.lock();
+  waits_.failure().cancel_if_happened();
   const auto index = static_cast<int>(read_ % spec_.slots);
   while (read_ == written_ || places_[index].state != State::full) {
     if (writer_gone_) return std::nullopt;
@@ -71,8 +71,8 @@ std::optional<int> StreamBuffer::take_full() {
 }
 
 int StreamBuffer::take_free() {
-  Switchboard::Lock lock = board_.lock();
-  board_.failure().cancel_if_happened();
+  WaitGraph::Lock lock = waits_.lock();
+  waits_.failure().cancel_if_happened();
   const auto index = static_cast<int>(written_ % spec_.slots);
   State& state = places_[index].state;
   while (state != State::free && (state != State::full || !reader_gone_))
@@ -127,7 +127,7 @@ void StreamBuffer::send(Place& place) {
 void StreamBuffer::give_back(Access access, int index, bool filled) noexcept {
   Place& place = places_[index];
   const bool reads = access == Access::reads;
-  board_.failure().guard([&] {
+  waits_.failure().guard([&] {
     if (reads) {
       place.event = spec_.reader->queue != nullptr ? spec_.reader->queue->record() : nullptr;
     } else {
@@ -135,20 +135,20 @@ void StreamBuffer::give_back(Access access, int index, bool filled) noexcept {
       send(place);
     }
   });
-  const Switchboard::Lock lock = board_.lock();
+  const WaitGraph::Lock lock = waits_.lock();
   place.state = reads ? State::free : State::full;
-  if (spec_.reader) Switchboard::wake(*(reads ? spec_.writer : *spec_.reader).party, this);
+  if (spec_.reader) WaitGraph::wake(*(reads ? spec_.writer : *spec_.reader).party, this);
 }
 
 void StreamBuffer::close(Access access) {
   const bool reads = access == Access::reads;
-  const Switchboard::Lock lock = board_.lock();
+  const WaitGraph::Lock lock = waits_.lock();
   if (reads) {
     reader_gone_ = true;
   } else {
     writer_gone_ = true;
   }
-  if (spec_.reader) Switchboard::wake(*(reads ? spec_.writer : *spec_.reader).party, this);
+  if (spec_.reader) WaitGraph::wake(*(reads ? spec_.writer : *spec_.reader).party, this);
 }
 
 }  // namespace headrace::flow

@@ -8,7 +8,7 @@
 #include <memory>
 #include <optional>
 
-#include "flow/network/switchboard.hpp"
+#include "flow/network/wait_graph.hpp"
 #include "flow/steps/wiring.hpp"
 #include "transfer/link.hpp"
 
@@ -16,7 +16,7 @@ namespace headrace::flow {
 
 /// One end of a buffer.
 struct Terminal {
-  Switchboard::Party* party;
+  WaitGraph::Party* party;
   /// Null on the host.
   device::Queue* queue;
 };
@@ -43,8 +43,8 @@ class StreamBuffer {
   };
 
   /// Each memory has room for the slots, if the kind needs it.
-  StreamBuffer(const Spec& spec, Switchboard& board, device::Backend& backend,
-               std::byte* host_memory, std::byte* device_memory);
+  StreamBuffer(const Spec& spec, WaitGraph& waits, device::Backend& backend, std::byte* host_memory,
+               std::byte* device_memory);
 
   const Spec& spec() const { return spec_; }
   /// Whether a token written now could still be read.
@@ -79,13 +79,13 @@ class StreamBuffer {
   std::optional<int> take_full();
   int take_free();
   void send(Place& place);
-  void wait(Switchboard::Lock& lock, Access access, const Terminal& peer);
+  void wait(WaitGraph::Lock& lock, Access access, const Terminal& peer);
 
   Spec spec_;
-  Switchboard& board_;
+  WaitGraph& waits_;
   std::deque<Place> places_;
   std::int64_t sent_ = 0;
-  // Under the switchboard's lock, like the places' states.
+  // Under the wait graph's lock, like the places' states.
   std::int64_t written_ = 0;
   std::int64_t read_ = 0;
   bool writer_gone_ = false;

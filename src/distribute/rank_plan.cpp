@@ -1,4 +1,4 @@
-#include "distribute/itinerary.hpp"
+#include "distribute/rank_plan.hpp"
 
 #include <algorithm>
 #include <utility>
@@ -8,8 +8,8 @@ namespace headrace::distribute {
 using graph::FieldId;
 using graph::kNone;
 
-Itinerary::Itinerary(const Ownership& owners, const execute::Prepared& prepared, int own_rank,
-                     const std::vector<bool>& gathered)
+RankPlan::RankPlan(const Ownership& owners, const execute::Prepared& prepared, int own_rank,
+                   const std::vector<bool>& gathered)
     : ownership(owners), rank(own_rank) {
   const graph::Graph& graph = ownership.graph;
   place_homes(prepared);
@@ -26,15 +26,15 @@ Itinerary::Itinerary(const Ownership& owners, const execute::Prepared& prepared,
   count_mail(gathering);
 
   for (const plan::Fused& fused : prepared.schedule.groups) {
-    std::optional<Stint>& stint = stints.emplace_back();
+    std::optional<RankWork>& rank_work = works.emplace_back();
     if (execute::has_work(graph, fused.group, ownership.sizes))
-      add_stint(stint.emplace(Stint{{ownership, fused}}));
+      add_work(rank_work.emplace(RankWork{{ownership, fused}}));
   }
   for (const int buffer : passing_) offsets[buffer] += bytes;
-  bytes += most_stint_bytes_;
+  bytes += most_work_bytes_;
 }
 
-int Itinerary::add_buffer(FieldId field, const Box& held, Life life) {
+int RankPlan::add_buffer(FieldId field, const Box& held, Life life) {
   const auto number = static_cast<int>(buffers.size());
   const auto element = static_cast<std::int64_t>(ownership.graph.fields[field].type->size);
   buffers.push_back({field, held, ownership.sizes.extents[field], element});
@@ -42,15 +42,15 @@ int Itinerary::add_buffer(FieldId field, const Box& held, Life life) {
   arrays.push_back(transfer::packed_array(nullptr, element, 1, lengths, lengths[graph::kX]));
   offsets.push_back(kNone);
   if (life == Life::caller) return number;
-  std::int64_t& end = life == Life::run ? bytes : stint_bytes_;
+  std::int64_t& end = life == Life::run ? bytes : work_bytes_;
   offsets.back() = end;
   end += graph::round_up(buffers.back().bytes(), execute::kBufferAlignment);
-  if (life == Life::stint) passing_.push_back(number);
+  if (life == Life::rank_work) passing_.push_back(number);
   return number;
 }
 
 // The shares live as long as whole fields do in one process.
-void Itinerary::place_homes(const execute::Prepared& prepared) {
+void RankPlan::place_homes(const execute::Prepared& prepared) {
   graph::Sizes shares = ownership.sizes;
   for (FieldId field = 0; field < std::ssize(shares.extents); ++field) {
     add_buffer(field, ownership.held(field, rank), Life::caller);
@@ -67,34 +67,34 @@ void Itinerary::place_homes(const execute::Prepared& prepared) {
       execute::kBufferAlignment);
 }
 
-void Itinerary::add_stint(Stint& stint) {
-  const plan::Group& group = stint.divider.group();
-  const Division division = stint.divider.divide(rank);
+void RankPlan::add_work(RankWork& rank_work) {
+  const plan::Group& group = rank_work.divider.group();
+  const Division division = rank_work.divider.divide(rank);
   std::vector<int> homes;
   homes.reserve(group.ports.size());
   for (const auto& [field, role] : group.ports)
     homes.push_back(role == plan::Role::extents ? kNone : field);
-  for (const Slab& slab : division.pieces) stint.pieces.push_back({slab, homes});
-  for (const int port : stint.divider.read_ports()) {
-    if (lasts(stint, port)) stint.lasting_fields.push_back(group.ports[port].field);
+  for (const Slab& slab : division.pieces) rank_work.pieces.push_back({slab, homes});
+  for (const int port : rank_work.divider.read_ports()) {
+    if (lasts(rank_work, port)) rank_work.lasting_fields.push_back(group.ports[port].field);
   }
-  add_needs(stint, division);
-  add_sends(stint);
-  add_results(stint);
-  if (stint.divider.op() == graph::Op::record) add_record(stint);
-  for (const Exchange* exchange : {&stint.lasting, &stint.halos, &stint.results})
+  add_needs(rank_work, division);
+  add_sends(rank_work);
+  add_results(rank_work);
+  if (rank_work.divider.op() == graph::Op::record) add_record(rank_work);
+  for (const Exchange* exchange : {&rank_work.lasting, &rank_work.halos, &rank_work.results})
     count_mail(*exchange);
-  most_stint_bytes_ = std::max(most_stint_bytes_, std::exchange(stint_bytes_, 0));
+  most_work_bytes_ = std::max(most_work_bytes_, std::exchange(work_bytes_, 0));
 }
 
-bool Itinerary::lasts(const Stint& stint, int port) const {
-  const plan::Group& group = stint.divider.group();
+bool RankPlan::lasts(const RankWork& rank_work, int port) const {
+  const plan::Group& group = rank_work.divider.group();
   return ownership.graph.fields[group.ports[port].field].scope !=
          ownership.graph.stages[group.stages[0]].scope;
 }
 
-void Itinerary::fetch(Exchange& exchange, int to, const Box& part, int from,
-                      const Provided& provided) const {
+void RankPlan::fetch(Exchange& exchange, int to, const Box& part, int from,
+                     const Provided& provided) const {
   for (int peer = 0; peer < ownership.split.ranks(); ++peer) {
     const Box common = intersection(part, provided(peer));
     if (is_empty(common)) continue;
@@ -106,25 +106,25 @@ void Itinerary::fetch(Exchange& exchange, int to, const Box& part, int from,
   }
 }
 
-void Itinerary::add_needs(Stint& stint, const Division& division) {
+void RankPlan::add_needs(RankWork& rank_work, const Division& division) {
   for (const Need& need : division.needs) {
-    const FieldId field = stint.divider.group().ports[need.port].field;
-    const bool lasting = lasts(stint, need.port);
-    const int buffer = add_buffer(field, need.region, lasting ? Life::run : Life::stint);
-    for (int piece = 0; piece < std::ssize(stint.pieces); ++piece) {
+    const FieldId field = rank_work.divider.group().ports[need.port].field;
+    const bool lasting = lasts(rank_work, need.port);
+    const int buffer = add_buffer(field, need.region, lasting ? Life::run : Life::rank_work);
+    for (int piece = 0; piece < std::ssize(rank_work.pieces); ++piece) {
       if (need.piece == kNone || need.piece == piece)
-        stint.pieces[piece].buffers[need.port] = buffer;
+        rank_work.pieces[piece].buffers[need.port] = buffer;
     }
-    stint.interior_waits |= need.piece == kNone && !lasting;
+    rank_work.interior_waits |= need.piece == kNone && !lasting;
     execute::for_each_piece(need.region, buffers[field].extents, [&](const Box& part) {
-      fetch(lasting ? stint.lasting : stint.halos, buffer, part, field,
+      fetch(lasting ? rank_work.lasting : rank_work.halos, buffer, part, field,
             [&](int peer) { return ownership.share(field, peer); });
     });
   }
 }
 
-void Itinerary::add_sends(Stint& stint) {
-  const GroupDivider& divider = stint.divider;
+void RankPlan::add_sends(RankWork& rank_work) {
+  const GroupDivider& divider = rank_work.divider;
   const auto for_each_own_part = [&](int port, const Box& region, const auto& visit) {
     const FieldId field = divider.group().ports[port].field;
     execute::for_each_piece(region, buffers[field].extents, [&](const Box& part) {
@@ -144,15 +144,15 @@ void Itinerary::add_sends(Stint& stint) {
     }
     if (!is_neighbour) continue;
     for (const Need& need : divider.divide(peer).needs) {
-      Exchange& exchange = lasts(stint, need.port) ? stint.lasting : stint.halos;
+      Exchange& exchange = lasts(rank_work, need.port) ? rank_work.lasting : rank_work.halos;
       for_each_own_part(need.port, need.region,
                         [&](const Parcel& parcel) { exchange.sent.add(peer, parcel); });
     }
   }
 }
 
-void Itinerary::add_results(Stint& stint) {
-  const GroupDivider& divider = stint.divider;
+void RankPlan::add_results(RankWork& rank_work) {
+  const GroupDivider& divider = rank_work.divider;
   for (const int port : divider.written_ports()) {
     const FieldId field = divider.group().ports[port].field;
     const Box home = buffers[field].held;
@@ -160,35 +160,35 @@ void Itinerary::add_results(Stint& stint) {
     // Where an emit's items go is known only in the run, so each rank has a list of its own.
     const bool merged = divider.op() == graph::Op::write_emitted;
     const bool in_place = !merged && covers(home, touched, buffers[field].extents);
-    const int buffer = in_place ? field : add_buffer(field, touched, Life::stint);
-    for (Piece& piece : stint.pieces) piece.buffers[port] = buffer;
+    const int buffer = in_place ? field : add_buffer(field, touched, Life::rank_work);
+    for (Piece& piece : rank_work.pieces) piece.buffers[port] = buffer;
     if (merged) continue;
-    fetch(stint.results, field, home, buffer,
+    fetch(rank_work.results, field, home, buffer,
           [&](int peer) { return divider.completed(port, peer); });
     const Box completed = divider.completed(port, rank);
     for (int peer = 0; peer < ownership.split.ranks(); ++peer) {
       const Box common = intersection(completed, ownership.share(field, peer));
       if (peer != rank && !is_empty(common))
-        stint.results.sent.add(peer, parcel_of(buffers, buffer, common));
+        rank_work.results.sent.add(peer, parcel_of(buffers, buffer, common));
     }
   }
 }
 
 // Each piece samples a list of points of its own, into a trace of its own.
-void Itinerary::add_record(Stint& stint) {
-  const plan::Group& group = stint.divider.group();
+void RankPlan::add_record(RankWork& rank_work) {
+  const plan::Group& group = rank_work.divider.group();
   const auto add_whole = [&](int port) {
     const FieldId field = group.ports[port].field;
     return add_buffer(field, graph::whole_box(buffers[field].extents), Life::run);
   };
-  for (Piece& piece : stint.pieces) {
+  for (Piece& piece : rank_work.pieces) {
     piece.buffers[group.collector.aux] = add_whole(group.collector.aux);
     std::ranges::replace(piece.buffers, group.ports[group.collector.result].field,
                          add_whole(group.collector.result));
   }
 }
 
-void Itinerary::add_gathering(FieldId field, int buffer) {
+void RankPlan::add_gathering(FieldId field, int buffer) {
   fetch(gathering, buffer, buffers[buffer].held, field,
         [&](int peer) { return ownership.share(field, peer); });
   if (is_empty(buffers[field].held)) return;
@@ -197,15 +197,15 @@ void Itinerary::add_gathering(FieldId field, int buffer) {
   }
 }
 
-void Itinerary::count_mail(const Exchange& exchange) {
+void RankPlan::count_mail(const Exchange& exchange) {
   most_sent = std::max(most_sent, exchange.sent.bytes());
   most_received = std::max(most_received, exchange.received.bytes());
 }
 
-bool Itinerary::cuts_slices(int group) const {
-  const plan::Group& own = stints[group]->divider.group();
+bool RankPlan::cuts_slices(int group) const {
+  const plan::Group& own = works[group]->divider.group();
   const int inner = graph::first_axis(own.rank) + 1;
-  return std::ranges::any_of(stints[group]->pieces, [&](const Piece& piece) {
+  return std::ranges::any_of(works[group]->pieces, [&](const Piece& piece) {
     const Extents lengths = lengths_of(piece.slab.box);
     return !std::equal(lengths.begin() + inner, lengths.end(),
                        ownership.sizes.extents[own.domain].begin() + inner);

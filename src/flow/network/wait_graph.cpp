@@ -1,4 +1,4 @@
-#include "flow/network/switchboard.hpp"
+#include "flow/network/wait_graph.hpp"
 
 #include <utility>
 
@@ -7,7 +7,7 @@
 namespace headrace::flow {
 namespace {
 
-using Party = Switchboard::Party;
+using Party = WaitGraph::Party;
 
 bool waits_in_a_circle(const Party& first) {
   const Party* party = first.wait->peer;
@@ -20,7 +20,7 @@ std::string describe_circle(const Party& first) {
   bool full = false;
   const Party* party = &first;
   do {
-    const Switchboard::Wait& wait = *party->wait;
+    const WaitGraph::Wait& wait = *party->wait;
     const bool writes = wait.access == detail::Access::writes;
     text += (party == &first ? "'" : "; '") + party->name + "' waits for '" + wait.peer->name +
             (writes ? "' to free a slot of '" : "' to write '") + std::string(wait.array) + "'";
@@ -32,14 +32,14 @@ std::string describe_circle(const Party& first) {
 
 }  // namespace
 
-Party& Switchboard::join(std::string name) {
+Party& WaitGraph::join(std::string name) {
   const Lock held = lock();
   Party& party = parties_.emplace_back();
   party.name = std::move(name);
   return party;
 }
 
-void Switchboard::wait(Lock& lock, Party& party, const Wait& wait) {
+void WaitGraph::wait(Lock& lock, Party& party, const Wait& wait) {
   party.wait = wait;
   if (waits_in_a_circle(party)) {
     const std::string circle = describe_circle(party);
@@ -53,13 +53,13 @@ void Switchboard::wait(Lock& lock, Party& party, const Wait& wait) {
   failure_.cancel_if_happened();
 }
 
-void Switchboard::wake(Party& party, const void* buffer) {
+void WaitGraph::wake(Party& party, const void* buffer) {
   if (!party.wait || party.wait->buffer != buffer) return;
   party.wait.reset();
   party.woken.notify_one();
 }
 
-void Switchboard::wake_all() {
+void WaitGraph::wake_all() {
   const Lock held = lock();
   for (Party& party : parties_) party.woken.notify_one();
 }

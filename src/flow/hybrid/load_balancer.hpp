@@ -14,11 +14,11 @@
 namespace headrace::flow {
 
 /// Thread-safe.
-class Dealer {
+class LoadBalancer {
  public:
   using Clock = std::chrono::steady_clock;
 
-  Dealer(Paces& paces, Sharing::Room room) : sharing_(paces, room) {
+  LoadBalancer(Paces& paces, Sharing::Room room) : sharing_(paces, room) {
     waiting_.reserve(room.tokens);
   }
 

@@ -12,13 +12,13 @@
 namespace headrace::flow::jobs {
 
 /// Thread-safe. It owns the tickets, and lends each to the proxy that takes it, until its `end`.
-class Board {
+class JobTable {
  public:
   /// No job waits while more than this many later ones start.
   static constexpr std::int64_t kMostOvertakes = 64;
   using Fits = std::function<bool(const Ticket&)>;
 
-  Board(const std::vector<Station>& stations, flowshop::Method method, int capacity);
+  JobTable(const std::vector<Station>& stations, flowshop::Method method, int capacity);
 
   /// Waits for room. The tickets are one batch of the calling thread.
   void admit(std::vector<std::unique_ptr<Ticket>> tickets);

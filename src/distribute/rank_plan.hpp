@@ -17,7 +17,7 @@ struct Piece {
 };
 
 /// This rank's work in one group.
-struct Stint {
+struct RankWork {
   GroupDivider divider;
   /// The interior first.
   std::vector<Piece> pieces{};
@@ -38,11 +38,11 @@ struct Terminal {
   int buffer;
 };
 
-class Itinerary {
+class RankPlan {
  public:
   /// `owners` and `prepared` outlive it. `gathered` is by output.
-  Itinerary(const Ownership& owners, const execute::Prepared& prepared, int own_rank,
-            const std::vector<bool>& gathered);
+  RankPlan(const Ownership& owners, const execute::Prepared& prepared, int own_rank,
+           const std::vector<bool>& gathered);
 
   /// Whether some launch of a group takes less than whole rows, or in three axes whole planes.
   bool cuts_slices(int group) const;
@@ -51,7 +51,7 @@ class Itinerary {
   const int rank;
   std::vector<Buffer> buffers;
   /// By group; nothing where no rank has work.
-  std::vector<std::optional<Stint>> stints;
+  std::vector<std::optional<RankWork>> works;
   std::vector<Terminal> inputs;
   std::vector<Terminal> outputs;
   /// Fills the outputs that every rank gets whole.
@@ -67,26 +67,26 @@ class Itinerary {
   std::int64_t most_received = 0;
 
  private:
-  enum class Life { run, stint, caller };
+  enum class Life { run, rank_work, caller };
   using Provided = std::function<Box(int rank)>;
 
   int add_buffer(graph::FieldId field, const Box& held, Life life);
   void place_homes(const execute::Prepared& prepared);
-  void add_stint(Stint& stint);
-  void add_needs(Stint& stint, const Division& division);
-  void add_sends(Stint& stint);
-  void add_results(Stint& stint);
-  void add_record(Stint& stint);
+  void add_work(RankWork& rank_work);
+  void add_needs(RankWork& rank_work, const Division& division);
+  void add_sends(RankWork& rank_work);
+  void add_results(RankWork& rank_work);
+  void add_record(RankWork& rank_work);
   void add_gathering(graph::FieldId field, int buffer);
   /// Fills a part of `to` from the ranks that provide it, of which this one does from `from`.
   void fetch(Exchange& exchange, int to, const Box& part, int from, const Provided& provided) const;
-  bool lasts(const Stint& stint, int port) const;
+  bool lasts(const RankWork& rank_work, int port) const;
   void count_mail(const Exchange& exchange);
 
-  // The buffers of one stint lie after all others, where those of the next replace them.
+  // The buffers of one group lie after all others, where those of the next replace them.
   std::vector<int> passing_;
-  std::int64_t stint_bytes_ = 0;
-  std::int64_t most_stint_bytes_ = 0;
+  std::int64_t work_bytes_ = 0;
+  std::int64_t most_work_bytes_ = 0;
 };
 
 }  // namespace headrace::distribute

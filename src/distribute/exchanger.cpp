@@ -1,4 +1,4 @@
-#include "distribute/courier.hpp"
+#include "distribute/exchanger.hpp"
 
 #include <algorithm>
 #include <functional>
@@ -7,23 +7,23 @@ namespace headrace::distribute {
 
 using transfer::Array;
 
-Courier::Courier(const Communicator& communicator, device::Backend& backend,
-                 transfer::Engine& engine, Memory mail_memory)
+Exchanger::Exchanger(const Communicator& communicator, device::Backend& backend,
+                     transfer::Engine& engine, Memory mail_memory)
     : communicator_(communicator), backend_(backend), engine_(engine), mail_memory_(mail_memory) {}
 
-std::int64_t Courier::reserve(std::int64_t sent_bytes, std::int64_t received_bytes) {
+std::int64_t Exchanger::reserve(std::int64_t sent_bytes, std::int64_t received_bytes) {
   outbox_.at_least(sent_bytes, backend_, mail_memory_);
   inbox_.at_least(received_bytes, backend_, mail_memory_);
   return mail_memory_ == Memory::device ? outbox_.bytes() + inbox_.bytes() : 0;
 }
 
-Array Courier::array_of(const Parcel& parcel) const {
+Array Exchanger::array_of(const Parcel& parcel) const {
   return arrays_[parcel.buffer].part(parcel.place);
 }
 
 template <class Visit>
-void Courier::for_each_parcel(const Messages& messages, const transfer::Block& box,
-                              Visit visit) const {
+void Exchanger::for_each_parcel(const Messages& messages, const transfer::Block& box,
+                                Visit visit) const {
   std::byte* next = box.data();
   for (const auto& [peer, parcels] : messages.by_peer()) {
     for (const Parcel& parcel : parcels) {
@@ -35,8 +35,8 @@ void Courier::for_each_parcel(const Messages& messages, const transfer::Block& b
 
 // Messages between two ranks keep their order, so one tag serves.
 template <class Start>
-void Courier::start_all(const Messages& messages, const transfer::Block& box,
-                        std::vector<MPI_Request>& requests, Start start) const {
+void Exchanger::start_all(const Messages& messages, const transfer::Block& box,
+                          std::vector<MPI_Request>& requests, Start start) const {
   std::byte* next = box.data();
   for (const auto& [peer, parcels] : messages.by_peer()) {
     std::int64_t left = 0;
@@ -51,13 +51,13 @@ void Courier::start_all(const Messages& messages, const transfer::Block& box,
   }
 }
 
-void Courier::settle(const transfer::Transfer& transfer) {
+void Exchanger::settle(const transfer::Transfer& transfer) {
   using Progress = transfer::Link::Progress;
   const auto step = [&] { return transfer.settled() ? Progress::finished : Progress::none; };
   engine_.link().drive(std::cref(step));
 }
 
-void Courier::pack(const Exchange& exchange, std::span<const Array> arrays) {
+void Exchanger::pack(const Exchange& exchange, std::span<const Array> arrays) {
   exchange_ = &exchange;
   arrays_ = arrays;
   if (exchange.sent.bytes() > 0) await(sends_);
@@ -74,7 +74,7 @@ void Courier::pack(const Exchange& exchange, std::span<const Array> arrays) {
 }
 
 // The packing follows all earlier work, so with its end the inbox has been emptied too.
-void Courier::post() {
+void Exchanger::post() {
   settle(packing_);
   settle(copying_);
   if (exchange_->sent.bytes() + exchange_->received.bytes() == 0) return;
@@ -83,12 +83,12 @@ void Courier::post() {
   start_all(exchange_->sent, outbox_, sends_, MPI_Isend);
 }
 
-bool Courier::has_arrived() {
+bool Exchanger::has_arrived() {
   const bool sent = poll(sends_);
   return poll(receives_) && sent;
 }
 
-void Courier::unpack() {
+void Exchanger::unpack() {
   await(receives_);
   unpacking_.clear();
   for_each_parcel(exchange_->received, inbox_,
@@ -98,7 +98,7 @@ void Courier::unpack() {
   engine_.queue().wait_for(*unpacking_.event());
 }
 
-void Courier::carry_out(const Exchange& exchange, std::span<const Array> arrays) {
+void Exchanger::carry_out(const Exchange& exchange, std::span<const Array> arrays) {
   if (exchange.empty()) return;
   pack(exchange, arrays);
   post();

@@ -14,7 +14,7 @@ namespace headrace::flow {
 
 /// A blocked process waits for exactly one other, the far end of a buffer. So a deadlock is a
 /// circle of waits, and the process that would close it sees that, whatever the rest are doing.
-class Switchboard {
+class WaitGraph {
  public:
   using Lock = std::unique_lock<std::mutex>;
 
@@ -31,7 +31,7 @@ class Switchboard {
     std::condition_variable woken{};
   };
 
-  explicit Switchboard(const std::stop_token& stop) : failure_(stop, [this] { wake_all(); }) {}
+  explicit WaitGraph(const std::stop_token& stop) : failure_(stop, [this] { wake_all(); }) {}
 
   Party& join(std::string name);
   Failure& failure() { return failure_; }

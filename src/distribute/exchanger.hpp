@@ -13,10 +13,10 @@
 
 namespace headrace::distribute {
 
-class Courier {
+class Exchanger {
  public:
-  Courier(const Communicator& communicator, device::Backend& backend, transfer::Engine& engine,
-          Memory mail_memory);
+  Exchanger(const Communicator& communicator, device::Backend& backend, transfer::Engine& engine,
+            Memory mail_memory);
 
   /// For the largest exchange. Returns the bytes that this holds on the device.
   std::int64_t reserve(std::int64_t sent_bytes, std::int64_t received_bytes);

@@ -1,4 +1,4 @@
-#include "flow/jobs/board.hpp"
+#include "flow/jobs/job_table.hpp"
 
 #include <algorithm>
 #include <numeric>
@@ -41,7 +41,7 @@ std::string message_of(const std::exception_ptr& error) {
 }  // namespace
 
 // The lock is held for microseconds, and waking a thread that slept on it takes tens of them.
-Board::Visit::Visit(std::mutex& mutex) : lock(mutex, std::try_to_lock) {
+JobTable::Visit::Visit(std::mutex& mutex) : lock(mutex, std::try_to_lock) {
   constexpr double kSpinSeconds = 50e-6;
   if (lock) return;
   for (const double until = now_seconds() + kSpinSeconds; now_seconds() < until;) {
@@ -50,15 +50,15 @@ Board::Visit::Visit(std::mutex& mutex) : lock(mutex, std::try_to_lock) {
   lock.lock();
 }
 
-Board::Board(const std::vector<Station>& stations, flowshop::Method method, int capacity)
+JobTable::JobTable(const std::vector<Station>& stations, flowshop::Method method, int capacity)
     : stations_(stations), method_(method), capacity_(capacity), loads_(stations.size()) {}
 
-void Board::changed() {
+void JobTable::changed() {
   ++version_;
   work_.notify_all();
 }
 
-void Board::admit(std::vector<std::unique_ptr<Ticket>> tickets) {
+void JobTable::admit(std::vector<std::unique_ptr<Ticket>> tickets) {
   Visit visit(mutex_);
   const std::int64_t turn = turns_given_++;
   for (std::unique_ptr<Ticket>& ticket : tickets) {
@@ -78,7 +78,7 @@ void Board::admit(std::vector<std::unique_ptr<Ticket>> tickets) {
   if (has_followers) room_.notify_all();
 }
 
-void Board::add(std::unique_ptr<Ticket> owned, Visit& visit) {
+void JobTable::add(std::unique_ptr<Ticket> owned, Visit& visit) {
   Ticket& ticket = *owned;
   ticket.outcome->serial = admitted_++;
   ticket.thread = std::this_thread::get_id();
@@ -95,19 +95,19 @@ void Board::add(std::unique_ptr<Ticket> owned, Visit& visit) {
   drop_if_doomed(ticket, visit);
 }
 
-void Board::close() {
+void JobTable::close() {
   const Visit visit(mutex_);
   closed_ = true;
   changed();
 }
 
-void Board::wait_for_change(std::int64_t seen, double seconds) {
+void JobTable::wait_for_change(std::int64_t seen, double seconds) {
   Visit visit(mutex_);
   work_.wait_for(visit.lock, std::chrono::duration<double>(seconds),
                  [&] { return version_ != seen; });
 }
 
-void Board::gather(Lock& lock) {
+void JobTable::gather(Lock& lock) {
   const double limit = now_seconds() + kLongestGather;
   while (method_ != flowshop::Method::arrival && waiting_.size() < kMostUnderWay) {
     double work = 0;
@@ -122,7 +122,7 @@ void Board::gather(Lock& lock) {
   }
 }
 
-Ticket* Board::wait_and_take(int device) {
+Ticket* JobTable::wait_and_take(int device) {
   Visit visit(mutex_);
   while (!closed_ || !waiting_.empty()) {
     const std::int64_t seen = version_;
@@ -133,12 +133,12 @@ Ticket* Board::wait_and_take(int device) {
   return nullptr;
 }
 
-Ticket* Board::take(int device, const Fits& fits) {
+Ticket* JobTable::take(int device, const Fits& fits) {
   Visit visit(mutex_);
   return take(device, fits, visit.lock);
 }
 
-Ticket* Board::take(int device, const Fits& fits, Lock& lock) {
+Ticket* JobTable::take(int device, const Fits& fits, Lock& lock) {
   if (wants_plan(device)) plan(device, lock);
   Ticket* ticket = choose(device);
   if (ticket == nullptr || (fits && !fits(*ticket))) return nullptr;
@@ -156,14 +156,14 @@ Ticket* Board::take(int device, const Fits& fits, Lock& lock) {
   return ticket;
 }
 
-void Board::leave_waiting(const Ticket& ticket) {
+void JobTable::leave_waiting(const Ticket& ticket) {
   std::erase(waiting_, &ticket);
   if (ticket.planned) std::erase(plan_, &ticket);
 }
 
 // On another device than its thread's earlier jobs, it waits until their functions have been
 // called.
-bool Board::may_start(const Ticket& ticket, int device) const {
+bool JobTable::may_start(const Ticket& ticket, int device) const {
   if (!ticket.devices[device]) return false;
   for (const std::unique_ptr<Ticket>& earlier : strands_.at(ticket.thread)) {
     if (earlier->batch == ticket.batch) break;
@@ -173,7 +173,7 @@ bool Board::may_start(const Ticket& ticket, int device) const {
   return all_ended(ticket.after) && all_ended(ticket.conflicts);
 }
 
-bool Board::has_fewest(const Ticket& ticket, int device) const {
+bool JobTable::has_fewest(const Ticket& ticket, int device) const {
   for (int other = 0; other < std::ssize(loads_); ++other) {
     if (ticket.devices[other] && loads_[other] < loads_[device]) return false;
   }
@@ -181,7 +181,7 @@ bool Board::has_fewest(const Ticket& ticket, int device) const {
 }
 
 // A busy device keeps to the plan. An idle one takes whatever it can, since forecasts can be wrong.
-Ticket* Board::choose(int device) const {
+Ticket* JobTable::choose(int device) const {
   if (waiting_.empty()) return nullptr;
   Ticket* oldest = waiting_.front();
   const std::int64_t overtakes = admitted_ - std::ssize(waiting_) - oldest->serial();
@@ -202,7 +202,7 @@ Ticket* Board::choose(int device) const {
   return nullptr;
 }
 
-std::int64_t Board::waiting_bytes(int device) {
+std::int64_t JobTable::waiting_bytes(int device) {
   const Visit visit(mutex_);
   std::int64_t bytes = 0;
   for (const Ticket* ticket :
@@ -211,23 +211,23 @@ std::int64_t Board::waiting_bytes(int device) {
   return bytes;
 }
 
-std::size_t Board::window_for(int device) const {
+std::size_t JobTable::window_for(int device) const {
   return std::min<std::size_t>(waiting_.size(), loads_[device] == 0 ? kIdleWindow : kMostUnderWay);
 }
 
 // The lesser of two durations counts, since a thread may lose its core while it plans.
-double Board::price_of_plan(std::size_t jobs) const {
+double JobTable::price_of_plan(std::size_t jobs) const {
   return kWorkPerPlan * std::ranges::min(plan_seconds_) * effort_for(jobs);
 }
 
-bool Board::wants_plan(int device) const {
+bool JobTable::wants_plan(int device) const {
   if (method_ == flowshop::Method::arrival || planning_ || waiting_.size() < 2) return false;
   if (credit_seconds_ < price_of_plan(window_for(device))) return false;
   if (!plans_ahead(method_)) return plan_.empty();
   return plan_.size() < waiting_.size() && (has_news_ || plan_.size() < kIdleWindow);
 }
 
-void Board::plan(int device, Lock& lock) {
+void JobTable::plan(int device, Lock& lock) {
   const double begin = now_seconds();
   std::vector<Ticket*> candidates = waiting_;
   if (!plans_ahead(method_))
@@ -239,13 +239,13 @@ void Board::plan(int device, Lock& lock) {
   has_news_ = false;
   planning_ = true;
   lock.unlock();
-  const std::vector<Planning::Step> steps = planning.solve();
+  const std::vector<Planning::Assignment> assignments = planning.solve();
   lock = std::move(Visit(mutex_).lock);
   planning_ = false;
 
   for (Ticket* ticket : plan_) ticket->planned = false;
   plan_.clear();
-  for (const auto& [serial, planned_device] : steps) {
+  for (const auto& [serial, planned_device] : assignments) {
     const auto found = std::ranges::lower_bound(waiting_, serial, {}, &Ticket::serial);
     if (found == waiting_.end() || (*found)->serial() != serial) continue;
     (*found)->planned = true;
@@ -260,7 +260,7 @@ void Board::plan(int device, Lock& lock) {
   if (stations_.size() > 1) changed();
 }
 
-void Board::note_launch(Ticket& ticket, double begin) {
+void JobTable::note_launch(Ticket& ticket, double begin) {
   const Visit visit(mutex_);
   ticket.launched = true;
   const double uploading = ticket.lanes_done == kUpload ? ticket.report.expected[kUpload] : 0;
@@ -271,7 +271,7 @@ void Board::note_launch(Ticket& ticket, double begin) {
 }
 
 // A span begins once the job has left the lane before, and the job before has left this one.
-void Board::leave_lane(Ticket& ticket, double now) {
+void JobTable::leave_lane(Ticket& ticket, double now) {
   const int lane = ticket.lanes_done++;
   auto& lanes = ticket.report.lanes;
   lanes[lane].end = now;
@@ -282,12 +282,12 @@ void Board::leave_lane(Ticket& ticket, double now) {
   }
 }
 
-void Board::note_progress(Ticket& ticket, double now) {
+void JobTable::note_progress(Ticket& ticket, double now) {
   const Visit visit(mutex_);
   leave_lane(ticket, now);
 }
 
-void Board::end(Ticket& ticket, double now, std::exception_ptr error) {
+void JobTable::end(Ticket& ticket, double now, std::exception_ptr error) {
   const bool failed = error != nullptr;
   std::string cause;
   if (failed)
@@ -304,14 +304,14 @@ void Board::end(Ticket& ticket, double now, std::exception_ptr error) {
   changed();
 }
 
-void Board::fail(const std::string& message) {
+void JobTable::fail(const std::string& message) {
   Visit visit(mutex_);
   if (!fault_) fault_ = message;
   drop_doomed(visit);
   changed();
 }
 
-void Board::retire(Ticket& ticket, std::exception_ptr error, std::string cause, Visit& visit) {
+void JobTable::retire(Ticket& ticket, std::exception_ptr error, std::string cause, Visit& visit) {
   ticket.outcome->end(ticket.report, std::move(error), std::move(cause));
   const auto found = strands_.find(ticket.thread);
   Strand& strand = found->second;
@@ -331,7 +331,7 @@ void Board::retire(Ticket& ticket, std::exception_ptr error, std::string cause, 
   room_.notify_all();
 }
 
-bool Board::drop_if_doomed(Ticket& ticket, Visit& visit) {
+bool JobTable::drop_if_doomed(Ticket& ticket, Visit& visit) {
   const auto failed = std::ranges::find_if(ticket.after, &Outcome::has_failed);
   if (failed == ticket.after.end() && !fault_) return false;
   const std::string name = "job " + std::to_string(ticket.serial());
@@ -344,7 +344,7 @@ bool Board::drop_if_doomed(Ticket& ticket, Visit& visit) {
 }
 
 // A job comes only after older ones, so one sweep finds whole chains.
-void Board::drop_doomed(Visit& visit) {
+void JobTable::drop_doomed(Visit& visit) {
   for (std::size_t index = 0; index < waiting_.size();) {
     if (!drop_if_doomed(*waiting_[index], visit)) ++index;
   }
