@@ -159,7 +159,7 @@ struct LoopText {
   /// No fused multiply-add.
   bool exact = false;
   /// An access beyond an array's shadow, box or extents makes the run throw.
-  bool checked = false;
+  bool checked = true;
 };
 
 struct LoopReport {

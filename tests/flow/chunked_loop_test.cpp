@@ -109,7 +109,7 @@ TEST_P(ChunkedLoops, GiveAFunctionAStreamForItsKernels) {
   }
 }
 
-TEST_P(ChunkedLoops, CatchAStrayAccessInCheckedMode) {
+TEST_P(ChunkedLoops, CatchAStrayAccess) {
   const std::vector<int> in = counting(8 * 4);
   std::vector<int> out(8);
   const auto run = [&](int iteration, int dy, int x, int ahead) {
@@ -118,8 +118,7 @@ TEST_P(ChunkedLoops, CatchAStrayAccessInCheckedMode) {
               copy_out("out", view(out, {8})).split(0)},
              LoopText{.index = "k",
                       .arguments = {{"odd", iteration}, {"dy", dy}, {"x", x}, {"ahead", ahead}},
-                      .body = "out[k + (k == odd) * ahead] = k == odd ? in(k + dy, x) : in(k, 0);",
-                      .checked = true},
+                      .body = "out[k + (k == odd) * ahead] = k == odd ? in(k + dy, x) : in(k, 0);"},
              {.schedule = static_schedule(4, 2)});
   };
   EXPECT_ERROR("'in' at offset -2 along axis 0, but its shadow is -1 to 1", run(6, -2, 0, 0));

@@ -145,7 +145,8 @@ class LoopTrial {
     return {.index = "k",
             .inner = {{"p", {1, p_ - 1}}, {"q", {1, q_}}},
             .arguments = {{"mix", mix_}},
-            .body = "mix(k, p, q, in, table, out, both, totals);"};
+            .body = "mix(k, p, q, in, table, out, both, totals);",
+            .checked = false};
   }
 
   /// For a device whose memory the host can touch, and whose queues work at once.
@@ -245,7 +246,7 @@ TEST_P(RandomLoops, OfTextEqualTheUnchunkedLoop) {
                     card && seed % 40 == 0 ? 40 : 1);
     LoopOptions options = random_options(dice, loop, trial);
     LoopText text = trial.text();
-    text.checked = card && seed % 3 == 0;
+    text.checked = seed % 3 == 0;
     if (text.checked && options.memory_limit) *options.memory_limit += kCheckedModeBytes;
     const LoopReport report = loop.run(trial.range, trial.arrays(), text, options);
     ASSERT_TRUE(trial.is_right()) << "seed " << seed;
