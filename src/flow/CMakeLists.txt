@@ -3,7 +3,7 @@ target_sources(headrace PRIVATE
 target_sources(headrace PRIVATE steps/caller.cpp steps/step_spec.cpp steps/wiring.cpp)
 target_sources(headrace PRIVATE
   hybrid/device_section.cpp hybrid/hybrid.cpp hybrid/layout.cpp hybrid/partitioner.cpp
-  hybrid/sharing.cpp hybrid/token_graph.cpp)
+  hybrid/section_work.cpp hybrid/sharing.cpp hybrid/token_graph.cpp)
 target_sources(headrace PRIVATE
   network/network.cpp network/ports.cpp network/stream_buffer.cpp network/wait_graph.cpp)
 add_subdirectory(jobs)

@@ -5,24 +5,28 @@
 #include "device/cuda/cuda_backend.hpp"
 #include "flow/deadline/frame_caller.hpp"
 #include "flow/deadline/stage.hpp"
-#include "flow/steps/memory.hpp"
-#include "transfer/engine.hpp"
+#include "flow/hybrid/section_work.hpp"
 
 namespace headrace::flow {
 namespace {
 
-/// The transfer engine's work, with a batch for a chunk.
-class GpuStage final : public StreamStage, transfer::Work {
+/// A slot holds a batch.
+class GpuStage final : public StreamStage, SectionWork {
  public:
-  GpuStage(const Setting& setting, const Section& section)
-      : setting_(setting), section_(section), engine_(setting.backend, {}) {
-    engine_.queue().use_own_stream();
-    memory_ = engine_.reserve(section.lasting_bytes + kStreamSlots * slot_bytes());
+  GpuStage(const StreamStage::Setting& stream, const Section& section,
+           std::unique_ptr<transfer::Engine> engine)
+      : SectionWork({stream.wiring, section, *engine, stream.failure,
+                     engine->reserve(section.lasting_bytes +
+                                     section.slot_bytes * kStreamSlots * stream.most_frames),
+                     kStreamSlots, stream.most_frames}),
+        backend_(stream.backend),
+        ring_(stream.ring),
+        engine_(std::move(engine)) {
     for_each_node([&](const Node& node, std::byte* lasting) {
       for (Flight& flight : flights_) {
         // Each call of a Program has its own outcome to wait for.
-        const FrameCaller caller(setting.wiring, node, setting.layout.shapes, lasting);
-        flight.callers.emplace_back(caller.batches() ? 1 : setting.most_frames, caller);
+        const FrameCaller caller(stream.wiring, node, stream.layout.shapes, lasting);
+        flight.callers.emplace_back(caller.batches() ? 1 : stream.most_frames, caller);
       }
     });
     reset();
@@ -35,6 +39,7 @@ class GpuStage final : public StreamStage, transfer::Work {
   void rehearse(int frames) override {
     rehearsed_ = {0, frames};
     rehearsals_ = std::exchange(warm_, true) ? 1 : kStreamSlots;
+    next_ = {};
     run();
   }
 
@@ -44,16 +49,13 @@ class GpuStage final : public StreamStage, transfer::Work {
     }
   }
 
-  void reset() override {
-    for_each_node([&](const Node& node, std::byte* lasting) {
-      fill_lasting(node, lasting, &engine_.link());
-    });
-  }
+  void reset() override { fill_lasting_arrays(); }
 
   void serve(Traffic& traffic, int stage) override {
-    device::cuda::bind_thread(setting_.backend);
+    device::cuda::bind_thread(backend_);
     traffic_ = &traffic;
     stage_ = stage;
+    next_ = {};
     run();
   }
 
@@ -61,101 +63,68 @@ class GpuStage final : public StreamStage, transfer::Work {
   struct Flight {
     Frames frames;
     Traffic::Clock::time_point sent;
-    const transfer::Transfer* download = nullptr;
     /// By node, and then by frame.
     std::vector<std::vector<FrameCaller>> callers;
   };
 
-  template <class Visit>
-  void for_each_node(const Visit& visit) const {
-    std::byte* lasting = memory_;
-    for (int index = section_.begin; index < section_.end; ++index) {
-      visit(setting_.wiring.nodes[index], lasting);
-      lasting += lasting_bytes(setting_.wiring.nodes[index]);
-    }
-  }
-
-  std::int64_t slot_bytes() const { return setting_.most_frames * section_.slot_bytes; }
-  std::byte* address(int slot, int wire, int frame) const {
-    return memory_ + section_.lasting_bytes + slot * slot_bytes() +
-           setting_.most_frames * section_.offsets[wire] + frame * setting_.ring.frame_bytes(wire);
+  std::byte* frame_address(int slot, int wire, int frame) const {
+    return address(slot, wire) + frame * ring_.frame_bytes(wire);
   }
 
   // Rehearsals read them unwritten.
   void clear_arrays_of_functions() {
-    for (const int wire : section_.held) {
-      const int writer = setting_.wiring.wires[wire].writer;
-      if (writer < section_.begin || setting_.wiring.nodes[writer].spec->program) continue;
+    const Wiring& wiring = setting().wiring;
+    for (const int wire : setting().section.held) {
+      const int writer = wiring.wires[wire].writer;
+      if (writer < setting().section.begin || wiring.nodes[writer].spec->program) continue;
       for (int slot = 0; slot < kStreamSlots; ++slot) {
-        fill_bytes(address(slot, wire, 0), nullptr,
-                   setting_.most_frames * setting_.ring.frame_bytes(wire), &engine_.link());
+        fill_bytes(address(slot, wire), nullptr, setting().frames * ring_.frame_bytes(wire),
+                   &engine_->link());
       }
     }
   }
 
-  void run() {
-    sent_ = retired_ = 0;
-    next_ = {};
-    engine_.run(*this, kStreamSlots);
-  }
-
-  Frames take(const Traffic::Order& order) {
+  Frames next_frames(const Traffic::Order& order) {
     if (traffic_ != nullptr) return traffic_->take(stage_, order);
     if (rehearsals_ == 0) return {};
     --rehearsals_;
     return rehearsed_;
   }
 
-  void retire_finished() {
-    for (; retired_ < sent_; ++retired_) {
-      Flight& flight = flights_[retired_ % kStreamSlots];
-      const transfer::Transfer* down = flight.download;
-      if (down == nullptr || !down->settled() || !down->event()->reached()) return;
-      for (std::vector<FrameCaller>& callers : flight.callers) {
-        for (FrameCaller& caller : callers)
-          traffic_ != nullptr ? caller.finish() : caller.finish_rehearsal();
-      }
-      if (traffic_ == nullptr) continue;
-      const auto now = Traffic::Clock::now();
-      const auto began = std::max(flight.sent, std::exchange(last_retired_, now));
-      traffic_->finish(stage_, flight.frames, now - began);
-    }
-  }
-
-  // With nothing under way, `upload` may sleep until a batch is due. A part batch gains nothing by
-  // queueing behind two others, so it stays and grows.
-  bool may_upload() override {
-    setting_.failure.cancel_if_happened();
-    retire_finished();
-    const std::int64_t under_way = sent_ - retired_;
-    if (under_way == 0 || under_way == kStreamSlots) return under_way == 0;
-    next_ = take({.waits = false, .only_full = under_way > 1});
+  // A part batch gains nothing by queueing behind two others, so it stays and grows.
+  bool has_next(std::int64_t under_way) override {
+    next_ = next_frames({.waits = false, .only_full = under_way > 1});
     return next_.count > 0;
   }
 
-  bool upload(transfer::Turn turn, transfer::Transfer& copies) override {
-    const Frames frames = next_.count > 0 ? std::exchange(next_, {}) : take({});
-    if (frames.count == 0) return false;
-    Flight& flight = flights_[turn.slot];
-    flight.frames = frames;
+  bool take(int slot) override {
+    Flight& flight = flights_[slot];
+    flight.frames = next_.count > 0 ? std::exchange(next_, {}) : next_frames({});
     flight.sent = Traffic::Clock::now();
-    flight.download = nullptr;
-    ++sent_;
-    for_each_stretch(turn, section_.uploads,
-                     [&](const auto& host, const auto& gpu) { copies.add(gpu, host); });
-    return true;
+    return flight.frames.count > 0;
   }
 
-  void compute(transfer::Turn turn, device::Queue& queue) override {
-    Flight& flight = flights_[turn.slot];
-    const auto stream = static_cast<Stream>(queue.stream());
+  // In two parts, if the frames wrap around the ring.
+  void add_copies(int slot, int wire, const Copies& copies) override {
+    const auto [first, count] = flights_[slot].frames;
+    for (int done = 0; done < count;) {
+      const std::int64_t frames =
+          std::min<std::int64_t>(count - done, ring_.adjacent(first + done));
+      copies.add(ring_.address(wire, first + done), frame_address(slot, wire, done),
+                 frames * ring_.frame_bytes(wire));
+      done += static_cast<int>(frames);
+    }
+  }
+
+  void launch(int slot, Stream stream) override {
+    Flight& flight = flights_[slot];
     for (std::vector<FrameCaller>& callers : flight.callers) {
       const int together = callers.front().batches() ? flight.frames.count : 1;
       for (int frame = 0; frame < flight.frames.count; frame += together) {
         FrameCaller& caller =
-            callers[frame].on(together, [&](int wire) { return address(turn.slot, wire, frame); });
+            callers[frame].on(together, [&](int wire) { return frame_address(slot, wire, frame); });
         if (traffic_ != nullptr) {
-          caller.call(setting_.ring.number(flight.frames.first + frame), stream);
+          caller.call(ring_.number(flight.frames.first + frame), stream);
         } else if (caller.node().spec->program) {
           caller.call(0, stream);
         }
@@ -163,35 +132,22 @@ class GpuStage final : public StreamStage, transfer::Work {
     }
   }
 
-  void download(transfer::Turn turn, transfer::Transfer& copies) override {
-    flights_[turn.slot].download = &copies;
-    for_each_stretch(turn, section_.downloads,
-                     [&](const auto& host, const auto& gpu) { copies.add(host, gpu); });
-  }
-
-  /// Calls `visit(on_host, on_gpu)` with each wire's frames, twice if they wrap around the ring.
-  template <class Visit>
-  void for_each_stretch(transfer::Turn turn, const std::vector<int>& wires, const Visit& visit) {
-    const FrameRing& ring = setting_.ring;
-    const auto [first, count] = flights_[turn.slot].frames;
-    for (int done = 0; done < count;) {
-      const std::int64_t frames = std::min<std::int64_t>(count - done, ring.adjacent(first + done));
-      for (const int wire : wires) {
-        const std::int64_t bytes = frames * ring.frame_bytes(wire);
-        visit(bytes_at(ring.address(wire, first + done), bytes),
-              bytes_at(address(turn.slot, wire, done), bytes));
-      }
-      done += static_cast<int>(frames);
+  void finish(int slot) override {
+    Flight& flight = flights_[slot];
+    for (std::vector<FrameCaller>& callers : flight.callers) {
+      for (FrameCaller& caller : callers)
+        traffic_ != nullptr ? caller.finish() : caller.finish_rehearsal();
     }
+    if (traffic_ == nullptr) return;
+    const auto now = Traffic::Clock::now();
+    const auto began = std::max(flight.sent, std::exchange(last_retired_, now));
+    traffic_->finish(stage_, flight.frames, now - began);
   }
 
-  Setting setting_;
-  const Section& section_;
-  transfer::Engine engine_;
-  std::byte* memory_ = nullptr;
+  device::Backend& backend_;
+  FrameRing& ring_;
+  std::unique_ptr<transfer::Engine> engine_;
   std::array<Flight, kStreamSlots> flights_{};
-  std::int64_t sent_ = 0;
-  std::int64_t retired_ = 0;
   Frames next_;
   Traffic::Clock::time_point last_retired_;
 
@@ -207,7 +163,9 @@ class GpuStage final : public StreamStage, transfer::Work {
 
 std::unique_ptr<StreamStage> make_gpu_stage(const StreamStage::Setting& setting,
                                             const Section& section) {
-  return std::make_unique<GpuStage>(setting, section);
+  auto engine = std::make_unique<transfer::Engine>(setting.backend, transfer::Budget{});
+  engine->queue().use_own_stream();
+  return std::make_unique<GpuStage>(setting, section, std::move(engine));
 }
 
 }  // namespace headrace::flow

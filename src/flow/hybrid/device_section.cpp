@@ -7,10 +7,14 @@
 
 namespace headrace::flow {
 
-DeviceSection::DeviceSection(const Setting& setting, std::function<void(Parcel&)> done)
-    : setting_(setting), done_(std::move(done)) {
-  flights_.reserve(setting.layout.slots);
-  waiting_.reserve(setting.layout.tokens);
+DeviceSection::DeviceSection(const Setting& setting, const Layout& layout, device::Backend& backend,
+                             std::function<void(Parcel&)> done)
+    : SectionWork(setting),
+      layout_(layout),
+      backend_(backend),
+      done_(std::move(done)),
+      parcels_(setting.slots) {
+  waiting_.reserve(layout.tokens);
   thread_ = std::jthread([this] { serve(); });
 }
 
@@ -26,7 +30,7 @@ void DeviceSection::submit(Parcel& parcel) {
   changed_.notify_one();
 }
 
-Parcel* DeviceSection::take() {
+Parcel* DeviceSection::next_parcel() {
   std::unique_lock lock(mutex_);
   changed_.wait(lock, [&] { return closed_ || !waiting_.empty(); });
   if (waiting_.empty()) return nullptr;
@@ -36,89 +40,56 @@ Parcel* DeviceSection::take() {
 }
 
 void DeviceSection::serve() {
-  setting_.failure.guard([&] {
+  setting().failure.guard([&] {
     prepare();
-    setting_.engine.run(*this, setting_.layout.slots);
+    run();
   });
-  for (const Flight& flight : flights_) done_(*flight.parcel);
-  while (Parcel* parcel = take()) done_(*parcel);
+  for (const int slot : unfinished()) done_(*parcels_[slot]);
+  while (Parcel* parcel = next_parcel()) done_(*parcel);
 }
 
 void DeviceSection::prepare() {
-  const auto& [wiring, layout, section, backend, engine, memory, failure] = setting_;
-  device::cuda::bind_thread(backend);
-  engine.queue().use_own_stream();
-  transfer::Link& link = engine.link();
-  std::int64_t staged = section.lasting_bytes;
-  for (const int wire : section.uploads) {
-    if (layout.homes[wire] != Home::partition) continue;
-    const detail::ViewData& all = *wiring.wires[wire].written->contents;
+  device::cuda::bind_thread(backend_);
+  setting().engine.queue().use_own_stream();
+  transfer::Link& link = setting().engine.link();
+  std::int64_t staged = setting().section.lasting_bytes;
+  for (const int wire : setting().section.uploads) {
+    if (layout_.homes[wire] != Home::partition) continue;
+    const detail::ViewData& all = *setting().wiring.wires[wire].written->contents;
     const std::int64_t bytes = bytes_of(*all.type, all.extents);
     if (link.may_stage(bytes_at(all.data, bytes))) staged += bytes;
   }
   if (staged > 0) link.reserve(staged);
-  std::byte* lasting = memory;
-  for (int node = section.begin; node < section.end; ++node) {
-    fill_lasting(wiring.nodes[node], lasting, &link);
-    lasting += lasting_bytes(wiring.nodes[node]);
-  }
+  fill_lasting_arrays();
 }
 
-void DeviceSection::retire_finished() {
-  while (!flights_.empty()) {
-    const auto [parcel, download] = flights_.front();
-    if (download == nullptr || !download->settled() || !download->event()->reached()) return;
-    for (int node = setting_.section.begin; node < setting_.section.end; ++node)
-      parcel->callers[node].finish();
-    flights_.erase(flights_.begin());
-    ++retired_;
-    done_(*parcel);
-  }
-}
-
-// With nothing under way, `upload` may sleep until a parcel comes.
-bool DeviceSection::may_upload() {
-  setting_.failure.cancel_if_happened();
-  retire_finished();
-  if (flights_.empty()) return true;
-  if (std::ssize(flights_) == setting_.layout.slots) return false;
+bool DeviceSection::has_next(std::int64_t /*under_way*/) {
   const std::scoped_lock lock(mutex_);
   return !waiting_.empty();
 }
 
-std::byte* DeviceSection::address(transfer::Turn turn, int wire) const {
-  const Section& section = setting_.section;
-  return setting_.memory + section.lasting_bytes + turn.slot * section.slot_bytes +
-         section.offsets[wire];
+bool DeviceSection::take(int slot) {
+  parcels_[slot] = next_parcel();
+  return parcels_[slot] != nullptr;
 }
 
-bool DeviceSection::upload(transfer::Turn turn, transfer::Transfer& copies) {
-  Parcel* parcel = take();
-  if (parcel == nullptr) return false;
-  flights_.push_back({parcel});
-  setting_.failure.cancel_if_happened();
-  for (const int wire : setting_.section.uploads) {
-    const std::int64_t bytes = setting_.wiring.wires[wire].bytes((*parcel->shapes)[wire]);
-    copies.add(bytes_at(address(turn, wire), bytes), bytes_at(parcel->on_host[wire], bytes));
-  }
-  return true;
+void DeviceSection::add_copies(int slot, int wire, const Copies& copies) {
+  const Parcel& parcel = *parcels_[slot];
+  copies.add(parcel.on_host[wire], address(slot, wire),
+             setting().wiring.wires[wire].bytes((*parcel.shapes)[wire]));
 }
 
-void DeviceSection::compute(transfer::Turn turn, device::Queue& queue) {
-  Parcel& parcel = *flight_of(turn).parcel;
-  for (int node = setting_.section.begin; node < setting_.section.end; ++node) {
-    parcel.call(parcel.callers[node], static_cast<Stream>(queue.stream()),
-                [&](int wire) { return address(turn, wire); });
-  }
+void DeviceSection::launch(int slot, Stream stream) {
+  Parcel& parcel = *parcels_[slot];
+  for (int node = setting().section.begin; node < setting().section.end; ++node)
+    parcel.call(parcel.callers[node], stream, [&](int wire) { return address(slot, wire); });
 }
 
-void DeviceSection::download(transfer::Turn turn, transfer::Transfer& copies) {
-  Flight& flight = flight_of(turn);
-  flight.download = &copies;
-  for (const int wire : setting_.section.downloads) {
-    const std::int64_t bytes = setting_.wiring.wires[wire].bytes((*flight.parcel->shapes)[wire]);
-    copies.add(bytes_at(flight.parcel->on_host[wire], bytes), bytes_at(address(turn, wire), bytes));
-  }
+void DeviceSection::finish(int slot) {
+  Parcel& parcel = *parcels_[slot];
+  for (int node = setting().section.begin; node < setting().section.end; ++node)
+    parcel.callers[node].finish();
+  done_(parcel);
 }
 
 }  // namespace headrace::flow

@@ -9,55 +9,38 @@
 #include <thread>
 #include <vector>
 
-#include "flow/hybrid/layout.hpp"
 #include "flow/hybrid/parcel.hpp"
-#include "flow/steps/failure.hpp"
-#include "transfer/engine.hpp"
+#include "flow/hybrid/section_work.hpp"
 
 namespace headrace::flow {
 
-class DeviceSection final : transfer::Work {
+class DeviceSection final : SectionWork {
  public:
-  struct Setting {
-    const Wiring& wiring;
-    const Layout& layout;
-    const Section& section;
-    device::Backend& backend;
-    transfer::Engine& engine;
-    std::byte* memory;
-    Failure& failure;
-  };
-
   /// Its thread gives every parcel to `done`, in order; after a failure, without the work.
-  DeviceSection(const Setting& setting, std::function<void(Parcel&)> done);
+  DeviceSection(const Setting& setting, const Layout& layout, device::Backend& backend,
+                std::function<void(Parcel&)> done);
   /// Every parcel must be done.
   ~DeviceSection() override;
 
   void submit(Parcel& parcel);
 
  private:
-  struct Flight {
-    Parcel* parcel;
-    const transfer::Transfer* download = nullptr;
-  };
-
   void serve();
   void prepare();
-  void retire_finished();
   /// Blocks; null once closed.
-  Parcel* take();
-  std::byte* address(transfer::Turn turn, int wire) const;
-  Flight& flight_of(transfer::Turn turn) { return flights_[turn.chunk - retired_]; }
+  Parcel* next_parcel();
 
-  bool may_upload() override;
-  bool upload(transfer::Turn turn, transfer::Transfer& copies) override;
-  void compute(transfer::Turn turn, device::Queue& queue) override;
-  void download(transfer::Turn turn, transfer::Transfer& copies) override;
+  bool has_next(std::int64_t under_way) override;
+  bool take(int slot) override;
+  void add_copies(int slot, int wire, const Copies& copies) override;
+  void launch(int slot, Stream stream) override;
+  void finish(int slot) override;
 
-  Setting setting_;
+  const Layout& layout_;
+  device::Backend& backend_;
   std::function<void(Parcel&)> done_;
-  std::vector<Flight> flights_;
-  std::int64_t retired_ = 0;
+  /// By slot.
+  std::vector<Parcel*> parcels_;
 
   std::mutex mutex_;  // for the two that follow
   std::vector<Parcel*> waiting_;

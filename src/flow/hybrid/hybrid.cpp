@@ -153,13 +153,13 @@ class Hybrid::Line {
 
   void connect_section(const Section& section, transfer::Engine& engine) {
     const int index = section.begin;
-    const DeviceSection::Setting setting{
-        wiring_, layout_, section, backend_, engine, device_lasting_[index], failure_};
+    const SectionWork::Setting setting{
+        wiring_, section, engine, failure_, device_lasting_[index], layout_.slots};
     std::optional<DeviceSection>& device = sections_.emplace_back();
     const auto submit = [&device](Parcel& parcel) { device->submit(parcel); };
     const Node& node = wiring_.nodes[index];
     if (!node.on_host) {
-      device.emplace(setting, graph_.add_asynchronous(submit));
+      device.emplace(setting, layout_, backend_, graph_.add_asynchronous(submit));
       return;
     }
 
@@ -173,7 +173,7 @@ class Hybrid::Line {
     const TokenGraph::Stage pass_on =
         graph_.add_asynchronous([&balancer](Parcel& parcel) { balancer.arrive(parcel); });
     balancer.outlets = {pass_on, submit};
-    device.emplace(setting, [&balancer, pass_on](Parcel& parcel) {
+    device.emplace(setting, layout_, backend_, [&balancer, pass_on](Parcel& parcel) {
       balancer.finished(parcel);
       pass_on(parcel);
     });
