@@ -133,7 +133,7 @@ TEST_P(ChunkedLoops, ReduceUnderAnyScheduleAndKeepAnOrderIfAsked) {
   constexpr long kRows = 7;
   constexpr long kColumns = 301;
   for (const bool ordered : {false, true}) {
-    for (const std::size_t limit : {6000, 1 << 20}) {
+    for (const std::size_t limit : {7300, 1 << 20}) {
       std::vector<int> values = counting(kRows * kColumns);
       long sum = 1000;
       float least = 5;
