@@ -10,8 +10,8 @@
 #include <headrace/mpi.hpp>
 
 #include "distribute/binding.hpp"
-#include "distribute/courier.hpp"
-#include "distribute/itinerary.hpp"
+#include "distribute/exchanger.hpp"
+#include "distribute/rank_plan.hpp"
 #include "execute/executor.hpp"
 
 namespace headrace::distribute {
@@ -21,6 +21,8 @@ class RankExecutor {
   /// Not collective.
   RankExecutor(mpi::Ranks ranks, Program program, const mpi::Options& options);
 
+  /// With its functors' members and its fill values.
+  void require_same_pipeline() const;
   void run(const mpi::Shares& inputs, const mpi::Shares& outputs, const Arguments& arguments);
 
  private:
@@ -31,7 +33,7 @@ class RankExecutor {
     std::string key;
     execute::Prepared prepared;
     Ownership ownership;
-    Itinerary itinerary;
+    RankPlan rank_plan;
   };
   /// An array of the caller's that kernels cannot use where it is.
   struct Staged {
@@ -53,6 +55,8 @@ class RankExecutor {
   execute::Executor& executor_;
   std::shared_ptr<const graph::Graph> graph_;
   device::Backend& backend_;
+  /// MPI is given a real GPU's memory.
+  bool is_direct_;
   tbb::task_arena threads_;
   ShareBinder binder_;
   /// For its call, and its choice of kernels.
@@ -63,7 +67,7 @@ class RankExecutor {
   std::byte* memory_ = nullptr;
   execute::Dispatcher dispatcher_;
   transfer::Engine engine_;
-  Courier courier_;
+  Exchanger exchanger_;
 };
 
 }  // namespace headrace::distribute

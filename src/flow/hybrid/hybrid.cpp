@@ -4,8 +4,8 @@
 #include <list>
 
 #include "device/parallel.hpp"
-#include "flow/hybrid/dealer.hpp"
 #include "flow/hybrid/device_section.hpp"
+#include "flow/hybrid/load_balancer.hpp"
 #include "flow/hybrid/token_graph.hpp"
 #include "graph/fail.hpp"
 #include "graph/region.hpp"
@@ -105,7 +105,6 @@ class Hybrid::Line {
 
   void make_parcels() {
     parcels_.resize(layout_.tokens);
-    resting_.reserve(layout_.tokens);
     for (int place = 0; place < layout_.tokens; ++place) {
       Parcel& parcel = parcels_[place];
       parcel.rows.assign(wiring_.wires.size(), {0, 0});
@@ -154,13 +153,13 @@ class Hybrid::Line {
 
   void connect_section(const Section& section, transfer::Engine& engine) {
     const int index = section.begin;
-    const DeviceSection::Setting setting{
-        wiring_, layout_, section, backend_, engine, device_lasting_[index], failure_};
+    const SectionWork::Setting setting{
+        wiring_, section, engine, failure_, device_lasting_[index], layout_.slots};
     std::optional<DeviceSection>& device = sections_.emplace_back();
     const auto submit = [&device](Parcel& parcel) { device->submit(parcel); };
     const Node& node = wiring_.nodes[index];
     if (!node.on_host) {
-      device.emplace(setting, graph_.add_asynchronous(submit));
+      device.emplace(setting, layout_, backend_, graph_.add_asynchronous(submit));
       return;
     }
 
@@ -168,38 +167,25 @@ class Hybrid::Line {
       if (wiring_.nodes[other].on_host && wiring_.nodes[other].spec->name == node.spec->name)
         fail("two shared steps are named '{}'", node.spec->name);
     }
-    Dealer& dealer = dealers_.emplace_back(
+    LoadBalancer& balancer = balancers_.emplace_back(
         kept_.paces[node.spec->name],
         Sharing::Room{device::worker_threads(), layout_.slots, layout_.tokens});
     const TokenGraph::Stage pass_on =
-        graph_.add_asynchronous([&dealer](Parcel& parcel) { dealer.arrive(parcel); });
-    dealer.outlets = {pass_on, submit};
-    device.emplace(setting, [&dealer, pass_on](Parcel& parcel) {
-      dealer.finished(parcel);
+        graph_.add_asynchronous([&balancer](Parcel& parcel) { balancer.arrive(parcel); });
+    balancer.outlets = {pass_on, submit};
+    device.emplace(setting, layout_, backend_, [&balancer, pass_on](Parcel& parcel) {
+      balancer.finished(parcel);
       pass_on(parcel);
     });
-    graph_.add(Calls::parallel, [this, &dealer, index](Parcel& parcel) {
+    graph_.add(Calls::parallel, [this, &balancer, index](Parcel& parcel) {
       if (!parcel.for_host) return;
-      parcel.since = Dealer::Clock::now();
+      parcel.since = LoadBalancer::Clock::now();
       failure_.guard([&] { parcel.call_on_host(*parcel.host_callers[index]); });
-      dealer.finished(parcel);
+      balancer.finished(parcel);
     });
-  }
-
-  /// Parcels that only the host's share would need rest meanwhile, so that the others' arrays stay
-  /// in the caches. Whether this one now rests.
-  bool regulate(Parcel& parcel) {
-    if (std::ranges::any_of(dealers_, &Dealer::uses_host)) {
-      for (; !resting_.empty(); resting_.pop_back()) graph_.revive(*resting_.back());
-    } else if (layout_.tokens - std::ssize(resting_) > layout_.unshared_tokens) {
-      resting_.push_back(&parcel);
-      return true;
-    }
-    return false;
   }
 
   bool fill(Parcel& parcel) {
-    if (!ended_ && regulate(parcel)) return false;
     bool filled = false;
     if (!ended_) {
       parcel.index = tokens_;
@@ -267,9 +253,9 @@ class Hybrid::Line {
 
   HybridReport report() const {
     HybridReport report{.tokens = tokens_, .tokens_in_flight = layout_.tokens};
-    for (const Dealer& dealer : dealers_) {
-      report.shared_on_host += dealer.dealt[static_cast<int>(Side::host)];
-      report.shared_on_device += dealer.dealt[static_cast<int>(Side::gpu)];
+    for (const LoadBalancer& balancer : balancers_) {
+      report.shared_on_host += balancer.dealt[static_cast<int>(Side::host)];
+      report.shared_on_device += balancer.dealt[static_cast<int>(Side::gpu)];
     }
     report.partition_bytes = layout_.token_bytes;
     report.pinned_bytes = layout_.tokens * layout_.pinned_bytes;
@@ -290,13 +276,12 @@ class Hybrid::Line {
   std::vector<std::byte*> host_lasting_;
   std::vector<std::byte*> device_lasting_;
   std::vector<Parcel> parcels_;
-  std::vector<Parcel*> resting_;
   std::list<Format> formats_;
   std::int64_t tokens_ = 0;
   bool ended_ = false;
 
   TokenGraph graph_;
-  std::list<Dealer> dealers_;
+  std::list<LoadBalancer> balancers_;
   // Last, so that their threads have left the graph before it goes.
   std::list<std::optional<DeviceSection>> sections_;
 };

@@ -14,11 +14,11 @@
 namespace headrace::flow {
 
 /// Thread-safe.
-class Dealer {
+class LoadBalancer {
  public:
   using Clock = std::chrono::steady_clock;
 
-  Dealer(Paces& paces, Sharing::Room room) : sharing_(paces, room) {
+  LoadBalancer(Paces& paces, Sharing::Room room) : sharing_(paces, room) {
     waiting_.reserve(room.tokens);
   }
 
@@ -39,11 +39,6 @@ class Dealer {
     sharing_.finished(parcel.for_host ? Side::host : Side::gpu, weight(parcel),
                       seconds(parcel.since), seconds(Clock::now()));
     deal();
-  }
-
-  bool uses_host() {
-    const std::scoped_lock lock(mutex_);
-    return sharing_.uses_host();
   }
 
  private:
