@@ -1,6 +1,6 @@
 #include "halide_cpu_peer.hpp"
 
-#include <oneapi/tbb/info.h>
+#include <headrace/threads.hpp>
 
 #include <map>
 #include <memory>
@@ -45,7 +45,7 @@ class KeptMemory {
 
 SharedLibrary open_cpu_module(const std::filesystem::path& path) {
   SharedLibrary module(path, RTLD_LOCAL | RTLD_NODELETE);  // its threads stay
-  HALIDE_RUNTIME(module, halide_set_num_threads)(tbb::info::default_concurrency());
+  HALIDE_RUNTIME(module, halide_set_num_threads)(headrace::thread_count());
   HALIDE_RUNTIME(module, halide_set_custom_malloc)
   ([](void*, std::size_t bytes) { return KeptMemory::of_thread().take(bytes); });
   HALIDE_RUNTIME(module, halide_set_custom_free)

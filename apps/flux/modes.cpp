@@ -1,6 +1,6 @@
 #include "flux/modes.hpp"
 
-#include <unistd.h>
+#include <headrace/host_memory.hpp>
 
 #include <algorithm>
 #include <array>
@@ -44,7 +44,7 @@ struct BitLayout {
 std::int64_t modes_in_half_of_memory(const Network& network, const BitLayout& layout) {
   // A mode has its fluxes, five copies of its column, its nodes of the tree, and some indices.
   const std::int64_t bytes = 8 * (std::ssize(network.reactions) + 5 * layout.words + 24);
-  return sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE) / 2 / bytes;
+  return static_cast<std::int64_t>(headrace::host_memory_bytes()) / 2 / bytes;
 }
 
 /// The elementary modes of the network in which only some reactions count: the others may run

@@ -6,11 +6,13 @@
 #include <headrace/chunked_loop.hpp>
 #include <headrace/device.hpp>
 #include <headrace/error.hpp>
+#include <headrace/host_memory.hpp>
 #include <headrace/numbers.hpp>
 #include <headrace/operators.hpp>
 #include <headrace/pipeline.hpp>
 #include <headrace/plan.hpp>
 #include <headrace/program.hpp>
+#include <headrace/threads.hpp>
 #include <headrace/token.hpp>
 #include <headrace/trace.hpp>
 #include <headrace/tune.hpp>

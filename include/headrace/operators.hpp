@@ -195,7 +195,13 @@ struct Emit {
 
   int operator()(auto sink, auto... reads) const {
     int count = 0;
-    functor([&](const T& item) { sink(count++, item); }, reads...);
+    if constexpr (Integer<T>) {
+      functor(
+          [&]<class Item = T>(const Item& item) { sink(count++, Folding::as_total<T>(item)); },
+          reads...);
+    } else {
+      functor([&](const T& item) { sink(count++, item); }, reads...);
+    }
     return count;
   }
 };

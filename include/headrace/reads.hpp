@@ -5,10 +5,10 @@
 #include <cstddef>
 #include <initializer_list>
 #include <optional>
-#include <span>
 #include <utility>
 #include <vector>
 
+#include <headrace/detail/type.hpp>
 #include <headrace/field.hpp>
 #include <headrace/maps.hpp>
 
@@ -109,8 +109,7 @@ class Read {
   /// The value beyond an `Edge::constant` border.
   [[nodiscard]] Read fill(const T& value) const {
     Read result = *this;
-    const auto bytes = std::as_bytes(std::span(&value, 1));
-    result.spec_.fill.assign(bytes.begin(), bytes.end());
+    result.spec_.fill = detail::to_bytes(value);
     return result;
   }
 

@@ -1,5 +1,6 @@
 #include <headrace/device.hpp>
 #include <headrace/error.hpp>
+#include <headrace/threads.hpp>
 
 #include "gil.hpp"
 #include "text/functor.hpp"
@@ -67,6 +68,8 @@ NB_MODULE(_core, module) {
     text::claim_devices();
     return system_info();
   });
+  module.def("thread_count", thread_count);
+  module.def("set_thread_count", set_thread_count);
   module.def("statistics", [] {
     const auto [compiled, from_cache, allocations, from_store] = statistics();
     return nb::make_tuple(compiled, from_cache, allocations, from_store);

@@ -174,9 +174,11 @@ void bind_pipeline(nb::module_& module) {
            })
       .def("count", nb::overload_cast<const Field&, const Size&>(&Self::histogram))
       .def("histogram",
-           [](Self& self, const Field& field, int bins, double low, double high, bool clamps) {
+           [](Self& self, const Field& field, int bins, double low, double high, bool clamps,
+              bool float_steps) {
              return self.histogram(
-                 field, detail::Bin{low, high, bins, clamps ? Outliers::clamp : Outliers::drop});
+                 field, detail::Bin{low, high, bins, clamps ? Outliers::clamp : Outliers::drop,
+                                    float_steps});
            })
       .def("draw", [](const Self& self) { return text::draw(self.builder().unfinished()); });
 }

@@ -8,7 +8,7 @@ y = hr.compile(p).run(x=image)["y"]
 
 from . import flowshop
 from ._code import Header, Operator, Struct
-from ._core import Plan, Trace
+from ._core import Plan, Trace, set_thread_count, thread_count
 from ._elements import Element
 from ._errors import CapacityExceeded, CompileError, Error, InternalError, OutOfMemory
 from ._fields import Field, Param, Size, maximum, minimum
@@ -65,11 +65,13 @@ __all__ = [
     "pad",
     "pick",
     "position",
+    "set_thread_count",
     "shrink",
     "slice",
     "statistics",
     "step",
     "system_info",
+    "thread_count",
     "until",
     "whole",
 ]

@@ -6,6 +6,8 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple, TypeAlias, TypeVar, overload
 
+import numpy as np
+
 from ._code import Code, Header, Operator, Struct, code_of
 from ._elements import Constant, DType, Element, constant_of, element_of, integer
 from ._errors import Error
@@ -202,7 +204,9 @@ class Pipeline:
             return self._journal.call("count", source, size_of(bins))
         low, high = map(float, range)
         count = integer(bins, "the number of bins over a range", bits=32)
-        return self._journal.call("histogram", source, count, low, high, outliers == "clamp")
+        in_floats = all(type(end) is np.float32 for end in range)
+        clamps = outliers == "clamp"
+        return self._journal.call("histogram", source, count, low, high, clamps, in_floats)
 
     def _repr_svg_(self) -> str:
         return self._journal.core.draw()

@@ -7,6 +7,7 @@
 #include <headrace/device.hpp>
 #include <headrace/error.hpp>
 
+#include "api/placement.hpp"
 #include "device/counters.hpp"
 #include "device/cpu/cpu_backend.hpp"
 #include "device/cuda/cuda_backend.hpp"
@@ -56,13 +57,13 @@ Device Device::best() {
   for (int index = 0; index < count; ++index) {
     try {
       device::cuda::compiler_for(device::cuda::inspect_gpu(index));
-      return shared_gpu(index);
+      return following_arrays(shared_gpu(index));
     } catch (const Error& error) {
       const std::string subject = fmt::format("not using the GPU cuda:{}", index);
       device::note_once(subject, fmt::format("{}: {}", subject, error.what()));
     }
   }
-  return cpu();
+  return following_arrays(cpu());
 }
 
 Device Device::parse(std::string_view name) {

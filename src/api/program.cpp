@@ -6,6 +6,7 @@
 #include "api/placement.hpp"
 #include "api/program.hpp"
 #include "execute/executor.hpp"
+#include "execute/interpretable.hpp"
 #include "graph/builder.hpp"
 #include "graph/fail.hpp"
 #include "tune/bundle.hpp"
@@ -90,6 +91,7 @@ Program compile(const Pipeline& pipeline, const Device& device, const Options& o
 
 Program compile_graph(graph::Graph graph, const Device& device, const Options& options) {
   graph.batched = options.batched;
+  if (options.checked) execute::make_interpretable(graph);
   const auto& locator = locator_of(device);
   return Program(make_executor(std::move(graph), internals(device), options),
                  locator ? std::make_shared<detail::Siblings>(locator, options) : nullptr);

@@ -40,6 +40,4 @@ target_sources(headrace PRIVATE
   user/tokens.cpp
   user/type_name.cpp
   user/unit_choice.cpp
-  user/unset_locals.cpp
-  ../device/dependencies.cpp
-  ../device/cpu/included_files.cpp)
+  user/unset_locals.cpp)

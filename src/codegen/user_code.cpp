@@ -4,6 +4,8 @@
 
 #include <fmt/core.h>
 
+#include <headrace/error.hpp>
+
 #include "codegen/embedded.hpp"
 #include "codegen/user/cuda_names.hpp"
 #include "codegen/user/editor.hpp"
@@ -162,6 +164,12 @@ std::vector<std::string> stage_header_texts(const std::string& type_name) {
     for (const auto& header : unit->headers) texts.push_back(header->identity);
   }
   return texts;
+}
+
+bool divides(const std::string& type_name) try {
+  return UserText(user::choose_units({&type_name, 1}).units).divides != user::Divides::never;
+} catch (const Error&) {
+  return false;
 }
 
 std::string require_layout(const std::string& alias, const std::string& type_name, std::size_t size,

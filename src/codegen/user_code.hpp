@@ -21,6 +21,9 @@ void append_user_code(Source& source, std::span<const std::string> type_names, p
 /// The texts of the stage headers behind a type, without the guards that a kernel gets.
 std::vector<std::string> stage_header_texts(const std::string& type_name);
 
+/// Whether its stage headers have a division that a kernel guards. False if it has none embedded.
+bool divides(const std::string& type_name);
+
 /// A line that stops the compile unless `alias` is laid out as the host's `type_name` is.
 std::string require_layout(const std::string& alias, const std::string& type_name, std::size_t size,
                            std::size_t alignment);

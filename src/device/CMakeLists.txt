@@ -11,6 +11,7 @@ target_compile_definitions(headrace PRIVATE HEADRACE_SANITIZER_FLAGS="${sanitize
 target_sources(headrace PRIVATE
   cgroup.cpp
   counters.cpp
+  dependencies.cpp
   digest.cpp
   disk_cache.cpp
   files.cpp
@@ -24,6 +25,7 @@ target_sources(headrace PRIVATE
   timeline.cpp
   cpu/cpu_backend.cpp
   cpu/host_compiler.cpp
+  cpu/included_files.cpp
   cpu/processor.cpp
   cuda/cuda_backend.cpp
   cuda/cuda_kernel.cpp

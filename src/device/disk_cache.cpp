@@ -16,6 +16,7 @@
 #include <headrace/error.hpp>
 
 #include "device/digest.hpp"
+#include "device/files.hpp"
 #include "device/note.hpp"
 #include "device/permissions.hpp"
 #include "device/system.hpp"
@@ -30,8 +31,6 @@ constexpr std::string_view kEntryVersion = "headrace kernel 1\n";
 constexpr std::size_t kEntryHeaderBytes = kEntryVersion.size() + kDigestLength;
 constexpr std::string_view kEntrySuffix = ".kernel";
 constexpr std::size_t kEntryStemLength = 2 * kDigestLength + 1;
-constexpr std::string_view kPartialSuffix = ".XXXXXX";
-constexpr std::time_t kAbandonedAfterSeconds = 600;
 constexpr std::uint64_t kDefaultCacheLimit = std::uint64_t{256} << 20;
 
 std::string entry_name(const DiskCache::Key& key) {
@@ -43,15 +42,14 @@ std::string entry_header(std::string_view name, std::string_view binary) {
 }
 
 // The kernel's own time stamps are too coarse to order uses in quick succession.
-void mark_used(const File& file) {
+void mark_used(int file) {
   timespec now{};
   ::clock_gettime(CLOCK_REALTIME, &now);
-  ::futimens(file.descriptor(), std::array{now, now}.data());
+  ::futimens(file, std::array{now, now}.data());
 }
 
 struct CacheFile {
   std::string name;
-  bool partial;
   std::uint64_t bytes;
   std::pair<std::time_t, long> used;
 };
@@ -64,12 +62,9 @@ std::vector<CacheFile> list_cache_files(const fs::path& directory) {
     std::string name = it->path().filename();
     if (name.find_first_not_of("0123456789abcdef-") != kEntryStemLength) continue;
     const std::string_view suffix = std::string_view(name).substr(kEntryStemLength);
-    const bool partial = suffix.starts_with(kEntrySuffix) &&
-                         suffix.size() == kEntrySuffix.size() + kPartialSuffix.size();
     struct stat status {};
-    if ((!partial && suffix != kEntrySuffix) || ::lstat(it->path().c_str(), &status) != 0) continue;
+    if (suffix != kEntrySuffix || ::lstat(it->path().c_str(), &status) != 0) continue;
     files.push_back({std::move(name),
-                     partial,
                      static_cast<std::uint64_t>(status.st_size),
                      {status.st_mtim.tv_sec, status.st_mtim.tv_nsec}});
   }
@@ -157,7 +152,7 @@ std::optional<std::string> DiskCache::read_entry(const std::string& name) const 
   if (!entry || entry->size() < kEntryHeaderBytes) return std::nullopt;
   std::string binary = entry->substr(kEntryHeaderBytes);
   if (!entry->starts_with(entry_header(name, binary))) return std::nullopt;
-  mark_used(file);
+  mark_used(file.descriptor());
   return binary;
 }
 
@@ -178,13 +173,15 @@ std::optional<std::string> DiskCache::find_from_any_compiler(std::string_view re
 void DiskCache::store(const Key& key, std::string_view binary) const {
   if (kEntryHeaderBytes + binary.size() > limit_ || !is_on()) return;
   const std::string name = entry_name(key);
-  const fs::path path = directory_ / name;
-  std::string partial = path.string().append(kPartialSuffix);
-  const File file(::mkostemp(partial.data(), O_CLOEXEC));
-  if (file.descriptor() < 0) return;
-  const bool written = file.write_all(entry_header(name, binary)) && file.write_all(binary);
-  mark_used(file);
-  if (!written || ::rename(partial.c_str(), path.c_str()) != 0) ::unlink(partial.c_str());
+  try {
+    const Draft draft(directory_ / name);
+    draft.create(entry_header(name, binary).append(binary));
+    ::fchmod(draft.descriptor(), S_IRUSR | S_IWUSR);
+    mark_used(draft.descriptor());
+    draft.commit();
+  } catch (const Error&) {
+    return;  // the kernel then lasts for the process
+  }
   trim();
 }
 
@@ -192,20 +189,16 @@ void DiskCache::trim() const {
   std::vector<CacheFile> files = list_cache_files(directory_);
   std::sort(files.begin(), files.end(),
             [](const CacheFile& a, const CacheFile& b) { return a.used > b.used; });
-  const std::time_t abandoned_before = std::time(nullptr) - kAbandonedAfterSeconds;
   std::uint64_t bytes = 0;
   for (const CacheFile& file : files) {
-    if (!file.partial) bytes += file.bytes;
-    if (file.partial ? file.used.first < abandoned_before : bytes > limit_) {
-      ::unlink((directory_ / file.name).c_str());
-    }
+    bytes += file.bytes;
+    if (bytes > limit_) ::unlink((directory_ / file.name).c_str());
   }
 }
 
 DiskCache::Usage DiskCache::usage() const {
   Usage usage;
   for (const CacheFile& file : list_cache_files(directory_)) {
-    if (file.partial) continue;
     ++usage.entries;
     usage.bytes += file.bytes;
   }

@@ -54,15 +54,15 @@ bool File::write_all(std::string_view bytes) const {
   return true;
 }
 
-TemporaryDirectory::TemporaryDirectory() {
-  const std::string chosen = environment("TMPDIR");
-  const std::filesystem::path parent = std::filesystem::absolute(chosen.empty() ? "/tmp" : chosen);
-  std::string name = parent / "headrace-XXXXXX";
-  if (::mkdtemp(name.data()) == nullptr) {
+TemporaryDirectory::TemporaryDirectory()
+    : path_(std::filesystem::absolute(environment("TMPDIR").empty() ? "/tmp"
+                                                                    : environment("TMPDIR")) /
+            temporary_name()),
+      watchdog_(path_) {
+  if (::mkdir(path_.c_str(), S_IRWXU) != 0) {
     throw Error(fmt::format("cannot make a temporary directory in {}: {}; set TMPDIR",
-                            parent.string(), last_system_error()));
+                            path_.parent_path().string(), last_system_error()));
   }
-  path_ = name;
 }
 
 TemporaryDirectory::~TemporaryDirectory() {

@@ -6,6 +6,8 @@
 #include <string>
 #include <string_view>
 
+#include "device/process.hpp"
+
 namespace headrace::device {
 
 /// Empty if the variable is not set.
@@ -36,7 +38,7 @@ class File {
   int descriptor_;
 };
 
-/// A private directory, removed with all it holds.
+/// A private directory, removed with all it holds, even if the process dies.
 class TemporaryDirectory {
  public:
   TemporaryDirectory();
@@ -48,6 +50,7 @@ class TemporaryDirectory {
 
  private:
   std::filesystem::path path_;
+  Watchdog watchdog_;
 };
 
 }  // namespace headrace::device

@@ -11,6 +11,7 @@
 #include <exception>
 #include <thread>
 
+#include "device/cgroup.hpp"
 #include "device/parallel.hpp"
 #include "device/system.hpp"
 #include "graph/fail.hpp"
@@ -121,8 +122,12 @@ void Communicator::survey_host(int threads) {
     CPU_AND(&other, &other, &own);
     if (CPU_COUNT(&other) > 0) ++sharers;
   }
-  if (!device::environment("HEADRACE_THREADS").empty()) sharers = 1;
-  fair_threads_ = std::max(threads / std::max(sharers, 1), 1);
+  // The ranks of a host share its CPUs, and usually one quota.
+  int share = CPU_COUNT(&own) / std::max(sharers, 1);
+  if (const auto quota = device::cgroup_limits().cpus)
+    share = std::min(share, static_cast<int>(*quota / all.size()));
+  const bool is_given = !device::environment("HEADRACE_THREADS").empty();
+  fair_threads_ = is_given ? threads : std::clamp(share, 1, threads);
 }
 
 void Communicator::together(const std::function<void()>& work) const {

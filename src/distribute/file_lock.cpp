@@ -24,6 +24,7 @@ FileLock::FileLock(const std::string& path) {
     if (flock(file_->descriptor(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
       fail("{}: another job that is running uses this file; give each job its own", path);
   } while (!is_still_named());
+  watchdog_.emplace(name_);
 }
 
 FileLock::~FileLock() { unlink(name_.c_str()); }

@@ -3,6 +3,7 @@
 #include <optional>
 #include <string>
 
+#include "device/process.hpp"
 #include "device/system.hpp"
 
 namespace headrace::distribute {
@@ -22,6 +23,7 @@ class FileLock {
 
   std::string name_;
   std::optional<device::File> file_;
+  std::optional<device::Watchdog> watchdog_;
 };
 
 }  // namespace headrace::distribute

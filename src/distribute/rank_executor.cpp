@@ -218,7 +218,7 @@ void RankExecutor::reserve() {
 std::vector<std::int64_t> RankExecutor::submit() {
   const execute::Call& call = workspace_.call;
   device::Queue& queue = engine_.queue();
-  std::vector<std::int64_t> alarms(graph_->alarmed.size());
+  std::vector<std::int64_t> alarms(graph_->flags.size());
   std::vector<std::int64_t> raised = alarms;
   const Extents count{1, 1, 1, std::ssize(alarms)};
   const auto alarms_at = [&](void* address) {

@@ -22,7 +22,7 @@ struct RunContext {
   Exchanger& exchanger;
   /// By buffer. Those of a loop's fields change from step to step.
   std::vector<transfer::Array>& arrays;
-  /// One for each of the graph's `alarmed`: what the host has found.
+  /// One for each of the graph's `flags`: what the host has found.
   std::span<std::int64_t> alarms;
 };
 

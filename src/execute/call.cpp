@@ -110,7 +110,7 @@ void refuse_colour_picture(const Port& input, const graph::Field& field, const S
   fail(
       "input '{0}' has shape {1}, one axis more than its {2}. If the last axis holds {3} channels, "
       "declare elements of {3} values (std::array<T, {3}>; in Python, (dtype, {3})) or {4} axes. "
-      "If the first axis is a batch, compile with the option `batched`",
+      "If the first axis is a batch, compile with the option `batched` (in Python, batched=True)",
       input.name, to_string(shape), field.rank, last, field.rank + 1);
 }
 

@@ -1,15 +1,11 @@
 # Only bindings to other languages need it, so it is no part of the shared library.
 add_library(headrace_text STATIC EXCLUDE_FROM_ALL
-  checking.cpp drawing.cpp element.cpp exit.cpp files.cpp frame_stream.cpp functor.cpp
+  drawing.cpp element.cpp exit.cpp files.cpp frame_stream.cpp functor.cpp
   pipeline.cpp program.cpp reals.cpp results.cpp)
 set_target_properties(headrace_text PROPERTIES
   POSITION_INDEPENDENT_CODE ON UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 target_include_directories(headrace_text
-  PUBLIC ${PROJECT_SOURCE_DIR}/src PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+  PUBLIC ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(headrace_text PUBLIC headrace::headrace fmt::fmt)
 # It builds graphs and text, which takes less time than to optimise it.
 target_compile_options(headrace_text PRIVATE -Og)
-
-embed_headers(headrace_text interpreter ${PROJECT_SOURCE_DIR}/include
-  headrace/detail/collective.hpp headrace/detail/stage.hpp headrace/detail/type.hpp
-  headrace/field.hpp headrace/maps.hpp headrace/reads.hpp headrace/size.hpp)

@@ -64,12 +64,24 @@ const Element& keep(Element element, std::size_t size, std::size_t alignment) {
   if (element.component != nullptr) element.type.component = &element.component->type;
   const std::scoped_lock lock(composites().mutex);
   const auto [kept, is_new] = composites().elements.emplace(element.spelling, element);
-  if (is_new && element.kind == Kind::record && !element.files.empty())
+  if (is_new && element.kind == Kind::record && !element.files.empty()) {
     codegen::user::register_unit(element.files);
+    kept->second.mark_bools();
+  }
   return kept->second;
 }
 
 }  // namespace
+
+void Element::mark_bools() {
+  bools.assign(type.size, '0');
+  const Layout layout(members);
+  for (std::size_t index = 0; index < members.size(); ++index) {
+    for (const int byte : graph::bool_bytes(members[index].second->type))
+      bools[layout.offsets[index] + byte] = '1';
+  }
+  type.bools = bools.c_str();
+}
 
 std::vector<std::int64_t> Element::axes() const {
   std::vector<std::int64_t> extents;

@@ -33,7 +33,10 @@ struct Element {
   Members members{};
   /// What defines it, unless the language or the library does.
   Files files{};
+  /// What a record's `type.bools` points to, once `mark_bools` was called where it is kept.
+  std::string bools{};
 
+  void mark_bools();
   bool is_integer() const { return kind <= Kind::unsigned_integer; }
   /// What is left once arrays are spelt out as axes.
   const Element& scalar() const { return component != nullptr ? component->scalar() : *this; }

@@ -78,7 +78,7 @@ class Pipeline {
   using Body = std::function<Fields(const Fields&)>;
 
   /// For messages: the "file:line" that asks for the stages that are added from now on.
-  void set_origin(std::string origin) { origin_ = std::move(origin); }
+  void set_origin(std::string origin) { builder_.set_origin(std::move(origin)); }
 
   Field input(const std::string& name, const Element& element, int rank);
   Param param(const std::string& name, const Constant& default_value);
@@ -112,7 +112,6 @@ class Pipeline {
   Fields fields_of(const graph::Builder::Handles& handles) const;
 
   graph::Builder builder_;
-  std::string origin_;
   std::vector<Assembly> assemblies_;
   /// What the handles of this pipeline's parameters have as their `pipeline`.
   std::uint64_t params_owner_ = 0;

@@ -10,7 +10,6 @@
 #include "execute/executor.hpp"
 #include "execute/tasks/stalls.hpp"
 #include "graph/fail.hpp"
-#include "text/checking.hpp"
 
 // An `Argument` takes a value that already has its type as it is.
 template <>
@@ -45,7 +44,6 @@ Program::Program(const Pipeline& pipeline, const Device& device, const Options& 
     : device_(device), assemblies_(pipeline.assemblies()) {
   claim_devices();
   graph::Graph graph = pipeline.builder().finish();
-  if (options.checked) make_interpretable(graph);
   inputs_ = ports_of(graph, graph.inputs);
   outputs_ = ports_of(graph, graph.outputs);
   declared_ = graph.params;
@@ -74,8 +72,7 @@ void Program::run(Stream stream, const Bindings& inputs, const Bindings& outputs
                   const Arguments& arguments, bool must_wait) const {
   execute::Executor& executor = executor_for(compiled(), stream, inputs, outputs);
   const auto end = executor.run(stream, inputs, outputs, arguments);
-  if (must_wait || !executor.graph().alarmed.empty() || execute::watches_for_stalls(*end))
-    end->wait();
+  if (must_wait || execute::may_report(*end)) end->wait();
 }
 
 Arguments Program::arguments(const Values& given) const {

@@ -1,7 +1,5 @@
 #include "text/results.hpp"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <deque>
 #include <mutex>
@@ -10,6 +8,8 @@
 #include <headrace/buffer.hpp>
 
 #include "graph/region.hpp"
+
+#include <headrace/host_memory.hpp>
 
 namespace headrace::text {
 namespace {
@@ -49,7 +49,7 @@ class IdleBlocks {
   std::mutex mutex_;
   std::deque<Block> blocks_;  // the latest first
   std::size_t bytes_ = 0;
-  std::size_t most_bytes_ = ::sysconf(_SC_PHYS_PAGES) / kIdleShare * ::sysconf(_SC_PAGESIZE);
+  std::size_t most_bytes_ = host_memory_bytes() / kIdleShare;
 };
 
 }  // namespace

@@ -32,12 +32,8 @@ std::string read_signature(const graph::Graph& graph, const graph::Read& read) {
 std::set<std::string> header_digests(const std::set<std::string>& functors) {
   std::set<std::string> digests;
   for (const std::string& functor : functors) {
-    codegen::Source source;
-    codegen::append_user_code(source, {&functor, 1}, plan::Target::cpu);
-    for (const codegen::SourceFile& header : source.headers) {
-      if (!header.name.starts_with("headrace/"))
-        digests.insert(device::digest(std::array<std::string_view, 1>{header.text}));
-    }
+    for (const std::string& text : codegen::stage_header_texts(functor))
+      digests.insert(device::digest(std::array<std::string_view, 1>{text}));
   }
   return digests;
 }

@@ -148,15 +148,10 @@ std::optional<plan::Plan> Store::find(const StoreKey& key, const graph::Graph& g
 }
 
 void Store::write(const StoreEntry& entry) const {
-  const fs::path path = path_of(entry.key);
-  const fs::path partial = directory_ / ".partial";  // the lock makes it ours
-  const device::File file(::open(partial.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666));
-  if (!file.write_all(to_json(entry)) || ::fsync(file.descriptor()) != 0 ||
-      ::rename(partial.c_str(), path.c_str()) != 0) {
-    const std::string cause = device::last_system_error();
-    ::unlink(partial.c_str());
-    throw Error(cause);
-  }
+  const device::Draft draft(path_of(entry.key));
+  draft.create(to_json(entry));
+  if (::fsync(draft.descriptor()) != 0) draft.refuse();
+  draft.commit();
 }
 
 void Store::put(const StoreEntry& entry) const {

@@ -182,7 +182,7 @@ TEST_F(Cache, ConcurrentProcessesSeeWholeEntriesOrNone) {
   EXPECT_EQ(files_in(directory).size(), small.usage().entries);
 }
 
-TEST_F(Cache, SurvivesAKilledWriterAndClearsUpAfterIt) {
+TEST_F(Cache, KeepsNothingOfAKilledWriter) {
   const int status = status_of(start_child([&] {
     std::signal(SIGXFSZ, [](int) { std::raise(SIGKILL); });
     const rlimit limit{1000, 1000};
@@ -191,14 +191,10 @@ TEST_F(Cache, SurvivesAKilledWriterAndClearsUpAfterIt) {
     return 0;
   }));
   ASSERT_EQ(WTERMSIG(status), SIGKILL);
-  const fs::path partial = files_in(directory).at(0);
+  EXPECT_TRUE(files_in(directory).empty());
   EXPECT_EQ(disk.find(key_of(1)), std::nullopt);
   disk.store(key_of(1), "code");
   EXPECT_EQ(disk.find(key_of(1)), "code");
-  EXPECT_TRUE(fs::exists(partial)) << "its writer might still be alive";
-  fs::last_write_time(partial, fs::last_write_time(partial) - std::chrono::hours(1));
-  disk.store(key_of(2), "code");
-  EXPECT_FALSE(fs::exists(partial));
 }
 
 TEST_F(Cache, FollowsTheEnvironment) {

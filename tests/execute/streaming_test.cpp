@@ -1,6 +1,5 @@
 // Runs in chunks. tests/property/chunks_test.cpp has the random ones.
 #include <sys/mman.h>
-#include <unistd.h>
 
 #include <cstdio>
 #include <cstring>
@@ -398,8 +397,7 @@ TEST_P(LargeStreams, TakeSixteenGigabytesThroughOne) {
   constexpr std::int64_t kPeriods = 20165;
   constexpr std::int64_t kPeriodSize = std::int64_t{kPeriod} * kColumns;
   constexpr std::size_t kLimit = 1'000'000'000;
-  if (sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE) < std::int64_t{24} << 30)
-    GTEST_SKIP() << "needs 24 GiB of host memory";
+  if (host_memory_bytes() < std::size_t{24} << 30) GTEST_SKIP() << "needs 24 GiB of host memory";
   Plate model(3 * kPeriod, kColumns, 1);
   for (std::size_t i = 0; i < model.temp.size(); ++i) {
     model.temp[i] = model.temp[i % kPeriodSize];

@@ -93,7 +93,8 @@ struct LookUp {
       return from_bits<std::uint32_t>(stir(hash, bits(table(indices...))));
     } else {
       const auto choices = static_cast<std::uint32_t>(table.extent(sizeof...(Index))) + 6;
-      return pick(stir(hash, 1), table, indices..., static_cast<int>((hash >> 8) % choices) - 3);
+      return pick(stir(hash, 1), table, indices...,
+                  static_cast<int>(std::uint64_t{hash} * choices >> 32) - 3);
     }
   }
 };

@@ -197,3 +197,13 @@ def test_a_pipeline_draws_itself_and_names_stay_text():
     p.output("items", p.emit("emit(1);", dtype="int8", capacity=9, a=x).items)
     texts = set(ElementTree.fromstring(p._repr_svg_()).itertext())
     assert {"<x & y>", "iterate", "blur", "counts", "items", "float32, 2-D"} <= texts
+
+
+def test_an_error_of_a_run_names_the_line_of_its_stage():
+    p = hr.Pipeline()
+    x = p.input("x", "float32", rank=2)
+    p.output("y", p.stage("return a(0, k);", dtype=float, params={"k": 3}, a=hr.around(x, 1)))
+    message = rf"the stage at {re.escape(__file__)}:\d+ reads input 'x' at offset \(0, 3\)"
+    for pipeline in p, pickle.loads(pickle.dumps(p)):
+        with pytest.raises(hr.Error, match=message):
+            hr.compile(pipeline, "cpu").run(x=X)

@@ -115,11 +115,26 @@ TEST_F(PlanStore, CostsANoteIfItCannotBeRead) {
 
 TEST_F(PlanStore, CostsANoteAndKeepsItsEntriesIfItIsFull) {
   store.put({key, numbered(1)});
-  std::filesystem::create_symlink("/dev/full", store.directory() / ".partial");
-  const std::string said = said_by([&] { store.offer({key, numbered(2), 2}, std::nullopt); });
-  EXPECT_NE(said.find("No space left on device"), std::string::npos) << said;
+  const auto files = [&] {
+    return std::distance(std::filesystem::directory_iterator(store.directory()), {});
+  };
+  const auto before = files();
+  const std::string said = said_by([&] {
+    // Room for the note, but not for an entry.
+    const auto handler = std::signal(SIGXFSZ, SIG_IGN);
+    rlimit limit{};
+    ::getrlimit(RLIMIT_FSIZE, &limit);
+    const rlimit tight{1000, limit.rlim_max};
+    ::setrlimit(RLIMIT_FSIZE, &tight);
+    plan::Plan large = numbered(2);
+    large.groups[0].stages = {std::string(2000, 'x')};
+    store.offer({key, large, 2}, std::nullopt);
+    ::setrlimit(RLIMIT_FSIZE, &limit);
+    std::signal(SIGXFSZ, handler);
+  });
+  EXPECT_NE(said.find("File too large"), std::string::npos) << said;
   EXPECT_EQ(find(key), numbered(1));
-  EXPECT_FALSE(std::filesystem::exists(store.directory() / ".partial"));
+  EXPECT_EQ(files(), before);
 }
 
 TEST_F(PlanStore, ReadsVersion1) {

@@ -40,14 +40,6 @@ T from_bytes(const void* bytes) {
   return std::bit_cast<T>(copy);
 }
 
-template <class T>
-std::vector<std::byte> to_bytes(const T& value) {
-  // An empty type's one byte is never initialised.
-  if constexpr (std::is_empty_v<T>) return {std::byte{0}};
-  const auto bytes = std::as_bytes(std::span(&value, 1));
-  return {bytes.begin(), bytes.end()};
-}
-
 template <class T, int Rank>
 class HostAccessor {
  public:

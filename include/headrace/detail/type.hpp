@@ -4,8 +4,10 @@
 #include <array>
 #include <bit>
 #include <cstddef>
+#include <cstring>
 #include <type_traits>
 #include <typeinfo>
+#include <vector>
 
 namespace headrace::detail {
 
@@ -54,6 +56,20 @@ const Type& type_of() {
                          alignof(T),           std::is_trivially_copyable_v<T>,
                          is_pointer_free<T>(), component_of(static_cast<const T*>(nullptr))};
   return type;
+}
+
+template <class T>
+std::vector<std::byte> to_bytes(const T& value) {
+  // An empty type's one byte is never initialised.
+  if constexpr (std::is_empty_v<T>) return {std::byte{0}};
+  alignas(T) std::byte copy[sizeof(T)];
+  std::memcpy(copy, static_cast<const void*>(&value), sizeof(T));
+#if __has_builtin(__builtin_clear_padding)
+  // So that equal values have equal bytes.
+  if constexpr (std::is_trivially_copyable_v<T>)
+    __builtin_clear_padding(reinterpret_cast<T*>(copy));
+#endif
+  return {copy, copy + sizeof(T)};
 }
 
 }  // namespace headrace::detail

@@ -49,7 +49,7 @@ std::string take_own_type(std::string_view& text) {
   std::string_view arguments = skip(text, "<") ? take_through(text, ">") : "";
   if (name == "Operand" || name == "Saturated" || name == "Item") return simplified(arguments);
   if (name != "Accessor") return name == "Position" ? "position" : std::string(name);
-  const std::size_t window = arguments.find("Window<");
+  const std::size_t window = arguments.find("Declared<");
   if (window == kNowhere || !skip(text, "::T")) return "a read";
   arguments.remove_prefix(arguments.find('<', window) + 1);
   return simplified(take_through(arguments, ","));

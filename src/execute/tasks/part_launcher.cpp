@@ -41,7 +41,7 @@ class StallEvent final : public device::Event {
   std::shared_ptr<void> pinned_;
 };
 
-bool watches_for_stalls(const device::Event& end) {
+bool may_report(const device::Event& end) {
   return dynamic_cast<const StallEvent*>(&end) != nullptr ||
          dynamic_cast<const AlarmedEvent*>(&end) != nullptr;
 }

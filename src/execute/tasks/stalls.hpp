@@ -4,7 +4,7 @@
 
 namespace headrace::execute {
 
-/// Whether `end` ends a run with parts, so that only its `wait` tells if one has stalled.
-bool watches_for_stalls(const device::Event& end);
+/// Whether only the `wait` of the event that ends a run tells of a raised flag or a stalled part.
+bool may_report(const device::Event& end);
 
 }  // namespace headrace::execute

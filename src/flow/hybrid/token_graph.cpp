@@ -7,6 +7,8 @@
 
 #include "flow/hybrid/parcel.hpp"
 
+#include "device/parallel.hpp"
+
 namespace headrace::flow {
 
 struct TokenGraph::Nodes {
@@ -49,7 +51,9 @@ struct TokenGraph::Nodes {
   bool in_order = true;
 };
 
-TokenGraph::TokenGraph(std::function<bool(Parcel&)> fill) : nodes_(std::make_unique<Nodes>()) {
+TokenGraph::TokenGraph(std::function<bool(Parcel&)> fill) {
+  // A flow graph runs in the arena in which it is made.
+  device::on_workers([&] { nodes_ = std::make_unique<Nodes>(); });
   nodes_->make_function(tbb::flow::serial, [this, fill = std::move(fill)](Parcel& parcel) {
     if (fill(parcel)) nodes_->first->try_put(&parcel);
   });

@@ -1,4 +1,4 @@
-#include "text/checking.hpp"
+#include "execute/interpretable.hpp"
 
 #include <fmt/core.h>
 
@@ -12,7 +12,7 @@
 #include "codegen/user_code.hpp"
 #include "device/backend.hpp"
 
-namespace headrace::text {
+namespace headrace::execute {
 namespace {
 
 /// Writes an entry point that stores, at each address it is given, an instance of the template
@@ -55,7 +55,11 @@ class FunctionList {
 
  private:
   void add(graph::Stage& stage) {
-    if (stage.interpret != nullptr || stage.accumulate != nullptr) return;
+    // The user's own build of a functor would trap where a kernel's division has a result.
+    const bool is_built = stage.interpret != nullptr || stage.accumulate != nullptr;
+    if (is_built &&
+        (stage.functor_type == nullptr || !codegen::divides(graph::type_name(*stage.functor_type))))
+      return;
     if (stage.calls_functor()) {
       std::string types = alias(*stage.functor_type);
       for (const graph::Read& read : stage.reads) types += ", " + read_type(stage, read);
@@ -111,4 +115,4 @@ void make_interpretable(graph::Graph& graph) {
   functions.fill();
 }
 
-}  // namespace headrace::text
+}  // namespace headrace::execute
