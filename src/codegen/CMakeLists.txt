@@ -19,7 +19,6 @@ embed_headers(headrace operators ${PROJECT_SOURCE_DIR}/include headrace/operator
 target_include_directories(headrace PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_sources(headrace PRIVATE
   arguments.cpp
-  cpu_glue.cpp
   embedded.cpp
   generate.cpp
   loop_source.cpp

@@ -81,13 +81,13 @@ int widest_words(const graph::Graph& graph, const plan::Group& group, const grap
 }  // namespace
 
 ArgumentLayout::ArgumentLayout(const graph::Graph& graph, const plan::Group& group) {
+  const auto ids = std::as_bytes(std::span(group.stages));
+  place(ids, ids.size(), alignof(graph::StageId));
   for (const graph::StageId id : group.stages) {
     const graph::Stage& stage = graph.stages[id];
     const graph::Type* type = stage.functor_type;
     const int offset = type != nullptr ? place(stage.functor, type->size, type->alignment) : 0;
     offsets_[{id, graph::kNone}] = offset;
-    if (stage.calls_functor())
-      offsets_[{id, kId}] = place(std::as_bytes(std::span(&id, 1)), sizeof(id), alignof(int));
     if (stage.functor_param != graph::kNone)
       param_offsets_.emplace_back(stage.functor_param, offset);
     for (int index = 0; index < std::ssize(stage.reads); ++index) {

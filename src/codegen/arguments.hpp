@@ -20,8 +20,8 @@ class ArgumentLayout {
 
   int value_bytes() const { return static_cast<int>(values_.size()); }
   int functor_offset(graph::StageId stage) const { return offsets_.at({stage, graph::kNone}); }
-  /// Of the stage's number in the graph, for its reports; `kNone` if it calls no functor.
-  int id_offset(graph::StageId stage) const { return fill_offset(stage, kId); }
+  /// Of the numbers that the group's stages have in the graph, for their reports.
+  static int stage_ids_offset() { return 0; }
   /// `kNone` for a read with no constant edge.
   int fill_offset(graph::StageId stage, int read) const;
 
@@ -34,8 +34,6 @@ class ArgumentLayout {
               std::span<const detail::Value* const> params, const graph::Sizes& sizes) const;
 
  private:
-  static constexpr int kId = -2;
-
   int place(std::span<const std::byte> value, std::size_t size, std::size_t alignment);
 
   std::vector<std::byte> values_;

@@ -73,17 +73,6 @@ double taps_of(const Graph& graph, const Group& group, const Node& node, bool on
   return taps;
 }
 
-/// As `Window::fills_words` decides in a kernel.
-bool fills_words(const Graph& graph, const graph::Read& read) {
-  if (read.kind != graph::ReadKind::window || !read.plain()) return false;
-  const std::size_t size = graph.fields[read.source].type->size;
-  const auto holds_anchor = [](graph::AxisWindow axis) {
-    return axis.edge != Edge::wrap && axis.low <= 0 && axis.high >= 0;
-  };
-  return (size == 4 || size == 8) && read.window[graph::kZ].low != read.window[graph::kZ].high &&
-         read.window[kX].edge != Edge::mirror && std::ranges::all_of(read.window, holds_anchor);
-}
-
 class CostModel {
  public:
   CostModel(const Graph& graph, const Group& group, const Tactic& tactic, const Layout& layout,

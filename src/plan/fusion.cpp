@@ -14,7 +14,6 @@ using graph::Graph;
 using graph::Op;
 using graph::StageId;
 
-/// As `kernels::kMaxTiling`.
 constexpr int kMaxTiling = 4;
 /// Of one finer stage, for each element of the domain.
 constexpr std::int64_t kMaxPatch = 256;
@@ -247,6 +246,16 @@ std::optional<graph::Extents> tiling_of(const Graph& graph, StageId stage,
       return std::nullopt;
   }
   return window;
+}
+
+bool fills_words(const Graph& graph, const graph::Read& read) {
+  if (read.kind != graph::ReadKind::window || !read.plain()) return false;
+  const std::size_t size = graph.fields[read.source].type->size;
+  const auto holds_anchor = [](graph::AxisWindow axis) {
+    return axis.edge != Edge::wrap && axis.low <= 0 && axis.high >= 0;
+  };
+  return (size == 4 || size == 8) && read.window[graph::kZ].low != read.window[graph::kZ].high &&
+         read.window[kX].edge != Edge::mirror && std::ranges::all_of(read.window, holds_anchor);
 }
 
 std::string fusion_obstacle(const Graph& graph, std::span<const StageId> stages, int steps,

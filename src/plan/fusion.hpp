@@ -99,6 +99,9 @@ enum class Form {
 std::optional<graph::Extents> tiling_of(const graph::Graph& graph, graph::StageId stage,
                                         const graph::Read& read);
 
+/// Whether a window across planes can be read from memory in 16-byte words, also at the border.
+bool fills_words(const graph::Graph& graph, const graph::Read& read);
+
 /// Why `stages`, in rising order, cannot form a group; empty if they can.
 std::string fusion_obstacle(const graph::Graph& graph, std::span<const graph::StageId> stages,
                             int steps, Form form);

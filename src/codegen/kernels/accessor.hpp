@@ -1,12 +1,119 @@
-// What a stage's functor is given for each of its reads.
+// What a stage's functor is given for each of its reads. Every tap goes through here, and NVRTC
+// inlines before it simplifies, so each layer of calls costs compile time.
 #pragma once
 
-#include "codegen/kernels/group.hpp"
+#include "codegen/kernels/arguments.hpp"
+#include "codegen/kernels/edges.hpp"
 #include "codegen/kernels/stray.hpp"
 
 namespace headrace::kernels {
 
-using Offsets = Array<int, kAxes>;
+/// Keeps the greater value. Each device's header defines it.
+inline void raise_flag(Index* flag, Index value);
+
+/// The earliest read outside its window that a function's calls have made, which it reports when it
+/// ends. Where the offsets are known to be in range, the compiler drops all of this.
+struct Stray {
+  static constexpr int kNoRead = 1 << 30;
+
+  const Header* header;
+  /// By their positions in the group.
+  const int* stage_ids;
+  int read = kNoRead;
+  int rank = 1;
+  int offsets[kAxes] = {};
+
+  template <class... Int>
+  void note(int stage, int number, Int... given) {
+    if (const int code = stage << StrayReport::kReadBits | number; code < read) {
+      read = code;
+      rank = 0;
+      ((offsets[rank++] = given), ...);
+    }
+  }
+
+  ~Stray() {
+    if (read == kNoRead) return;
+    Index word =
+        StrayReport::of_read(stage_ids[read >> StrayReport::kReadBits], read & StrayReport::kAxis);
+    repeat<kAxes>([&](int axis) {
+      word |= axis < rank ? StrayReport::of_offset(offsets[axis], rank, axis) : 0;
+    });
+    const volatile char* mark = HEADRACE_STRAY_MARK;
+    raise_flag(header->stray, word + (*mark - HEADRACE_STRAY_MARK[0]));
+  }
+};
+
+/// Where one call is, in its stage or in a read's source.
+template <int Rank>
+struct Place {
+  Index at[Rank > 0 ? Rank : 1];
+  const Coordinates* extents;
+  Stray* stray;
+  int stage;
+  /// False where the call's result is discarded, and its values may be stand-ins.
+  bool live;
+  /// Among those that the thread computes together.
+  int element;
+
+  int checked(int axis) const {
+    if (axis >= 0 && axis < Rank) return axis;
+    if (live) stray->note(stage, StrayReport::kAxis, axis);
+    return 0;
+  }
+  Index index(int axis) const { return at[checked(axis)]; }
+  Index extent(int axis) const { return extents->items[(kAxes - Rank + checked(axis)) % kAxes]; }
+};
+
+template <int Rank>
+struct Position {
+  const Place<Rank>* place;
+
+  Index operator[](int axis) const { return place->index(axis); }
+  Index extent(int axis) const { return place->extent(axis); }
+};
+
+// A read's declaration.
+
+enum class Form { at, window, whole };
+
+/// Along one axis, both included.
+template <int Low, int High>
+struct Offsets {
+  using Int = int;
+  static constexpr int kLow = Low;
+  static constexpr int kHigh = High;
+  static constexpr unsigned kSize = High - Low + 1;
+};
+
+/// A bit for each of 64 cells of a window, which count in C order. With no word, all are taps.
+template <unsigned long Number, unsigned long Bits>
+struct TapWord {
+  static constexpr unsigned long kNumber = Number;
+  static constexpr unsigned long kBits = Bits;
+};
+template <class... Word>
+struct Taps;
+
+template <class T, int Number, Form ReadForm, class ReadTaps, class... Axis>
+struct Declared;
+
+// What an accessor gets its values from: something to call with the place and the offsets.
+
+template <class T>
+struct Value {
+  T value;
+  T operator()(const auto& /*place*/, auto... /*offsets*/) const { return value; }
+};
+
+template <class T, int... Pitch>
+struct Cells {
+  const T* cells;
+  int centre;
+  T operator()(const auto& /*place*/, decltype(Pitch)... offsets) const {
+    return cells[(centre + ... + (offsets * Pitch))];
+  }
+};
 
 template <class T>
 concept Countable = requires(T number) {
@@ -21,68 +128,71 @@ struct AnyOffset {
 };
 
 template <class Read, class Fetch>
-class Accessor {
- public:
-  using T = typename Read::Element;
+struct Accessor;
 
-  Accessor(const Fetch& fetch, const Coordinates& anchor, const Coordinates& extents, Stray& stray,
-           int number)
-      : fetch_(fetch), anchor_(anchor), extents_(&extents), stray_(&stray), number_(number) {}
+template <class T, int Number, Form ReadForm, class... Word, class... Axis, class Fetch>
+struct Accessor<Declared<T, Number, ReadForm, Taps<Word...>, Axis...>, Fetch> {
+  static constexpr int kRank = sizeof...(Axis);
+  static constexpr bool kTakesOffsets = ReadForm != Form::at;
+
+  Fetch fetch;
+  const Place<kRank>* place;
 
   T operator()() const {
-    if constexpr (Read::kWhole || !Read::kTakesOffsets) {
-      return fetch_(Offsets{});
+    if constexpr (ReadForm == Form::window &&
+                  ((Axis::kLow > 0 || Axis::kHigh < 0) || ... || (sizeof...(Word) > 0))) {
+      return (*this)(typename Axis::Int{}...);
     } else {
-      return checked(Offsets{});
+      return fetch(*place, typename Axis::Int{}...);
     }
   }
   template <class... Offset>
-  T operator()(Offset... given) const requires(Read::kTakesOffsets) {
-    static_assert(sizeof...(Offset) == Read::kRank, "give one offset an axis, or none");
+  T operator()(Offset... given) const requires(kTakesOffsets) {
+    static_assert(sizeof...(Offset) == kRank, "give one offset an axis, or none");
     static_assert((Countable<Offset> && ...), "offsets and indices are integers");
-    if constexpr (Read::kWhole) {
-      // Narrow indices meet the edge in 32 bits, at half the cost.
-      constexpr bool kNarrow = (kSame<decltype(+given), int> && ...);
-      return fetch_(spread<Either<kNarrow, int, Index>>(Sequence<Read::kRank>{}, given...));
+    if constexpr (sizeof...(Offset) != kRank || !(Countable<Offset> && ...)) {
+      return (*this)();
+    } else if constexpr (ReadForm == Form::whole) {
+      if constexpr ((kSame<decltype(+given), int> && ...)) {
+        return fetch(*place, +given...);
+      } else {
+        return fetch(*place, static_cast<Index>(given)...);
+      }
+    } else if constexpr (!(kSame<Offset, int> && ...)) {
+      return (*this)(narrowed(given)...);
     } else {
-      return checked(spread<int>(Sequence<Read::kRank>{}, narrowed(given)...));
+      const bool inside = (true & ... & (static_cast<unsigned>(given) - Axis::kLow < Axis::kSize));
+      bool declared = inside;
+      if constexpr (sizeof...(Word) > 0) {
+        unsigned long cell = 0;
+        ((cell = cell * Axis::kSize + (static_cast<unsigned>(given) - Axis::kLow)), ...);
+        declared &= (((cell / 64 == Word::kNumber) * Word::kBits) | ...) >> cell % 64 & 1;
+      }
+      if (!declared & place->live) place->stray->note(place->stage, Number, given...);
+      // A stray read stays in the window.
+      return fetch(*place, (inside & (Axis::kSize > 1) ? given : +Axis::kLow)...);
     }
   }
   T operator()(LiteralZero /*w*/, LiteralZero /*z*/ = {}, LiteralZero /*y*/ = {},
-               LiteralZero /*x*/ = {}) const requires(!Read::kTakesOffsets) {
+               LiteralZero /*x*/ = {}) const requires(!kTakesOffsets) {
     return (*this)();
   }
   T operator()(AnyOffset /*w*/, AnyOffset /*z*/ = {}, AnyOffset /*y*/ = {},
-               AnyOffset /*x*/ = {}) const requires(!Read::kTakesOffsets) {
-    static_assert(Read::kTakesOffsets, "a read by at() has no neighbours; declare it by around()");
+               AnyOffset /*x*/ = {}) const requires(!kTakesOffsets) {
+    static_assert(kTakesOffsets, "a read by at() has no neighbours; declare it by around()");
     return (*this)();
   }
-  constexpr int low(int axis) const {
-    return choose(own_axis(axis), Read::low(0), Read::low(1), Read::low(2), Read::low(3));
-  }
-  constexpr int high(int axis) const {
-    return choose(own_axis(axis), Read::high(0), Read::high(1), Read::high(2), Read::high(3));
-  }
-  Index anchor(int axis) const { return anchor_[own_axis(axis)]; }
-  Index extent(int axis) const { return (*extents_)[own_axis(axis)]; }
 
- private:
-  static constexpr int kFirst = kAxes - Read::kRank;
+  constexpr int low(int axis) const { return of_axis(axis, Axis::kLow...); }
+  constexpr int high(int axis) const { return of_axis(axis, Axis::kHigh...); }
+  Index anchor(int axis) const { return place->index(axis); }
+  Index extent(int axis) const { return place->extent(axis); }
 
-  constexpr int own_axis(int axis) const {
-    return kFirst +
-           (axis >= 0 && axis < Read::kRank ? axis : stray_->check_axis(axis, Read::kRank));
-  }
-
-  static constexpr int choose(int axis, int w, int z, int y, int x) {
-    return axis == kX ? x : axis == kY ? y : axis == kZ ? z : w;
-  }
-
-  template <class Int, int... Axis, class... Offset>
-  static Array<Int, kAxes> spread(Integers<Axis...> /*axes*/, Offset... given) {
-    Array<Int, kAxes> offsets{};
-    ((offsets.items[kFirst + Axis] = static_cast<Int>(given)), ...);
-    return offsets;
+  constexpr int of_axis(int axis, typename Axis::Int... values) const {
+    if (axis < 0 || axis >= kRank) return place->checked(axis);
+    int found = 0;
+    ((found = axis-- == 0 ? values : found), ...);
+    return found;
   }
 
   /// An offset that passes 32 bits stays outside every window.
@@ -92,64 +202,18 @@ class Accessor {
       return static_cast<int>(clamped<Index>(static_cast<Index>(offset), -0x7FFFFFFF, 0x7FFFFFFF));
     return static_cast<int>(offset);
   }
-
-  /// Free where the compiler knows the offsets. A stray read is noted, and stays in the window.
-  T checked(Offsets offsets) const { return checked(offsets, Sequence<Read::kRank>{}); }
-  template <int... Axis>
-  T checked(Offsets offsets, Integers<Axis...> /*axes*/) const {
-    const bool inside =
-        (true & ... & (from_low<kFirst + Axis>(offsets) < Read::size(kFirst + Axis)));
-    bool declared = inside;
-    if constexpr (!kSame<typename Read::Taps, void>) {
-      unsigned long cell = 0;
-      ((cell = cell * Read::size(kFirst + Axis) + from_low<kFirst + Axis>(offsets)), ...);
-      declared &= Read::Taps::has(cell);
-    }
-    if (!declared) {
-      stray_->read = number_;
-      stray_->rank = Read::kRank;
-      ((stray_->offsets[Axis] = offsets.items[kFirst + Axis]), ...);
-    }
-    ((offsets.items[kFirst + Axis] = inside && Read::size(kFirst + Axis) > 1
-                                         ? offsets.items[kFirst + Axis]
-                                         : Read::low(kFirst + Axis)),
-     ...);
-    return fetch_(offsets);
-  }
-  template <int Axis>
-  static unsigned from_low(const Offsets& offsets) {
-    return static_cast<unsigned>(offsets.items[Axis]) - static_cast<unsigned>(Read::low(Axis));
-  }
-
-  Fetch fetch_;
-  Coordinates anchor_;
-  const Coordinates* extents_;
-  Stray* stray_;
-  int number_;
 };
 
-template <int Rank>
-class Position {
- public:
-  Position(const Coordinates& at, const Coordinates& extents, Stray& stray)
-      : at_(at), extents_(&extents), stray_(&stray) {}
-
-  Index operator[](int axis) const { return at_[own_axis(axis)]; }
-  Index extent(int axis) const { return (*extents_)[own_axis(axis)]; }
-
- private:
-  int own_axis(int axis) const { return kAxes - Rank + stray_->check_axis(axis, Rank); }
-
-  Coordinates at_;
-  const Coordinates* extents_;
-  Stray* stray_;
+/// Lets an emit count its items.
+struct NoSink {
+  void operator()(int /*number*/, const auto& /*item*/) const {}
 };
 
-/// The fetch of a pointwise read.
-template <class T>
-struct OwnValue {
-  T value;
-  T operator()(const Offsets& /*offsets*/) const { return value; }
-};
+template <class Expected, class Result>
+Result as_on_host(const Result& result) {
+  static_assert(kSame<Result, Expected>,
+                "a stage returns another type here than in the host program");
+  return result;
+}
 
 }  // namespace headrace::kernels

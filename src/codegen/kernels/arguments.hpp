@@ -84,6 +84,11 @@ struct IndexMap {
   Index divisor;
 };
 
+inline Index mapped(const IndexMap& map, Index index) {
+  const Index scaled = index * map.scale + map.offset;
+  return map.divisor == 1 ? scaled : floor_div(scaled, map.divisor);
+}
+
 /// The arguments of a kernel that runs several groups, one after the other.
 struct ChainArguments {
   static constexpr int kMaxLinks = 15;
@@ -96,12 +101,6 @@ struct ChainArguments {
   Array<int, kMaxLinks> part;
   Array<int, kMaxLinks + 1> offset;
   alignas(16) Array<char, kBytes> bytes;
-};
-
-/// One element's place.
-struct Point {
-  Index frame;
-  Coordinates at;
 };
 
 }  // namespace headrace::kernels

@@ -26,17 +26,6 @@ inline constexpr bool kSame = false;
 template <class A>
 inline constexpr bool kSame<A, A> = true;
 
-template <bool First, class A, class B>
-struct Choice {
-  using Type = A;
-};
-template <class A, class B>
-struct Choice<false, A, B> {
-  using Type = B;
-};
-template <bool First, class A, class B>
-using Either = typename Choice<First, A, B>::Type;
-
 template <class T>
 constexpr T lesser(T a, T b) {
   return b < a ? b : a;
@@ -60,24 +49,9 @@ constexpr Index floor_div(Index value, Index divisor) {
   return value >= 0 ? static_cast<Index>(static_cast<unsigned long>(value) / divisor)
                     : -1 - static_cast<Index>(static_cast<unsigned long>(-1 - value) / divisor);
 }
-consteval int bits_below(int power_of_two) {
-  return power_of_two == 1 ? 0 : 1 + bits_below(power_of_two / 2);
-}
-
-template <int Value>
-struct Constant {
-  constexpr operator int() const { return Value; }
-};
 
 template <int... Value>
-struct Integers {
-  static consteval int at(int index) {
-    int found = 0;
-    int position = 0;
-    ((found = position++ == index ? Value : found), ...);
-    return found;
-  }
-};
+struct Integers {};
 
 template <class Half, bool Odd>
 struct Doubled;
@@ -97,23 +71,6 @@ struct MakeSequence<0> {
 };
 template <int Count>
 using Sequence = typename MakeSequence<Count>::Type;
-
-// NVRTC inlines everything before it simplifies anything, so compile time follows the size of the
-// unsimplified code. Hence these loops, which the templates expand, and `consteval` descriptions.
-
-/// Calls `visit` with `Constant<First + Stride * i>` for each i.
-template <int First = 0, int Stride = 1, int... Value, class Visit>
-void for_each(Integers<Value...> /*values*/, [[maybe_unused]] const Visit& visit) {
-  (visit(Constant<First + Stride * Value>{}), ...);
-}
-template <int Rank, class Visit>
-void for_axes(const Visit& visit) {
-  for_each<kAxes - Rank>(Sequence<Rank>{}, visit);
-}
-template <int Rank, class Visit>
-void for_axes_down(const Visit& visit) {
-  for_each<kX, -1>(Sequence<Rank>{}, visit);
-}
 
 /// Calls one function with 0 to `Count - 1`.
 template <int Count, class Visit>
@@ -168,30 +125,26 @@ struct Array {
   constexpr const T& operator[](int index) const { return items[index]; }
 };
 
-/// Whether every byte of a `T` is a bool.
-template <class T>
-inline constexpr bool kIsTruths = kSame<T, bool>;
-template <template <class, auto> class List, class T, auto Size>
-inline constexpr bool kIsTruths<List<T, Size>> = kIsTruths<T>;
-
-/// An array may hold any non-zero byte for true.
 template <class To, class From>
 To same_bits(const From& from) {
-  if constexpr (kIsTruths<To> && !kIsTruths<From>) {
-    using Bytes = Array<unsigned char, sizeof(To)>;
-    auto bytes = __builtin_bit_cast(Bytes, from);
-    repeat<sizeof(To)>([&](int i) { bytes.items[i] = bytes.items[i] != 0; });
-    return __builtin_bit_cast(To, bytes);
-  } else {
-    return __builtin_bit_cast(To, from);
-  }
+  return __builtin_bit_cast(To, from);
+}
+
+/// An element as it lies in memory, where any non-zero byte may stand for true.
+template <int Size, int Alignment>
+struct alignas(Alignment) Bytes {
+  unsigned char each[Size];
+};
+template <class T, int... Bool, int Size, int Alignment>
+T with_bools(Bytes<Size, Alignment> bytes) {
+  ((bytes.each[Bool] = bytes.each[Bool] != 0), ...);
+  return __builtin_bit_cast(T, bytes);
 }
 
 template <class T>
-T element_at(const T* address) {
-  if constexpr (kIsTruths<T>)
-    return same_bits<T>(*reinterpret_cast<const Array<unsigned char, sizeof(T)>*>(address));
-  return *address;
+T choose(bool condition, const T& yes, T no) {
+  if (condition) no = yes;
+  return no;
 }
 
 /// Elements need not have a default constructor.

@@ -1,7 +1,8 @@
-// Moves elements of any type between global memory and registers, in the widest words that fit.
+// Moves elements of any type between global memory, registers and lanes, in the widest words that
+// fit.
 #pragma once
 
-#include "codegen/kernels/evaluate.hpp"
+#include "codegen/kernels/edges.hpp"
 #include "codegen/kernels/simt.hpp"
 #include "codegen/kernels/tasks.hpp"
 
@@ -10,23 +11,150 @@ namespace headrace::kernels {
 /// The widest access, up to 16 bytes, that divides `bytes`.
 constexpr int widest_word(int bytes) { return lesser(bytes & -bytes, 16); }
 
-template <int Bytes, int WordBytes = widest_word(Bytes)>
-using Words = Array<typename simt::WordOf<WordBytes>::Type, Bytes / WordBytes>;
+template <int Bytes>
+using Word = typename simt::WordOf<Bytes>::Type;
+template <int Bytes, int WordBytes>
+using Words = Array<Word<WordBytes>, Bytes / WordBytes>;
+
+inline void raise_flag(Index* flag, Index value) { simt::atomic_max(flag, value); }
+inline char* opaque_address(const char* address) { return simt::opaque_global(address); }
+inline unsigned upper_half(const char* address) {
+  return static_cast<unsigned>(reinterpret_cast<unsigned long>(address) >> 32);
+}
+
+template <class T, int WordBytes = alignof(T)>
+T load(const char* address) {
+  const auto* first = reinterpret_cast<const Word<WordBytes>*>(address);
+  if constexpr (sizeof(T) == WordBytes) {
+    return __builtin_bit_cast(T, simt::load_cached(first));
+  } else {
+    Words<sizeof(T), WordBytes> words;
+    repeat<sizeof(T) / WordBytes>([&](int i) { words.items[i] = simt::load_cached(first + i); });
+    return __builtin_bit_cast(T, words);
+  }
+}
+
+/// For `Words` that are not needed for a while.
+template <class T>
+T load_early(const char* address) {
+  const auto* first = reinterpret_cast<const Word<alignof(T)>*>(address);
+  if constexpr (sizeof(T) == alignof(T)) {
+    return {{simt::load_early(first)}};
+  } else {
+    T words;
+    repeat<sizeof(T) / alignof(T)>([&](int i) { words.items[i] = simt::load_early(first + i); });
+    return words;
+  }
+}
+
+/// A word of 8 or 16 bytes, not narrowed to those that are used.
+template <int Bytes>
+auto load_whole(const char* address) {
+  if constexpr (Bytes == 8) {
+    return simt::opaque(load<unsigned long>(address));
+  } else {
+    return simt::opaque(load<Word<Bytes>>(address));
+  }
+}
+
+template <class T, int WordBytes = alignof(T)>
+void store(char* address, const T& value) {
+  auto* first = reinterpret_cast<Word<WordBytes>*>(address);
+  if constexpr (sizeof(T) == WordBytes) {
+    simt::store(first, __builtin_bit_cast(Word<WordBytes>, value));
+  } else {
+    const auto words = same_bits<Words<sizeof(T), WordBytes>>(value);
+    repeat<sizeof(T) / WordBytes>([&](int i) { simt::store(first + i, words.items[i]); });
+  }
+}
+
+template <class T, int WordBytes>
+bool is_aligned(const char* address) {
+  return WordBytes == alignof(T) || reinterpret_cast<unsigned long>(address) % WordBytes == 0;
+}
+
+template <class T, int Count, class Loaded>
+Array<T, Count> unpack_row(Loaded loaded) {
+  if constexpr (!kSame<Loaded, Array<T, Count>>) {
+    repeat<sizeof(Loaded) / 4>([&](int i) { loaded.items[i] = simt::opaque(loaded.items[i]); });
+    if constexpr (alignof(T) == 1) {
+      Array<unsigned char, sizeof(Loaded)> bytes;
+      repeat<sizeof(Loaded)>(
+          [&](int i) { bytes.items[i] = simt::byte_of(loaded.items[i / 4], i % 4); });
+      return same_bits<Array<T, Count>>(bytes);
+    }
+  }
+  return same_bits<Array<T, Count>>(loaded);
+}
+
+template <class T, int Count, class Loaded, class... Address>
+auto load_rows_as(Address... addresses) {
+  constexpr int kWord = widest_word(sizeof(Loaded));
+  using Rows = Array<Loaded, sizeof...(Address)>;
+  const char* const each[] = {addresses...};
+  Rows rows = zeroed<Rows>();
+  if (is_aligned<T, kWord>(each[0]) && is_aligned<T, kWord>(each[sizeof...(Address) > 1 ? 1 : 0])) {
+    rows = {{load<Loaded, kWord>(addresses)...}};
+  } else {
+    rows = {{load<Loaded, alignof(T)>(addresses)...}};
+  }
+  return [&]<int... Row>(Integers<Row...>) {
+    return Array<Array<T, Count>, sizeof...(Row)>{{unpack_row<T, Count>(rows.items[Row])...}};
+  }
+  (Sequence<sizeof...(Address)>{});
+}
+
+/// Evenly spaced rows of adjacent elements, in wide words if their addresses allow.
+template <class T, int Count, class... Address>
+auto load_rows(Address... addresses) {
+  constexpr int kBytes = sizeof(T) * Count;
+  // The two paths meet in whole registers, or narrow elements would be unpacked and packed again.
+  if constexpr (alignof(T) < 4 && kBytes % 4 == 0) {
+    return load_rows_as<T, Count, Words<kBytes, 4>>(addresses...);
+  } else {
+    return load_rows_as<T, Count, Array<T, Count>>(addresses...);
+  }
+}
+
+template <class T, int Count>
+void store_row(char* address, const Array<T, Count>& row) {
+  constexpr int kWord = widest_word(sizeof(row));
+  if (is_aligned<T, kWord>(address)) {
+    store<Array<T, Count>, kWord>(address, row);
+  } else {
+    repeat<Count>([&](int i) { store<T>(address + i * sizeof(T), row.items[i]); });
+  }
+}
+
+/// An element of one or two bytes in a whole register, and back.
+template <class T>
+unsigned widened(T value) {
+  return __builtin_bit_cast(Word<sizeof(T)>, value);
+}
+template <class T>
+T narrowed(unsigned word) {
+  return __builtin_bit_cast(T, static_cast<Word<sizeof(T)>>(word));
+}
+
+inline int lane_index() { return simt::thread_index() % kWarpSize; }
 
 template <class T, class Shuffle>
 T shuffled(const T& value, const Shuffle& shuffle) {
   auto words = same_bits<Words<sizeof(T), lesser(widest_word(sizeof(T)), 4)>>(value);
-  repeat<sizeof(words) / sizeof(words[0])>([&](int i) { words[i] = shuffle(words[i]); });
+  repeat<sizeof(words) / sizeof(words.items[0])>(
+      [&](int i) { words.items[i] = shuffle(words.items[i]); });
   return same_bits<T>(words);
 }
 
 /// The value of the lane `Lanes` further on, or the lane's own if there is none.
 template <int Lanes, class T>
-T from_lane(const T& value) {
-  if constexpr (Lanes < 0) {
-    return shuffled(value, [](unsigned word) { return simt::shuffle_up(word, -Lanes); });
+T from_lane(T value) {
+  if constexpr (sizeof(T) != 4) {
+    return shuffled(value, [](unsigned word) { return from_lane<Lanes>(word); });
+  } else if constexpr (Lanes < 0) {
+    return __builtin_bit_cast(T, simt::shuffle_up(__builtin_bit_cast(unsigned, value), -Lanes));
   } else {
-    return shuffled(value, [](unsigned word) { return simt::shuffle_down(word, Lanes); });
+    return __builtin_bit_cast(T, simt::shuffle_down(__builtin_bit_cast(unsigned, value), Lanes));
   }
 }
 
@@ -35,143 +163,29 @@ T from_last_lane(const T& value) {
   return shuffled(value, [](unsigned word) { return simt::shuffle(word, kWarpSize - 1); });
 }
 
-inline int lane_index() { return simt::thread_index() % kWarpSize; }
-
 /// The lanes' values up to this lane's, combined in order.
-template <class T, class Op>
+template <int Lanes = 1, class T, class Op>
 T warp_scan(T value, const Op& op) {
-  for_each(Integers<1, 2, 4, 8, 16>{}, [&]<int Lanes>(Constant<Lanes>) {
-    const T before = from_lane<-Lanes>(value);
-    if (lane_index() >= Lanes) value = op(before, value);
-  });
+  const T before = from_lane<-Lanes>(value);
+  if (lane_index() >= Lanes) value = op(before, value);
+  if constexpr (2 * Lanes < kWarpSize) return warp_scan<2 * Lanes>(value, op);
   return value;
 }
+struct Plus {
+  Index operator()(Index a, Index b) const { return a + b; }
+};
 
-/// This warp among those of all the blocks. The shuffle tells the compiler that the whole warp
-/// takes the same branches.
-template <int Threads>
-Worker warp_of(Worker block) {
-  constexpr unsigned kWarps = Threads / kWarpSize;
-  const unsigned warp = kWarps == 1 ? 0 : simt::shuffle(simt::thread_index() / kWarpSize, 0);
-  return {block.index * kWarps + warp, block.count * kWarps};
+/// `records` has one for each block, or is null.
+inline void begin_trace(TraceRecord* records) {
+  if (records == nullptr || simt::thread_index() != 0) return;
+  simt::await_earlier_launch();
+  records[simt::block_index()] = {simt::nanoseconds(), 0, 0, 0, 0, simt::sm_index(),
+                                  simt::block_index()};
 }
-
-/// The load policy of a group.
-struct GpuMemory {
-  static void raise(long* alarm, long value) { simt::atomic_max(alarm, value); }
-
-  /// Every thread calls this before it first touches global memory.
-  static void await_earlier_launch() { simt::await_earlier_launch(); }
-  /// The same, but not before `ready` is computed: an extent, joined by `&` with the `upper_half`
-  /// of each address that is needed next.
-  static void await_earlier_launch(unsigned ready) { simt::await_earlier_launch(ready); }
-  static unsigned upper_half(const char* address) {
-    return static_cast<unsigned>(reinterpret_cast<unsigned long>(address) >> 32);
-  }
-
-  /// `Early`: the words are not needed for a while.
-  template <bool Early = false, class Word, int Count>
-  static void load_words(const char* address, Array<Word, Count>& words) {
-    repeat<Count>([&](int i) {
-      const Word* word = reinterpret_cast<const Word*>(address) + i;
-      if constexpr (Early) {
-        words[i] = simt::load_early(word);
-      } else {
-        words[i] = simt::load_cached(word);
-      }
-    });
-  }
-
-  template <class T, int WordBytes = alignof(T)>
-  static T load(const char* address) {
-    Words<sizeof(T), WordBytes> words;
-    load_words(address, words);
-    return same_bits<T>(words);
-  }
-
-  template <class T, int WordBytes = alignof(T)>
-  static void store(char* address, const T& value) {
-    using Word = typename simt::WordOf<WordBytes>::Type;
-    const auto words = same_bits<Words<sizeof(T), WordBytes>>(value);
-    repeat<static_cast<int>(sizeof(T)) / WordBytes>(
-        [&](int i) { simt::store(reinterpret_cast<Word*>(address) + i, words[i]); });
-  }
-
-  static char* opaque(const char* address) { return simt::opaque_global(address); }
-  /// Not narrowed to the bytes that are used.
-  static unsigned long load_whole_word(const char* address) {
-    return simt::opaque(load<unsigned long>(address));
-  }
-  static auto load_widest_word(const char* address) {
-    return simt::opaque(load<simt::WordOf<16>::Type>(address));
-  }
-
-  static char* advanced(const char* address, int count, int stride) {
-    return simt::advanced(address, count, stride);
-  }
-
-  /// Has `Bytes` that will be loaded soon brought into L2, which takes no register.
-  template <int Bytes>
-  static void prefetch(const char* address) {
-    constexpr int kSector = 32;
-    repeat<divide_up(Bytes, kSector)>([&](int i) { simt::prefetch(address + i * kSector); });
-  }
-
-  /// Rows of adjacent elements, in wide words if their addresses allow.
-  template <class AddressOf, class T, int Count, int Rows>
-  static void load_rows(const AddressOf& address_of_row, Array<Cells<T, Count>, Rows>& rows) {
-    constexpr int kBytes = sizeof(T) * Count;
-    constexpr int kWord = widest_word(kBytes);
-    // The two paths meet in whole registers, or narrow elements would be unpacked and packed again.
-    constexpr bool kPacks = alignof(T) < 4 && kWord >= 4;
-    using Loaded = Either<kPacks, Words<kBytes, lesser(kWord, 4)>, Array<T, Count>>;
-    Cells<Loaded, Rows> loaded;
-    if (aligned<T, kWord>(address_of_row(0)) &&
-        (Rows == 1 || aligned<T, kWord>(address_of_row(1)))) {
-      repeat<Rows>([&](int row) { loaded[row] = load<Loaded, kWord>(address_of_row(row)); });
-    } else {
-      repeat<Rows>([&](int row) { loaded[row] = load<Loaded, alignof(T)>(address_of_row(row)); });
-    }
-    repeat<Rows>([&](int row) {
-      if constexpr (kPacks)
-        repeat<kBytes / 4>([&](int i) { loaded[row][i] = simt::opaque(loaded[row][i]); });
-      if constexpr (kPacks && alignof(T) == 1) {
-        Array<unsigned char, kBytes> bytes;
-        repeat<kBytes>([&](int i) { bytes[i] = simt::byte_of(loaded[row][i / 4], i % 4); });
-        rows[row].cells = same_bits<Array<T, Count>>(bytes);
-      } else {
-        rows[row].cells = same_bits<Array<T, Count>>(loaded[row]);
-      }
-    });
-  }
-  template <class T, int Count>
-  static void load_row(const char* address, Cells<T, Count>& row) {
-    Array<Cells<T, Count>, 1> rows;
-    load_rows([&](int /*row*/) { return address; }, rows);
-    row = rows[0];
-  }
-
-  template <class T, int Count>
-  static void store_row(char* address, const Cells<T, Count>& row) {
-    constexpr int kWord = widest_word(sizeof(row));
-    if (aligned<T, kWord>(address)) {
-      store<Array<T, Count>, kWord>(address, row.cells);
-    } else {
-      repeat<Count>([&](int i) { store<T>(address + i * sizeof(T), row[i]); });
-    }
-  }
-
- private:
-  template <class T, int WordBytes>
-  static bool aligned(const char* address) {
-    return WordBytes == alignof(T) || reinterpret_cast<unsigned long>(address) % WordBytes == 0;
-  }
-};
-
-/// The same for a launch that is `Header::narrow`.
-template <class Memory>
-struct Narrow : Memory {
-  static constexpr bool kNarrow = true;
-};
+inline void end_trace(TraceRecord* records) {
+  if (records == nullptr) return;
+  simt::barrier();
+  if (simt::thread_index() == 0) records[simt::block_index()].end = simt::nanoseconds();
+}
 
 }  // namespace headrace::kernels

@@ -16,15 +16,14 @@ struct PartArguments {
   alignas(16) Array<char, CarriedBytes> carried;
 };
 
-template <int CarriedBytes, class... Runner>
+template <int Threads, int CarriedBytes, class... Runner>
 class GpuPersistent {
  public:
   using Arguments = PartArguments<CarriedBytes>;
 
-  template <class Memory, int Threads>
-  static void run(const Arguments& arguments, Worker /*worker*/, char* /*scratch*/) {
+  static void run(const Arguments& arguments) {
     const PartLaunch& launch = arguments.launch;
-    Memory::await_earlier_launch();
+    simt::await_earlier_launch();
     if (in_first_warp()) {
       take_seat(launch);
       simt::sync_warp();
@@ -37,7 +36,7 @@ class GpuPersistent {
       run_trigger<Threads>(launch);
     } else if (seated &&
                (launch.scheduler != Scheduler::counter || enqueue_first_tasks<Threads>(launch))) {
-      work<InPart<Memory>, Threads>(arguments);
+      work(arguments);
     }
     leave<Threads>(launch);
   }
@@ -45,12 +44,11 @@ class GpuPersistent {
  private:
   static consteval int scratch_offset() {
     unsigned long most = 0;
-    ((most = greater(most, sizeof(typename Runner::Arguments))), ...);
+    ((most = greater(most, sizeof(typename Runner::Given))), ...);
     return kDeskBytes + divide_up(static_cast<int>(most), 128) * 128;
   }
   static char* task_arguments() { return simt::shared_memory() + kDeskBytes; }
 
-  template <class Memory, int Threads>
   static void work(const Arguments& arguments) {
     const PartLaunch& launch = arguments.launch;
     Desk& own = desk();
@@ -63,12 +61,10 @@ class GpuPersistent {
       simt::barrier();
       if (own.finished) return;
       if (own.steps > 0) {
-        for_each(Sequence<sizeof...(Runner)>{}, [&]<int Number>(Constant<Number>) {
-          if (own.node.runner == Number)
-            run_task<typename TypeAt<Number, Tuple<Named<Runner>...>>::Type, Memory, Threads>();
-        });
+        int number = 0;
+        ((own.node.runner == number++ ? run_task<Runner>() : void()), ...);
       }
-      if (!finish_task<Threads>(launch)) return;
+      if (!finish_task(launch)) return;
     }
   }
 
@@ -104,20 +100,18 @@ class GpuPersistent {
     return true;
   }
 
-  template <class Own, class Memory, int Threads>
-  static void run_group(const typename Own::Arguments& __restrict__ arguments) {
-    Own::template run<Memory, Threads>(arguments, arguments.header.box, desk().node.worker,
-                                       simt::shared_memory() + scratch_offset());
+  template <class Own>
+  static void run_group(const typename Own::Given& __restrict__ arguments) {
+    Own::run(arguments, arguments.header.box, desk().node.worker,
+             simt::shared_memory() + scratch_offset());
   }
   /// Apart, the groups compile in the sum of their times; inlined, in far more.
-  template <class Own, class Memory, int Threads>
+  template <class Own>
   HEADRACE_NO_INLINE static void run_task() {
-    run_group<Own, Memory, Threads>(
-        *reinterpret_cast<const typename Own::Arguments*>(task_arguments()));
+    run_group<Own>(*reinterpret_cast<const typename Own::Given*>(task_arguments()));
   }
 
   /// Returns false after a stall.
-  template <int Threads>
   static bool finish_task(const PartLaunch& launch) {
     Desk& own = desk();
     // Read before the barrier, after which the first warp may take the next task.
@@ -145,10 +139,9 @@ class GpuPersistent {
       }
     }
     if (launch.scheduler == Scheduler::ticket || launch.scheduler == Scheduler::timer) return true;
-    return tell_consumers<Threads>(launch, completed_join);
+    return tell_consumers(launch, completed_join);
   }
 
-  template <int Threads>
   HEADRACE_NO_INLINE static bool tell_consumers(const PartLaunch& launch, bool completed_join) {
     const Desk& own = desk();
     const bool joins = simt::any_in_block(completed_join);

@@ -36,29 +36,4 @@ struct StrayReport {
   }
 };
 
-/// What one call of a functor did wrong. Where its offsets are known to be in range, nothing is
-/// ever stored here, and the compiler drops it with the report.
-struct Stray {
-  int read = kNone;
-  int rank = 1;
-  int offsets[kAxes] = {};
-
-  /// Returns an axis that is safe to use.
-  int check_axis(int axis, int axes) {
-    if (static_cast<unsigned>(axis) < static_cast<unsigned>(axes)) return axis;
-    read = StrayReport::kAxis;
-    rank = 1;
-    offsets[0] = axis;
-    return axes - 1;
-  }
-
-  Index report(int stage) const {
-    Index word = StrayReport::of_read(stage, read);
-    for (int axis = 0; axis < kAxes; ++axis)
-      word |= axis < rank ? StrayReport::of_offset(offsets[axis], rank, axis) : 0;
-    const volatile char* mark = HEADRACE_STRAY_MARK;
-    return word + (*mark - HEADRACE_STRAY_MARK[0]);
-  }
-};
-
 }  // namespace headrace::kernels

@@ -10,58 +10,46 @@
 
 namespace headrace::kernels {
 
-/// `Carries` tells which of the nodes' values go from one step to the next.
-template <class Group, int Rows, class Carries>
 class TileRelay {
  public:
-  /// `index` and `place`: the thread's first element, as in `GpuTile`.
-  TileRelay(const Header& header, const Box& task, const Array<int, kAxes>& index,
-            const Array<int, kAxes>& place, bool seated) {
+  /// Of a domain of `cells`, the thread's column is at `first` in row 0. An element of all the
+  /// carried fields takes `words`. `gives` and `takes` have a bit for each of the thread's rows.
+  TileRelay(int first, int cells, int columns, int words, unsigned gives, unsigned takes)
+      : cells_(cells),
+        words_(words),
+        row_bytes_(columns * static_cast<int>(sizeof(*column_))),
+        gives_(gives),
+        takes_(takes) {
     const Desk& own = desk();
     if (own.node.relay == 0) return;
     number_ = *count();
-    Zone column{seated, seated, false};
-    int first = 0;
-    for_axes<Group::kRank>([&](auto axis) {
-      const auto extent = static_cast<int>(header.extent[axis]);
-      first = first * extent + (axis == kY ? 0 : place[axis]);
-      cells_ *= extent;
-      if constexpr (axis != kY) column = narrowed<axis>(column, header, task, index[axis]);
-    });
-    repeat<Rows>([&](int row) {
-      const Zone zone = narrowed<kY>(column, header, task, index[kY] + row);
-      gives_ |= zone.owned && zone.on_rim ? 1U << row : 0;
-      takes_ |= zone.held && !zone.owned ? 1U << row : 0;
-    });
-    row_bytes_ = static_cast<int>(header.extent[kX] * sizeof(*column_));
-    column_ =
-        own.launch->relay_words +
-        (own.node.relay - 1 + 2 * own.task.slot() * words_before(Carries::kSize) * cells_ + first);
+    column_ = own.launch->relay_words +
+              (own.node.relay - 1 + 2 * own.task.slot() * words * cells + first);
   }
 
   /// Of the whole task.
   static int steps() { return desk().steps; }
 
   /// Every thread of the block calls this, and it ends in a barrier. Returns false after a stall.
-  template <class RowPlace>
-  bool trade(NodeCells<Group, Rows>& values, const RowPlace& row_place) {
+  /// `rows` has the place in the domain of each of the thread's rows.
+  template <int Rows, class... T>
+  bool trade(const Array<int, Rows>& rows, Array<T, Rows>&... carried) {
     const PartLaunch& launch = *desk().launch;
     ++number_;
-    unsigned long* column = column_ + number_ % 2 * words_before(Carries::kSize) * cells_;
-    const auto words_of = [&](int carry) {
-      return [&, carry](int row, int word) {
+    unsigned long* column = column_ + number_ % 2 * words_ * cells_;
+    int taken = 0;
+    const auto next_words = [&](int element_bytes) {
+      taken += relay_words(element_bytes);
+      return [&, carry = taken - relay_words(element_bytes)](int row, int word) {
         const auto* first = reinterpret_cast<const char*>(column + (carry + word) * cells_);
-        return reinterpret_cast<unsigned long*>(simt::advanced(first, row_place(row), row_bytes_));
+        return reinterpret_cast<unsigned long*>(simt::advanced(first, rows[row], row_bytes_));
       };
     };
-    for_each(typename Carries::Positions{}, [&]<int C>(Constant<C>) {
-      give(item_of<TypeAt<C, Carries>::kTo>(values), words_of(words_before(C)));
-    });
+    (give(carried, next_words(sizeof(T))), ...);
     if (simt::thread_index() == 0) simt::add_relaxed(&launch.control->tasks_finished, 1U);
     bool stalled = false;
-    for_each(typename Carries::Positions{}, [&]<int C>(Constant<C>) {
-      stalled |= !take(item_of<TypeAt<C, Carries>::kTo>(values), words_of(words_before(C)), launch);
-    });
+    taken = 0;
+    ((stalled |= !take(carried, next_words(sizeof(T)), launch)), ...);
     return !simt::any_in_block(stalled);
   }
 
@@ -70,26 +58,8 @@ class TileRelay {
   }
 
  private:
-  struct Zone {
-    /// In the task or its halo, in the task, and in some task's halo.
-    bool held;
-    bool owned;
-    bool on_rim;
-  };
-
   template <class T>
   using Pieces = Words<sizeof(T), relay_piece_bytes(sizeof(T))>;
-
-  static consteval int words_before(int carry) {
-    return []<int... C>(Integers<C...>, int end) {
-      using Nodes = typename Group::Nodes;
-      return (0 + ... +
-              (C < end
-                   ? relay_words(sizeof(typename TypeAt<TypeAt<C, Carries>::kTo, Nodes>::Element))
-                   : 0));
-    }
-    (typename Carries::Positions{}, carry);
-  }
 
   /// The trades of this task so far, in all launches.
   static unsigned* count() {
@@ -97,18 +67,8 @@ class TileRelay {
     return own.launch->relay_counts + own.task.slot() * own.launch->node_count + own.task.node();
   }
 
-  template <int Axis>
-  static Zone narrowed(Zone zone, const Header& header, const Box& task, int index) {
-    constexpr int kReach = Group::Halo::high(Axis);
-    const HeldRange<int> held = held_range<int, Group, Axis>(header, task);
-    const int inset = lesser(sealed(index - static_cast<int>(task.begin[Axis])),
-                             sealed(static_cast<int>(task.end[Axis]) - 1 - index));
-    return {zone.held && index >= held.first && index <= held.last, zone.owned && inset >= 0,
-            zone.on_rim || inset < kReach};
-  }
-
-  template <class T, class Address>
-  void give(const Cells<T, Rows>& cells, const Address& address) const {
+  template <class T, int Rows, class Address>
+  void give(const Array<T, Rows>& cells, const Address& address) const {
     repeat<Rows>([&](int row) {
       const auto pieces = same_bits<Pieces<T>>(cells[row]);
       repeat<relay_words(sizeof(T))>([&](int word) {
@@ -118,8 +78,8 @@ class TileRelay {
     });
   }
 
-  template <class T, class Address>
-  bool take(Cells<T, Rows>& cells, const Address& address, const PartLaunch& launch) const {
+  template <class T, int Rows, class Address>
+  bool take(Array<T, Rows>& cells, const Address& address, const PartLaunch& launch) const {
     constexpr int kWords = relay_words(sizeof(T));
     HEADRACE_NO_UNROLL
     for (Watchdog watchdog;;) {
@@ -147,19 +107,12 @@ class TileRelay {
   }
 
   unsigned long* column_ = nullptr;
-  int cells_ = 1;
-  int row_bytes_ = 0;
   unsigned number_ = 0;
-  /// A bit for each of the thread's rows.
-  unsigned gives_ = 0;
-  unsigned takes_ = 0;
-};
-
-/// The load policy of a part's tasks.
-template <class Memory>
-struct InPart : Memory {
-  template <class Group, int Rows, class Carries>
-  using Relay = TileRelay<Group, Rows, Carries>;
+  int cells_;
+  int words_;
+  int row_bytes_;
+  unsigned gives_;
+  unsigned takes_;
 };
 
 }  // namespace headrace::kernels

@@ -1,0 +1,13 @@
+target_sources(headrace PRIVATE
+  call.cpp
+  code.cpp
+  edges.cpp
+  expr.cpp
+  fetch.cpp
+  function.cpp
+  memory.cpp
+  module.cpp
+  pointwise.cpp
+  reads.cpp
+  tasks.cpp
+  vector_loops.cpp)

@@ -1,0 +1,170 @@
+#include "emit/call.hpp"
+
+#include <algorithm>
+#include <map>
+
+#include "emit/fetch.hpp"
+
+namespace headrace::emit {
+namespace {
+
+/// A bit for each cell of the window, in C order, by words of 64. Those with no tap are left out.
+std::map<std::uint64_t, std::uint64_t> tap_words(const NodeRead& read) {
+  std::map<std::uint64_t, std::uint64_t> words;
+  for (const auto& tap : read.declared.taps) {
+    std::uint64_t cell = 0;
+    for (int axis = 0; axis < kAxes; ++axis)
+      cell = cell * read.size(axis) + (tap[axis] - read.window(axis).low);
+    words[cell / 64] |= std::uint64_t{1} << cell % 64;
+  }
+  return words;
+}
+
+/// Names the accessor's first argument: what the stage declared.
+Type declared_type(Function& f, const NodeRead& read) {
+  std::string offsets;
+  for (const int axis : axes_of(read.rank()))
+    offsets += fmt::format(", Offsets<{}, {}>", read.window(axis).low, read.window(axis).high);
+  std::vector<std::string> taps;
+  for (const auto& [number, bits] : tap_words(read))
+    taps.push_back(fmt::format("TapWord<{}, {:#x}>", number, bits));
+  const char* form = read.whole() && read.rank() > 0 ? "whole"
+                     : read.declared.takes_offsets   ? "window"
+                                                     : "at";
+  return f.unit.alias("Read", fmt::format("Declared<{}, {}, Form::{}, Taps<{}>{}>",
+                                          f.element(*read.source().type).name, read.number, form,
+                                          fmt::join(taps, ", "), offsets));
+}
+
+class Caller {
+ public:
+  Caller(Function& f, const plan::Node& node, const Calls& calls)
+      : f_(f), node_(node), calls_(calls), rank_(f.graph.domain_of(node.stage).rank) {}
+
+  /// The functor's argument for each element.
+  Exprs arguments(const NodeRead& read, Fetcher fetch) const {
+    const graph::ReadKind kind = read.declared.kind;
+    const bool in_memory = read.from_memory();
+    if (!fetch && in_memory) fetch = memory_fetcher(f_, read, calls_);
+    Exprs all;
+    for (int element = 0; element < std::ssize(calls_.sites); ++element) {
+      if (kind == graph::ReadKind::step) {
+        all.push_back(calls_.step);
+      } else if (kind == graph::ReadKind::sink) {
+        all.push_back(fetch(element));
+      } else if (kind == graph::ReadKind::position) {
+        all.emplace_back(Type{}, fmt::format("Position<{}>{{&{}}}", rank_, own_place(element)));
+      } else {
+        const Expr source = fetch(element);
+        Type type = fmt::format("Accessor<{}, {}>", declared_type(f_, read), source.type());
+        if (!source.type().starts_with("decltype"))
+          type = f_.unit.alias(read.declared.pointwise() ? "At" : "Window", type);
+        const Expr where = in_memory ? source_place(read, element) : own_place(element);
+        all.emplace_back(Type{}, fmt::format("{}{{{}, &{}}}", type, source, where));
+      }
+    }
+    return all;
+  }
+
+ private:
+  Expr place(int rank, const Coordinates& at, const Expr& extents, int element) const {
+    const auto position = std::ranges::find(f_.group.stages, node_.stage) - f_.group.stages.begin();
+    Exprs indices(at.end() - std::max(rank, 1), at.end());
+    return f_.let("place", braced(fmt::format("Place<{}>", rank),
+                                  {braced({}, indices), address_of(extents), address_of(f_.stray()),
+                                   position, f_.let("live", calls_.sites[element].live), element}));
+  }
+  Expr own_place(int element) const {
+    return place(rank_, calls_.sites[element].point.at, f_.domain, element);
+  }
+
+  Expr source_place(const NodeRead& read, int element) const {
+    Coordinates anchors;
+    for (const int axis : axes_of(read.rank()))
+      anchors[axis] = f_.let(named(axis, "anchor"), anchor(read.declared.map_of(axis), element));
+    return place(read.rank(), anchors, f_.buffer(read.operand.port).extents(), element);
+  }
+
+  Expr anchor(const graph::AxisMap& map, int element) const {
+    const auto index_of = [&](int site) {
+      return map.follows == kNone ? Expr(0) : calls_.sites[site].point.at[map.follows];
+    };
+    if (map.variable != kNone) {
+      const Expr held = f_.value("IndexMap", f_.unit.arguments.map_offset(map.variable));
+      return call(kLong, "mapped", {held, index_of(element)});
+    }
+    const auto [scale, offset, divisor] = map.constant;
+    if (map.constant == graph::IndexMap{}) return index_of(element);
+    // A vectoriser has to see that consecutive runs read consecutive elements.
+    if (!f_.on_gpu() && calls_.form_run && map.follows == kX && divisor > 1 &&
+        divisor == std::ssize(calls_.sites))
+      return index_of(0) / divisor * scale + map.constant.anchor(element);
+    return floor_div(cast(kLong, index_of(element)) * scale + offset, divisor);
+  }
+
+  Function& f_;
+  const plan::Node& node_;
+  const Calls& calls_;
+  int rank_;
+};
+
+}  // namespace
+
+Exprs evaluate(Function& f, const plan::Node& node, const Calls& calls, const Supplier& supply) {
+  const Caller caller(f, node, calls);
+  std::vector<Exprs> by_read;
+  for (const NodeRead& read : reads_of(f.unit, node)) {
+    const bool is_intrinsic =
+        !read.declared.has_source() && read.declared.kind != graph::ReadKind::sink;
+    by_read.push_back(caller.arguments(read, supply && !is_intrinsic ? supply(read) : Fetcher{}));
+  }
+  const Type type = f.element(*node.type).name;
+  const bool copies = !f.graph.stages[node.stage].calls_functor();
+  Exprs values;
+  for (std::size_t element = 0; element < calls.sites.size(); ++element) {
+    Exprs arguments;
+    for (const Exprs& of_read : by_read) arguments.push_back(of_read[element]);
+    const Expr result = copies ? effect(type, arguments[0].text(), {})
+                               : effect(type, f.functor(node.stage).text(), arguments);
+    if (!copies && f.is_first_call(node.stage)) {
+      // Only the first is checked, since each is the same call.
+      values.push_back(f.let("value", effect(type, fmt::format("as_on_host<{}>", type), {result})));
+    } else {
+      values.push_back(f.let("value", result));
+    }
+  }
+  return values;
+}
+
+Expr own_value(const Expr& value) {
+  return braced(fmt::format("Value<{}>", value.type()), {value});
+}
+
+Expr cells_about(const Expr& array, const Element& element, int rank, const graph::Extents& extents,
+                 std::int64_t centre) {
+  std::vector<std::int64_t> pitches(rank, 1);
+  for (int axis = rank - 2; axis >= 0; --axis)
+    pitches[axis] = pitches[axis + 1] * extents[graph::first_axis(rank) + axis + 1];
+  return braced(fmt::format("Cells<{}, {}>", element.name, fmt::join(pitches, ", ")),
+                {array, centre});
+}
+
+FetchParameters::FetchParameters(int rank, const Type& type)
+    : list(fmt::format("const Place<{}>& site", rank)), element(member(kInt, place, ".element")) {
+  for (const int axis : axes_of(rank)) {
+    offsets[axis] = {type, 'd' + named(axis)};
+    anchor[axis] = item(kLong, member({}, place, ".at"), axis - graph::first_axis(rank));
+    list += fmt::format(", {} {}", type, offsets[axis]);
+  }
+}
+
+Fetcher fetch_by(
+    Function& f, const NodeRead& read,
+    const std::function<Expr(const Expr&, const Coordinates&, const Coordinates&)>& body) {
+  const FetchParameters given(read.rank(), kInt);
+  const Expr fetch = f.lambda("fetch", given.list,
+                              [&] { return body(given.element, given.anchor, given.offsets); });
+  return [=](int /*element*/) { return fetch; };
+}
+
+}  // namespace headrace::emit

@@ -1,0 +1,56 @@
+// Calls a stage's functor for some elements, with an accessor for each of its reads.
+#pragma once
+
+#include "emit/memory.hpp"
+#include "emit/reads.hpp"
+
+namespace headrace::emit {
+
+struct Site {
+  Point point;
+  /// False where the functor is called on stand-ins for values, and its result is discarded.
+  Expr live = true;
+};
+
+/// For the element at this position among the sites, what an accessor gets its values from: an
+/// initialiser of a type that is called with a `Place` and the offsets. For an emit, its sink.
+using Fetcher = std::function<Expr(int element)>;
+/// Gives the fetcher of each read from a node, and of a sink. An empty one leaves a read to memory.
+using Supplier = std::function<Fetcher(const NodeRead&)>;
+
+struct Calls {
+  std::vector<Site> sites;
+  /// Of the innermost loop.
+  Expr step;
+  Access access{};
+  /// The sites are neighbours along x, from a multiple of their number.
+  bool form_run = false;
+};
+
+/// The node's value at each site.
+Exprs evaluate(Function& f, const plan::Node& node, const Calls& calls,
+               const Supplier& supply = {});
+
+/// A fetcher's result for a pointwise read.
+Expr own_value(const Expr& value);
+/// The same for a window in an array whose last axes have these extents. `centre` is the index of
+/// offset 0, which may lie outside it.
+Expr cells_about(const Expr& array, const Element& element, int rank, const graph::Extents& extents,
+                 std::int64_t centre);
+/// The same through a lambda, whose `body` gets the element's place and the offsets.
+Fetcher fetch_by(Function& f, const NodeRead& read,
+                 const std::function<Expr(const Expr& element, const Coordinates& place,
+                                          const Coordinates& offsets)>& body);
+
+/// The parameters of a fetch, with offsets of `type`, and the values that they give.
+struct FetchParameters {
+  FetchParameters(int rank, const Type& type);
+
+  std::string list;
+  Expr place{"Place", "site"};
+  Expr element;
+  Coordinates anchor;
+  Coordinates offsets;
+};
+
+}  // namespace headrace::emit

@@ -1,0 +1,269 @@
+// A functor's offsets may be computed, so a tap from memory is a function of them. There is one for
+// each read and each path, and it has only the tests that the path needs.
+#include "emit/fetch.hpp"
+
+#include <algorithm>
+
+#include "emit/edges.hpp"
+
+namespace headrace::emit {
+namespace {
+
+constexpr int kWidestUnrolled = 16;
+constexpr int kWordBytes = 16;
+
+class Tap {
+ public:
+  /// `run`: how many neighbours along x a thread takes, from `run_start`.
+  Tap(Unit& unit, const NodeRead& read, Access access, int run, const Type& offset_type)
+      : f_(unit),
+        read_(read),
+        access_(access),
+        run_(run),
+        buffer_(f_.buffer(read.operand.port)),
+        given_(read.rank(), offset_type),
+        inside_(access.known >= Known::inside && read.has_interior()) {}
+
+  std::string member_function() {
+    f_.run(fmt::format("return {}", value()));
+    return fmt::format("  {} operator()({}) const {{\n{}  }}\n", buffer_.element.name, given_.list,
+                       f_.print(2));
+  }
+
+ private:
+  Expr value() {
+    if (!spans_planes())
+      return inside_ && read_.producer() == nullptr ? beside_anchor() : anywhere();
+    const bool in_words = access_.known == Known::words || access_.known == Known::rows;
+    return in_words && read_.fills_words() && run_ * size() % kWordBytes == 0 ? from_word()
+                                                                              : across_planes();
+  }
+
+  int size() const { return buffer_.element.size(); }
+  auto axes() const { return axes_of(read_.rank()); }
+  Expr anchor(int axis) const { return cast(access_.index_type(), given_.anchor[axis]); }
+  Expr step_along(int axis) const { return axis == kX ? size() : cast(kInt, buffer_.stride(axis)); }
+  Expr or_fill(const Expr& outside, const Expr& value) {
+    if (outside.is(0)) return value;
+    f_.when(outside, [&] { f_.run(fmt::format("return {}", read_.fill(f_))); });
+    return value;
+  }
+
+  bool spans_planes() const {
+    const auto wraps = [&](int axis) {
+      return read_.edge(axis) == Edge::wrap || f_.group.periodic[axis];
+    };
+    return access_.narrow && access_.known != Known::nothing && read_.producer() == nullptr &&
+           !read_.whole() && read_.moves(kZ) && std::ranges::none_of(axes_of(kAxes), wraps) &&
+           (access_.known != Known::aligned || !read_.shares_words());
+  }
+
+  /// Such a window has many rows, so each tap is found from one hidden address.
+  Expr from_hidden(const Coordinates& place, const Coordinates& offsets) {
+    Expr own = buffer_.frame(frame_);
+    Expr moved = cast(kLong, 0);
+    for (const int axis : axes()) {
+      own = own + cast(kLong, held_index(buffer_, axis, place[axis])) * step_along(axis);
+      moved = moved + cast(kLong, offsets[axis]) * step_along(axis);
+    }
+    return f_.let("address", f_.let("own", opaque(own)) + moved);
+  }
+
+  Expr across_planes() {
+    Coordinates place;
+    Coordinates offsets = given_.offsets;
+    Expr outside = false;
+    for (const int axis : axes()) {
+      place[axis] = f_.let(named(axis), anchor(axis));
+      const Expr extent = cast(kInt, buffer_.extent(axis));
+      const std::optional<Edge> edge = inside_ ? std::nullopt : read_.edge(axis);
+      if (edge == Edge::constant) {
+        outside = outside || !within(place[axis] + offsets[axis], extent);
+      } else if (edge) {
+        offsets[axis] =
+            f_.let("moved", apply_edge(*edge, place[axis] + offsets[axis], extent) - place[axis]);
+      }
+    }
+    return or_fill(outside, load(buffer_.element, from_hidden(place, offsets)));
+  }
+
+  /// The taps of a run that fall in one word share its load. That has no condition, or it could not
+  /// be shared: beyond a constant edge, it takes a word at the anchor's row or column instead.
+  Expr from_word() {
+    const int count = kWordBytes / size();
+    Coordinates place;
+    Coordinates offsets = given_.offsets;
+    const Expr column = f_.let("column", given_.element + offsets[kX]);
+    Expr in_word = f_.let("in_word", column & (count - 1));
+    offsets[kX] = f_.let("moved", column - in_word);
+    Expr outside = false;
+    for (const int axis : axes()) {
+      place[axis] = f_.let(named(axis), axis == kX ? cast(kInt, run_start_) : anchor(axis));
+      if (axis != kX && access_.known == Known::rows) continue;
+      const Expr extent = cast(kInt, buffer_.extent(axis));
+      const Expr offset = offsets[axis];
+      const Expr index = place[axis] + offset;
+      const Expr beyond =
+          f_.let("beyond", select(offset < 0, index<0, offset> 0 && index >= extent));
+      const Edge edge = read_.edge(axis).value_or(Edge::clamp);
+      Expr instead = 0;
+      if (edge == Edge::constant) {
+        outside = outside || beyond;
+      } else if (axis == kX) {
+        in_word = f_.let("in_word", select(beyond, select(offset < 0, 0, count - 1), in_word));
+        instead = select(offset < 0, 0, extent - count) - place[axis];
+      } else {
+        instead = apply_edge(edge, index, extent) - place[axis];
+      }
+      offsets[axis] = f_.let("moved", select(beyond, instead, offset));
+    }
+    const Expr word =
+        f_.let("word", effect("auto", "load_whole<16>", {from_hidden(place, offsets)}));
+    const Exprs values = unpacked(f_, buffer_.element, word, count);
+    Expr value = values[0];
+    for (int i = 1; i < count; ++i) value = f_.let("value", select(in_word == i, values[i], value));
+    return select(outside, read_.fill(f_), value);
+  }
+
+  Expr beside_anchor() {
+    Expr row = buffer_.frame(frame_);
+    Expr moved = 0;  // an interior exists only where this cannot overflow
+    const bool unrolled = read_.size(kX) <= kWidestUnrolled;
+    for (const int axis : axes()) {
+      if (axis == kX) break;
+      Expr index = held_index(buffer_, axis, anchor(axis));
+      if (access_.narrow && unrolled) {
+        index = index + given_.offsets[axis];
+      } else {
+        moved = moved + given_.offsets[axis] * step_along(axis);
+      }
+      row = f_.let("row", strode(row, index, buffer_.stride(axis), access_.narrow));
+    }
+    moved = f_.let("moved", moved);
+    const graph::IndexMap map = read_.declared.map_of(kX).constant;
+    const std::int64_t stride = map.scale * size();
+    if (access_.known == Known::aligned && read_.shares_words() && run_ * stride % 8 == 0) {
+      // A constant, so the taps of a run that fall in one word share its load.
+      const Expr byte =
+          f_.let("byte", given_.element * stride + (given_.offsets[kX] + map.offset) * size());
+      const Expr word =
+          effect(kUnsignedLong, "load_whole<8>", {row + run_start_ * stride + moved + (byte & ~7)});
+      return unpacked(f_, buffer_.element, f_.let("word", word >> 8 * (byte & 7)), 8 / size())[0];
+    }
+    if (read_.rank() == 0) return load(buffer_.element, row);
+    const Expr own = f_.let("own", row + cast(kLong, held_index(buffer_, kX, anchor(kX))) * size());
+    const Expr along = given_.offsets[kX] * size();
+    // Offsets of a wide window are likely computed in a loop. Shown the anchor's terms, the
+    // compiler adds them up anew for each tap.
+    return load(buffer_.element, unrolled ? own + moved + along : opaque(own) + (moved + along));
+  }
+
+  Expr anywhere() {
+    Point point{frame_, {}};
+    Expr outside = false;
+    for (const int axis : axes()) {
+      const Expr offset = given_.offsets[axis];
+      const std::optional<Edge> edge = inside_ ? std::nullopt : read_.edge(axis);
+      Expr& index = point.at[axis];
+      index = f_.let(named(axis), read_.whole() ? cast((anchor(axis) + offset).type(), offset)
+                                                : anchor(axis) + offset);
+      if (read_.whole() && offset.type() == kInt && edge == Edge::clamp) {
+        const Expr last = buffer_.extent(axis) - 1;
+        const Expr bound =
+            cast(kInt, access_.narrow ? last : lesser(last, std::numeric_limits<int>::max()));
+        index =
+            f_.let(named(axis), cast(kLong, cast(kUnsigned, clamped(offset, 0, sealed(bound)))));
+      } else if (edge) {
+        const Expr extent = cast(index.type(), buffer_.extent(axis));
+        if (edge == Edge::constant) outside = outside || !within(index, extent);
+        // Such an element is not read at all.
+        if (edge != Edge::constant) index = f_.let(named(axis), apply_edge(*edge, index, extent));
+      }
+    }
+    or_fill(outside, 0);
+    return read_.producer() != nullptr ? produced(point) : loaded(point);
+  }
+
+  Expr produced(const Point& point) {
+    const Known passed = inside_ ? Known::inside : std::min(access_.known, Known::dense);
+    return call_producer(f_.unit, *read_.producer(), buffer_.extents(),
+                         {point, member(kBool, given_.place, ".live")}, {kLong, "step"},
+                         access_.knowing(passed));
+  }
+
+  Expr loaded(const Point& point) {
+    const bool dense = access_.known != Known::nothing;
+    Expr address = buffer_.frame(frame_);
+    for (const int axis : axes()) {
+      Expr local = cast(access_.index_type(), point.at[axis]);
+      // A whole read needs all of its source, so that buffer starts at the origin.
+      if (!read_.whole())
+        local = held_index(buffer_, axis, local,
+                           read_.edge(axis) == Edge::wrap || f_.group.periodic[axis]);
+      if (!dense || axis != kX) {
+        address = f_.let("row", strode(address, local, buffer_.stride(axis), access_.narrow));
+      } else if (access_.narrow && read_.whole()) {
+        // Shown the row's terms, the compiler adds them up anew for each index.
+        address = opaque(address) + cast(kLong, point.at[kX]) * size();
+      } else {
+        address = address + cast(kLong, local) * size();
+      }
+    }
+    return load(buffer_.element, address);
+  }
+
+  Function f_;
+  const NodeRead& read_;
+  Access access_;
+  int run_;
+  const Buffer& buffer_;
+  FetchParameters given_;
+  bool inside_;
+  Expr frame_{kLong, "frame"};
+  Expr run_start_{kLong, "run_start"};
+};
+
+}  // namespace
+
+Fetcher memory_fetcher(Function& f, const NodeRead& read, const Calls& calls) {
+  const int run = calls.form_run ? static_cast<int>(calls.sites.size()) : 1;
+  std::string members = Tap(f.unit, read, calls.access, run, kInt).member_function();
+  // Narrow indices meet the edge in 32 bits, at half the cost.
+  if (read.whole() && read.rank() > 0)
+    members += Tap(f.unit, read, calls.access, run, kLong).member_function();
+  const Point& first = calls.sites[0].point;
+  std::string fields = "  const Arguments& arguments;\n  long frame;\n";
+  Exprs values{{{}, "arguments"}, first.frame};
+  for (const auto& [name, value] : {std::pair{"step", calls.step}, {"run_start", first.at[kX]}}) {
+    if (members.find(name) == std::string::npos) continue;
+    fields += fmt::format("  long {};\n", name);
+    values.push_back(value);
+  }
+  const Expr fetch = braced(
+      f.unit.define("Fetch", fmt::format("\nstruct @ {{\n{}\n{}}};\n", fields, members)), values);
+  return [=](int /*element*/) { return fetch; };
+}
+
+Expr call_producer(Unit& unit, const plan::Node& producer, const Expr& extents, const Site& site,
+                   const Expr& step, Access access) {
+  Function f(unit);
+  f.rank = unit.graph.domain_of(producer.stage).rank;
+  f.domain = {"Coordinates", "extents"};
+  Site own{{{kLong, "frame"}, {}}, {kBool, "live"}};
+  std::string parameters =
+      "const Arguments& arguments, const Coordinates& extents, long step, bool live, long frame";
+  Exprs given{{{}, "arguments"}, extents, step, site.live, site.point.frame};
+  for (const int axis : f.axes()) {
+    own.point.at[axis] = {kLong, named(axis, "at")};
+    parameters += fmt::format(", long {}", own.point.at[axis]);
+    given.push_back(site.point.at[axis]);
+  }
+  const Expr value = evaluate(f, producer, {{own}, {kLong, "step"}, access})[0];
+  f.run(fmt::format("return {}", value));
+  const std::string head =
+      fmt::format("{}static {} @({})", access.calls_producers ? "HEADRACE_NO_INLINE " : "",
+                  value.type(), parameters);
+  return effect(value.type(), f.define("produce", head), given);
+}
+
+}  // namespace headrace::emit

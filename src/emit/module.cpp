@@ -1,0 +1,58 @@
+#include "emit/module.hpp"
+
+#include <algorithm>
+#include <cstring>
+
+#include "codegen/embedded.hpp"
+#include "codegen/user_code.hpp"
+
+namespace headrace::emit {
+
+Type Module::type(const graph::Type& type) {
+  std::string name = graph::type_name(type);
+  const bool built_in = std::strlen(type.mangled_name) == 1 && name != type.mangled_name;
+  if (built_in) return name == "unsigned int" ? kUnsigned : name;
+  const auto index = std::ranges::find(type_names_, name) - type_names_.begin();
+  Type alias = fmt::format("Type{}", index);
+  if (index == std::ssize(type_names_)) {
+    type_names_.push_back(name);
+    aliases_ += fmt::format("using ::headrace_types::{};\n{}", alias,
+                            codegen::require_layout(alias, name, type.size, type.alignment));
+  }
+  return alias;
+}
+
+int Module::add_group(const std::string& text) {
+  const auto number = std::ranges::find(groups_, text) - groups_.begin();
+  if (number == std::ssize(groups_)) groups_.push_back(text);
+  return static_cast<int>(number);
+}
+
+codegen::Source Module::finish(const std::string& entry, bool exact) const {
+  codegen::Source source{
+      .text = {}, .headers = codegen::kernel_headers(), .prelude = {}, .exact = exact};
+  const auto add_include = [&](std::string_view name) {
+    source.text += fmt::format("#include \"codegen/kernels/{}.hpp\"\n", name);
+  };
+  add_include(fmt::format("{}_memory", name_of(target)));
+  add_include("accessor");
+  for (const std::string& name : includes_) add_include(name);
+  codegen::append_user_code(source, type_names_, target);
+  source.text += "\nnamespace headrace::kernels {\n" + aliases_;
+  for (std::size_t number = 0; number < groups_.size(); ++number)
+    source.text += fmt::format("\nnamespace group{0} {{\n{1}}}  // namespace group{0}\n", number,
+                               groups_[number]);
+  source.text += "}  // namespace headrace::kernels\n\n" + entry;
+  return source;
+}
+
+std::string Unit::define(const std::string& hint, const std::string& pattern) {
+  const auto [entry, is_new] = names_.try_emplace(pattern);
+  if (is_new) {
+    entry->second = fmt::format("{}{}", hint, hint_uses_[hint]++);
+    text_ += std::string(pattern).replace(pattern.find('@'), 1, entry->second);
+  }
+  return entry->second;
+}
+
+}  // namespace headrace::emit

@@ -1,0 +1,26 @@
+// Loops of one vector's length, for a CPU. Its compiler then needs no code for the ends of a row,
+// which would be most of what it writes, and slow.
+#pragma once
+
+#include <span>
+
+#include "emit/function.hpp"
+
+namespace headrace::emit {
+
+/// The vectoriser has to see a row's whole body, and no store may alias the arguments.
+inline constexpr const char* kRowFunction = "[[gnu::noinline]] HEADRACE_FLATTEN static void @";
+inline constexpr const char* kOwnArguments = "const Arguments arguments = shared";
+
+/// Leaves a runner's work to such a function.
+void with_own_arguments(Function& runner, const Writer& write);
+
+/// A vector of the nodes' narrowest numbers, or fewer where tasks are narrow.
+Expr chunk_length(Code& code, std::span<const plan::Node> nodes, std::int64_t task_width);
+
+/// Covers a range of at least `length` by chunks. They begin at multiples of it, but for the first
+/// and the last, which overlap their neighbours instead. `opening` comes before each.
+void vector_loop(Code& code, const Expr& begin, const Expr& end, const Expr& length,
+                 const Expr& shift, const Code::LoopBody& body, const Code::Body& opening = {});
+
+}  // namespace headrace::emit

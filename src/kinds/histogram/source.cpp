@@ -1,0 +1,131 @@
+// Each share is counted in a row of bins of its own.
+#include "codegen/kernels/shares.hpp"
+#include "emit/vector_loops.hpp"
+#include "kinds/shares.hpp"
+#include "kinds/sources.hpp"
+
+namespace headrace::kinds {
+namespace {
+
+using namespace emit;
+
+Expr as_counts(const Expr& address) {
+  return call("unsigned*", "reinterpret_cast<unsigned*>", {address});
+}
+
+/// Calls `count` with each element's bin, which is the number of bins for an outlier.
+void count_share(Function& f, const Share& share, const Expr& bins, bool usual,
+                 const Code::LoopBody& count) {
+  const int width = f.unit.module.host == Host::chain ? 1 : f.tactic.width;
+  const Access access = usual ? usual_access(f) : Access{};
+  const Type& type = access.index_type();
+  const Visit visit = [&](const Expr& /*position*/, const Expr& value) {
+    const Type& wide = f.group.nodes.back().type->size <= 4 ? kUnsigned : kUnsignedLong;
+    count(cast(kUnsigned, lesser(call(wide, fmt::format("static_cast<{}>", wide), {value}),
+                                 cast(wide, bins))));
+  };
+  const Interior interior = interior_of(f, f.group.nodes, access.narrow);
+  Coordinates runs = extents_of(f);
+  runs[kX] = f.let("runs", divide_up(runs[kX], width));
+  const Range range = share_of(f, volume(f, runs), share.index, f.header("depth"));
+  f.rolled_loop("run", cast(type, range.begin) + thread_index(), cast(type, range.end), f.threads,
+                [&](const Expr& run) {
+                  Point point = point_in_frame(f, run, runs, share.frame);
+                  point.at[kX] = f.let("x", point.at[kX] * width);
+                  const Expr end = cast(type, f.extent(kX));
+                  usual ? compute_run(f, interior, point, end, width, access, visit)
+                        : compute_singly(f, point, end, width, access, visit);
+                });
+}
+
+}  // namespace
+
+// A block counts its share in shared memory, in a copy of the bins for each lane if they fit, so
+// that no two lanes meet in a bank. More bins than fit at all are counted in the share's own row.
+void write_gpu_histogram(Function& f, const Box& box, const Worker& worker) {
+  const Buffer& result = f.buffer(f.group.collector.result);
+  const Expr scratch(kAddress, "scratch");
+  const Expr bins = f.let("bins", cast(kInt, result.extent(kX)));
+  const Expr in_shared = f.let("in_shared", bins <= kernels::kSharedBins);
+  const Expr doublings = f.variable("doublings", 0);
+  f.block(fmt::format("while ({} < 5 && {})", doublings,
+                      (bins << (doublings + 1)) <= kernels::kSharedBins),
+          [&] { f.assign(doublings, doublings + 1); });
+  const Expr shift = doublings.settled();
+  const Expr copies = f.let("copies", 1 << shift);
+  const Expr own_copy = f.let("own_copy", thread_index() & (copies - 1));
+  const auto for_each_bin = [&](const Expr& count, const Code::LoopBody& body) {
+    f.loop("bin", thread_index(), count, f.threads, {}, body);
+  };
+  f.await_earlier_launch();
+
+  const Expr shares = count_shares(f, box);
+  f.loop("number", cast(kLong, worker.index), shares, worker.count, {}, [&](const Expr& number) {
+    // Backwards: L2 holds the end of what came before, and then the start of what comes next.
+    const Share share = share_numbered(f, f.let("reversed", shares - 1 - number), box);
+    const auto row_of = [&](const Expr& index) {
+      return f.let("row", as_counts(cell_of(result, share.frame, index, 0)));
+    };
+    const Expr row = row_of(share.index);
+    const Expr counts = f.let("counts", select(in_shared, as_counts(scratch), row));
+    for_each_bin(bins * copies,
+                 [&](const Expr& bin) { f.run(fmt::format("{}[{}] = 0", counts, bin)); });
+    barrier(f);
+    // Runs are numbered in 32 bits, unless there is only one axis.
+    f.when(
+        in_shared && is_usual(f) && (Expr(f.rank == 1) || volume(f, extents_of(f)) <= 1 << 30),
+        [&] {
+          // Shown these powers of two, the compiler would take two instructions for a bin's place.
+          const Expr first = f.let("first", opaque(cast(kUnsigned, own_copy * 4)));
+          const Expr pitch = f.let("pitch", opaque(cast(kUnsigned, 4) << shift));
+          // One bin more takes the outliers, which spares a branch.
+          count_share(f, share, bins, true, [&](const Expr& bin) {
+            f.run(call({}, "simt::atomic_add",
+                       {as_counts(scratch + f.let("offset", first + bin * pitch)), 1}));
+          });
+        },
+        [&] {
+          count_share(f, share, bins, false, [&](const Expr& value) {
+            const Expr bin = f.let("bin", value);
+            f.when(cast(kInt, bin) < bins, [&] {
+              f.run(call({}, "simt::atomic_add", {counts + own_copy + (bin << shift), 1}));
+            });
+          });
+        });
+    f.loop("idle", share.index + f.header("depth"), result.extent(kY), f.header("depth"), {},
+           [&](const Expr& idle) {
+             for_each_bin(bins, [&](const Expr& bin) {
+               f.run(call({}, "simt::store", {row_of(idle) + bin, cast(kUnsigned, 0)}));
+             });
+           });
+    barrier(f);
+    f.when(in_shared, [&] {
+      for_each_bin(bins, [&](const Expr& bin) {
+        const Expr total = f.variable("total", cast(kUnsigned, 0));
+        f.loop("copy", 0, copies, 1, {}, [&](const Expr& copy) {
+          f.assign(total,
+                   total + item(kUnsigned, as_counts(scratch), bin * copies + (copy ^ own_copy)));
+        });
+        f.run(call({}, "simt::store", {row + bin, total}));
+      });
+      barrier(f);
+    });
+  });
+}
+
+void write_cpu_histogram(Function& outer, const Box& /*box*/, const Worker& /*worker*/) {
+  with_own_arguments(outer, [](Function& f, const Box& box, const Worker& worker) {
+    const Buffer& result = f.buffer(f.group.collector.result);
+    const Expr bins = f.let("bins", result.extent(kX));
+    for_each_own_share(f, box, worker, [&](const Share& share) {
+      const Expr counts = f.let("counts", as_counts(cell_of(result, share.frame, share.index, 0)));
+      f.run(call({}, "__builtin_memset", {counts, 0, bins * 4}));
+      walk_share(f, share, result.extent(kY), [&](const Expr& /*position*/, const Expr& value) {
+        const Expr bin = f.let("bin", call(kLong, "static_cast<long>", {value}));
+        f.when(within(bin, bins), [&] { f.run(fmt::format("++{}[{}]", counts, bin)); });
+      });
+    });
+  });
+}
+
+}  // namespace headrace::kinds

@@ -1,0 +1,385 @@
+// A warp walks along the first axis with a strip 32 lanes wide. Each lane keeps the last few slices
+// of every node in registers, and gets its neighbours' columns by shuffle. A slice is one row in
+// 2-D; in 3-D it is a few rows of a plane, with their halo.
+#include <algorithm>
+
+#include "emit/call.hpp"
+#include "emit/tasks.hpp"
+#include "kinds/march/history.hpp"
+#include "kinds/sources.hpp"
+
+namespace headrace::kinds {
+namespace {
+
+using namespace emit;
+using graph::Interval;
+
+/// Calls `visit` with each cell of a box, in C order.
+template <class Visit>
+void for_each_cell(const graph::Box& box, Visit visit) {
+  for (auto z = box[kZ].begin; z < box[kZ].end; ++z) {
+    for (auto y = box[kY].begin; y < box[kY].end; ++y) {
+      for (auto x = box[kX].begin; x < box[kX].end; ++x) visit(graph::Extents{0, z, y, x});
+    }
+  }
+}
+
+class MarchWriter {
+ public:
+  MarchWriter(Function& f, const Box& task)
+      : f_(f),
+        lane_(f, task),
+        along_(lane_.along),
+        begin_(task.begin[along_]),
+        end_(task.end[along_]),
+        prefetch_(f.tactic.prefetch),
+        cache_ahead_(lane_.aligned && !lane_.planes ? 4 : 0) {
+    for (int node = 0; node < std::ssize(f.group.nodes); ++node)
+      nodes_.emplace_back(f, lane_, node);
+  }
+
+  void walk() {
+    const HeldRange& held = lane_.held[along_];
+    const Interval halo = f_.group.halo[along_];
+    const Expr start = begin_ - (halo.size() - 1);
+    const Expr fast_begin = f_.let("fast_begin", greater(begin_, -halo.begin));
+    const std::int64_t overrun = halo.end - 1 + (held.periodic ? prefetch_ : 0);
+    const Expr fast_end =
+        f_.let("fast_end", select(lane_.is_inside(), lesser(end_, held.extent - overrun), start));
+    Exprs addresses;
+    for (const History& own : nodes_) {
+      if (own.node.port != kNone) addresses.push_back(own.address);
+    }
+    await_after(f_, held.extent & held.last & fast_end, addresses);
+    for (History& own : nodes_) {
+      if (own.node.is_load()) start_loading(own, start + own.lead);
+    }
+
+    const int unroll = f_.tactic.unroll;
+    const Expr slice = f_.variable("slice", start);
+    const auto turn = [&](Path path, int count) {
+      for (History& own : nodes_) own.recall(f_);
+      for (int i = 0; i < count; ++i) advance(slice.settled() + i, path);
+      for (History& own : nodes_) own.keep(f_);
+      f_.assign(slice, slice + count);
+    };
+    f_.block(fmt::format("#pragma unroll 1\nwhile ({})", slice < end_), [&] {
+      f_.when(
+          slice < fast_begin || slice + unroll > fast_end,
+          [&] {
+            f_.comment("One slice, with every border tested.");
+            turn(Path::anywhere, 1);
+          },
+          [&] {
+            f_.block(fmt::format("#pragma unroll 1\nwhile ({})", slice + unroll <= fast_end),
+                     [&] { turn(lane_.aligned ? Path::side : Path::interior, unroll); });
+          });
+    });
+  }
+
+ private:
+  const Buffer& buffer_of(const History& own) const { return f_.buffer(own.node.port); }
+
+  /// A load that is read through one window alone applies that window's rule to whole rows, which
+  /// spares a select an element. Loads clamp anyway; a constant replaces their words. A call does
+  /// so for a constant at the ends of the march, where it is skipped anyway.
+  std::optional<NodeRead> extension(const History& own, int axis) const {
+    if (own.line.only_reader == kNone || lane_.held[axis].periodic) return std::nullopt;
+    const NodeRead read =
+        reads_of(f_.unit, f_.group.nodes[own.line.only_reader])[own.line.only_read];
+    const Edge edge = read.window(axis).edge;
+    const bool suits =
+        own.node.is_load() ? edge != Edge::mirror : axis == along_ && edge == Edge::constant;
+    return suits && meets_border(read.window(axis)) ? std::optional(read) : std::nullopt;
+  }
+
+  void start_loading(History& own, const Expr& slice) {
+    for (int i = 0; i < prefetch_; ++i) {
+      const Exprs words = request(own, slice + i, Path::anywhere);
+      for (std::size_t row = 0; row < words.size(); ++row)
+        f_.assign(own.words[own.packed + i][row], words[row]);
+    }
+    if (cache_ahead_ == 0) return;
+    f_.rolled_loop("i", prefetch_, prefetch_ + cache_ahead_, 1,
+                   [&](const Expr& i) { bring_to_cache(own, slice + i); });
+  }
+
+  Exprs request(const History& own, const Expr& slice, Path path) {
+    const bool tested = path == Path::anywhere;
+    const Expr place = tested ? lane_.place(along_, slice)
+                              : f_.let(named(along_), lesser(slice, lane_.held[along_].last));
+    Exprs words;
+    for (auto row = static_cast<int>(own.rows.begin); row < own.rows.end; ++row) {
+      const Expr address =
+          lane_.row_address(buffer_of(own), own.address, place, lane_.row_place(path, row), tested);
+      words.push_back(lane_.load(buffer_of(own), address, path));
+    }
+    return words;
+  }
+
+  /// Slices beyond those under way are asked into L2. A warp can await only a few loads singly.
+  void bring_to_cache(const History& own, const Expr& slice) {
+    prefetch(f_,
+             lane_.row_address(buffer_of(own), own.address, lane_.place(along_, slice), 0, true),
+             own.element.size() * lane_.width);
+  }
+
+  void advance(const Expr& own_slice, Path path) {
+    for (History& own : nodes_) own.age();
+    for (auto first = nodes_.begin(); first != nodes_.end();) {
+      const Expr slice = own_slice + first->lead;
+      if (first->node.is_load()) {
+        receive(*first, slice, path);
+        exchange(*first++);
+        continue;
+      }
+      // Calls that are needed at the same slices share one test.
+      const Interval need = first->node.need[along_];
+      const auto last = std::find_if(
+          first, nodes_.end(), [&](const History& own) { return own.node.need[along_] != need; });
+      compute_where_needed({first, last}, slice, path);
+      first = last;
+    }
+  }
+
+  void compute_where_needed(std::span<History> run, const Expr& slice, Path path) {
+    const auto compute_all = [&] {
+      for (History& own : run) {
+        compute(own, slice, path);
+        exchange(own);
+      }
+    };
+    if (path != Path::anywhere) return compute_all();
+    std::vector<std::pair<Expr*, Expr>> results;
+    for (History& own : run) {
+      const std::optional<NodeRead> read = extension(own, along_);
+      for (Expr* cell : own.newest())
+        results.emplace_back(cell, f_.variable("cell", read ? read->fill(f_) : own.element.zero()));
+    }
+    const HeldRange& held = lane_.held[along_];
+    f_.when(slice >= begin_ + run[0].node.need[along_].begin &&
+                (Expr(held.periodic) || within(slice, held.extent)),
+            [&] {
+              compute_all();
+              for (const auto& [cell, variable] : results) f_.assign(variable, *cell);
+            });
+    for (const auto& [cell, variable] : results) *cell = variable.settled();
+  }
+
+  void receive(History& own, const Expr& slice, Path path) {
+    fill_rows_outside(own, slice, path);
+    for (int age = 0; age < own.packed; ++age) {
+      for (auto row = static_cast<int>(own.rows.begin); row < own.rows.end; ++row) {
+        const Exprs values = unpacked(
+            f_, own.element, own.words[own.packed - 1 - age][row - own.rows.begin], lane_.width);
+        for (int column = 0; column < lane_.width; ++column)
+          own.at(age, row, column) = values[column];
+      }
+    }
+    own.words.push_back(request(own, slice + prefetch_, path));
+    if (cache_ahead_ > 0) bring_to_cache(own, slice + prefetch_ + cache_ahead_);
+  }
+
+  void fill_rows_outside(History& own, const Expr& slice, Path path) {
+    const auto is_outside = [&](int axis, const Expr& index) {
+      const std::optional<NodeRead> read = extension(own, axis);
+      return read && read->window(axis).edge == Edge::constant
+                 ? !within(index, lane_.held[axis].extent)
+                 : Expr(false);
+    };
+    for (auto row = static_cast<int>(own.rows.begin); row < own.rows.end; ++row) {
+      const bool own_row = lane_.whole_patches && row >= 0 && row < f_.tactic.rows;
+      const Expr outside =
+          (Expr(path == Path::anywhere) && is_outside(along_, slice)) ||
+          (Expr(lane_.tests_rows(path) && !own_row) && is_outside(kY, lane_.task.begin[kY] + row));
+      if (outside.is(0)) continue;
+      const NodeRead read =
+          reads_of(f_.unit, f_.group.nodes[own.line.only_reader])[own.line.only_read];
+      Expr& words = own.words[own.packed - 1][row - own.rows.begin];
+      const Expr fill = same_bits(words.type(), packed(Exprs(lane_.width, read.fill(f_))));
+      words = f_.let("words", call(words.type(), "choose", {outside, fill, words}));
+    }
+  }
+
+  /// Fetches the columns beside the lane's own, once a row.
+  void exchange(History& own) {
+    const plan::Halo& sides = own.line.sides;
+    const int width = lane_.width;
+    for (auto row = static_cast<int>(sides[kY].begin); row < sides[kY].end + f_.tactic.rows - 1;
+         ++row) {
+      for (auto column = static_cast<int>(sides[kX].begin); column < sides[kX].end + width - 1;
+           ++column) {
+        const auto lanes = static_cast<int>(graph::floor_div(column, width));
+        if (lanes == 0) continue;
+        const Type& type = own.element.name;
+        own.at(0, row, column) =
+            f_.let("side", effect(type, fmt::format("from_lane<{}, {}>", lanes, type),
+                                  {own.at(0, row, column - lanes * width)}));
+      }
+    }
+  }
+
+  void compute(History& own, const Expr& slice, Path path) {
+    Calls calls{{}, f_.header("step") + own.node.step};
+    const auto needed = [&](int axis, const Expr& index) {
+      return is_needed(f_, lane_.task, own.node, lane_.held[axis], axis, index);
+    };
+    Point point{lane_.task.first_frame, {}};
+    point.at[along_] = path == Path::anywhere ? lane_.place(along_, slice) : slice;
+    for (auto row = static_cast<int>(own.rows.begin); row < own.rows.end; ++row) {
+      if (lane_.planes) point.at[kY] = lane_.row_place(path, row);
+      const Expr live = lane_.planes ? needed(kY, lane_.task.begin[kY] + row) : true;
+      for (int column = 0; column < lane_.width; ++column)
+        calls.sites.push_back(
+            {point.with(kX, lane_.column_place(column)), live && needed(kX, lane_.x + column)});
+    }
+    const Exprs values = evaluate(f_, own.node, calls, [&](const NodeRead& read) {
+      return read.from_node() ? fetcher(own, read, calls, path) : Fetcher{};
+    });
+    auto first = values.begin();
+    for (auto row = static_cast<int>(own.rows.begin); row < own.rows.end;
+         ++row, first += lane_.width) {
+      for (int column = 0; column < lane_.width; ++column) own.at(0, row, column) = first[column];
+      if (own.node.port != kNone && row >= 0 && row < f_.tactic.rows)
+        store(own, slice, row, {first, first + lane_.width}, path);
+    }
+  }
+
+  void store(const History& own, const Expr& slice, int row, const Exprs& values, Path path) {
+    const Expr y = lane_.task.begin[kY] + row;
+    Expr owned = own.lead > 0 ? slice < end_ : true;
+    if (path == Path::anywhere)
+      owned = owned && slice >= begin_ &&
+              (Expr(!lane_.planes || lane_.aligned) || y < lane_.task.end[kY]);
+    f_.when(owned, [&] {
+      lane_.store(buffer_of(own), lane_.row_address(buffer_of(own), own.address, slice, y, false),
+                  values);
+    });
+  }
+
+  /// Elements share one array of their windows' cells, unless a seam may lie between them.
+  Fetcher fetcher(const History& own, const NodeRead& read, const Calls& calls, Path path) {
+    return [this, &own, read, &calls, path, arrays = std::map<int, Expr>()](int element) mutable {
+      History& source = nodes_[read.operand.node];
+      const int row = static_cast<int>(own.rows.begin) + element / lane_.width;
+      const int column = element % lane_.width;
+      if (read.declared.pointwise())
+        return own_value(source.at(source.lead - own.lead, row, column));
+
+      const auto has_seam = [&](int axis) {
+        return lane_.held[axis].periodic && tests(source, read, axis, path);
+      };
+      graph::Box elements = plan::kNoHalo;
+      if (lane_.planes) elements[kY] = has_seam(kY) ? Interval{row, row + 1} : own.rows;
+      elements[kX] =
+          has_seam(kX) && !lane_.aligned ? Interval{column, column + 1} : Interval{0, lane_.width};
+      const auto first =
+          static_cast<int>(lane_.planes ? (elements[kY].begin - own.rows.begin) * lane_.width : 0) +
+          static_cast<int>(elements[kX].begin);
+      if (!arrays.contains(first))
+        arrays[first] = gather(own, read, elements, calls.sites[first].point, path);
+
+      graph::Extents extents = graph::kUnitExtents;
+      const graph::Extents own_cell{0, 0, lane_.planes ? row : 0, column};
+      std::int64_t centre = 0;
+      for (const int axis : f_.axes()) {
+        const Interval cells = footprint(elements[axis], {}, read.window(axis));
+        extents[axis] = cells.size();
+        centre = centre * cells.size() + own_cell[axis] - cells.begin;
+      }
+      return cells_about(arrays[first], source.element, f_.rank, extents, centre);
+    };
+  }
+
+  bool tests(const History& source, const NodeRead& read, int axis, Path path) const {
+    if (!meets_border(read.window(axis))) return false;
+    if (axis == kX) return path != Path::interior;
+    return (axis == along_ ? path == Path::anywhere : lane_.tests_rows(path)) &&
+           !extension(source, axis);
+  }
+
+  /// The array of all that `elements` see through a read. `first` is the place of the first.
+  Expr gather(const History& own, const NodeRead& read, const graph::Box& elements,
+              const Point& first, Path path) {
+    History& source = nodes_[read.operand.node];
+    graph::Box reached = plan::kNoHalo;
+    graph::Box seen = plan::kNoHalo;
+    for (const int axis : f_.axes()) {
+      reached[axis] = footprint(elements[axis], {}, reach(read.window(axis)));
+      seen[axis] = footprint(elements[axis], {}, read.window(axis));
+    }
+    std::map<graph::Extents, Expr> cells;
+    for_each_cell(reached, [&](const graph::Extents& at) {
+      cells[at] = source.at(static_cast<int>(source.lead - own.lead - at[along_]),
+                            lane_.planes ? static_cast<int>(at[kY]) : 0, static_cast<int>(at[kX]));
+    });
+    for (const int axis : f_.axes() | std::views::reverse) {
+      if (!tests(source, read, axis, path)) continue;
+      const Line line = line_along(axis, reached[axis], elements[axis], first);
+      // A line of one element counts from that.
+      const std::int64_t shift = reached[axis].begin - line.cells.begin;
+      graph::Box across = reached;
+      across[axis] = {0, 1};
+      for_each_cell(across, [&](graph::Extents at) {
+        apply_border(f_, line, read.window(axis).edge, read.fill(f_), [&](int cell) -> Expr& {
+          at[axis] = cell + shift;
+          return cells[at];
+        });
+      });
+    }
+    Exprs values;
+    for_each_cell(seen, [&](const graph::Extents& at) {
+      const auto reads_it = [&](const graph::PerAxis<int>& tap) {
+        return std::ranges::all_of(f_.axes(), [&](int axis) {
+          return at[axis] - tap[axis] >= elements[axis].begin &&
+                 at[axis] - tap[axis] < elements[axis].end;
+        });
+      };
+      const auto& taps = read.declared.taps;
+      values.push_back(taps.empty() || std::ranges::any_of(taps, reads_it) ? cells[at]
+                                                                           : source.element.zero());
+    });
+    return f_.array("cells", source.element.name, values);
+  }
+
+  Line line_along(int axis, Interval cells, Interval elements, const Point& first) const {
+    const Expr extent = lane_.held[axis].extent;
+    if (elements.size() == 1)
+      return {{cells.begin - elements.begin, cells.end - elements.begin},
+              {0, 1},
+              first.at[axis],
+              extent,
+              1};
+    if (axis == kX)
+      return {cells, elements, lane_.aligned ? lane_.x_place : lane_.x, extent,
+              lane_.aligned ? lane_.width : 0};
+    return {cells, elements, lane_.task.begin[kY], extent,
+            lane_.whole_patches ? f_.tactic.rows : 1};
+  }
+
+  Function& f_;
+  Lane lane_;
+  int along_;
+  Expr begin_;
+  Expr end_;
+  int prefetch_;
+  int cache_ahead_;
+  std::vector<History> nodes_;
+};
+
+}  // namespace
+
+void write_march(Function& f, const Box& box, const Worker& worker) {
+  Cuts cuts = even_cuts(f.layout.tile);
+  cuts[graph::first_axis(f.rank)].size = f.header("depth");
+  if (!f.group.periodic[kX]) {
+    // As `kernels::strip_cut`: no halo lies beyond a border.
+    cuts[kX].extra_first = f.let("extra_first", select(box.begin[kX] == 0, f.layout.left, 0));
+    cuts[kX].extra_last =
+        f.let("extra_last", select(box.end[kX] == f.extent(kX), f.layout.right, 0));
+  }
+  for_each_task(f, box, cuts, warp_of(f, worker), kInt,
+                [&](const Box& task) { MarchWriter(f, task).walk(); });
+}
+
+}  // namespace headrace::kinds
