@@ -20,8 +20,8 @@ class ArgumentLayout {
 
   int value_bytes() const { return static_cast<int>(values_.size()); }
   int functor_offset(graph::StageId stage) const { return offsets_.at({stage, graph::kNone}); }
-  /// Of the numbers that the group's stages have in the graph, for their reports.
-  static int stage_ids_offset() { return 0; }
+  /// Of the number that the stage at this position of the group has in the graph, for its reports.
+  static int stage_id_offset(int position) { return position * int{sizeof(graph::StageId)}; }
   /// `kNone` for a read with no constant edge.
   int fill_offset(graph::StageId stage, int read) const;
 

@@ -1,5 +1,7 @@
 #include "emit/function.hpp"
 
+#include <algorithm>
+
 namespace headrace::emit {
 
 std::string named(int axis, const std::string& prefix) {
@@ -52,9 +54,12 @@ Function::Function(Unit& owner, const std::string& opening)
     constexpr std::size_t kSmall = 32;
     functors_[id] = type->size <= kSmall ? let(hint, held) : reference(hint, held);
   }
-  stray_ = declare("stray", "Stray",
-                   fmt::format("Stray @{{{}, {}}}", address_of(header_),
-                               address_of(value(kInt, unit.arguments.stage_ids_offset()))));
+}
+
+Expr Function::reporter(graph::StageId stage) {
+  const auto position = std::ranges::find(group.stages, stage) - group.stages.begin();
+  const Expr id = value(kInt, codegen::ArgumentLayout::stage_id_offset(static_cast<int>(position)));
+  return let("reporter", braced("Reporter", {address_of(header_), address_of(id)}));
 }
 
 Expr Function::value(const Type& type, int offset) const {

@@ -95,8 +95,8 @@ class Function : public Code {
   Expr value(const Type& type, int offset) const;
   /// A stage's functor or operator.
   const Expr& functor(graph::StageId stage) const { return functors_.at(stage); }
-  /// Where calls note a read outside their windows. It reports when the function ends.
-  const Expr& stray() const { return stray_; }
+  /// A `kernels::Reporter` for a stage.
+  Expr reporter(graph::StageId stage);
   /// True the first time that it is asked of this stage.
   bool is_first_call(graph::StageId stage) { return called_.insert(stage).second; }
 
@@ -122,7 +122,6 @@ class Function : public Code {
   Expr header_;
   std::vector<Buffer> buffers_;
   std::map<graph::StageId, Expr> functors_;
-  Expr stray_;
   std::set<graph::StageId> called_;
 };
 

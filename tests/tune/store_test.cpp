@@ -1,5 +1,8 @@
 #include "tune/store.hpp"
 
+#include <sys/resource.h>
+
+#include <csignal>
 #include <fstream>
 #include <thread>
 

@@ -11,34 +11,16 @@ namespace headrace::kernels {
 /// Keeps the greater value. Each device's header defines it.
 inline void raise_flag(Index* flag, Index value);
 
-/// The earliest read outside its window that a function's calls have made, which it reports when it
-/// ends. Where the offsets are known to be in range, the compiler drops all of this.
-struct Stray {
-  static constexpr int kNoRead = 1 << 30;
-
+/// Tells the host of a stage's mistakes.
+struct Reporter {
   const Header* header;
-  /// By their positions in the group.
-  const int* stage_ids;
-  int read = kNoRead;
-  int rank = 1;
-  int offsets[kAxes] = {};
+  const int* stage_id;
 
   template <class... Int>
-  void note(int stage, int number, Int... given) {
-    if (const int code = stage << StrayReport::kReadBits | number; code < read) {
-      read = code;
-      rank = 0;
-      ((offsets[rank++] = given), ...);
-    }
-  }
-
-  ~Stray() {
-    if (read == kNoRead) return;
-    Index word =
-        StrayReport::of_read(stage_ids[read >> StrayReport::kReadBits], read & StrayReport::kAxis);
-    repeat<kAxes>([&](int axis) {
-      word |= axis < rank ? StrayReport::of_offset(offsets[axis], rank, axis) : 0;
-    });
+  void report(int read, Int... offsets) const {
+    Index word = StrayReport::of_read(*stage_id, read);
+    int axis = 0;
+    ((word |= StrayReport::of_offset(offsets, sizeof...(Int), axis++)), ...);
     const volatile char* mark = HEADRACE_STRAY_MARK;
     raise_flag(header->stray, word + (*mark - HEADRACE_STRAY_MARK[0]));
   }
@@ -49,8 +31,7 @@ template <int Rank>
 struct Place {
   Index at[Rank > 0 ? Rank : 1];
   const Coordinates* extents;
-  Stray* stray;
-  int stage;
+  const Reporter* reporter;
   /// False where the call's result is discarded, and its values may be stand-ins.
   bool live;
   /// Among those that the thread computes together.
@@ -58,7 +39,7 @@ struct Place {
 
   int checked(int axis) const {
     if (axis >= 0 && axis < Rank) return axis;
-    if (live) stray->note(stage, StrayReport::kAxis, axis);
+    if (live) reporter->report(StrayReport::kAxis, axis);
     return 0;
   }
   Index index(int axis) const { return at[checked(axis)]; }
@@ -98,6 +79,35 @@ struct Taps;
 template <class T, int Number, Form ReadForm, class ReadTaps, class... Axis>
 struct Declared;
 
+template <class T, int Number, Form ReadForm, class... Word, class... Axis>
+struct Declared<T, Number, ReadForm, Taps<Word...>, Axis...> {
+  static bool allows(typename Axis::Int... offsets) {
+    bool allowed = (true & ... & (static_cast<unsigned>(offsets) - Axis::kLow < Axis::kSize));
+    if constexpr (sizeof...(Word) > 0) {
+      unsigned long cell = 0;
+      ((cell = cell * Axis::kSize + (static_cast<unsigned>(offsets) - Axis::kLow)), ...);
+      allowed &= (((cell / 64 == Word::kNumber) * Word::kBits) | ...) >> cell % 64 & 1;
+    }
+    return allowed;
+  }
+
+  /// Keeps the latest offsets that were not allowed, and reports them when it ends. Where the
+  /// compiler knows that none can come, it drops all of this.
+  struct Watch {
+    const Reporter* reporter;
+    /// At first, some that are allowed.
+    int seen[kAxes];
+
+    ~Watch() { check(Sequence<sizeof...(Axis)>{}); }
+    template <int... Each>
+    void check(Integers<Each...> /*axes*/) const {
+      if constexpr (sizeof...(Each) > 0) {
+        if (!allows(seen[Each]...)) reporter->report(Number, seen[Each]...);
+      }
+    }
+  };
+};
+
 // What an accessor gets its values from: something to call with the place and the offsets.
 
 template <class T>
@@ -132,11 +142,13 @@ struct Accessor;
 
 template <class T, int Number, Form ReadForm, class... Word, class... Axis, class Fetch>
 struct Accessor<Declared<T, Number, ReadForm, Taps<Word...>, Axis...>, Fetch> {
+  using Read = Declared<T, Number, ReadForm, Taps<Word...>, Axis...>;
   static constexpr int kRank = sizeof...(Axis);
   static constexpr bool kTakesOffsets = ReadForm != Form::at;
 
   Fetch fetch;
   const Place<kRank>* place;
+  typename Read::Watch* watch = nullptr;
 
   T operator()() const {
     if constexpr (ReadForm == Form::window &&
@@ -161,16 +173,12 @@ struct Accessor<Declared<T, Number, ReadForm, Taps<Word...>, Axis...>, Fetch> {
     } else if constexpr (!(kSame<Offset, int> && ...)) {
       return (*this)(narrowed(given)...);
     } else {
-      const bool inside = (true & ... & (static_cast<unsigned>(given) - Axis::kLow < Axis::kSize));
-      bool declared = inside;
-      if constexpr (sizeof...(Word) > 0) {
-        unsigned long cell = 0;
-        ((cell = cell * Axis::kSize + (static_cast<unsigned>(given) - Axis::kLow)), ...);
-        declared &= (((cell / 64 == Word::kNumber) * Word::kBits) | ...) >> cell % 64 & 1;
+      if (!Read::allows(given...) & place->live) {
+        int axis = 0;
+        ((watch->seen[axis++] = given), ...);
       }
-      if (!declared & place->live) place->stray->note(place->stage, Number, given...);
       // A stray read stays in the window.
-      return fetch(*place, (inside & (Axis::kSize > 1) ? given : +Axis::kLow)...);
+      return fetch(*place, (static_cast<unsigned>(given) - Axis::kLow - 1 < Axis::kSize - 1 ? given : +Axis::kLow)...);
     }
   }
   T operator()(LiteralZero /*w*/, LiteralZero /*z*/ = {}, LiteralZero /*y*/ = {},
