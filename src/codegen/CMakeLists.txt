@@ -21,7 +21,6 @@ target_include_directories(headrace PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_sources(headrace PRIVATE
   arguments.cpp
   embedded.cpp
-  generate.cpp
   loop_source.cpp
   user_code.cpp
   user/cuda_names.cpp

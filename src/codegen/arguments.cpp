@@ -3,42 +3,13 @@
 #include <algorithm>
 #include <cstring>
 
-#include "codegen/kernels/shares.hpp"
 #include "graph/fail.hpp"
 
 namespace headrace::codegen {
 namespace {
 
 constexpr std::size_t kMaxArgumentBytes = 32000;
-constexpr std::int64_t kMostBlocks = 1 << 20;
-constexpr std::int64_t kElementsWorthAThread = 16384;
 constexpr int kArgumentAlignment = alignof(kernels::Header);
-
-static_assert(plan::kHistogramScratchBytes ==
-              (kernels::kSharedBins + kernels::kWarpSize) * sizeof(unsigned));
-
-std::int64_t collective_blocks(const graph::Graph& graph, const plan::Fused& fused,
-                               const kernels::Header& header, const plan::Machine& machine) {
-  using graph::Op;
-  const graph::Stage& stage = graph.stages[fused.group.collector.stage];
-  const int warps = fused.layout.threads / plan::kWarpSize;
-  std::int64_t units = frames_of(header.box);
-  int units_per_block = 1;
-  if (stage.op == Op::fold || stage.op == Op::scan) {
-    units *= volume(segment_counts(header, stage.axis));
-    const bool by_warp = stage.axis == graph::kX &&
-                         std::min(header.depth, header.extent[graph::kX]) > kernels::kShortSegment;
-    units_per_block = by_warp ? warps : fused.layout.threads;
-  } else {
-    units *= header.shares;
-    if (stage.op != Op::histogram && stage.op != Op::record) units_per_block = warps;
-  }
-  if (machine.target == plan::Target::gpu)
-    return std::min(graph::ceil_div(units, units_per_block), kMostBlocks);
-  const std::int64_t worthwhile =
-      1 + frames_of(header.box) * volume(header.extent) / kElementsWorthAThread;
-  return std::min({units, worthwhile, std::int64_t{4} * machine.cores});
-}
 
 bool has_narrow_anchors(const graph::Stage& stage, const graph::Sizes& sizes) {
   const std::int64_t longest = std::ranges::max(sizes.extents[stage.domain]);
@@ -149,37 +120,15 @@ void ArgumentLayout::append(std::vector<std::byte>& bytes, const kernels::Header
   }
 }
 
-std::int64_t count_shares(const graph::Graph& graph, graph::StageId id, const graph::Sizes& sizes) {
-  const graph::Stage& stage = graph.stages[id];
-  const graph::Extents& result = sizes.extents[stage.result];
-  switch (stage.op) {
-    case graph::Op::fold:
-      return graph.result_of(id).rank < graph.domain_of(id).rank ? 1 : result[stage.axis];
-    case graph::Op::scan:
-      return graph::ceil_div(result[stage.axis], sizes.lengths[id]);
-    case graph::Op::histogram:
-      return result[graph::kY];
-    case graph::Op::count_emitted:
-      return result[graph::kX];
-    default:
-      return sizes.extents[stage.aux][graph::kX];
-  }
-}
-
 kernels::Header make_header(const graph::Graph& graph, const plan::Fused& fused,
                             std::span<const kernels::Buffer> buffers, const graph::Box& box,
                             graph::Interval frames, const graph::Sizes& sizes, std::int64_t step) {
   const plan::Group& group = fused.group;
   const graph::Extents& extents = sizes.extents[group.domain];
-  const std::int64_t depth = group.collector.stage == graph::kNone
-                                 ? fused.tactic.depth
-                                 : sizes.lengths[group.collector.stage];
+  const std::int64_t depth = fused.kind().launch_depth(graph, group, fused.tactic, sizes);
   kernels::Header header{{frames.begin, frames.end, {}, {}}, {}, step, depth, 1,
                          widest_words(graph, group, sizes),  0};
-  if (const graph::StageId last = group.collector.stage; last != graph::kNone) {
-    header.shares = count_shares(graph, last, sizes);
-    if (graph.stages[last].op == graph::Op::histogram) header.depth = header.shares;
-  }
+  header.shares = fused.kind().shares(graph, group, sizes);
   for (int port = 0; port < std::ssize(buffers); ++port) {
     const auto element =
         static_cast<std::int64_t>(graph.fields[group.ports[port].field].type->size);
@@ -200,36 +149,6 @@ kernels::Header make_header(const graph::Graph& graph, const plan::Fused& fused,
     header.extent[axis] = extents[axis];
   }
   return header;
-}
-
-kernels::Cut unit_cut(const plan::Fused& fused, int axis, graph::Interval part,
-                      std::int64_t extent) {
-  if (fused.tactic.kind != plan::Kind::march || axis != graph::kX)
-    return {task_extents(fused.group, fused.tactic, fused.layout)[axis]};
-  return kernels::strip_cut({0, 1, {{0, 0, 0, part.begin}}, {{1, 1, 1, part.end}}}, extent,
-                            fused.tactic.width, fused.layout.left, fused.layout.right,
-                            fused.group.periodic[axis]);
-}
-
-std::int64_t count_blocks(const graph::Graph& graph, const plan::Fused& fused,
-                          const kernels::Header& header, const plan::Machine& machine) {
-  if (fused.group.collector.stage != graph::kNone)
-    return collective_blocks(graph, fused, header, machine);
-  const kernels::Box& box = header.box;
-  std::int64_t tasks = box.end_frame - box.first_frame;
-  for (int axis = 0; axis < graph::kAxes; ++axis) {
-    kernels::Cut cut = unit_cut(fused, axis, {box.begin[axis], box.end[axis]}, header.extent[axis]);
-    if (fused.tactic.kind == plan::Kind::march && axis == graph::first_axis(fused.group.rank))
-      cut.size = header.depth;
-    tasks *= cut.count(box.end[axis] - box.begin[axis]);
-  }
-  if (machine.target == plan::Target::gpu) return graph::ceil_div(tasks, fused.tactic.warps);
-  // Tasks that a small box cuts short share a block, which leaves other threads asleep.
-  std::int64_t elements = box.end_frame - box.first_frame;
-  for (int axis = 0; axis < graph::kAxes; ++axis) elements *= box.end[axis] - box.begin[axis];
-  const std::int64_t worthwhile =
-      std::min(graph::volume(fused.layout.tile), kElementsWorthAThread / 4);
-  return std::min(tasks, graph::ceil_div(elements, worthwhile));
 }
 
 }  // namespace headrace::codegen

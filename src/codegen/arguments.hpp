@@ -43,21 +43,9 @@ class ArgumentLayout {
   std::size_t bytes_ = 0;
 };
 
-/// The segments along the axis of a fold or a scan, the shares of a histogram or an emit, or the
-/// points of a record.
-std::int64_t count_shares(const graph::Graph& graph, graph::StageId id, const graph::Sizes& sizes);
-
 /// `buffers` is by port. A collective takes all its shares.
 kernels::Header make_header(const graph::Graph& graph, const plan::Fused& fused,
                             std::span<const kernels::Buffer> buffers, const graph::Box& box,
                             graph::Interval frames, const graph::Sizes& sizes, std::int64_t step);
-
-/// How a group of maps cuts `part` of one axis into its own tasks.
-kernels::Cut unit_cut(const plan::Fused& fused, int axis, graph::Interval part,
-                      std::int64_t extent);
-
-/// Enough blocks to keep the machine busy, mostly one a task. A kernel is right with any number.
-std::int64_t count_blocks(const graph::Graph& graph, const plan::Fused& fused,
-                          const kernels::Header& header, const plan::Machine& machine);
 
 }  // namespace headrace::codegen

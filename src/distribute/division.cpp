@@ -7,7 +7,6 @@ namespace headrace::distribute {
 
 using graph::kAxes;
 using graph::kNone;
-using graph::Op;
 
 bool covers(const Box& held, const Box& region, const Extents& extents) {
   return is_empty(region) ||
@@ -17,15 +16,15 @@ bool covers(const Box& held, const Box& region, const Extents& extents) {
 GroupDivider::GroupDivider(const Ownership& ownership, const plan::Fused& fused)
     : ownership_(ownership),
       regions_(ownership.graph, fused, ownership.sizes),
+      last_(&ownership.graph.stages[fused.group.stages.back()]),
       cells_(regions_.domain()),
       counts_(ownership.split.counts_for(ownership.graph.fields[fused.group.domain].rank)) {
   const plan::Collector& collector = group().collector;
-  if (collector.stage != kNone) op_ = ownership.graph.stages[collector.stage].op;
   for (int port = 0; port < std::ssize(group().ports); ++port) {
     const plan::Role role = group().ports[port].role;
-    if (role == plan::Role::read && (op_ != Op::record || port != collector.aux))
+    if (role == plan::Role::read && (!last_->samples() || port != collector.aux))
       read_ports_.push_back(port);
-    if (role == plan::Role::written && op_ != Op::record) written_ports_.push_back(port);
+    if (role == plan::Role::written && !last_->samples()) written_ports_.push_back(port);
   }
   if (!is_of_nothing()) choose_grid();
 }
@@ -63,12 +62,12 @@ Box GroupDivider::box_of(int rank) const {
 }
 
 Slab GroupDivider::slab_of(const Box& box) const {
-  return op_ == Op::record ? Slab{box} : regions_.visiting(box);
+  return last_->samples() ? Slab{box} : regions_.visiting(box);
 }
 
 // A collective of nothing still has a result, which the first rank writes.
 Slab GroupDivider::work(int rank) const {
-  if (!is_of_nothing() || op_ == Op::record) return slab_of(box_of(rank));
+  if (!is_of_nothing() || last_->samples()) return slab_of(box_of(rank));
   return rank == 0 ? regions_.everything() : Slab{};
 }
 
@@ -83,7 +82,7 @@ Box GroupDivider::completed(int port, int rank) const {
   if (!has_runs() || port != group().collector.result)
     return regions_.completed(port, box_of(rank));
   // Two ranks compute a run that crosses their border, and the first gives it.
-  result[op_ == Op::histogram ? graph::kY : graph::kX] = {rank == 0 ? 0 : work(rank - 1).shares.end,
+  result[last_->share_axis()] = {rank == 0 ? 0 : work(rank - 1).shares.end,
                                                           work(rank).shares.end};
   return result;
 }

@@ -49,7 +49,7 @@ class GroupDivider {
   GroupDivider(const Ownership& ownership, const plan::Fused& fused);
 
   const plan::Group& group() const { return regions_.group(); }
-  graph::Op op() const { return op_; }
+  const graph::Stage& last() const { return *last_; }
   /// The fields that it takes from memory, and those that it gives. A record's points and trace
   /// are in neither.
   const std::vector<int>& read_ports() const { return read_ports_; }
@@ -67,11 +67,8 @@ class GroupDivider {
   Division divide(int rank) const;
 
  private:
-  bool has_lines() const { return op_ == graph::Op::fold || op_ == graph::Op::scan; }
-  /// Histograms and emits take runs of elements in C order.
-  bool has_runs() const {
-    return !has_lines() && op_ != graph::Op::map && op_ != graph::Op::record;
-  }
+  bool has_lines() const { return last_->has_lines(); }
+  bool has_runs() const { return last_->has_runs(); }
   bool is_of_nothing() const { return graph::volume(regions_.domain()) == 0; }
   void choose_grid();
   Box box_of(int rank) const;
@@ -80,7 +77,7 @@ class GroupDivider {
 
   const Ownership& ownership_;
   execute::GroupRegions regions_;
-  graph::Op op_ = graph::Op::map;
+  const graph::Stage* last_;
   std::vector<int> read_ports_;
   std::vector<int> written_ports_;
   // The ranks share out a grid of cells, each of `cell_` elements.

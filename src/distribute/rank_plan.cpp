@@ -81,7 +81,7 @@ void RankPlan::add_work(RankWork& rank_work) {
   add_needs(rank_work, division);
   add_sends(rank_work);
   add_results(rank_work);
-  if (rank_work.divider.op() == graph::Op::record) add_record(rank_work);
+  if (rank_work.divider.last().samples()) add_record(rank_work);
   for (const Exchange* exchange : {&rank_work.lasting, &rank_work.halos, &rank_work.results})
     count_mail(*exchange);
   most_work_bytes_ = std::max(most_work_bytes_, std::exchange(work_bytes_, 0));
@@ -158,7 +158,7 @@ void RankPlan::add_results(RankWork& rank_work) {
     const Box home = buffers[field].held;
     const Box touched = divider.touched(port, divider.work(rank));
     // Where an emit's items go is known only in the run, so each rank has a list of its own.
-    const bool merged = divider.op() == graph::Op::write_emitted;
+    const bool merged = divider.last().appends();
     const bool in_place = !merged && covers(home, touched, buffers[field].extents);
     const int buffer = in_place ? field : add_buffer(field, touched, Life::rank_work);
     for (Piece& piece : rank_work.pieces) piece.buffers[port] = buffer;

@@ -110,7 +110,7 @@ class RankRun {
       context_.exchanger.carry_out(rank_work.lasting, arrays_);
       fetched_at_[group] = clock_;
     }
-    if (rank_work.divider.op() == graph::Op::write_emitted) {
+    if (rank_work.divider.last().appends()) {
       write_items(group, step);
     } else {
       compute(group, step);
@@ -152,7 +152,7 @@ class RankRun {
     Slab rest = interior.slab;
     const std::int64_t length = std::max(graph::ceil_div(rest.box[axis].size(), kInteriorSlices),
                                          kHalosInASlice * own.halo[axis].size());
-    while (rank_work.divider.op() == graph::Op::map && rest.box[axis].size() > length &&
+    while (rank_work.divider.last().is_map() && rest.box[axis].size() > length &&
            !context_.exchanger.has_arrived()) {
       Slab slice = rest;
       slice.box[axis].end = rest.box[axis].begin += length;
@@ -179,10 +179,10 @@ class RankRun {
     const GroupDivider& divider = rank_plan_.works[group]->divider;
     const plan::Group& own = divider.group();
     execute::Portion portion{slab.box, {0, 1}, step};
-    if (divider.op() == graph::Op::record) {
+    if (divider.last().samples()) {
       if (!records_.has_points(piece)) return;
       portion.box = graph::whole_box(rank_plan_.buffers[own.domain].extents);
-    } else if (divider.op() != graph::Op::map) {
+    } else if (!divider.last().is_map()) {
       portion.shares = slab.shares;
     }
     for (int port = 0; port < std::ssize(piece.buffers); ++port) {

@@ -5,6 +5,7 @@ target_sources(headrace PRIVATE
   expr.cpp
   fetch.cpp
   function.cpp
+  generate.cpp
   memory.cpp
   module.cpp
   pointwise.cpp

@@ -31,6 +31,12 @@ class Tap {
   }
 
  private:
+  /// The rule of the edge that a read may meet along `axis`.
+  [[nodiscard]] std::optional<Edge> edge_met(int axis) const {
+    if (inside_) return std::nullopt;
+    return read_.edge(axis);
+  }
+
   Expr value() {
     if (!spans_planes())
       return inside_ && read_.producer() == nullptr ? beside_anchor() : anywhere();
@@ -76,7 +82,7 @@ class Tap {
     for (const int axis : axes()) {
       place[axis] = f_.let(named(axis), anchor(axis));
       const Expr extent = cast(kInt, buffer_.extent(axis));
-      const std::optional<Edge> edge = inside_ ? std::nullopt : read_.edge(axis);
+      const std::optional<Edge> edge = edge_met(axis);
       if (edge == Edge::constant) {
         outside = outside || !within(place[axis] + offsets[axis], extent);
       } else if (edge) {
@@ -163,7 +169,7 @@ class Tap {
     Expr outside = false;
     for (const int axis : axes()) {
       const Expr offset = given_.offsets[axis];
-      const std::optional<Edge> edge = inside_ ? std::nullopt : read_.edge(axis);
+      const std::optional<Edge> edge = edge_met(axis);
       Expr& index = point.at[axis];
       index = f_.let(named(axis), read_.whole() ? cast((anchor(axis) + offset).type(), offset)
                                                 : anchor(axis) + offset);

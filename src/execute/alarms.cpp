@@ -11,7 +11,7 @@ void throw_if_alarmed(const graph::Graph& graph, std::span<const std::int64_t> v
   if (values.back() != 0) refuse_reported(graph, values.back());
   for (std::size_t index = 0; index < graph.alarmed.size(); ++index) {
     const graph::Stage& stage = graph.stages[graph.alarmed[index]];
-    if (values[index] > 0 && stage.op == graph::Op::record) {
+    if (values[index] > 0 && stage.samples()) {
       fail("{}: point {} of {} lies outside {}", graph.label_of(stage), values[index] - 1,
            graph.fields[stage.aux].label, graph.fields[stage.domain].label);
     }

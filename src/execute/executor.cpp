@@ -167,7 +167,7 @@ std::shared_ptr<const Prepared> Executor::prepare_new(Workspace& workspace) {
     const plan::WordLimits before = limits;
     for (std::size_t index = 0; index < prepared->schedule.groups.size(); ++index) {
       const plan::Fused& fused = prepared->schedule.groups[index];
-      if (fused.tactic.kind != plan::Kind::march ||
+      if (!fused.kind().traits.has_lanes ||
           workspace.kernels()[index]->local_bytes() <= kHarmlessSpillBytes)
         continue;
       for (const graph::StageId stage : fused.group.stages) {

@@ -4,7 +4,7 @@
 
 #include <cmath>
 
-#include "plan/cost.hpp"
+#include "plan/kind.hpp"
 
 namespace headrace::execute {
 namespace {
@@ -76,8 +76,7 @@ std::string explain(const graph::Graph& graph, const Prepared& prepared, Workspa
   for (int index = 0; index < std::ssize(prepared.schedule.groups); ++index) {
     const auto& [group, tactic, layout] = prepared.schedule.groups[index];
     const graph::Extents& extents = sizes.extents[group.domain];
-    const plan::Cost cost = estimate(graph, group, tactic, layout,
-                                     {extents, sizes.frames, sizes.extents}, backend.machine());
+    const plan::Cost cost = estimate({graph, group, tactic, layout, backend.machine()}, {extents, sizes.frames, sizes.extents});
     const double launches = launches_of(graph, prepared.schedule, sizes, index);
     traffic += launches * (cost.bytes_read + cost.bytes_written);
 

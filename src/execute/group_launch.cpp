@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "plan/candidates.hpp"
-
 namespace headrace::execute {
 namespace {
 
@@ -33,17 +31,6 @@ kernels::Buffer kernel_buffer(const Array& array, const graph::Extents& origin,
   return buffer;
 }
 
-std::int64_t filling_depth(const plan::Fused& fused, const graph::Extents& extents,
-                           std::int64_t frames, const plan::Machine& machine) {
-  const auto& [group, tactic, layout] = fused;
-  const int along = graph::first_axis(group.rank);
-  const std::int64_t depth = depth_for_warps(resident_warps(tactic, layout, machine), group, tactic,
-                                             layout, extents, frames);
-  // A task shorter than its warm-up would gain little.
-  return std::min<std::int64_t>(
-      graph::round_up(std::max(depth, group.halo[along].size()), tactic.unroll), tactic.depth);
-}
-
 void GroupLaunch::place(const graph::Graph& graph, const plan::Fused& fused,
                         const graph::Sizes& sizes, Placement placement, const Portion& portion) {
   graph_ = &graph;
@@ -61,8 +48,7 @@ void GroupLaunch::place(const graph::Graph& graph, const plan::Fused& fused,
         sizes.extents[field]));
   }
   if (const graph::StageId last = group.collector.stage;
-      last != graph::kNone && graph.stages[last].op == graph::Op::fold &&
-      graph.result_of(last).rank < graph.domain_of(last).rank) {
+      last != graph::kNone && graph.drops_axis(last)) {
     restore_axis(buffers_[group.collector.result], graph.stages[last].axis);
   }
   header_ = codegen::make_header(graph, fused, buffers_, portion.box, portion.frames, sizes,
@@ -77,31 +63,19 @@ void GroupLaunch::place(const graph::Graph& graph, const plan::Fused& fused,
 }
 
 void GroupLaunch::fill_machine(const plan::Machine& machine) {
-  if (fused_->tactic.kind != plan::Kind::march) return;
-  const kernels::Box& box = header_.box;
-  graph::Extents extents{};
-  for (int axis = 0; axis < graph::kAxes; ++axis) extents[axis] = box.end[axis] - box.begin[axis];
-  header_.depth = filling_depth(*fused_, extents, box.end_frame - box.first_frame, machine);
+  fused_->kind().fill_machine(fused_->on(*graph_, machine), header_);
 }
 
 void GroupLaunch::even_out_waves(const device::Kernel& kernel, const plan::Machine& machine) {
-  const graph::StageId last = fused_->group.collector.stage;
-  const std::int64_t frames = header_.box.end_frame - header_.box.first_frame;
-  const std::int64_t blocks = frames * header_.shares;
-  if (last == graph::kNone || graph_->stages[last].op != graph::Op::histogram ||
-      blocks <= machine.cores)
-    return;
-  const std::int64_t wave =
-      std::int64_t{machine.cores} *
-      kernel.resident_blocks(fused_->layout.threads, fused_->layout.scratch_bytes);
-  if (wave == 0) return;
-  // A share may at most double, so that its counts still fit in 32 bits.
-  const std::int64_t shares = blocks / wave * wave / frames;
-  if (2 * shares >= header_.shares) header_.depth = header_.shares = shares;
+  const plan::Kernel own = fused_->on(*graph_, machine);
+  const auto wave = [&own, &kernel] {
+    return std::int64_t{own.machine.cores} * kernel.resident_blocks(own.layout.threads, own.layout.scratch_bytes);
+  };
+  fused_->kind().even_out_waves(own, wave, header_);
 }
 
 std::int64_t GroupLaunch::blocks(const plan::Machine& machine) const {
-  return std::max<std::int64_t>(codegen::count_blocks(*graph_, *fused_, header_, machine), 1);
+  return std::max<std::int64_t>(fused_->kind().blocks(fused_->on(*graph_, machine), header_), 1);
 }
 
 void GroupLaunch::append(std::vector<std::byte>& bytes, const codegen::ArgumentLayout& layout,

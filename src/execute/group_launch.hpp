@@ -32,10 +32,6 @@ struct Portion {
 kernels::Buffer kernel_buffer(const transfer::Array& array, const graph::Extents& origin,
                               const graph::Extents& extents);
 
-/// A plan's depth fills a GPU with the marching tasks of a whole run. This one does so with less.
-std::int64_t filling_depth(const plan::Fused& fused, const graph::Extents& extents,
-                           std::int64_t frames, const plan::Machine& machine);
-
 /// Its vector keeps its capacity from launch to launch.
 class GroupLaunch {
  public:

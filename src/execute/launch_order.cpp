@@ -99,13 +99,13 @@ bool has_work(const graph::Graph& graph, const plan::Group& group, const graph::
     if (port.role == plan::Role::written) return graph::volume(sizes.extents[port.field]) > 0;
     // An emit with no room still has its overflow to report.
     return port.role == plan::Role::alarm &&
-           graph.stages[group.collector.stage].op == graph::Op::write_emitted;
+           graph.stages[group.collector.stage].appends();
   });
 }
 
 bool is_chainable(const plan::Fused& fused) {
   return fused.group.steps == 1 &&
-         (fused.tactic.kind == plan::Kind::direct || fused.tactic.kind == plan::Kind::collective);
+         !fused.kind().traits.shares_cells;
 }
 
 LaunchOrder order_launches(const graph::Graph& graph, const plan::Schedule& schedule,

@@ -4,7 +4,7 @@
 #include <ranges>
 #include <utility>
 
-#include "codegen/generate.hpp"
+#include "emit/generate.hpp"
 #include "graph/builder.hpp"
 #include "graph/fail.hpp"
 #include "plan/default_plan.hpp"
@@ -29,7 +29,7 @@ Prepared::Prepared(const std::shared_ptr<const graph::Graph>& graph, plan::Plan 
   for (const plan::Fused& fused : schedule.groups) {
     const std::string obstacle =
         size_obstacle(fused.group, fused.tactic, fused.layout, sizes.extents[fused.group.domain],
-                      sizes.frames, machine.target);
+                      sizes.frames);
     if (!obstacle.empty()) {
       fail("illegal plan for these shapes: the group of {}: {}",
            plan::stage_names(*graph, fused.group.stages), obstacle);
@@ -67,7 +67,7 @@ void Prepared::add_joint_kernels(std::vector<Variant>& variants) const {
     std::optional<Variant> of_marches;
     for (const Member& member : part->tasks.members) {
       const Variant own = std::exchange(variants[member.group], Variant::none);
-      if (schedule.groups[member.group].tactic.kind == plan::Kind::march)
+      if (schedule.groups[member.group].kind().traits.has_lanes)
         of_marches = std::min(of_marches.value_or(own), own);
     }
     variants.push_back(of_marches.value_or(Variant::general));
@@ -80,14 +80,14 @@ std::optional<ChainRoutine> Prepared::make_chain(ChainContents contents) const {
     if (step.groups.size() < 2) continue;
     for (const int group : step.groups) wanted[group] = true;
   }
-  std::vector<codegen::Piece> links;
+  std::vector<emit::Piece> links;
   for (std::size_t group = 0; group < schedule.groups.size(); ++group) {
     if (wanted[group] && is_chainable(schedule.groups[group]) &&
         schedule.memberships[group].part == 0)
       links.push_back({&schedule.groups[group]});
   }
   if (links.empty()) return std::nullopt;
-  codegen::Chain made = codegen::generate_chain(*graph_, links, exact_);
+  emit::Chain made = emit::generate_chain(*graph_, links, exact_);
   std::vector<int> numbers(schedule.groups.size(), graph::kNone);
   for (std::size_t link = 0; link < links.size(); ++link)
     numbers[links[link].fused - schedule.groups.data()] = made.numbers[link];
@@ -133,7 +133,7 @@ codegen::Source Prepared::source(int kernel, Variant variant) const {
   if (kernel > chain_kernel())
     return parts[kernel - part_kernel(0)]->generate(aligned, exact_).source;
   const Routine& own = routine(kernel);
-  return codegen::generate(*own.graph, {&own.fused, aligned}, plan.target, exact_);
+  return emit::generate(*own.graph, {&own.fused, aligned}, plan.target, exact_);
 }
 
 std::vector<codegen::Source> Prepared::every_source() const {

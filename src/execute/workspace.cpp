@@ -80,7 +80,7 @@ const std::vector<Variant>& Workspace::choose_variants(const Prepared& prepared)
   variants_.assign(prepared.routine_count(), Variant::none);
   for (std::size_t index = 0; index < prepared.schedule.groups.size(); ++index) {
     const plan::Fused& fused = prepared.schedule.groups[index];
-    const bool aligned = fused.tactic.kind == plan::Kind::march && lanes_align(fused, prepared);
+    const bool aligned = fused.kind().traits.has_lanes && lanes_align(fused, prepared);
     variants_[index] = aligned ? Variant::aligned : Variant::general;
   }
   for (const Bound& bound : bound_) {

@@ -95,8 +95,25 @@ struct Stage {
   /// It passes over part of its domain, so nothing else can be stored on its way.
   bool skips = false;
 
+  // What the rest of the library may ask of an operation.
+
+  /// It stores each value at its own place.
+  bool is_map() const { return op == Op::map; }
+  /// It looks at some points of its domain, and no plan names it.
+  bool samples() const { return op == Op::record; }
+  /// It takes segments of lines along `axis`.
+  bool has_lines() const { return op == Op::fold || op == Op::scan; }
+  /// It takes equal shares of its domain, in C order.
+  bool has_runs() const { return !is_map() && !samples() && !has_lines(); }
+  /// Its result has an element for each of its domain.
+  bool keeps_extents() const { return is_map() || op == Op::scan; }
+  /// Its shares write to one list, at places that depend on the values.
+  bool appends() const { return op == Op::write_emitted; }
+  /// With runs: the axis of its result that counts the shares.
+  int share_axis() const { return op == Op::histogram ? kY : kX; }
+
   /// Whether the values come from the functor; else they are those of the one read.
-  bool calls_functor() const { return functor_type != nullptr && op != Op::fold && op != Op::scan; }
+  bool calls_functor() const { return functor_type != nullptr && !has_lines(); }
 };
 
 /// One field that a loop carries: its value before the loop, as a step sees it, as a step leaves
@@ -172,6 +189,10 @@ struct Graph {
   const Field& result_of(StageId stage) const { return fields[stages[stage].result]; }
   const std::string& label_of(const Stage& stage) const { return fields[stage.result].label; }
   const Field& domain_of(StageId stage) const { return fields[stages[stage].domain]; }
+  /// Whether a stage with lines gives one element for each, and so loses that axis.
+  bool drops_axis(StageId stage) const {
+    return stages[stage].has_lines() && result_of(stage).rank < domain_of(stage).rank;
+  }
   const std::vector<Item>& body_of(LoopId scope) const {
     return scope == kNone ? body : loops[scope].body;
   }

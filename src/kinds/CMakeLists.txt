@@ -1,15 +1,31 @@
 target_sources(headrace PRIVATE
+  common.cpp
+  compact/kind.cpp
   compact/source.cpp
+  cpu_model.cpp
+  direct/cpu_kind.cpp
   direct/cpu_source.cpp
+  direct/gpu_cost.cpp
+  direct/gpu_kind.cpp
   direct/gpu_patches.cpp
   direct/gpu_source.cpp
+  gpu_model.cpp
+  histogram/kind.cpp
   histogram/source.cpp
+  kinds.cpp
+  lines/kind.cpp
   lines/source.cpp
+  march/cost.cpp
   march/history.cpp
+  march/kind.cpp
   march/lane.cpp
+  march/layout.cpp
   march/source.cpp
+  probe/kind.cpp
   probe/source.cpp
   shares.cpp
+  tile/cpu_kind.cpp
   tile/cpu_pass.cpp
   tile/cpu_source.cpp
+  tile/gpu_kind.cpp
   tile/gpu_source.cpp)

@@ -8,7 +8,7 @@
 
 #include <headrace/error.hpp>
 
-#include "plan/candidates.hpp"
+#include "plan/kind.hpp"
 #include "plan/schedule.hpp"
 
 namespace headrace::plan {
@@ -55,7 +55,7 @@ class Planner {
       std::vector<StageId> run;
       for (const graph::Item item : graph_.body_of(scope)) {
         if (item.stage != kNone) {
-          if (graph_.stages[item.stage].op != graph::Op::record) run.push_back(item.stage);
+          if (!graph_.stages[item.stage].samples()) run.push_back(item.stage);
         } else {
           partition(std::exchange(run, {}), sizes, choices);
         }
@@ -69,8 +69,8 @@ class Planner {
   Choice refit(const Choice& choice, const graph::Sizes& sizes) const {
     Choice best{choice.stages, choice.tactic};
     const Tactic& tactic = choice.tactic;
-    consider(fuse(graph_, choice.stages, tactic.steps, form_of(tactic.kind, machine_.target)),
-             tactic, sizes, best);
+    const KernelKind* kind = find_kind(graph_.stages[choice.stages.back()], tactic.kind, machine_.target);
+    if (kind != nullptr) consider(fuse(graph_, choice.stages, tactic.steps, kind->traits.form), tactic, sizes, best);
     return best;
   }
 
@@ -101,17 +101,14 @@ class Planner {
     for (const int steps : {1, 2, 3, 4, 5, 6, 8, 10, 12}) {
       if (steps > 1 && (steps * std::ssize(stages) > kMostNodes || steps > step_count(scope)))
         break;
-      for (const Kind kind : {Kind::direct, Kind::march, Kind::tile, Kind::collective}) {
-        if ((kind == Kind::collective) != (graph_.stages[stages.back()].op != graph::Op::map))
-          continue;
-        if (!fusion_obstacle(graph_, stages, steps, form_of(kind, machine_.target)).empty())
-          continue;
-        const Group group = fuse(graph_, stages, steps, form_of(kind, machine_.target));
-        if ((kind == Kind::march || kind == Kind::tile) && group.halo == kNoHalo) continue;
+      for (const KernelKind* kind : kinds_for(graph_.stages[stages.back()], machine_.target)) {
+        if (!fusion_obstacle(graph_, stages, steps, kind->traits.form).empty()) continue;
+        const Group group = fuse(graph_, stages, steps, kind->traits.form);
+        if (kind->traits.shares_cells && group.halo == kNoHalo) continue;
         if (steps > 1 && !can_record(group)) continue;
         if (recomputes_too_much(group, sizes)) continue;
         if (!group.finer.empty() && calls_per_element(graph_, group) > kMostPatchCalls) continue;
-        for (const Tactic& tactic : tactics_for(group, kind, sizes))
+        for (const Tactic& tactic : tactics_for(group, *kind, sizes))
           consider(group, tactic, sizes, best);
       }
     }
@@ -120,13 +117,13 @@ class Planner {
 
   /// A direct group gets the tactic that is best for long rows, so the levels of a pyramid share
   /// it.
-  std::vector<Tactic> tactics_for(const Group& group, Kind kind, const graph::Sizes& sizes) const {
-    std::vector<Tactic> tactics = candidate_tactics(group, kind, machine_.target);
+  std::vector<Tactic> tactics_for(const Group& group, const KernelKind& kind, const graph::Sizes& sizes) const {
+    std::vector<Tactic> tactics = candidate_tactics(kind, group);
     const std::int64_t calls = group.inlined.empty() ? 0 : calls_per_element(graph_, group);
     std::erase_if(tactics, [&](const Tactic& tactic) {
       return calls * tactic.width * tactic.rows * tactic.unroll > kMostInlinedCalls;
     });
-    if (kind != Kind::direct || tactics.empty()) return tactics;
+    if (!kind.traits.has_tile || kind.traits.shares_cells || tactics.empty()) return tactics;
 
     const graph::Extents& actual = sizes.extents[group.domain];
     graph::Extents large{1, 1, group.rank > 1 ? 8192 : 1, group.rank > 1 ? 8192 : 1 << 26};
@@ -146,7 +143,7 @@ class Planner {
       if (!layout.obstacle.empty()) continue;
       tactic.depth = machine_.target == Target::gpu ? 8 : 1;
       const double seconds =
-          estimate(graph_, group, tactic, layout, {large, 1, fields}, machine_).seconds;
+          estimate({graph_, group, tactic, layout, machine_}, {large, 1, fields}).seconds;
       auto& best = best_by_table.try_emplace(tactic.table, seconds, tactic).first->second;
       if (seconds < best.first) best = {seconds, tactic};
     }
@@ -184,22 +181,19 @@ class Planner {
     if (!layout.obstacle.empty()) return;
     const Workload workload{sizes.extents[group.domain], sizes.frames, sizes.extents};
     const auto price = [&] {
-      if (!size_obstacle(group, tactic, layout, workload.extents, workload.frames, machine_.target)
+      if (!size_obstacle(group, tactic, layout, workload.extents, workload.frames)
                .empty())
         return;
       const double seconds =
-          launches(group) * estimate(graph_, group, tactic, layout, workload, machine_).seconds;
+          launches(group) * estimate({graph_, group, tactic, layout, machine_}, workload).seconds;
       if (seconds < best.seconds) best = {group.stages, tactic, seconds};
     };
-    if (machine_.target == Target::gpu &&
-        (tactic.kind == Kind::tile || tactic.kind == Kind::collective))
-      return price();
     for (const StageId stage : group.stages) {
-      if (tactic.kind == Kind::march && limits_.contains(stage) &&
+      if (layout.kind->traits.has_lanes && limits_.contains(stage) &&
           layout.live_words > limits_.at(stage))
         return;
     }
-    for (const int depth : candidate_depths(group, tactic, layout, workload, machine_)) {
+    for (const int depth : layout.kind->depths({graph_, group, tactic, layout, machine_}, workload)) {
       tactic.depth = depth;
       price();
     }

@@ -11,7 +11,6 @@ namespace {
 
 using graph::FieldId;
 using graph::Graph;
-using graph::Op;
 using graph::StageId;
 
 constexpr int kMaxTiling = 4;
@@ -78,7 +77,7 @@ class Fuser {
       }
       samples.push_back(node_of_[last_.result]);
     }
-    if (last_.op == Op::record) {
+    if (last_.samples()) {
       group_.collector.result = static_cast<int>(group_.ports.size());
       for (const int sample : samples) {
         group_.nodes[sample].port = static_cast<int>(group_.ports.size());
@@ -87,7 +86,7 @@ class Fuser {
     } else {
       add_stores();
     }
-    if (last_.op != Op::map) add_collector();
+    if (!last_.is_map()) add_collector();
     keep_used_nodes();
     spread_halos();
     return std::move(group_);
@@ -103,7 +102,7 @@ class Fuser {
   void add_stores() {
     for (const StageId stage : group_.stages) {
       const FieldId result = graph_.stages[stage].result;
-      if (graph_.stages[stage].op != Op::map || !escapes(graph_, group_.stages, result)) continue;
+      if (!graph_.stages[stage].is_map() || !escapes(graph_, group_.stages, result)) continue;
       const int port = port_of(result, Role::written);
       if (is_finer(result)) {
         group_.finer.push_back(
@@ -122,7 +121,7 @@ class Fuser {
   void add_collector() {
     Collector& collector = group_.collector;
     collector.stage = group_.stages.back();
-    if (last_.op != Op::record) collector.result = port_of(last_.result, Role::written);
+    if (!last_.samples()) collector.result = port_of(last_.result, Role::written);
     if (last_.aux != kNone) collector.aux = port_of(last_.aux, Role::read);
     if (last_.alarm != kNone) collector.alarm = port_of(last_.alarm, Role::alarm);
   }
@@ -184,7 +183,7 @@ class Fuser {
   void keep_used_nodes() {
     std::vector<Node>& nodes = group_.nodes;
     std::vector<bool> used(nodes.size());
-    used.back() = last_.op != Op::map;
+    used.back() = !last_.is_map();
     for (std::size_t index = nodes.size(); index-- > 0;) {
       if (!nodes[index].is_load() && nodes[index].port != kNone) used[index] = true;
       for (const Operand& operand : nodes[index].operands) {
@@ -263,10 +262,10 @@ std::string fusion_obstacle(const Graph& graph, std::span<const StageId> stages,
   const graph::Stage& last = graph.stages[stages.back()];
   const std::string& last_label = graph.fields[last.result].label;
   const auto computes = [&](graph::Item item) {
-    return item.loop != kNone || graph.stages[item.stage].op != Op::record;
+    return item.loop != kNone || !graph.stages[item.stage].samples();
   };
   if (steps > 1 &&
-      (last.scope == kNone || last.op != Op::map ||
+      (last.scope == kNone || !last.is_map() ||
        std::ranges::count_if(graph.body_of(last.scope), computes) != std::ssize(stages))) {
     return "steps are fused only in a group of maps that is the whole body of an iterate";
   }
@@ -275,14 +274,14 @@ std::string fusion_obstacle(const Graph& graph, std::span<const StageId> stages,
     const std::string& label = graph.result_of(id).label;
     if (stage.scope != last.scope)
       return fmt::format("{} and {} are not in the same iterate", label, last_label);
-    if (stage.op != Op::map && id != stages.back())
+    if (!stage.is_map() && id != stages.back())
       return fmt::format("{} has to end its group", label);
     const bool same_domain = graph.domain_of(id).domain == graph.fields[last.domain].domain;
     if (!same_domain && steps > 1)
       return fmt::format("{} and {} may differ in shape", label, last_label);
-    if (stage.op == Op::map && (!same_domain || last.skips) &&
+    if (stage.is_map() && (!same_domain || last.skips) &&
         escapes(graph, stages, stage.result) &&
-        (form != Form::patches || last.op != Op::map || !patch_of(graph, stages, id))) {
+        (form != Form::patches || !last.is_map() || !patch_of(graph, stages, id))) {
       return fmt::format("{} is needed outside the group, but {} does not visit its elements",
                          label, last_label);
     }

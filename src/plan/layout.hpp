@@ -12,9 +12,8 @@
 namespace headrace::plan {
 
 inline constexpr int kWarpSize = 32;
-inline constexpr std::int64_t kHistogramScratchBytes = 32768 + 128;
-/// Tile and march kernels on a GPU use 32-bit coordinates.
-inline constexpr std::int64_t kMaxGpuWindowedExtent = std::int64_t{1} << 29;
+
+class KernelKind;
 
 /// What a marching lane keeps of one node.
 struct Line {
@@ -45,11 +44,12 @@ struct Staged {
 };
 
 struct Layout {
+  const KernelKind* kind = nullptr;
   /// Why the tactic does not suit the group; empty if it does.
   std::string obstacle{};
   int threads = 1;
   std::int64_t scratch_bytes = 0;
-  /// A task is `depth` of these, along `depth_axis`.
+  /// A task is `depth` of these, along its kind's `depth_axis`.
   graph::Extents tile = graph::kUnitExtents;
   std::vector<Table> tables{};
   /// Tile: a task with its halo, the threads along each axis, and each node's scratch offset.
@@ -68,35 +68,15 @@ struct Layout {
   std::int64_t registers = 0;
 };
 
-inline Form form_of(Kind kind, Target target) {
-  if (kind == Kind::direct && target == Target::gpu) return Form::patches;
-  if (kind == Kind::direct || kind == Kind::collective) return Form::direct;
-  return kind == Kind::tile && target == Target::gpu ? Form::rolled : Form::unrolled;
-}
-
 /// 32-bit registers that hold one element.
 inline std::int64_t words_of(const graph::Type& type) {
   return static_cast<std::int64_t>(type.size / std::min<std::size_t>(type.alignment, 4));
 }
 
-/// The axis along which `depth` counts.
-inline int depth_axis(const Group& group, Kind kind) {
-  return kind == Kind::march ? graph::first_axis(group.rank) : group.rank > 1 ? kY : kX;
-}
-
 /// A task's extents, without its halo.
-inline graph::Extents task_extents(const Group& group, const Tactic& tactic, const Layout& layout) {
-  graph::Extents extents = layout.tile;
-  extents[depth_axis(group, tactic.kind)] *= tactic.depth;
-  return extents;
-}
-
-/// The rows of a node that a marching lane computes for each slice.
-std::int64_t march_rows(const Group& group, const Node& node, const Tactic& tactic);
-
-/// The ports that a direct group could hold as tables: those of one axis and small elements that
-/// it reads whole, with a clamped edge.
-std::vector<int> table_ports(const graph::Graph& graph, const Group& group);
+graph::Extents task_extents(const Group& group, const Tactic& tactic, const Layout& layout);
+std::int64_t tasks_along(int axis, const Group& group, const Tactic& tactic, const Layout& layout,
+                         const graph::Extents& extents);
 
 Layout lay_out(const graph::Graph& graph, const Group& group, const Tactic& tactic,
                const Machine& machine);

@@ -90,7 +90,7 @@ class PartFormer {
   }
   bool is_probe(Unit unit) const {
     return unit.group != kNone &&
-           graph_.stages[schedule_.groups[unit.group].group.stages.back()].op == graph::Op::record;
+           graph_.stages[schedule_.groups[unit.group].group.stages.back()].samples();
   }
   bool holds(Unit unit) const {
     if (unit.group != kNone) return schedule_.memberships[unit.group].part == part_ + 1;

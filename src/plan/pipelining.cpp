@@ -5,7 +5,7 @@
 #include <map>
 
 #include "graph/fail.hpp"
-#include "plan/candidates.hpp"
+#include "plan/kind.hpp"
 #include "plan/parts.hpp"
 
 namespace headrace::plan {
@@ -67,7 +67,7 @@ class PartAssigner {
     std::vector<int> places;
     for (const Unit inner : unit.loop != kNone ? schedule_.body_of(unit.loop) : std::vector{unit}) {
       const graph::Stage& last = graph_.stages[schedule_.groups[inner.group].group.stages.back()];
-      if (last.op == graph::Op::record) continue;
+      if (last.samples()) continue;
       if (!place_of_.contains(last.name)) return {};
       places.push_back(place_of_.at(last.name));
     }
@@ -85,19 +85,19 @@ Tactic completing_tactic(const Graph& graph, std::span<const StageId> stages,
                          const graph::Sizes& sizes, const Machine& machine) {
   std::pair<double, Tactic> best{std::numeric_limits<double>::infinity(), {}};
   std::string obstacle;
-  for (const Kind kind : {Kind::march, Kind::direct}) {
-    const Form form = form_of(kind, machine.target);
+  for (const KernelKind* kind : kinds_for(graph.stages[stages.back()], machine.target)) {
+    if (!kind->traits.runs_to_completion) continue;
+    const Form form = kind->traits.form;
     obstacle = fusion_obstacle(graph, stages, 1, form);
     if (!obstacle.empty()) continue;
     const Group group = fuse(graph, stages, 1, form);
     const Workload workload{sizes.extents[group.domain], sizes.frames, sizes.extents};
-    for (Tactic tactic : candidate_tactics(group, kind, machine.target)) {
+    for (Tactic tactic : candidate_tactics(*kind, group)) {
       const Layout layout = lay_out(graph, group, tactic, machine);
       obstacle = layout.obstacle;
       if (!obstacle.empty()) continue;
-      if (kind == Kind::march)
-        tactic.depth = candidate_depths(group, tactic, layout, workload, machine)[0];
-      const double seconds = estimate(graph, group, tactic, layout, workload, machine).seconds;
+      tactic.depth = kind->depths({graph, group, tactic, layout, machine}, workload)[0];
+      const double seconds = estimate({graph, group, tactic, layout, machine}, workload).seconds;
       if (seconds < best.first) best = {seconds, tactic};
     }
   }
@@ -129,8 +129,8 @@ Plan run_to_completion(const Graph& graph, const graph::Sizes& sizes, const Mach
     std::vector<StageId> stages;
     std::vector<std::string> names;
     for (const graph::Item item : graph.body_of(scope)) {
-      if (item.stage == kNone || graph.stages[item.stage].op == graph::Op::record) continue;
-      if (graph.stages[item.stage].op != graph::Op::map)
+      if (item.stage == kNone || graph.stages[item.stage].samples()) continue;
+      if (!graph.stages[item.stage].is_map())
         fail("stage '{}' needs a whole input, so no thread can run to completion",
              graph.stages[item.stage].name);
       stages.push_back(item.stage);
@@ -146,7 +146,7 @@ Plan run_to_completion(const Graph& graph, const graph::Sizes& sizes, const Mach
 std::vector<std::int64_t> default_grain(const Fused& fused, const graph::Extents& extents,
                                         int threads) {
   std::vector<std::int64_t> grain(grain_rank(fused.group), 1);
-  if (fused.tactic.kind != Kind::march) return grain;
+  if (!fused.kind().traits.has_lanes) return grain;
   const graph::Extents counts = unit_counts(fused, extents);
   std::int64_t warps = threads / kWarpSize;
   for (std::size_t back = 1; back <= grain.size(); ++back) {

@@ -18,7 +18,7 @@ std::vector<std::vector<StageId>> resolve_names(const Graph& graph, const Plan& 
   std::map<std::string, StageId> unplaced;
   for (graph::LoopId scope = kNone; scope < std::ssize(graph.loops); ++scope) {
     for (const graph::Item item : graph.body_of(scope)) {
-      if (item.stage != kNone && graph.stages[item.stage].op != graph::Op::record)
+      if (item.stage != kNone && !graph.stages[item.stage].samples())
         unplaced[graph.stages[item.stage].name] = item.stage;
     }
   }
@@ -94,8 +94,11 @@ Fused make_fused(const Graph& graph, std::span<const StageId> stages, const Tact
     require(fmt::format("a group fuses at most {} steps, and {} stages times steps", kMaxFusedSteps,
                         kMaxFusedCalls));
   }
-  require(fusion_obstacle(graph, stages, tactic.steps, form_of(tactic.kind, machine.target)));
-  Group group = fuse(graph, stages, tactic.steps, form_of(tactic.kind, machine.target));
+  const graph::Stage& last = graph.stages[stages.back()];
+  const KernelKind* kind = find_kind(last, tactic.kind, machine.target);
+  if (kind == nullptr) require(std::string(missing_kind(last, tactic.kind)));
+  require(fusion_obstacle(graph, stages, tactic.steps, kind->traits.form));
+  Group group = fuse(graph, stages, tactic.steps, kind->traits.form);
   Layout layout = lay_out(graph, group, tactic, machine);
   require(layout.obstacle);
   if (tactic.steps > 1) {
@@ -108,11 +111,10 @@ Fused make_fused(const Graph& graph, std::span<const StageId> stages, const Tact
 Fused make_probe(const Graph& graph, StageId record, const Group* stride, const Machine& machine) {
   std::vector<StageId> stages = stride != nullptr ? stride->stages : std::vector<StageId>{};
   stages.push_back(record);
-  Fused probe{fuse(graph, stages, stride != nullptr ? stride->steps : 1, Form::unrolled),
-              {.kind = Kind::tile},
-              {}};
-  probe.tactic.tile.assign(probe.group.rank, 1);
-  for (; probe.tactic.rows <= kWarpSize; probe.tactic.rows *= 2) {
+  const KernelKind& kind = *kinds_for(graph.stages[record], machine.target).front();
+  Fused probe{fuse(graph, stages, stride != nullptr ? stride->steps : 1, kind.traits.form), {}, {}};
+  for (const Tactic& tactic : candidate_tactics(kind, probe.group)) {
+    probe.tactic = tactic;
     probe.layout = lay_out(graph, probe.group, probe.tactic, machine);
     if (probe.layout.obstacle.empty()) return probe;
   }
@@ -124,7 +126,7 @@ Fused make_probe(const Graph& graph, StageId record, const Group* stride, const 
 std::vector<StageId> records_of(const Graph& graph, graph::LoopId scope) {
   std::vector<StageId> records;
   for (const graph::Item item : graph.body_of(scope)) {
-    if (item.stage != kNone && graph.stages[item.stage].op == graph::Op::record)
+    if (item.stage != kNone && graph.stages[item.stage].samples())
       records.push_back(item.stage);
   }
   return records;
@@ -209,12 +211,9 @@ Schedule make_schedule(const Graph& graph, const Plan& plan, const Machine& mach
 }
 
 std::string size_obstacle(const Group& group, const Tactic& tactic, const Layout& layout,
-                          const graph::Extents& extents, std::int64_t frames, Target target) {
-  if (tactic.kind == Kind::collective) return {};
-  if (target == Target::gpu && tactic.kind != Kind::direct &&
-      std::ranges::max(extents) > kMaxGpuWindowedExtent) {
-    return fmt::format("only the direct kind takes an extent over {}", kMaxGpuWindowedExtent);
-  }
+                          const graph::Extents& extents, std::int64_t frames) {
+  if (const std::int64_t most = layout.kind->traits.most_extent; std::ranges::max(extents) > most)
+    return fmt::format("only the direct kind takes an extent over {}", most);
   if (group.collector.stage != kNone) return {};
   std::int64_t tasks = frames;
   for (int axis = 0; axis < kAxes; ++axis)

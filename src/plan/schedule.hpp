@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "graph/sizes.hpp"
-#include "plan/layout.hpp"
+#include "plan/kind.hpp"
 
 namespace headrace::plan {
 
@@ -17,6 +17,9 @@ struct Fused {
   Group group;
   Tactic tactic;
   Layout layout;
+
+  const KernelKind& kind() const { return *layout.kind; }
+  Kernel on(const graph::Graph& graph, const Machine& machine) const { return {graph, group, tactic, layout, machine}; }
 };
 
 /// Throws if the tactic is not legal for these stages, which are in rising order.
@@ -76,6 +79,6 @@ Schedule make_schedule(const graph::Graph& graph, const Plan& plan, const Machin
 
 /// Why a legal group cannot run at these extents; empty if it can.
 std::string size_obstacle(const Group& group, const Tactic& tactic, const Layout& layout,
-                          const graph::Extents& extents, std::int64_t frames, Target target);
+                          const graph::Extents& extents, std::int64_t frames);
 
 }  // namespace headrace::plan

@@ -66,7 +66,7 @@ std::vector<Box> boxes_of(const graph::Graph& graph) {
     }
     if (stage.aux != kNone) box.sources.push_back(stage.aux);
     // An emit's first stage only gives the others their extents.
-    if (stage.op == graph::Op::count_emitted) boxes[stage.domain].shown = false;
+    if (stage.has_runs() && stage.calls_functor()) boxes[stage.domain].shown = false;
   }
   for (const graph::Loop& loop : graph.loops) {
     for (const auto& [initial, current, next, result] : loop.carries) {

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <numeric>
 
-#include "plan/candidates.hpp"
 #include "plan/schedule.hpp"
 #include "tune/identity.hpp"
 
@@ -19,8 +18,8 @@ constexpr int kMostFusedCalls = 64;
 
 /// Fitted to NVRTC. Fused steps have a second kernel, for the steps left over. A direct group's
 /// calls cost most, as each has its own loads and edge tests.
-double bulk_of(const graph::Graph& graph, const plan::Group& group, const Tactic& tactic) {
-  const double calls_in_unit = tactic.kind == plan::Kind::direct ? 25 : 150;
+double bulk_of(const graph::Graph& graph, const plan::Group& group, const Tactic& tactic, const plan::KernelKind::Traits& kind) {
+  const double calls_in_unit = kind.has_tile && !kind.shares_cells ? 25 : 150;
   const std::int64_t calls =
       calls_per_element(graph, group) * tactic.width * tactic.rows * tactic.unroll;
   return (tactic.steps > 1 ? 2 : 0.8) + static_cast<double>(group.nodes.size()) / 4 +
@@ -108,7 +107,9 @@ double CandidatePricer::launches(int steps) const {
 }
 
 const plan::Group* CandidatePricer::fused(int steps, plan::Kind kind) {
-  const plan::Form form = form_of(kind, problem_.machine.target);
+  const plan::KernelKind* found = find_kind(problem_.graph.stages[stages_.back()], kind, problem_.machine.target);
+  if (found == nullptr) return nullptr;
+  const plan::Form form = found->traits.form;
   const auto [entry, is_new] = fused_.try_emplace({steps, form});
   if (is_new && steps <= plan::kMaxFusedSteps &&
       steps * std::ssize(stages_) <= plan::kMaxFusedCalls &&
@@ -133,13 +134,13 @@ std::optional<Candidate> CandidatePricer::price(const plan::Group& group, const 
                                                 const plan::Layout& layout) const {
   const plan::Workload work = workload(group);
   if (!layout.obstacle.empty() ||
-      !size_obstacle(group, tactic, layout, work.extents, work.frames, problem_.machine.target)
+      !size_obstacle(group, tactic, layout, work.extents, work.frames)
            .empty())
     return std::nullopt;
-  const plan::Cost cost = estimate(problem_.graph, group, tactic, layout, work, problem_.machine);
+  const plan::Cost cost = estimate({problem_.graph, group, tactic, layout, problem_.machine}, work);
   return Candidate{tactic,
                    launches(tactic.steps) * cost.seconds,
-                   bulk_of(problem_.graph, group, tactic),
+                   bulk_of(problem_.graph, group, tactic, layout.kind->traits),
                    layout.threads,
                    layout.registers,
                    launches(tactic.steps)};
@@ -159,7 +160,7 @@ std::vector<Candidate> CandidatePricer::by_depth(const Tactic& tactic, int regis
   plan::Layout layout = lay_out(*group, trial, registers);
   std::vector<int> depths{1};
   if (layout.obstacle.empty()) {
-    depths = candidate_depths(*group, trial, layout, workload(*group), problem_.machine);
+    depths = layout.kind->depths({problem_.graph, *group, trial, layout, problem_.machine}, workload(*group));
   } else {
     layout = lay_out(*group, without_depth(trial), registers);
   }
@@ -186,12 +187,10 @@ std::vector<Candidate> CandidatePricer::candidates() {
   std::vector<Tactic> tactics;
   for (const int steps : kFusedSteps) {
     if (steps > 1 && (steps > loop_steps() || steps * std::ssize(stages_) > kMostFusedCalls)) break;
-    for (const plan::Kind kind : plan::kKinds) {
-      const plan::Group* group = fused(steps, kind);
-      const bool shares_cells = kind == plan::Kind::tile || kind == plan::Kind::march;
-      if (group == nullptr || (shares_cells && group->halo == plan::kNoHalo)) continue;
-      std::ranges::copy(candidate_tactics(*group, kind, problem_.machine.target),
-                        std::back_inserter(tactics));
+    for (const plan::KernelKind* kind : kinds_for(problem_.graph.stages[stages_.back()], problem_.machine.target)) {
+      const plan::Group* group = fused(steps, kind->traits.name);
+      if (group == nullptr || (kind->traits.shares_cells && group->halo == plan::kNoHalo)) continue;
+      std::ranges::copy(candidate_tactics(*kind, *group), std::back_inserter(tactics));
     }
   }
   return at_best_depths(tactics);

@@ -7,7 +7,7 @@
 #include <utility>
 #include <vector>
 
-#include "plan/cost.hpp"
+#include "plan/kind.hpp"
 #include "tune/trials.hpp"
 
 namespace headrace::tuning {

@@ -26,7 +26,7 @@ graph::Graph with_step_limit(graph::Graph graph) {
   for (graph::Loop& loop : graph.loops) {
     loop.steps = combine(Expression::Op::min, loop.steps, limit);
     for (const graph::Item item : loop.body) {
-      if (item.stage != graph::kNone && graph.stages[item.stage].op == graph::Op::record)
+      if (item.stage != graph::kNone && graph.stages[item.stage].samples())
         graph.stages[item.stage].shape->front() = loop.steps;
     }
   }

@@ -5,7 +5,7 @@
 #include <headrace/headrace.hpp>
 
 #include "codegen/chain_stages.hpp"
-#include "codegen/generate.hpp"
+#include "emit/generate.hpp"
 #include "execute/dispatch.hpp"
 #include "graph/builder.hpp"
 #include "support/devices.hpp"
@@ -40,10 +40,10 @@ TEST_P(OneKernel, RunsAMarchATileAndADirectGroupInTurn) {
                          {{"Skew#2"}, {.kind = plan::Kind::tile, .tile = {6, 30}, .rows = 2}},
                          {{"Skew#3"}, {.kind = plan::Kind::direct, .tile = {4, 16}, .width = 2}}}};
   const plan::Schedule schedule = make_schedule(graph, plan, backend.machine());
-  std::vector<codegen::Piece> pieces;
+  std::vector<emit::Piece> pieces;
   pieces.reserve(schedule.groups.size());
   for (const plan::Fused& fused : schedule.groups) pieces.push_back({&fused});
-  const codegen::Chain chain = codegen::generate_chain(graph, pieces, false);
+  const emit::Chain chain = emit::generate_chain(graph, pieces, false);
 
   std::vector<Buffer<int>> fields;
   fields.reserve(graph.fields.size());

@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "codegen/generate.hpp"
+#include "emit/generate.hpp"
 #include "execute/dispatch.hpp"
 #include "plan/port_region.hpp"
 #include "property/trial.hpp"
@@ -128,9 +128,9 @@ class BoxedRun {
   }
 
   void run_group(const hr::plan::Fused& fused, std::int64_t step) {
-    const hr::codegen::Piece piece{&fused};
+    const hr::emit::Piece piece{&fused};
     const hr::codegen::Source source =
-        hr::codegen::generate(graph_, piece, backend_.machine().target, false);
+        hr::emit::generate(graph_, piece, backend_.machine().target, false);
     const auto kernel = backend_.compile({&source, 1})[0];
     const std::vector<Extents>& extents = call_.sizes.extents;
     for (const Box& box : random_partition(trial_.dice, extents[fused.group.domain])) {

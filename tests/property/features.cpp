@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "plan/cpu_layout.hpp"
+#include "kinds/direct/direct.hpp"
 
 namespace property {
 namespace {
@@ -42,7 +42,7 @@ void add_cpu_features(const graph::Graph& graph, const plan::Fused& fused, Featu
     features.insert(Feature::sliding);
   if (std::ranges::count(layout.rings, 0) > 0) features.insert(Feature::folding);
   if (!layout.staged.empty()) features.insert(Feature::staging);
-  if (plan::lane_width(graph, group.nodes) > 1) features.insert(Feature::lanes);
+  if (headrace::kinds::lane_width(graph, group.nodes) > 1) features.insert(Feature::lanes);
 }
 
 }  // namespace

@@ -45,7 +45,9 @@ Tactic draw_tactic(Dice& dice, Kind kind, Op op, int rank, bool gpu) {
 std::optional<Tactic> legal_tactic(Dice& dice, const Graph& graph, std::span<const StageId> stages,
                                    const Machine& machine, Kind kind) {
   const auto obstacle = [&](int steps) {
-    return fusion_obstacle(graph, stages, steps, form_of(kind, machine.target));
+    // Collectives are of another kind, but have a direct group's form.
+    const auto* found = find_kind(graph.stages[stages.back()], kind, machine.target);
+    return fusion_obstacle(graph, stages, steps, found != nullptr ? found->traits.form : headrace::plan::Form::direct);
   };
   if (!obstacle(1).empty()) return std::nullopt;
   const bool fuses_steps = obstacle(2).empty();
@@ -59,8 +61,8 @@ std::optional<Tactic> legal_tactic(Dice& dice, const Graph& graph, std::span<con
       if (fused.layout.live_words <= kMostLiveWords &&
           calls_per_element(graph, fused.group) * tactic.width * tactic.rows <= kMostCalls) {
         // Some curves fit, and some do not.
-        if (form_of(tactic.kind, machine.target) == headrace::plan::Form::patches &&
-            !table_ports(graph, fused.group).empty())
+        if (fused.kind().traits.form == headrace::plan::Form::patches &&
+            !headrace::kinds::table_ports(graph, fused.group).empty())
           tactic.table = dice.among({1, 8, 8});
         return tactic;
       }

@@ -25,11 +25,4 @@ struct Cut {
 
 inline constexpr int kWarpSize = 32;
 
-/// The strips of marching warps, whose outer `left` and `right` columns only feed the others.
-constexpr Cut strip_cut(const Box& box, Index extent, int lane_width, int left, int right,
-                        bool periodic) {
-  return {kWarpSize * lane_width - left - right, !periodic && box.begin[kX] == 0 ? left : 0,
-          !periodic && box.end[kX] == extent ? right : 0};
-}
-
 }  // namespace headrace::kernels

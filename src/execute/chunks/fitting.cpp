@@ -6,7 +6,7 @@
 #include "execute/group_launch.hpp"
 #include "execute/memory_plan.hpp"
 #include "plan/arena.hpp"
-#include "plan/cost.hpp"
+#include "plan/kind.hpp"
 #include "transfer/link_model.hpp"
 
 namespace headrace::execute {
@@ -34,21 +34,17 @@ std::int64_t bytes_of(const Problem& problem, graph::FieldId field, const Box& r
          static_cast<std::int64_t>(problem.graph.fields[field].type->size);
 }
 
-/// A share of the time of the whole domain. Shorter marches spend more of theirs warming up.
+/// A share of the time of the whole domain.
 double work_seconds(const Problem& problem, int index, const Extents& part) {
   const plan::Fused& fused = problem.schedule.groups[index];
   const auto& [group, tactic, layout] = fused;
   const Extents& domain = problem.sizes.extents[group.domain];
   if (graph::volume(domain) == 0) return 0;
-  const double seconds = estimate(problem.graph, group, tactic, layout,
-                                  {domain, 1, problem.sizes.extents}, problem.machine)
+  const double seconds = estimate({problem.graph, group, tactic, layout, problem.machine}, {domain, 1, problem.sizes.extents})
                              .seconds *
                          static_cast<double>(graph::volume(part)) /
                          static_cast<double>(graph::volume(domain));
-  if (tactic.kind != plan::Kind::march) return seconds;
-  const auto warm_up = static_cast<double>(group.halo[graph::first_axis(group.rank)].size() - 1);
-  const auto depth = static_cast<double>(filling_depth(fused, part, 1, problem.machine));
-  return seconds * (1 + warm_up / depth) / (1 + warm_up / tactic.depth);
+  return seconds * fused.kind().slowing(fused.on(problem.graph, problem.machine), part);
 }
 
 class Fitter {

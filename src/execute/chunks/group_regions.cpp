@@ -1,6 +1,5 @@
 #include "execute/chunks/group_regions.hpp"
 
-#include "codegen/arguments.hpp"
 #include "plan/port_region.hpp"
 
 namespace headrace::execute {
@@ -9,7 +8,6 @@ namespace {
 using graph::ceil_div;
 using graph::kAxes;
 using graph::kX;
-using graph::Op;
 
 /// A domain as a histogram or an emit shares it out: runs of `width` along x, in C order.
 class SharedRuns {
@@ -58,15 +56,14 @@ class SharedRuns {
 
 GroupRegions::GroupRegions(const graph::Graph& graph, const plan::Fused& fused,
                            const graph::Sizes& sizes)
-    : graph_(&graph), fused_(&fused), sizes_(&sizes) {
+    : graph_(&graph), fused_(&fused), sizes_(&sizes), last_(&graph.stages[fused.group.stages.back()]) {
   const graph::StageId last = fused.group.collector.stage;
   if (has_only_finer()) shares_ = 1;
   if (last == graph::kNone) return;
-  op_ = graph.stages[last].op;
-  shares_ = codegen::count_shares(graph, last, sizes);
+  shares_ = fused.kind().shares(graph, fused.group, sizes);
   axis_ = graph.stages[last].axis;
   length_ = sizes.lengths[last];
-  drops_axis_ = op_ == Op::fold && graph.result_of(last).rank < graph.domain_of(last).rank;
+  drops_axis_ = graph.drops_axis(last);
 }
 
 // A kernel may share the domain out in runs of its width, or singly: a slab suits both.
@@ -84,7 +81,7 @@ Slab GroupRegions::of_shares(Box box, Interval shares) const {
 
 Slab GroupRegions::visiting(const Box& box) const {
   if (is_empty(box)) return {};
-  if (op_ == Op::map) return {box};
+  if (last_->is_map()) return {box};
   if (has_lines()) {
     return of_shares(
         box, {box[axis_].begin / length_, std::min(ceil_div(box[axis_].end, length_), shares_)});
@@ -96,19 +93,19 @@ Slab GroupRegions::visiting(const Box& box) const {
 
 Slab GroupRegions::writing(int port, const Box& region) const {
   if (is_empty(region)) return {};
-  const bool is_result = op_ != Op::map && port == group().collector.result;
+  const bool is_result = !last_->is_map() && port == group().collector.result;
   if ((is_result && !has_lines()) || has_only_finer()) return everything();
   Box box = region;
   const auto finer = std::ranges::find(group().finer, port, &plan::Finer::port);
   for (int axis = 0; axis < kAxes; ++axis) {
     const std::int64_t extent = extents_of(port)[axis];
-    if (op_ == Op::map && finer == group().finer.end()) continue;
+    if (last_->is_map() && finer == group().finer.end()) continue;
     if (box[axis].end > extent) box[axis] = {0, extent};
     if (finer == group().finer.end()) continue;
     box[axis] = {std::min(box[axis].begin / finer->scale[axis], domain()[axis] - 1),
                  std::min(ceil_div(box[axis].end, finer->scale[axis]), domain()[axis])};
   }
-  if (!is_result || op_ == Op::scan) return visiting(box);
+  if (!is_result || last_->keeps_extents()) return visiting(box);
   if (!drops_axis_) return of_shares(box, box[axis_]);
   std::copy_n(box.begin() + 1, axis_, box.begin());
   return of_shares(box, {0, 1});
@@ -117,7 +114,7 @@ Slab GroupRegions::writing(int port, const Box& region) const {
 Slab GroupRegions::hull(const Slab& a, const Slab& b) const {
   if (a.empty()) return b;
   if (b.empty() || has_only_finer()) return a;
-  if (op_ == Op::map) return {cyclic_hull(a.box, b.box, domain())};
+  if (last_->is_map()) return {cyclic_hull(a.box, b.box, domain())};
   return of_shares(graph::hull(a.box, b.box), graph::hull(a.shares, b.shares));
 }
 
@@ -126,7 +123,7 @@ Box GroupRegions::touched(int port, const Slab& slab) const {
   if (slab.empty()) return {};
   if (port == collector.aux || (port == collector.result && !has_lines()))
     return graph::whole_box(extents_of(port));
-  if (port != collector.result || op_ == Op::scan)
+  if (port != collector.result || last_->keeps_extents())
     return is_empty(slab.box) && !has_only_finer()
                ? Box{}
                : port_region(*graph_, group(), port, slab.box, *sizes_);
@@ -138,7 +135,7 @@ Box GroupRegions::touched(int port, const Slab& slab) const {
 
 Box GroupRegions::completed(int port, const Box& box) const {
   return touched(port,
-                 port == group().collector.result && op_ != Op::scan ? visiting(box) : Slab{box});
+                 port == group().collector.result && !last_->keeps_extents() ? visiting(box) : Slab{box});
 }
 
 }  // namespace headrace::execute

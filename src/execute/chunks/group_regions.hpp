@@ -44,7 +44,7 @@ class GroupRegions {
   }
 
  private:
-  bool has_lines() const { return op_ == graph::Op::fold || op_ == graph::Op::scan; }
+  bool has_lines() const { return last_->has_lines(); }
   /// An empty domain still owns all of the finer stages, which then count as one share.
   bool has_only_finer() const { return !group().finer.empty() && graph::volume(domain()) == 0; }
   /// The slab of these shares. A fold or a scan takes them in the lines of `box`.
@@ -53,7 +53,7 @@ class GroupRegions {
   const graph::Graph* graph_;
   const plan::Fused* fused_;
   const graph::Sizes* sizes_;
-  graph::Op op_ = graph::Op::map;
+  const graph::Stage* last_;
   std::int64_t shares_ = 0;
   // Of a fold or a scan.
   int axis_ = 0;

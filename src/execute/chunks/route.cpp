@@ -223,7 +223,7 @@ class RoutePlanner {
 
 graph::StageId first_record(const graph::Graph& graph) {
   const auto found = std::ranges::find_if(
-      graph.alarmed, [&](graph::StageId id) { return graph.stages[id].op == graph::Op::record; });
+      graph.alarmed, [&](graph::StageId id) { return graph.stages[id].samples(); });
   return found == graph.alarmed.end() ? kNone : *found;
 }
 

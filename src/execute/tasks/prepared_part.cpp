@@ -7,7 +7,7 @@
 #include "execute/tasks/crews.hpp"
 #include "execute/tasks/relays.hpp"
 #include "graph/fail.hpp"
-#include "plan/cost.hpp"
+#include "plan/kind.hpp"
 
 namespace headrace::execute {
 namespace {
@@ -20,7 +20,7 @@ constexpr std::int64_t kTableAlignment = 128;
 /// A loop's fused and single steps share their blocks, and so do the groups that sample them.
 bool leads_crew(const graph::Graph& graph, const plan::Schedule& schedule, int group) {
   const graph::Stage& last = graph.stages[schedule.groups[group].group.stages.back()];
-  return last.op != graph::Op::record &&
+  return !last.samples() &&
          (last.scope == graph::kNone || schedule.loops[last.scope].stride_group == graph::kNone ||
           schedule.loops[last.scope].stride_group == group);
 }
@@ -40,8 +40,7 @@ std::vector<double> crew_weights(const graph::Graph& graph, const plan::Schedule
     const std::int64_t rounds =
         loop == graph::kNone ? 1 : graph::ceil_div(sizes.steps[loop], group.steps);
     weight = static_cast<double>(rounds) *
-             estimate(graph, group, tactic, layout,
-                      {sizes.extents[group.domain], sizes.frames, sizes.extents}, machine)
+             estimate({graph, group, tactic, layout, machine}, {sizes.extents[group.domain], sizes.frames, sizes.extents})
                  .seconds;
     if (const int share = schedule.memberships[member.group].share; share > 0) {
       shares += share;
@@ -107,8 +106,8 @@ PreparedPart::PreparedPart(std::shared_ptr<const graph::Graph> graph,
   }
 }
 
-codegen::Persistent PreparedPart::generate(bool aligned, bool exact) const {
-  std::vector<codegen::Piece> members;
+emit::Persistent PreparedPart::generate(bool aligned, bool exact) const {
+  std::vector<emit::Piece> members;
   members.reserve(groups_.size());
   for (const plan::Fused& fused : groups_) members.push_back({&fused, aligned});
   return generate_persistent(

@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "codegen/generate.hpp"
+#include "emit/generate.hpp"
 #include "codegen/kernels/task_launch.hpp"
 #include "device/backend.hpp"
 #include "execute/tasks/task_graph.hpp"
@@ -31,8 +31,8 @@ class PreparedPart {
   PreparedPart(std::shared_ptr<const graph::Graph> graph, const plan::Schedule& schedule, int part,
                const graph::Sizes& sizes, const plan::Machine& machine);
 
-  /// `aligned`: as in `codegen::Piece`, for every group that marches.
-  codegen::Persistent generate(bool aligned, bool exact) const;
+  /// `aligned`: as in `emit::Piece`, for every group that marches.
+  emit::Persistent generate(bool aligned, bool exact) const;
   /// Throws if the kernel's blocks cannot be resident as the plan asks.
   std::shared_ptr<const PartImage> image(const device::Kernel& kernel) const;
 

@@ -9,7 +9,7 @@ constexpr std::int64_t kMostWords = 1 << 24;
 
 /// Of one slot; 0 if the member cannot relay.
 std::int64_t words_of(const Member& member, const plan::Fused& fused) {
-  if (fused.tactic.kind != plan::Kind::tile || fused.group.repeats == 1 || member.grid.size() == 0)
+  if (fused.group.repeats == 1 || member.grid.size() == 0)
     return 0;
   std::int64_t cells = 1;
   for (int axis = 0; axis < graph::kAxes; ++axis) {

@@ -1,7 +1,7 @@
 // The two passes of an emit: one counts each share's items, and one writes them in order.
 #include "emit/vector_loops.hpp"
 #include "kinds/shares.hpp"
-#include "kinds/sources.hpp"
+#include "kinds/compact/compact.hpp"
 
 namespace headrace::kinds {
 namespace {

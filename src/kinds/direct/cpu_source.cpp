@@ -2,8 +2,7 @@
 #include "emit/pointwise.hpp"
 #include "emit/tasks.hpp"
 #include "emit/vector_loops.hpp"
-#include "kinds/sources.hpp"
-#include "plan/cpu_layout.hpp"
+#include "kinds/direct/direct.hpp"
 
 namespace headrace::kinds {
 namespace {
@@ -35,7 +34,7 @@ std::string define_box(Unit& unit, const Rows& rows) {
   Function f(unit, kOwnArguments);
   f.rank = rows.rank;
   // Neighbours share a lane, so that each reads an enlarged source at consecutive places.
-  const int width = plan::lane_width(f.graph, rows.nodes);
+  const int width = lane_width(f.graph, rows.nodes);
   const Expr chunk = chunk_length(f, rows.nodes, rows.task_width / width);
   const Box box = box_from(f.let("box", {"Box", "given", Expr::kAtom, false}), f.rank);
   const Interior interior = interior_of(f, rows.nodes);

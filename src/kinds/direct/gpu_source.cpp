@@ -4,7 +4,7 @@
 #include "emit/pointwise.hpp"
 #include "emit/tasks.hpp"
 #include "kinds/direct/gpu_patches.hpp"
-#include "kinds/sources.hpp"
+#include "kinds/direct/direct.hpp"
 
 namespace headrace::kinds {
 namespace {
@@ -81,7 +81,7 @@ void compute_rest(Function& f, const Box& box, const std::optional<Box>& done,
 }
 
 void run_item(Function& f, const Box& task, const Interior& interior, Expr item) {
-  const int down = depth_axis(f.group, f.tactic.kind);
+  const int down = f.layout.kind->depth_axis(f.group);
   Point point{task.first_frame, {}};
   Expr in_task = true;
   for (const int axis : f.axes() | std::views::reverse) {
@@ -108,7 +108,7 @@ void run_item(Function& f, const Box& task, const Interior& interior, Expr item)
 void run_tasks(Function& f, const Box& box, const Interior& interior, const Worker& worker) {
   const Access access = usual_access(f);
   Cuts cuts = even_cuts(f.layout.tile);
-  Expr& deep = cuts[depth_axis(f.group, f.tactic.kind)].size;
+  Expr& deep = cuts[f.layout.kind->depth_axis(f.group)].size;
   deep = deep * f.header("depth");
   deep = f.let("depth", access.narrow ? lesser(deep, kernels::kMaxNarrowIndex) : deep);
   const std::int64_t items = graph::volume(f.layout.tile) / f.tactic.width;

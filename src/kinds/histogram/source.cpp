@@ -2,7 +2,7 @@
 #include "codegen/kernels/shares.hpp"
 #include "emit/vector_loops.hpp"
 #include "kinds/shares.hpp"
-#include "kinds/sources.hpp"
+#include "kinds/histogram/histogram.hpp"
 
 namespace headrace::kinds {
 namespace {

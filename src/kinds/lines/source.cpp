@@ -3,7 +3,7 @@
 #include "emit/pointwise.hpp"
 #include "emit/tasks.hpp"
 #include "emit/vector_loops.hpp"
-#include "kinds/sources.hpp"
+#include "kinds/lines/lines.hpp"
 
 namespace headrace::kinds {
 namespace {

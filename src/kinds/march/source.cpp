@@ -6,7 +6,7 @@
 #include "emit/call.hpp"
 #include "emit/tasks.hpp"
 #include "kinds/march/history.hpp"
-#include "kinds/sources.hpp"
+#include "kinds/march/march.hpp"
 
 namespace headrace::kinds {
 namespace {
@@ -373,7 +373,7 @@ void write_march(Function& f, const Box& box, const Worker& worker) {
   Cuts cuts = even_cuts(f.layout.tile);
   cuts[graph::first_axis(f.rank)].size = f.header("depth");
   if (!f.group.periodic[kX]) {
-    // As `kernels::strip_cut`: no halo lies beyond a border.
+    // As the kind's `cut` has it: no halo lies beyond a border.
     cuts[kX].extra_first = f.let("extra_first", select(box.begin[kX] == 0, f.layout.left, 0));
     cuts[kX].extra_last =
         f.let("extra_last", select(box.end[kX] == f.extent(kX), f.layout.right, 0));

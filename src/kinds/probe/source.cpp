@@ -1,7 +1,8 @@
 // Records a field at chosen points without touching the kernel that computes it: the same group
 // runs again on a box of one element at each point, and stores every step's value in the trace.
 #include "emit/memory.hpp"
-#include "kinds/sources.hpp"
+#include "kinds/probe/probe.hpp"
+#include "kinds/tile/tile.hpp"
 
 namespace headrace::kinds {
 

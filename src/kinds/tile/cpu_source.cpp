@@ -6,7 +6,7 @@
 #include "emit/memory.hpp"
 #include "emit/tasks.hpp"
 #include "emit/vector_loops.hpp"
-#include "kinds/sources.hpp"
+#include "kinds/tile/tile.hpp"
 #include "kinds/tile/cpu_pass.hpp"
 
 namespace headrace::kinds {

@@ -6,7 +6,7 @@
 #include "emit/call.hpp"
 #include "emit/edges.hpp"
 #include "emit/tasks.hpp"
-#include "kinds/sources.hpp"
+#include "kinds/tile/tile.hpp"
 
 namespace headrace::kinds {
 namespace {

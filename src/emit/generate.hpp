@@ -7,7 +7,7 @@
 #include "codegen/source.hpp"
 #include "plan/schedule.hpp"
 
-namespace headrace::codegen {
+namespace headrace::emit {
 
 /// A group as one kernel holds it.
 struct Piece {
@@ -18,12 +18,12 @@ struct Piece {
   bool aligned = false;
 };
 
-Source generate(const graph::Graph& graph, const Piece& piece, plan::Target target, bool exact);
+codegen::Source generate(const graph::Graph& graph, const Piece& piece, plan::Target target, bool exact);
 
 /// A GPU kernel that runs any sequence of its groups, with one block a frame. It takes
 /// `kernels::ChainArguments`.
 struct Chain {
-  Source source{};
+  codegen::Source source{};
   /// By which a launch names each of the pieces given.
   std::vector<int> numbers{};
   int threads = 512;
@@ -42,7 +42,7 @@ struct PersistentShape {
 
 /// A GPU kernel that runs the tasks of its groups, under any model, scheduler and grain.
 struct Persistent {
-  Source source{};
+  codegen::Source source{};
   /// By which a task names each of the pieces given.
   std::vector<int> numbers{};
 };
@@ -50,4 +50,4 @@ struct Persistent {
 Persistent generate_persistent(const graph::Graph& graph, std::span<const Piece> pieces,
                                const PersistentShape& shape, bool exact);
 
-}  // namespace headrace::codegen
+}  // namespace headrace::emit

@@ -1,48 +1,25 @@
 // Puts groups into kernels.
-#include "codegen/generate.hpp"
+#include "emit/generate.hpp"
 
 #include <algorithm>
 
 #include "emit/function.hpp"
-#include "kinds/sources.hpp"
+#include "plan/kind.hpp"
 
-namespace headrace::codegen {
+namespace headrace::emit {
 namespace {
-
-using emit::Host;
-using emit::Module;
-
-emit::Writer writer_of(const graph::Graph& graph, const plan::Fused& fused, bool gpu) {
-  using namespace kinds;
-  if (fused.group.collector.stage != graph::kNone) {
-    switch (graph.stages[fused.group.collector.stage].op) {
-      case graph::Op::record:
-        return write_probe;
-      case graph::Op::histogram:
-        return gpu ? write_gpu_histogram : write_cpu_histogram;
-      case graph::Op::fold:
-      case graph::Op::scan:
-        return gpu ? write_gpu_lines : write_cpu_lines;
-      default:
-        return gpu ? write_gpu_compact : write_cpu_compact;
-    }
-  }
-  if (fused.tactic.kind == plan::Kind::march) return write_march;
-  if (fused.tactic.kind == plan::Kind::tile) return gpu ? write_gpu_tile : write_cpu_tile;
-  return gpu ? write_gpu_direct : write_cpu_direct;
-}
 
 /// Returns the number of the group's namespace, which has its `Arguments` and a `Runner`.
 int add_piece(Module& module, const graph::Graph& graph, const Piece& piece) {
-  emit::Unit unit(module, graph, *piece.fused, piece.aligned);
-  emit::Function f(unit);
-  write_runner(f, writer_of(graph, *piece.fused, module.target == plan::Target::gpu));
+  Unit unit(module, graph, *piece.fused, piece.aligned);
+  Function f(unit);
+  write_runner(f, std::bind_front(&plan::KernelKind::write, piece.fused->layout.kind));
   return module.add_group(
       fmt::format("using Arguments = kernels::Arguments<{}, {}>;\n{}\n"
                   "struct Runner {{\n  using Given = Arguments;\n"
                   "  static void run(const Arguments& arguments, {}) {{\n{}  }}\n}};\n",
                   piece.fused->group.ports.size(), unit.arguments.value_bytes(), unit.definitions(),
-                  emit::kRunnerParameters, f.print(2)));
+                  kRunnerParameters, f.print(2)));
 }
 
 std::vector<int> add_pieces(Module& module, const graph::Graph& graph,
@@ -86,7 +63,7 @@ constexpr const char* kJointEntry =
 
 }  // namespace
 
-Source generate(const graph::Graph& graph, const Piece& piece, plan::Target target, bool exact) {
+codegen::Source generate(const graph::Graph& graph, const Piece& piece, plan::Target target, bool exact) {
   Module module(target, Host::own_kernel, piece.fused->layout.threads);
   add_piece(module, graph, piece);
   return module.finish(
@@ -124,4 +101,4 @@ Persistent generate_persistent(const graph::Graph& graph, std::span<const Piece>
   return kernel;
 }
 
-}  // namespace headrace::codegen
+}  // namespace headrace::emit

@@ -1,0 +1,96 @@
+#include "kinds/common.hpp"
+
+#include "codegen/kernels/shares.hpp"
+
+namespace headrace::kinds {
+
+kernels::Cut TaskKind::cut(const Kernel& kernel, int axis, graph::Interval /*part*/, std::int64_t /*extent*/) const {
+  return {task_extents(kernel.group, kernel.tactic, kernel.layout)[axis]};
+}
+
+std::int64_t TaskKind::blocks(const Kernel& kernel, const kernels::Header& header) const {
+  const kernels::Box& box = header.box;
+  std::int64_t tasks = frames_of(box);
+  std::int64_t elements = tasks;
+  for (int axis = 0; axis < kAxes; ++axis) {
+    kernels::Cut own = cut(kernel, axis, {box.begin[axis], box.end[axis]}, header.extent[axis]);
+    if (axis == depth_axis(kernel.group)) own.size = kernel.layout.tile[axis] * header.depth;
+    tasks *= own.count(box.end[axis] - box.begin[axis]);
+    elements *= box.end[axis] - box.begin[axis];
+  }
+  if (kernel.machine.target == plan::Target::gpu) return ceil_div(tasks, kernel.tactic.warps);
+  // Tasks that a small box cuts short share a block, which leaves other threads asleep.
+  const std::int64_t worthwhile = std::min(graph::volume(kernel.layout.tile), kElementsWorthAThread / 4);
+  return std::min(tasks, ceil_div(elements, worthwhile));
+}
+
+std::int64_t blocks_for_units(std::int64_t units, int per_block, const kernels::Header& header, const Machine& machine) {
+  constexpr std::int64_t kMostBlocks = 1 << 20;
+  if (machine.target == plan::Target::gpu) return std::min(ceil_div(units, per_block), kMostBlocks);
+  const std::int64_t worthwhile = 1 + frames_of(header.box) * volume(header.extent) / kElementsWorthAThread;
+  return std::min({units, worthwhile, std::int64_t{4} * machine.cores});
+}
+
+void add_tile(std::vector<Tactic>& tactics, Tactic tactic, const Extents& tile, int rank) {
+  const auto own = tile.end() - rank;
+  if (std::ranges::min(tile) < 1 ||
+      std::any_of(tile.begin(), own, [](std::int64_t extent) { return extent > 1; }))
+    return;
+  tactic.tile.assign(own, tile.end());
+  if (std::ranges::find(tactics, tactic) == tactics.end()) tactics.push_back(std::move(tactic));
+}
+
+std::vector<Extents> gpu_shapes(int rank, std::int64_t elements, std::int64_t row) {
+  if (rank == 1) return {{1, 1, 1, elements}};
+  const std::int64_t rest = elements / row;
+  if (rest == 0) return {};
+  std::vector<Extents> shapes{{1, 1, rest, row}};
+  for (const std::int64_t planes : {4, 8, 16}) {
+    if (rank >= 3 && planes <= rest) shapes.push_back({1, planes, rest / planes, row});
+  }
+  for (const std::int64_t outer : {2, 4}) {
+    if (rank == 4 && outer * outer <= rest)
+      shapes.push_back({outer, outer, rest / outer / outer, row});
+  }
+  return shapes;
+}
+
+std::vector<Tactic> cpu_tiles(const Group& group, const Tactic& base,
+                              const std::function<std::vector<std::int64_t>(std::int64_t)>& heights) {
+  std::vector<Tactic> tactics;
+  if (group.rank == 1) {
+    for (const std::int64_t length : {1 << 16, 1 << 14, 1 << 12}) add_tile(tactics, base, {1, 1, 1, length}, 1);
+    return tactics;
+  }
+  for (const std::int64_t row : {4096, 2048, 1024, 512, 256, 64, 16}) {
+    for (const auto& [outer, planes] : {std::pair{1, 1}, {1, 4}, {1, 8}, {1, 16}, {1, 32}, {4, 4}, {8, 8}}) {
+      for (const std::int64_t rows : heights(outer * planes * row)) add_tile(tactics, base, {outer, planes, rows, row}, group.rank);
+    }
+  }
+  return tactics;
+}
+
+int vector_width(const Group& group) {
+  std::size_t narrowest = 16;
+  for (const Node& node : group.nodes) {
+    if (node.port != kNone) narrowest = std::min(narrowest, node.type->size & -node.type->size);
+  }
+  return static_cast<int>(16 / narrowest);
+}
+
+Cost port_traffic(const Graph& graph, const Group& group, const Workload& workload) {
+  constexpr double kMostReadPerElement = 16;
+  const auto computed = static_cast<double>(graph::volume(workload.extents) * workload.frames);
+  Cost cost{};
+  for (const plan::Port& port : group.ports) {
+    if (port.role != plan::Role::read && port.role != plan::Role::written) continue;
+    const double elements =
+        std::min(static_cast<double>(graph::volume(workload.fields[port.field]) * workload.frames),
+                 kMostReadPerElement * computed);
+    (port.role == plan::Role::written ? cost.bytes_written : cost.bytes_read) +=
+        elements * static_cast<double>(graph.fields[port.field].type->size);
+  }
+  return cost;
+}
+
+}  // namespace headrace::kinds

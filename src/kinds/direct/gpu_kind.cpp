@@ -1,0 +1,99 @@
+#include <utility>
+
+#include "kinds/direct/direct.hpp"
+
+namespace headrace::kinds {
+namespace {
+
+constexpr int kMaxTableEntries = 4096;
+
+/// As `vector_width`, where a thread's row of a finer stage is longer than its own.
+int patch_width(const Group& group) {
+  int width = vector_width(group);
+  for (const plan::Finer& finer : group.finer) {
+    const auto bytes = static_cast<std::int64_t>(group.inlined[finer.inlined].type->size);
+    while (width > 1 && width * finer.scale[kX] * bytes > 32) width /= 2;
+  }
+  return width;
+}
+
+void place_tables(const Graph& graph, const Group& group, int entries, const Machine& machine,
+                  Layout& layout) {
+  for (const int port : table_ports(graph, group)) {
+    const auto bytes = static_cast<std::int64_t>(graph.fields[group.ports[port].field].type->size);
+    layout.tables.push_back({port, bytes, layout.scratch_bytes});
+    layout.scratch_bytes += round_up(entries * bytes, 16);
+  }
+  if (layout.tables.empty()) layout.obstacle = "\"table\" is set, but no read could use one";
+  if (std::cmp_greater(layout.scratch_bytes, machine.scratch_bytes))
+    layout.obstacle = "its tables need more shared memory than a block has";
+}
+
+class GpuDirect final : public TaskKind {
+ public:
+  GpuDirect() : TaskKind({.name = plan::Kind::direct, .form = plan::Form::patches, .has_tile = true, .runs_to_completion = true}) {}
+
+  Tactic most(const Group& /*group*/) const override {
+    return {.width = kMaxPerThread, .depth = kMaxNarrow, .table = kMaxTableEntries};
+  }
+
+  std::vector<Tactic> candidates(const Group& group, const Tactic& base) const override {
+ Tactic tactic = base;
+  constexpr int kByteIndexed = 256;
+  std::vector<Tactic> tactics;
+  for (const int table : {1, kByteIndexed}) {
+    tactic.table = table;
+    for (tactic.width = patch_width(group); tactic.width >= 1; tactic.width /= 2) {
+      for (const std::int64_t lanes : {32, 16, 4, 1}) {
+        add_tile(tactics, tactic,
+                 gpu_shapes(group.rank, 256 * std::int64_t{tactic.width}, lanes * tactic.width)[0],
+                 group.rank);
+      }
+      // A block that takes plane after plane finds a window's other planes in L1.
+      if (group.rank >= 3) add_tile(tactics, tactic, {1, 16, 8, 32 * tactic.width}, group.rank);
+    }
+  }
+  return tactics;
+}
+
+  std::vector<int> depths(const Kernel& /*kernel*/, const Workload& /*workload*/) const override { return {1, 2, 4, 8, 16}; }
+
+  void lay_out(const Graph& graph, const Group& group, const Tactic& tactic, const Machine& machine, Layout& layout) const override{
+  if (layout.tile[kX] % tactic.width != 0) layout.obstacle = "\"width\" does not divide the tile";
+  const std::int64_t items = ceil_div(graph::volume(layout.tile), tactic.width);
+  layout.threads =
+      static_cast<int>(std::min<std::int64_t>(round_up(items, kWarpSize), kDirectThreads));
+  if (tactic.table > 1) place_tables(graph, group, tactic.table, machine, layout);
+}
+
+  Cost estimate(const Kernel& kernel, const Workload& workload) const override { return estimate_gpu_direct(kernel, workload); }
+  void write(emit::Function& f, const emit::Box& box, const emit::Worker& worker) const override { write_gpu_direct(f, box, worker); }
+};
+
+}  // namespace
+
+const KernelKind& gpu_direct() {
+  static const auto& kind = *new GpuDirect;
+  return kind;
+}
+
+std::vector<int> table_ports(const Graph& graph, const Group& group) {
+  std::vector<int> ports;
+  for (const auto* nodes : {&group.nodes, &group.inlined}) {
+    for (const Node& node : *nodes) {
+      for (std::size_t index = 0; index < node.operands.size(); ++index) {
+        const graph::Read& read = graph.stages[node.stage].reads[index];
+        const Operand& operand = node.operands[index];
+        if (read.kind != graph::ReadKind::whole || operand.inlined != kNone) continue;
+        const graph::Field& source = graph.fields[read.source];
+        if (source.rank == 1 && read.window[kX].edge == Edge::clamp && source.type->size <= 4 &&
+            source.type->size == source.type->alignment &&
+            std::ranges::count(ports, operand.port) == 0)
+          ports.push_back(operand.port);
+      }
+    }
+  }
+  return ports;
+}
+
+}  // namespace headrace::kinds

@@ -1,0 +1,85 @@
+#include "kinds/gpu_model.hpp"
+#include "kinds/march/march.hpp"
+
+namespace headrace::kinds {
+namespace {
+
+constexpr double kCachedLoadCycles = 300;
+// A longer loop begins to miss the instruction cache.
+constexpr double kCachedInstructions = 1400;
+constexpr double kSlowingPerInstruction = 1.3e-4;
+constexpr double kTestedSliceFactor = 1.5;
+constexpr double kSchedulers = 4;
+constexpr std::int64_t kRegistersPerCore = 65536;
+constexpr std::int64_t kMaxRegisters = 255;
+
+class MarchModel final : public GpuModel {
+ public:
+  using GpuModel::GpuModel;
+
+ private:
+  /// Instructions of a marching warp for one slice.
+  double slice_work(int unroll) const {
+    double slice = 40;
+    for (std::size_t index = 0; index < group_.nodes.size(); ++index) {
+      const Node& node = group_.nodes[index];
+      const plan::Line& line = layout_.lines[index];
+      const auto words = static_cast<double>(words_of(*node.type));
+      // Registers are only renamed if a turn of the loop brings each back to its place.
+      const double packing = node.is_load() && node.type->size < 4 ? 0.25 : 1;
+      const double moves =
+          unroll % line.slices == 0 ? 0 : 0.7 * packing * words * (line.slices - 1) / unroll;
+      const double element = work_of(node) + moves +
+                             4 * kGlobalTapCost * taps_of(node, true);
+      slice += static_cast<double>(march_rows(group_, node, tactic_)) *
+               (tactic_.width * element + (node.port != kNone ? 8 : 0) +
+                kCrossLaneCost * words * static_cast<double>(line.sides[kX].size() - 1));
+    }
+    return slice;
+  }
+
+  double cycles(bool cached) const override {
+    const int along = graph::first_axis(group_.rank);
+    const graph::Interval halo = group_.halo[along];
+    const auto warm_up = static_cast<double>(halo.size() - 1);
+    // Of a task at the border, which the launch waits for if there is only one wave.
+    const double depth = std::min<double>(
+        tactic_.depth, static_cast<double>(std::max<std::int64_t>(workload_.extents[along], 1)));
+    const double inside = std::max(depth - static_cast<double>(halo.end - 1), 0.0);
+    const double fast = std::floor(inside / tactic_.unroll) * tactic_.unroll;
+    const double slice = slice_work(tactic_.unroll);
+    const double misses =
+        kSlowingPerInstruction * std::max(slice * tactic_.unroll - kCachedInstructions, 0.0);
+    const double warp = 300 + slice * (1 + misses) * fast +
+                        kTestedSliceFactor * slice_work(1) * (0.6 * warm_up + depth - fast);
+
+    const double resident =
+        static_cast<double>(resident_warps(tactic_, layout_, machine_)) / machine_.cores;
+    const double waves = std::ceil(tasks_per_core() / resident);
+    // Rows, unlike planes, are asked into the cache well ahead.
+    const double waiting = (cached || group_.rank == 2 ? kCachedLoadCycles : kLoadCycles) *
+                           (warm_up + depth / std::min(tactic_.prefetch, tactic_.unroll));
+    const double alone = std::hypot(warp * kCyclesPerLoneInstruction, waiting);
+    const auto spilled = static_cast<double>(layout_.registers - kMaxRegisters);
+    const double spills = spilled > 0 ? std::min(1.15 + spilled / 200, 4.0) : 1;
+    const double together =
+        std::ceil(tasks_per_core() / kSchedulers) * kSchedulers * warp / kWarpsIssuedPerCycle;
+    // Little more than the greater of the two.
+    return spills * std::sqrt(std::hypot(together * together, waves * alone * waves * alone));
+  }
+
+};
+
+}  // namespace
+
+Cost estimate_march(const Kernel& kernel, const Workload& workload) {
+  return MarchModel(kernel, workload).cost();
+}
+
+std::int64_t resident_warps(const Tactic& tactic, const Layout& layout, const Machine& machine) {
+  const std::int64_t registers = std::min(layout.registers, kMaxRegisters + 1);
+  const std::int64_t warps = std::min<std::int64_t>(kRegistersPerCore / kWarpSize / registers, 64);
+  return std::max<std::int64_t>(warps / tactic.warps, 1) * tactic.warps * machine.cores;
+}
+
+}  // namespace headrace::kinds

@@ -1,0 +1,138 @@
+#include "kinds/gpu_model.hpp"
+#include "kinds/tile/tile.hpp"
+#include "plan/arena.hpp"
+
+namespace headrace::kinds {
+namespace {
+
+constexpr double kMaxFrameCells = 1 << 26;
+constexpr double kBarrierCycles = 60;
+
+/// A slot is free again once its last reader is done. That is known at the next barrier,
+/// and only nodes read through a window have slots, each followed by a barrier.
+void assign_slots(const Graph& graph, const Group& group, Layout& layout) {
+  const auto count = static_cast<int>(group.nodes.size());
+  std::vector<int> last_reader(count, kNone);
+  for_each_link(graph, group, [&](int reader, int source, const graph::Read& read) {
+    if (!read.pointwise()) last_reader[source] = reader;
+  });
+  plan::Arena arena(16);
+  layout.slots.assign(count, kNone);
+  int previous = kNone;
+  for (int node = 0; node < count; ++node) {
+    if (last_reader[node] == kNone) continue;
+    layout.slots[node] = arena.take(graph::volume(layout.frame) *
+                                    static_cast<std::int64_t>(group.nodes[node].type->size));
+    for (int earlier = 0; earlier <= node; ++earlier) {
+      const int done = std::max(last_reader[earlier], earlier);
+      if (layout.slots[earlier] != kNone && done > previous && done <= node) {
+        arena.release(layout.slots[earlier]);
+      }
+    }
+    previous = node;
+  }
+  // Repeats alternate between two sets of slots, which spares a barrier.
+  layout.scratch_bytes = arena.peak() * std::min(group.repeats, 2);
+}
+
+class GpuTileModel final : public GpuModel {
+ public:
+  using GpuModel::GpuModel;
+
+ private:
+  double cycles(bool /*cached*/) const override {
+    double work = 8 * ports() + 100.0 / tactic_.rows;
+    double barriers = 0;
+    for (std::size_t index = 0; index < group_.nodes.size(); ++index) {
+      const Node& node = group_.nodes[index];
+      const bool shared = layout_.slots[index] != kNone;
+      // A column shares its vertical taps, which are about half.
+      const double taps = taps_of(node, false) * (0.5 + 0.5 / tactic_.rows);
+      work += group_.repeats *
+              (work_of(node) + kCrossLaneCost * (taps + (shared ? 1 : 0)) +
+               4 * kGlobalTapCost * taps_of(node, true));
+      barriers += shared ? group_.repeats : 0;
+    }
+    const double thread = work * tactic_.rows;
+    const double busy = thread * layout_.threads / kWarpSize / kWarpsIssuedPerCycle;
+    const double idle = kLoadCycles + barriers * kBarrierCycles;
+    const std::int64_t resident = std::min<std::int64_t>(
+        1024 / layout_.threads, static_cast<std::int64_t>(machine_.scratch_bytes) /
+                                    std::max<std::int64_t>(layout_.scratch_bytes, 1));
+    const double waves = std::ceil(tasks_per_core() / static_cast<double>(resident));
+    return std::max(tasks_per_core() * busy, waves * thread * kCyclesPerLoneInstruction) +
+           waves * idle;
+  }
+
+};
+
+class GpuTile final : public TaskKind {
+ public:
+  GpuTile() : TaskKind({.name = plan::Kind::tile, .form = plan::Form::rolled, .has_tile = true, .shares_cells = true, .most_extent = kMaxNarrow}) {}
+
+  Tactic most(const Group& group) const override { return {.rows = group.rank > 1 ? kMaxPerThread : 1}; }
+
+  std::vector<Tactic> candidates(const Group& group, const Tactic& base) const override {
+ Tactic tactic = base;
+  constexpr int kMostCellsOfThread = 64;
+  std::vector<Tactic> tactics;
+  const auto add_frames = [&](int rows, std::int64_t threads) {
+    tactic.rows = group.rank > 1 ? rows : 1;
+    for (const std::int64_t lanes : {32, 64, 96, 128}) {
+      for (Extents tile : gpu_shapes(group.rank, threads, lanes)) {
+        tile[kY] *= tactic.rows;
+        for (int axis = 0; axis < kAxes; ++axis) tile[axis] -= group.halo[axis].size() - 1;
+        add_tile(tactics, tactic, tile, group.rank);
+      }
+    }
+  };
+  for (const int rows : {4, 6, 8, 12, 16, 1}) {
+    for (const std::int64_t threads : {256, 384, 512, 768, 1024}) add_frames(rows, threads);
+  }
+  // Among tall columns of every height, one shares a small grid evenly among the multiprocessors.
+  if (group.rank == 2 && group.repeats > 1) {
+    for (int rows = 9; rows * std::ssize(group.nodes) <= kMostCellsOfThread; ++rows)
+      add_frames(rows, 256);
+  }
+  return tactics;
+}
+
+  void lay_out(const Graph& graph, const Group& group, const Tactic& tactic, const Machine& machine, Layout& layout) const override{
+  double cells = 1;
+  for (int axis = 0; axis < kAxes; ++axis) {
+    const int rows = axis == kY ? tactic.rows : 1;
+    layout.seats[axis] = ceil_div(layout.tile[axis] + group.halo[axis].size() - 1, rows);
+    layout.frame[axis] = layout.seats[axis] * rows;
+    cells *= static_cast<double>(layout.frame[axis]);
+  }
+  if (cells > kMaxFrameCells) {
+    layout.obstacle = "a tile with its halo is too large";
+    return;
+  }
+  const std::int64_t seats = graph::volume(layout.seats);
+  if (seats > kMaxThreads) {
+    layout.obstacle =
+        fmt::format("a tile with its halo needs {} threads; a block has {}", seats, kMaxThreads);
+    return;
+  }
+  layout.threads = static_cast<int>(round_up(seats, kWarpSize));
+  assign_slots(graph, group, layout);
+  const auto most = static_cast<std::int64_t>(machine.scratch_bytes);
+  if (layout.scratch_bytes > most) {
+    layout.obstacle = fmt::format("a tile needs {} bytes of scratch memory; the limit is {}",
+                                  layout.scratch_bytes, most);
+  }
+}
+
+  Cost estimate(const Kernel& kernel, const Workload& workload) const override { return GpuTileModel(kernel, workload).cost(); }
+  void write(emit::Function& f, const emit::Box& box, const emit::Worker& worker) const override { write_gpu_tile(f, box, worker); }
+};
+
+}  // namespace
+
+const KernelKind& gpu_tile() {
+  static const auto& kind = *new GpuTile;
+  return kind;
+}
+
+}  // namespace headrace::kinds
