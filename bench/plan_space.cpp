@@ -1,4 +1,4 @@
-// The one file of the benchmarks that looks inside the library: no public call lists tactics.
+// The one file of the benchmarks that looks inside the library: no public call lists configs.
 #include "plan_space.hpp"
 
 #include <algorithm>
@@ -27,11 +27,11 @@ constexpr double kMostBulk = 10;
 constexpr std::size_t kGroupsOfLeaders = 16;
 constexpr int kMostDoublings = 4;
 
-/// Another tactic for one group of a base.
+/// Another config for one group of a base.
 struct Change {
   std::size_t base;
   std::size_t group;
-  plan::Tactic tactic;
+  plan::KernelConfig config;
   /// Its kernel's place among the group's, by the cost model; the best of each kind come first.
   int rank;
 };
@@ -47,10 +47,10 @@ std::vector<Change> list_changes(const tuning::TuningProblem& problem,
       int overall = 0;
       for (const tuning::Candidate& candidate : pricer.candidates()) {
         if (candidate.bulk > kMostBulk) continue;
-        const int in_kind = of_kind[candidate.tactic.kind]++;
+        const int in_kind = of_kind[candidate.config.kind]++;
         const int rank = in_kind < kLeastOfKind ? in_kind : kLeastOfKind + overall++;
-        for (const tuning::Candidate& at_depth : pricer.by_depth(candidate.tactic))
-          changes.push_back({base, group, at_depth.tactic, rank});
+        for (const tuning::Candidate& at_depth : pricer.by_depth(candidate.config))
+          changes.push_back({base, group, at_depth.config, rank});
       }
     }
   }
@@ -59,7 +59,7 @@ std::vector<Change> list_changes(const tuning::TuningProblem& problem,
 }
 
 plan::Plan changed(plan::Plan plan, const Change& change) {
-  plan.groups[change.group].tactic = change.tactic;
+  plan.groups[change.group].config = change.config;
   return plan;
 }
 
@@ -67,7 +67,7 @@ plan::Plan changed(plan::Plan plan, const Change& change) {
 std::string kernels_of(plan::Plan plan) {
   for (plan::Part& part : plan.parts) part = {.blocks = part.blocks};
   for (plan::GroupPlan& group : plan.groups) {
-    group.tactic = tuning::without_depth(group.tactic);
+    group.config = tuning::without_depth(group.config);
     group.membership = {.part = group.membership.part};
   }
   return to_json(plan);
@@ -114,13 +114,13 @@ class Batches {
   std::multimap<double, plan::Plan> by_time_;
 };
 
-void try_tactics(const tuning::TuningProblem& problem, tuning::Plans bases, std::size_t count,
+void try_configs(const tuning::TuningProblem& problem, tuning::Plans bases, std::size_t count,
                  Batches& batches) {
   std::vector<Change> tried;
   std::set<std::pair<std::vector<std::string>, std::string>> kernels;
   for (const Change& change : list_changes(problem, bases)) {
     kernels.emplace(bases[change.base].groups[change.group].stages,
-                    tuning::describe(tuning::without_depth(change.tactic)));
+                    tuning::describe(tuning::without_depth(change.config)));
     if (kernels.size() > kKernels) break;
     if (batches.add(changed(bases[change.base], change))) tried.push_back(change);
   }
@@ -196,7 +196,7 @@ void search_exhaustively(const Workload& workload, const hr::Device& device,
   // The slowest compiles begin first.
   add_parts(apart.front(), std::numeric_limits<double>::infinity());
   add_dispatches(problem, internals(bases.front()), batches);
-  try_tactics(problem, apart, batches.size() + count, batches);
+  try_configs(problem, apart, batches.size() + count, batches);
 
   auto fastest = batches.by_time() | std::views::values |
                  std::views::filter([](const plan::Plan& plan) { return plan.parts.empty(); });

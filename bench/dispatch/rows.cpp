@@ -18,7 +18,7 @@ namespace plan = hr::plan;
 using SetUp = std::function<Subject(const hr::Device&, const Settings&)>;
 
 constexpr std::array kModels{plan::Model::megakernel, plan::Model::coarse, plan::Model::fine};
-constexpr int kOtherTactics = 12;
+constexpr int kOtherConfigs = 12;
 constexpr std::size_t kConfirmed = 3;
 constexpr int kMostGrainDoublings = 6;
 
@@ -39,7 +39,7 @@ SetUp subject_of(const std::vector<Row>& rows, const std::string& name) {
 }
 
 std::vector<Timing> persistent_against_kernels(const Heats& heats, const Settings& settings) {
-  Entries entries = other_tactics(heats.problem(), heats.default_plan(), kOtherTactics);
+  Entries entries = other_configs(heats.problem(), heats.default_plan(), kOtherConfigs);
   entries.push_back({"default", heats.default_plan()});
   std::optional<plan::Plan> tuned;
   if (settings.tune_seconds > 0) {

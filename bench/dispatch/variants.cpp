@@ -25,17 +25,17 @@ std::string name_of(const Entry& base, const plan::Part& part) {
 
 }  // namespace
 
-Entries other_tactics(const hr::tuning::TuningProblem& problem, const plan::Plan& base, int count) {
+Entries other_configs(const hr::tuning::TuningProblem& problem, const plan::Plan& base, int count) {
   Entries entries;
   if (base.groups.size() != 1) return entries;
   std::map<std::pair<plan::Kind, int>, int> alike;
   hr::tuning::CandidatePricer pricer(problem, hr::tuning::stages_of(problem.graph, base.groups[0]));
   for (const hr::tuning::Candidate& candidate : pricer.candidates()) {
     if (std::ssize(entries) == count ||
-        ++alike[{candidate.tactic.kind, candidate.tactic.steps}] > 2)
+        ++alike[{candidate.config.kind, candidate.config.steps}] > 2)
       continue;
-    entries.push_back({hr::tuning::describe(candidate.tactic), base});
-    entries.back().plan.groups[0].tactic = candidate.tactic;
+    entries.push_back({hr::tuning::describe(candidate.config), base});
+    entries.back().plan.groups[0].config = candidate.config;
   }
   return entries;
 }

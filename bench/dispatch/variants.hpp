@@ -5,9 +5,9 @@
 
 namespace bench {
 
-/// For a plan of one group: the model's `count` cheapest tactics, at most two of a kind and number
+/// For a plan of one group: the model's `count` cheapest configs, at most two of a kind and number
 /// of fused steps.
-Entries other_tactics(const hr::tuning::TuningProblem& problem, const hr::plan::Plan& base,
+Entries other_configs(const hr::tuning::TuningProblem& problem, const hr::plan::Plan& base,
                       int count);
 
 /// All of `base` in parts with these settings. If it is a list of like chains, each with one group

@@ -125,7 +125,7 @@ kernels::Header make_header(const graph::Graph& graph, const plan::Fused& fused,
                             graph::Interval frames, const graph::Sizes& sizes, std::int64_t step) {
   const plan::Group& group = fused.group;
   const graph::Extents& extents = sizes.extents[group.domain];
-  const std::int64_t depth = fused.kind().launch_depth(graph, group, fused.tactic, sizes);
+  const std::int64_t depth = fused.kind().launch_depth(graph, group, fused.config, sizes);
   kernels::Header header{{frames.begin, frames.end, {}, {}}, {}, step, depth, 1,
                          widest_words(graph, group, sizes),  0};
   header.shares = fused.kind().shares(graph, group, sizes);

@@ -38,7 +38,7 @@ Source generate_loop(const LoopSignature& loop, plan::Target target) {
     return name;
   };
 
-  const std::size_t alarm = loop.arrays.size() + 2 * loop.reductions.size();
+  const std::size_t error_flag = loop.arrays.size() + 2 * loop.reductions.size();
   std::vector<std::string> passed;
   passed.reserve(loop.indices.size() + loop.arrays.size() + loop.values.size());
   for (std::size_t level = 0; level < loop.indices.size(); ++level)
@@ -46,7 +46,7 @@ Source generate_loop(const LoopSignature& loop, plan::Target target) {
   for (std::size_t number = 0; number < loop.arrays.size(); ++number) {
     const auto& [element, rank, axis, periodic, written, checked] = loop.arrays[number];
     const std::string guard =
-        checked ? fmt::format("{}, at[0], ports[{}], processor", number, alarm) : "";
+        checked ? fmt::format("{}, at[0], ports[{}], processor", number, error_flag) : "";
     passed.push_back(fmt::format("GlobalArray<{}{}, {}, {}, {}, {}>(ports[{}], {{{}}})",
                                  written ? "" : "const ", alias(element), rank, axis, periodic,
                                  checked ? "Guard" : "NoGuard", number, guard));
@@ -88,7 +88,7 @@ Source generate_loop(const LoopSignature& loop, plan::Target target) {
   LoopSpace space;
   LoopPort ports[{}];
 {}  struct Totals {{{} }};
-  const long* fault() const {{ return &static_cast<LoopAlarm*>(ports[{}].data)->fault; }}
+  const long* fault() const {{ return &static_cast<LoopErrorFlag*>(ports[{}].data)->fault; }}
   Totals identities() const {{ return {{{}}}; }}
   void for_each_share(Totals& totals, const auto& visit) const {{
 {}  }}
@@ -100,8 +100,8 @@ Source generate_loop(const LoopSignature& loop, plan::Target target) {
 HEADRACE_LOOP_ENTRY
 )",
                              checks, gpu ? "GpuLoop" : "CpuLoop", loop.indices_wrap, any_checked,
-                             loop.indices.size(), alarm + 1, members, totals, alarm, identities,
-                             shares, fmt::join(passed, ",\n        "));
+                             loop.indices.size(), error_flag + 1, members, totals, error_flag,
+                             identities, shares, fmt::join(passed, ",\n        "));
   return source;
 }
 

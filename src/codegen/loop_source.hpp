@@ -52,7 +52,7 @@ struct LoopSignature {
 
 /// The kernel's argument is a struct, aligned to 16 bytes, of a `kernels::LoopSpace`, a
 /// `kernels::LoopPort` for each array, each reduction's total, each reduction's shares and the
-/// guards' alarm, then the values, and the reductions' operators.
+/// guards' error flag, then the values, and the reductions' operators.
 Source generate_loop(const LoopSignature& loop, plan::Target target);
 
 }  // namespace headrace::codegen

@@ -82,8 +82,7 @@ Box GroupDivider::completed(int port, int rank) const {
   if (!has_runs() || port != group().collector.result)
     return regions_.completed(port, box_of(rank));
   // Two ranks compute a run that crosses their border, and the first gives it.
-  result[last_->share_axis()] = {rank == 0 ? 0 : work(rank - 1).shares.end,
-                                                          work(rank).shares.end};
+  result[last_->share_axis()] = {rank == 0 ? 0 : work(rank - 1).shares.end, work(rank).shares.end};
   return result;
 }
 

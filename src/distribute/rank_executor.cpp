@@ -115,19 +115,19 @@ void RankExecutor::run(const mpi::Shares& inputs, const mpi::Shares& outputs,
     reserve();
   });
 
-  std::vector<std::int64_t> alarms;
+  std::vector<std::int64_t> error_flags;
   try {
     threads_.execute([&] {
       std::optional<BoundContext> context;
       if (is_direct_) context.emplace(backend_);
-      alarms = submit();
+      error_flags = submit();
     });
   } catch (const std::exception& error) {
     if (communicator_.size() > 1) communicator_.abort(error.what());
     transfer::drain(engine_.queue());
     throw;
   }
-  execute::throw_if_alarmed(*graph_, alarms);
+  execute::throw_if_flagged(*graph_, error_flags);
 }
 
 std::string RankExecutor::shape_key() const {
@@ -218,32 +218,32 @@ void RankExecutor::reserve() {
 std::vector<std::int64_t> RankExecutor::submit() {
   const execute::Call& call = workspace_.call;
   device::Queue& queue = engine_.queue();
-  std::vector<std::int64_t> alarms(graph_->flags.size());
-  std::vector<std::int64_t> raised = alarms;
-  const Extents count{1, 1, 1, std::ssize(alarms)};
-  const auto alarms_at = [&](void* address) {
-    return transfer::packed_array(static_cast<std::byte*>(address), execute::kAlarmBytes, 1, count,
-                                  count[graph::kX]);
+  std::vector<std::int64_t> error_flags(graph_->flags.size());
+  std::vector<std::int64_t> raised = error_flags;
+  const Extents count{1, 1, 1, std::ssize(error_flags)};
+  const auto error_flags_at = [&](void* address) {
+    return transfer::packed_array(static_cast<std::byte*>(address), execute::kErrorFlagBytes, 1,
+                                  count, count[graph::kX]);
   };
-  engine_.move(alarms_at(memory_), alarms_at(raised.data()));
+  engine_.move(error_flags_at(memory_), error_flags_at(raised.data()));
   for (const Staged& each : staged_) {
     if (!each.is_output) engine_.move(arrays_[each.buffer], each.array);
   }
 
   dispatcher_.begin(*graph_, shaped_->prepared, call, backend_.machine(), queue, nullptr);
   run_rank_plan({communicator_, shaped_->prepared, shaped_->rank_plan, call.sizes.steps,
-                 dispatcher_, engine_, exchanger_, arrays_, alarms});
+                 dispatcher_, engine_, exchanger_, arrays_, error_flags});
   exchanger_.finish();
   dispatcher_.finish(queue.record(), std::nullopt)->wait();
 
   for (const Staged& each : staged_) {
     if (each.is_output) engine_.move(each.array, arrays_[each.buffer]);
   }
-  engine_.move(alarms_at(raised.data()), alarms_at(memory_));
-  for (std::size_t index = 0; index < alarms.size(); ++index)
-    alarms[index] = std::max(alarms[index], raised[index]);
-  communicator_.reduce(alarms, MPI_MAX);
-  return alarms;
+  engine_.move(error_flags_at(raised.data()), error_flags_at(memory_));
+  for (std::size_t index = 0; index < error_flags.size(); ++index)
+    error_flags[index] = std::max(error_flags[index], raised[index]);
+  communicator_.reduce(error_flags, MPI_MAX);
+  return error_flags;
 }
 
 }  // namespace headrace::distribute

@@ -46,7 +46,7 @@ class RankExecutor {
   void reshape(const Arguments& arguments);
   void load_kernels();
   void reserve();
-  /// Gives the alarms of all ranks.
+  /// Gives the error flags of all ranks.
   std::vector<std::int64_t> submit();
 
   mpi::Ranks ranks_;

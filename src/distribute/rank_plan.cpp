@@ -63,7 +63,7 @@ void RankPlan::place_homes(const execute::Prepared& prepared) {
     offsets[temporary.field] = temporary.offset;
   }
   bytes = graph::round_up(
-      std::max(memory.bytes, std::ssize(ownership.graph.flags) * execute::kAlarmBytes),
+      std::max(memory.bytes, std::ssize(ownership.graph.flags) * execute::kErrorFlagBytes),
       execute::kBufferAlignment);
 }
 

@@ -21,7 +21,7 @@ constexpr std::int64_t kHalosInASlice = 8;
 
 class RankRun {
  public:
-  explicit RankRun(const RunContext& context)
+  explicit RankRun(const RankContext& context)
       : context_(context),
         rank_plan_(context.rank_plan),
         graph_(rank_plan_.ownership.graph),
@@ -35,8 +35,8 @@ class RankRun {
     placed_[graph_.flags.back()] = arrays_[graph_.flags.back()];
   }
 
-  void run_steps(std::span<const execute::Step> steps, std::int64_t step) {
-    for (const execute::Step& next : steps) {
+  void run_steps(std::span<const execute::LaunchStep> steps, std::int64_t step) {
+    for (const execute::LaunchStep& next : steps) {
       for (const int group : next.groups) run_group(group, step);
       if (next.loop == kNone) continue;
       if (graph_.loops[next.loop].flag == kNone) {
@@ -89,7 +89,7 @@ class RankRun {
 
   // One rank computes the flag and sends it to all, so all stop together.
   void run_until(graph::LoopId id) {
-    const std::span<const execute::Step> body = context_.prepared.order.body_of(id);
+    const std::span<const execute::LaunchStep> body = context_.prepared.order.body_of(id);
     const graph::LoopId period = graph::Graph::period_of(id);
     begin_loop(id);
     execute::for_each_period(context_.steps[id], context_.steps[period], [&](const LoopTurn& turn) {
@@ -195,7 +195,7 @@ class RankRun {
     context_.dispatcher.launch_portion(group, {placed_, origins_}, portion);
   }
 
-  const RunContext& context_;
+  const RankContext& context_;
   const RankPlan& rank_plan_;
   const graph::Graph& graph_;
   std::vector<Array>& arrays_;
@@ -212,12 +212,12 @@ class RankRun {
 
 }  // namespace
 
-void run_rank_plan(const RunContext& context) {
+void run_rank_plan(const RankContext& context) {
   RankRun(context).run_steps(context.prepared.order.body_of(kNone), 0);
   context.exchanger.carry_out(context.rank_plan.gathering, context.arrays);
 }
 
-HostField::HostField(const RunContext& context, FieldId field) : context_(context), field_(field) {
+HostField::HostField(const RankContext& context, FieldId field) : context_(context), field_(field) {
   const Buffer& home = context.rank_plan.buffers[field];
   bytes_.resize(graph::volume(home.extents) * home.element_bytes);
   array_ = transfer::packed_array(bytes_.data(), home.element_bytes, 1, home.extents,

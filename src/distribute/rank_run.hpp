@@ -10,7 +10,7 @@
 
 namespace headrace::distribute {
 
-struct RunContext {
+struct RankContext {
   const Communicator& communicator;
   const execute::Prepared& prepared;
   const RankPlan& rank_plan;
@@ -23,13 +23,13 @@ struct RunContext {
   /// By buffer. Those of a loop's fields change from step to step.
   std::vector<transfer::Array>& arrays;
   /// One for each of the graph's `flags`: what the host has found.
-  std::span<std::int64_t> alarms;
+  std::span<std::int64_t> error_flags;
 };
 
 /// A whole field in host memory, to which each rank adds a part. It starts as zeros.
 class HostField {
  public:
-  HostField(const RunContext& context, graph::FieldId field);
+  HostField(const RankContext& context, graph::FieldId field);
 
   const transfer::Array& array() const { return array_; }
   /// Gives every rank the parts of all.
@@ -38,13 +38,13 @@ class HostField {
   void copy_to_home() const;
 
  private:
-  const RunContext& context_;
+  const RankContext& context_;
   graph::FieldId field_;
   std::vector<std::byte> bytes_;
   transfer::Array array_;
 };
 
 /// Submits all the rank's launches and exchanges. The inputs are in their homes.
-void run_rank_plan(const RunContext& context);
+void run_rank_plan(const RankContext& context);
 
 }  // namespace headrace::distribute

@@ -58,10 +58,10 @@ void Records::deal_points(graph::StageId record, const std::vector<const RankWor
   };
 
   const Box domain = graph::whole_box(context_.rank_plan.buffers[stage.domain].extents);
-  std::int64_t& alarm =
-      context_.alarms[std::ranges::find(graph.alarmed, record) - graph.alarmed.begin()];
+  std::int64_t& error_flag =
+      context_.error_flags[std::ranges::find(graph.flagged, record) - graph.flagged.begin()];
   for (std::int64_t number = 0; number < count; ++number) {
-    if (!is_in(domain, number)) alarm = std::max(alarm, number + 1);
+    if (!is_in(domain, number)) error_flag = std::max(error_flag, number + 1);
   }
 
   for (const RankWork* probe : probes) {

@@ -10,7 +10,7 @@ namespace headrace::distribute {
 
 class Records {
  public:
-  explicit Records(const RunContext& context) : context_(context) {}
+  explicit Records(const RankContext& context) : context_(context) {}
 
   /// Before a loop: deals the points out.
   void begin(graph::LoopId loop);
@@ -24,7 +24,7 @@ class Records {
   void deal_points(graph::StageId record, const std::vector<const RankWork*>& probes);
   void gather_trace(graph::StageId record, const std::vector<const RankWork*>& probes);
 
-  const RunContext& context_;
+  const RankContext& context_;
   /// The numbers of the points in each piece.
   std::map<const Piece*, std::vector<std::int64_t>> columns_;
 };

@@ -72,15 +72,19 @@ class Caller {
     if (read.whole() || !read.declared.takes_offsets || read.rank() == 0) return {};
     Exprs allowed;
     for (const int axis : axes_of(read.rank()))
-      allowed.emplace_back(read.declared.taps.empty() ? read.window(axis).low : read.declared.taps[0][axis]);
-    const std::string pattern = fmt::format("{}::Watch @{{&{}, {}}}", declared_type(f_, read), f_.reporter(node_.stage), braced({}, allowed));
+      allowed.emplace_back(read.declared.taps.empty() ? read.window(axis).low
+                                                      : read.declared.taps[0][axis]);
+    const std::string pattern = fmt::format("{}::Watch @{{&{}, {}}}", declared_type(f_, read),
+                                            f_.reporter(node_.stage), braced({}, allowed));
     return ", &" + f_.declare("watch", {}, pattern).text();
   }
 
   Expr place(int rank, const Coordinates& at, const Expr& extents, int element) const {
     Exprs indices(at.end() - std::max(rank, 1), at.end());
     return f_.let("place", braced(fmt::format("Place<{}>", rank),
-                                  {braced({}, indices), address_of(extents), address_of(f_.reporter(node_.stage)), f_.let("live", calls_.sites[element].live), element}));
+                                  {braced({}, indices), address_of(extents),
+                                   address_of(f_.reporter(node_.stage)),
+                                   f_.let("live", calls_.sites[element].live), element}));
   }
   Expr own_place(int element) const {
     return place(rank_, calls_.sites[element].point.at, f_.domain, element);

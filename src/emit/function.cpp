@@ -28,7 +28,7 @@ Function::Function(Unit& owner, const std::string& opening)
     : unit(owner),
       graph(owner.graph),
       group(owner.fused.group),
-      tactic(owner.fused.tactic),
+      config(owner.fused.config),
       layout(owner.fused.layout),
       threads(owner.module.threads),
       rank(group.rank) {

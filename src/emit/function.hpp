@@ -111,7 +111,7 @@ class Function : public Code {
   Unit& unit;
   const graph::Graph& graph;
   const plan::Group& group;
-  const plan::Tactic& tactic;
+  const plan::KernelConfig& config;
   const plan::Layout& layout;
   const int threads;
   /// Of the field over which it runs; at first, the group's.

@@ -63,7 +63,8 @@ constexpr const char* kJointEntry =
 
 }  // namespace
 
-codegen::Source generate(const graph::Graph& graph, const Piece& piece, plan::Target target, bool exact) {
+codegen::Source generate(const graph::Graph& graph, const Piece& piece, plan::Target target,
+                         bool exact) {
   Module module(target, Host::own_kernel, piece.fused->layout.threads);
   add_piece(module, graph, piece);
   return module.finish(

@@ -18,7 +18,8 @@ struct Piece {
   bool aligned = false;
 };
 
-codegen::Source generate(const graph::Graph& graph, const Piece& piece, plan::Target target, bool exact);
+codegen::Source generate(const graph::Graph& graph, const Piece& piece, plan::Target target,
+                         bool exact);
 
 /// A GPU kernel that runs any sequence of its groups, with one block a frame. It takes
 /// `kernels::ChainArguments`.

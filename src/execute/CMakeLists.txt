@@ -1,11 +1,11 @@
 target_sources(headrace PRIVATE
-  alarms.cpp call.cpp course.cpp dispatch.cpp executor.cpp explain.cpp frame_run.cpp group_launch.cpp
+  error_flags.cpp call.cpp transfer_strategy.cpp dispatch.cpp executor.cpp explain.cpp frame_run.cpp group_launch.cpp
   interpretable.cpp interpreter.cpp launch_order.cpp loop_kernel.cpp memory_plan.cpp oracle.cpp
   overlap.cpp prepared.cpp stray_reads.cpp tracer.cpp workspace.cpp
   chunks/cyclic.cpp chunks/fitting.cpp chunks/group_regions.cpp chunks/memory_limit.cpp
-  chunks/pass.cpp chunks/pass_run.cpp chunks/route.cpp chunks/route_run.cpp chunks/spills.cpp
-  tasks/cpu_tasks.cpp tasks/crews.cpp tasks/dependencies.cpp tasks/part_call.cpp
-  tasks/part_launcher.cpp tasks/prepared_part.cpp tasks/relays.cpp tasks/task_graph.cpp
+  chunks/chunk_pass.cpp chunks/pass_run.cpp chunks/out_of_core_plan.cpp chunks/out_of_core_run.cpp chunks/spills.cpp
+  tasks/cpu_tasks.cpp tasks/block_pools.cpp tasks/dependencies.cpp tasks/part_call.cpp
+  tasks/part_launcher.cpp tasks/prepared_part.cpp tasks/halo_exchanges.cpp tasks/task_graph.cpp
   tasks/task_grid.cpp)
 
 target_include_directories(headrace PRIVATE ${CMAKE_CURRENT_BINARY_DIR})

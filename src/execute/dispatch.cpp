@@ -56,9 +56,9 @@ void Dispatcher::run_all() {
   if (!frames_.empty()) run_steps(prepared_->order.body_of(kNone), 0);
 }
 
-void Dispatcher::run_steps(std::span<const Step> steps, std::int64_t step) {
+void Dispatcher::run_steps(std::span<const LaunchStep> steps, std::int64_t step) {
   barrier();
-  for (const Step& next : steps) {
+  for (const LaunchStep& next : steps) {
     if (next.part != kNone) {
       launch_part(next.part, {frames_, step}, next.after);
     } else if (next.loop == kNone && next.groups.size() == 1) {
@@ -83,7 +83,7 @@ void Dispatcher::next_round(const graph::Loop& loop, bool into_result) {
 void Dispatcher::run_loop(graph::LoopId id, graph::Interval steps) {
   const graph::Loop& loop = graph_->loops[id];
   const plan::LoopSchedule& schedule = prepared_->schedule.loops[id];
-  const std::vector<Step>& body = prepared_->order.body_of(id);
+  const std::vector<LaunchStep>& body = prepared_->order.body_of(id);
   const int stride = schedule.stride_group == kNone
                          ? 1
                          : prepared_->schedule.groups[schedule.stride_group].group.steps;
@@ -116,7 +116,7 @@ void Dispatcher::run_loop(graph::LoopId id, graph::Interval steps) {
 // Each frame stops at its own flag, so the frames of a batch take turns.
 void Dispatcher::run_until(graph::LoopId id) {
   const graph::Loop& loop = graph_->loops[id];
-  const std::span<const Step> body = prepared_->order.body_of(id);
+  const std::span<const LaunchStep> body = prepared_->order.body_of(id);
   const graph::LoopId period = graph::Graph::period_of(id);
   const auto& steps = call_->sizes.steps;
   const graph::Interval all_frames = frames_;
@@ -150,17 +150,17 @@ bool Dispatcher::flag_is_set(graph::FieldId flag) {
 
 void Dispatcher::copy(graph::FieldId field, const Array& from, const Array& to) {
   if (to.empty()) return;
-  const int routine = prepared_->copy_routine(field);
-  const auto& [graph, fused, layout, sizes] = prepared_->routine(routine);
+  const int kernel_spec = prepared_->copy_spec(field);
+  const auto& [graph, fused, layout, sizes] = prepared_->kernel_spec(kernel_spec);
   const graph::Extents& extents = call_->sizes.extents[field];
   const std::array arrays{from, to};
   launch_.place(*graph, fused, *sizes, {arrays}, {graph::whole_box(extents), frames_});
   barrier();
-  submit_placed(prepared_->routine(routine), kernels[routine], 0, {});
+  submit_placed(prepared_->kernel_spec(kernel_spec), kernels[kernel_spec], 0, {});
 }
 
 void Dispatcher::place_group(int group, std::int64_t step) {
-  const plan::Fused& fused = prepared_->routines[group].fused;
+  const plan::Fused& fused = prepared_->kernel_specs[group].fused;
   const graph::Sizes& sizes = call_->sizes;
   launch_.place(*graph_, fused, sizes, {fields},
                 {graph::whole_box(sizes.extents[fused.group.domain]), frames_, step});
@@ -170,26 +170,27 @@ void Dispatcher::launch_group(int group, std::int64_t step, std::span<const int>
   place_group(group, step);
   if (frames_.size() < call_->sizes.frames) launch_.fill_machine(*machine_);
   launch_.even_out_waves(*kernels[group], *machine_);
-  submit_placed(prepared_->routines[group], kernels[group], step, after);
+  submit_placed(prepared_->kernel_specs[group], kernels[group], step, after);
 }
 
 void Dispatcher::launch_portion(int group, Placement placement, const Portion& portion) {
-  const Routine& routine = prepared_->routines[group];
-  launch_.place(*graph_, routine.fused, call_->sizes, placement, portion);
+  const KernelSpec& kernel_spec = prepared_->kernel_specs[group];
+  launch_.place(*graph_, kernel_spec.fused, call_->sizes, placement, portion);
   launch_.fill_machine(*machine_);
   barrier();
-  submit_placed(routine, kernels[group], portion.step, {});
+  submit_placed(kernel_spec, kernels[group], portion.step, {});
 }
 
-void Dispatcher::submit_placed(const Routine& routine, const device::Kernel* kernel,
+void Dispatcher::submit_placed(const KernelSpec& kernel_spec, const device::Kernel* kernel,
                                std::int64_t step, std::span<const int> after) {
-  const plan::Layout& layout = routine.fused.layout;
+  const plan::Layout& layout = kernel_spec.fused.layout;
   const std::int64_t blocks = launch_.blocks(*machine_);
   const std::string name =
-      timeline != nullptr ? plan::stage_names(*routine.graph, routine.fused.group.stages) : "";
+      timeline != nullptr ? plan::stage_names(*kernel_spec.graph, kernel_spec.fused.group.stages)
+                          : "";
   if (tracer_) launch_.trace_into(tracer_->for_blocks(name, step, blocks));
   arguments_.clear();
-  launch_.append(arguments_, routine.arguments, call_->params);
+  launch_.append(arguments_, kernel_spec.arguments, call_->params);
   const std::int64_t begin = timeline != nullptr ? device::Timeline::now() : 0;
   submit(
       {kernel, blocks, layout.threads, static_cast<std::size_t>(layout.scratch_bytes), arguments_},
@@ -204,7 +205,7 @@ void Dispatcher::launch_part(int number, const PartPortion& portion, std::span<c
   const PreparedPart& part = *prepared_->parts[number];
   const bool on_cpu = machine_->target == plan::Target::cpu;
   part_call_.bind(*graph_, *prepared_, part, *call_, fields, spares_, portion,
-                  on_cpu ? 0 : parts_.image_of(part).relayed);
+                  on_cpu ? 0 : parts_.image_of(part).exchanged);
   if (on_cpu) {
     run_tasks_on_cpu(part, part_call_, kernels, cpu_states_, timeline);
     ++launched_;
@@ -215,17 +216,17 @@ void Dispatcher::launch_part(int number, const PartPortion& portion, std::span<c
   submit(parts_.launch_of(part, part_call_, records, *queue_), after);
 }
 
-void Dispatcher::launch_chain(const Step& chain, std::int64_t step) {
+void Dispatcher::launch_chain(const LaunchStep& chain, std::int64_t step) {
   using kernels::ChainArguments;
   constexpr std::size_t kHead = offsetof(ChainArguments, bytes);
-  const ChainRoutine& routine = *prepared_->chain;
+  const ChainSpec& kernel_spec = *prepared_->chain;
   ChainArguments head{};
   arguments_.assign(kHead, std::byte{0});
   for (const int group : chain.groups) {
-    head.part[head.links] = routine.numbers[group];
+    head.part[head.links] = kernel_spec.numbers[group];
     head.offset[head.links++] = static_cast<int>(arguments_.size() - kHead);
     place_group(group, step);
-    launch_.append(arguments_, prepared_->routines[group].arguments, call_->params);
+    launch_.append(arguments_, prepared_->kernel_specs[group].arguments, call_->params);
   }
   if (tracer_)
     head.trace =
@@ -233,8 +234,8 @@ void Dispatcher::launch_chain(const Step& chain, std::int64_t step) {
   head.offset[head.links] = static_cast<int>(arguments_.size() - kHead);
   std::memcpy(arguments_.data(), &head, kHead);
   arguments_.resize(sizeof(ChainArguments));
-  submit({kernels[prepared_->chain_kernel()], frames_.size(), routine.threads,
-          routine.scratch_bytes, arguments_},
+  submit({kernels[prepared_->chain_kernel()], frames_.size(), kernel_spec.threads,
+          kernel_spec.scratch_bytes, arguments_},
          chain.after);
 }
 

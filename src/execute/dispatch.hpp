@@ -42,7 +42,7 @@ class Dispatcher {
                                         std::optional<std::int64_t> kernels_ended);
 
  private:
-  void run_steps(std::span<const Step> steps, std::int64_t step);
+  void run_steps(std::span<const LaunchStep> steps, std::int64_t step);
   void run_loop(graph::LoopId id, graph::Interval steps);
   void run_until(graph::LoopId id);
   void next_round(const graph::Loop& loop, bool into_result);
@@ -50,10 +50,10 @@ class Dispatcher {
 
   void place_group(int group, std::int64_t step);
   void launch_group(int group, std::int64_t step, std::span<const int> after);
-  void launch_chain(const Step& chain, std::int64_t step);
+  void launch_chain(const LaunchStep& chain, std::int64_t step);
   void launch_part(int number, const PartPortion& portion, std::span<const int> after);
   /// Of a kernel that runs the group last placed.
-  void submit_placed(const Routine& routine, const device::Kernel* kernel, std::int64_t step,
+  void submit_placed(const KernelSpec& kernel_spec, const device::Kernel* kernel, std::int64_t step,
                      std::span<const int> after);
   /// With nothing in `after`, the launch waits for those before the last barrier.
   void submit(device::Launch launch, std::span<const int> after);

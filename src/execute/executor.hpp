@@ -15,7 +15,7 @@ namespace headrace::execute {
 using PlanSource =
     std::function<std::optional<plan::Plan>(const graph::Graph&, const graph::Sizes&)>;
 
-/// A plan that is ready to run, with its kernels by routine.
+/// A plan that is ready to run, with its kernels by kernel spec.
 struct Loaded {
   std::shared_ptr<const Prepared> prepared;
   std::vector<const device::Kernel*> kernels;

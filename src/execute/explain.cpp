@@ -74,18 +74,19 @@ std::string explain(const graph::Graph& graph, const Prepared& prepared, Workspa
   std::string sources;
   double traffic = 0;
   for (int index = 0; index < std::ssize(prepared.schedule.groups); ++index) {
-    const auto& [group, tactic, layout] = prepared.schedule.groups[index];
+    const auto& [group, config, layout] = prepared.schedule.groups[index];
     const graph::Extents& extents = sizes.extents[group.domain];
-    const plan::Cost cost = estimate({graph, group, tactic, layout, backend.machine()}, {extents, sizes.frames, sizes.extents});
+    const plan::Cost cost = estimate({graph, group, config, layout, backend.machine()},
+                                     {extents, sizes.frames, sizes.extents});
     const double launches = launches_of(graph, prepared.schedule, sizes, index);
     traffic += launches * (cost.bytes_read + cost.bytes_written);
 
     groups += fmt::format("group {}: {}\n  kind {}, fused steps {}, launches {}\n", index + 1,
-                          plan::stage_names(graph, group.stages), name_of(tactic.kind), group.steps,
+                          plan::stage_names(graph, group.stages), name_of(config.kind), group.steps,
                           launches);
     groups += fmt::format("  domain {}, tile {}, halo {}, scratch {} bytes\n",
                           axes_text(extents, group.rank),
-                          axes_text(task_extents(group, tactic, layout), group.rank),
+                          axes_text(task_extents(group, config, layout), group.rank),
                           halo_text(group), layout.scratch_bytes);
     const device::Kernel* kernel = workspace.kernels()[index];
     if (kernel != nullptr && kernel->registers() > 0)
@@ -97,8 +98,8 @@ std::string explain(const graph::Graph& graph, const Prepared& prepared, Workspa
     sources += fmt::format("\n// ---- source of group {}\n{}", index + 1,
                            prepared.source(index, variants[index]).text);
   }
-  for (const std::vector<Step>& body : prepared.order.bodies) {
-    for (const Step& step : body) {
+  for (const std::vector<LaunchStep>& body : prepared.order.bodies) {
+    for (const LaunchStep& step : body) {
       if (step.groups.size() < 2) continue;
       groups += "one launch runs the small groups";
       for (const int group : step.groups) groups += fmt::format(" {}", group + 1);
@@ -111,11 +112,11 @@ std::string explain(const graph::Graph& graph, const Prepared& prepared, Workspa
     const int number = prepared.part_kernel(part->number - 1);
     const device::Kernel& kernel = *workspace.kernels()[number];
     const auto image = part->image(kernel);
-    groups += fmt::format("  blocks {}, crews {}, tables and state {}\n{}", image->blocks,
-                          image->crews, megabytes(static_cast<double>(image->bytes.size())),
+    groups += fmt::format("  blocks {}, pools {}, tables and state {}\n{}", image->blocks,
+                          image->pools, megabytes(static_cast<double>(image->bytes.size())),
                           threads_text(kernel, part->tasks.threads));
     for (const Member& member : part->tasks.members) {
-      if (image->relayed[member.phase])
+      if (image->exchanged[member.phase])
         groups += fmt::format("  the tiles of group {} stay in registers\n", member.group + 1);
     }
     sources += fmt::format("\n// ---- source of part {}\n{}", part->number,

@@ -69,7 +69,8 @@ void GroupLaunch::fill_machine(const plan::Machine& machine) {
 void GroupLaunch::even_out_waves(const device::Kernel& kernel, const plan::Machine& machine) {
   const plan::Kernel own = fused_->on(*graph_, machine);
   const auto wave = [&own, &kernel] {
-    return std::int64_t{own.machine.cores} * kernel.resident_blocks(own.layout.threads, own.layout.scratch_bytes);
+    return std::int64_t{own.machine.cores} *
+           kernel.resident_blocks(own.layout.threads, own.layout.scratch_bytes);
   };
   fused_->kind().even_out_waves(own, wave, header_);
 }

@@ -4,7 +4,7 @@
 #include <cstring>
 #include <new>
 
-#include "execute/alarms.hpp"
+#include "execute/error_flags.hpp"
 #include "execute/oracle.hpp"
 #include "graph/fail.hpp"
 
@@ -18,8 +18,8 @@ using Bytes = FieldBytes;
 /// Computes one frame at a time.
 class Interpreter {
  public:
-  Interpreter(const graph::Graph& graph, const Call& call, std::span<std::int64_t> alarms)
-      : graph_(graph), call_(call), alarms_(alarms), fields_(graph.fields.size()) {}
+  Interpreter(const graph::Graph& graph, const Call& call, std::span<std::int64_t> error_flags)
+      : graph_(graph), call_(call), error_flags_(error_flags), fields_(graph.fields.size()) {}
 
   Bytes& field(FieldId id) { return fields_[id]; }
   std::size_t bytes_of(FieldId id) const {
@@ -30,11 +30,11 @@ class Interpreter {
     for (const graph::Item item : body) {
       if (item.loop != kNone) {
         run_loop(item.loop, {0, call_.sizes.steps[item.loop]});
-      } else if (const std::int64_t alarm =
+      } else if (const std::int64_t error_flag =
                      interpret_stage(graph_, call_, item.stage, step, fields_)) {
         std::int64_t& raised =
-            alarms_[std::ranges::find(graph_.alarmed, item.stage) - graph_.alarmed.begin()];
-        raised = std::max(raised, alarm);
+            error_flags_[std::ranges::find(graph_.flagged, item.stage) - graph_.flagged.begin()];
+        raised = std::max(raised, error_flag);
       }
     }
   }
@@ -63,7 +63,7 @@ class Interpreter {
 
   const graph::Graph& graph_;
   const Call& call_;
-  std::span<std::int64_t> alarms_;
+  std::span<std::int64_t> error_flags_;
   std::vector<Bytes> fields_;
 };
 
@@ -76,8 +76,8 @@ void normalise_bools(const graph::Type& type, Bytes& elements) {
 
 std::vector<Bytes> interpret_frames(const graph::Graph& graph, const Call& call,
                                     const std::vector<Bytes>& inputs,
-                                    std::span<std::int64_t> alarms) {
-  Interpreter interpreter(graph, call, alarms);
+                                    std::span<std::int64_t> error_flags) {
+  Interpreter interpreter(graph, call, error_flags);
   std::vector<Bytes> outputs(graph.outputs.size());
   for (std::int64_t frame = 0; frame < call.sizes.frames; ++frame) {
     for (std::size_t index = 0; index < inputs.size(); ++index) {
@@ -120,12 +120,12 @@ void interpret(const graph::Graph& graph, const Call& call, const device::Backen
   std::vector<Bytes> inputs;
   for (const transfer::Array& input : call.inputs)
     exchange(input, inputs.emplace_back(input.bytes()).data(), false);
-  std::vector<std::int64_t> alarms(graph.flags.size());
-  std::vector<Bytes> outputs = interpret_frames(graph, call, inputs, alarms);
+  std::vector<std::int64_t> error_flags(graph.flags.size());
+  std::vector<Bytes> outputs = interpret_frames(graph, call, inputs, error_flags);
   for (std::size_t index = 0; index < outputs.size(); ++index) {
     exchange(call.outputs[index], outputs[index].data(), true);
   }
-  throw_if_alarmed(graph, alarms);
+  throw_if_flagged(graph, error_flags);
 } catch (const std::bad_alloc&) {
   fail<OutOfMemory>("checked mode keeps every stage's result on the host, and ran out of memory");
 }

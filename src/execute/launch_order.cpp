@@ -16,7 +16,7 @@ constexpr std::int64_t kSmallElements = 1024;
 constexpr std::int64_t kSmallCalls = 4096;
 
 template <class Fields>
-std::vector<FieldId> fields_of(const Step& step, Fields of_unit) {
+std::vector<FieldId> fields_of(const LaunchStep& step, Fields of_unit) {
   if (step.groups.empty()) return of_unit(plan::Unit{.loop = step.loop, .part = step.part});
   std::vector<FieldId> fields;
   for (const int group : step.groups)
@@ -36,11 +36,11 @@ bool is_small(const graph::Graph& graph, const plan::Fused& fused, const graph::
          elements * calls_per_element(graph, fused.group) <= kSmallCalls;
 }
 
-std::vector<Step> form_steps(const graph::Graph& graph, const plan::Schedule& schedule,
-                             graph::LoopId scope, const graph::Sizes& sizes,
-                             std::span<const std::size_t> argument_bytes) {
+std::vector<LaunchStep> form_steps(const graph::Graph& graph, const plan::Schedule& schedule,
+                                   graph::LoopId scope, const graph::Sizes& sizes,
+                                   std::span<const std::size_t> argument_bytes) {
   using kernels::ChainArguments;
-  std::vector<Step> steps;
+  std::vector<LaunchStep> steps;
   if (scope != kNone && schedule.loops[scope].part != kNone) return steps;
   std::size_t room = 0;  // in the chain that the last step may become
   for (const plan::Unit unit : schedule.body_of(scope)) {
@@ -64,11 +64,11 @@ std::vector<Step> form_steps(const graph::Graph& graph, const plan::Schedule& sc
 }
 
 void find_waits(const graph::Graph& graph, const plan::Schedule& schedule,
-                std::vector<Step>& steps) {
+                std::vector<LaunchStep>& steps) {
   std::map<FieldId, int> producer;
   int last_loop = kNone;
   for (int index = 0; index < std::ssize(steps); ++index) {
-    Step& step = steps[index];
+    LaunchStep& step = steps[index];
     step.follows.assign(steps.size(), false);
     std::fill_n(step.follows.begin(), step.loop != kNone ? index : last_loop + 1, true);
     if (step.loop != kNone) last_loop = index;
@@ -98,36 +98,34 @@ bool has_work(const graph::Graph& graph, const plan::Group& group, const graph::
   return std::ranges::any_of(group.ports, [&](const plan::Port& port) {
     if (port.role == plan::Role::written) return graph::volume(sizes.extents[port.field]) > 0;
     // An emit with no room still has its overflow to report.
-    return port.role == plan::Role::alarm &&
-           graph.stages[group.collector.stage].appends();
+    return port.role == plan::Role::error_flag && graph.stages[group.collector.stage].appends();
   });
 }
 
 bool is_chainable(const plan::Fused& fused) {
-  return fused.group.steps == 1 &&
-         !fused.kind().traits.shares_cells;
+  return fused.group.steps == 1 && !fused.kind().traits.shares_cells;
 }
 
 LaunchOrder order_launches(const graph::Graph& graph, const plan::Schedule& schedule,
                            const graph::Sizes& sizes, std::span<const std::size_t> argument_bytes) {
   LaunchOrder order;
   for (graph::LoopId scope = kNone; scope < std::ssize(graph.loops); ++scope) {
-    std::vector<Step>& steps =
+    std::vector<LaunchStep>& steps =
         order.bodies.emplace_back(form_steps(graph, schedule, scope, sizes, argument_bytes));
     find_waits(graph, schedule, steps);
     order.has_chains |=
-        std::ranges::any_of(steps, [](const Step& step) { return step.groups.size() > 1; });
+        std::ranges::any_of(steps, [](const LaunchStep& step) { return step.groups.size() > 1; });
   }
   return order;
 }
 
 std::vector<FieldId> sources_of(const graph::Graph& graph, const plan::Schedule& schedule,
-                                const Step& step) {
+                                const LaunchStep& step) {
   return fields_of(step, [&](plan::Unit unit) { return schedule.sources_of(graph, unit); });
 }
 
 std::vector<FieldId> results_of(const graph::Graph& graph, const plan::Schedule& schedule,
-                                const Step& step) {
+                                const LaunchStep& step) {
   return fields_of(step, [&](plan::Unit unit) { return schedule.results_of(graph, unit); });
 }
 

@@ -10,7 +10,7 @@ namespace headrace::execute {
 
 /// One launch, of one group, a chain of small ones or a part; or a loop, which waits for all before
 /// it and is awaited by all after.
-struct Step {
+struct LaunchStep {
   std::vector<int> groups{};
   graph::LoopId loop = graph::kNone;
   int part = graph::kNone;
@@ -22,10 +22,10 @@ struct Step {
 
 struct LaunchOrder {
   /// The top level first, then each loop's body.
-  std::vector<std::vector<Step>> bodies{};
+  std::vector<std::vector<LaunchStep>> bodies{};
   bool has_chains = false;
 
-  const std::vector<Step>& body_of(graph::LoopId scope) const { return bodies[scope + 1]; }
+  const std::vector<LaunchStep>& body_of(graph::LoopId scope) const { return bodies[scope + 1]; }
 };
 
 bool has_work(const graph::Graph& graph, const plan::Group& group, const graph::Sizes& sizes);
@@ -38,8 +38,8 @@ LaunchOrder order_launches(const graph::Graph& graph, const plan::Schedule& sche
                            const graph::Sizes& sizes, std::span<const std::size_t> argument_bytes);
 
 std::vector<graph::FieldId> sources_of(const graph::Graph& graph, const plan::Schedule& schedule,
-                                       const Step& step);
+                                       const LaunchStep& step);
 std::vector<graph::FieldId> results_of(const graph::Graph& graph, const plan::Schedule& schedule,
-                                       const Step& step);
+                                       const LaunchStep& step);
 
 }  // namespace headrace::execute

@@ -27,7 +27,7 @@ constexpr std::int64_t kReducingBlocksPerCore = 16;
 constexpr std::size_t kMostTotalBytes = 256;
 constexpr std::size_t kSharesPartOfLimit = 16;
 
-static_assert(sizeof(kernels::LoopAlarm::spare) >= graph::kMaxElementBytes);
+static_assert(sizeof(kernels::LoopErrorFlag::spare) >= graph::kMaxElementBytes);
 
 void require_iterations(IndexRange range, const LoopText& text, std::span<const IndexRange> phase) {
   if (text.inner.size() >= kernels::kLoopIndices) {
@@ -179,7 +179,7 @@ LoopArrays LoopKernel::own_arrays() {
                        Shape(most_blocks_), Shape(type->size), true});
     own.push_back(copy_out("shares", shares).only({{0, 0}}));
   }
-  if (text_.checked) own.push_back(copy_both("alarm", view(&alarm_, {})));
+  if (text_.checked) own.push_back(copy_both("alarm", view(&error_flag_, {})));
   return own;
 }
 
@@ -223,8 +223,8 @@ void LoopKernel::launch_at_once(device::Queue& queue, IndexRange chunk,
 }
 
 void LoopKernel::require_no_fault() const {
-  if (alarm_.fault == 0) return;
-  const auto [number, axis, beyond_shadow, place] = kernels::LoopFault::unpacked(alarm_.fault);
+  if (error_flag_.fault == 0) return;
+  const auto [number, axis, beyond_shadow, place] = kernels::LoopFault::unpacked(error_flag_.fault);
   const detail::LoopArraySpec& array = internals(arrays_[number]);
   if (beyond_shadow) {
     fail(

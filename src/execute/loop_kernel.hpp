@@ -43,7 +43,8 @@ class LoopKernel {
              const LoopArrays& arrays, const LoopText& text, const LoopAnalysis& analysis,
              std::optional<std::size_t> memory_limit);
 
-  /// The loop has to carry these after `with_totals`: the blocks' shares, and the guards' alarm.
+  /// The loop has to carry these after `with_totals`: the blocks' shares, and the guards' error
+  /// flag.
   LoopArrays own_arrays();
   void launch(device::Queue& queue, IndexRange chunk, std::span<const detail::LoopWindow> windows);
   /// Once the loop is complete: throws if a guard saw a fault.
@@ -61,7 +62,7 @@ class LoopKernel {
   std::int64_t most_blocks_ = 0;
   std::size_t largest_total_ = 0;
   std::vector<std::vector<std::byte>> shares_;  // used only by the CPU
-  kernels::LoopAlarm alarm_{};
+  kernels::LoopErrorFlag error_flag_{};
 };
 
 }  // namespace headrace::execute

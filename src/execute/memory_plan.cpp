@@ -19,11 +19,11 @@ class MemoryPlanner {
 
   MemoryPlan build() {
     plan::Arena arena(kBufferAlignment);
-    arena.take(std::ssize(graph_.flags) * kAlarmBytes);
+    arena.take(std::ssize(graph_.flags) * kErrorFlagBytes);
     for (std::size_t index = 0; index < graph_.flags.size(); ++index) {
       plan_.temporaries.push_back(
-          {graph_.flags[index], static_cast<std::int64_t>(index) * kAlarmBytes, kAlarmBytes,
-           transfer::packed_array(nullptr, kAlarmBytes, 1, graph::kUnitExtents, 1)});
+          {graph_.flags[index], static_cast<std::int64_t>(index) * kErrorFlagBytes, kErrorFlagBytes,
+           transfer::packed_array(nullptr, kErrorFlagBytes, 1, graph::kUnitExtents, 1)});
     }
     // An empty field has no producer, yet a group may name it.
     for (FieldId field = 0; field < std::ssize(graph_.fields); ++field) {
@@ -44,7 +44,7 @@ class MemoryPlanner {
 
   // Steps run concurrently, so each may reuse only what its own predecessors are done with.
   void place_body(graph::LoopId scope, const plan::Arena& outer) {
-    const std::vector<Step>& body = order_.body_of(scope);
+    const std::vector<LaunchStep>& body = order_.body_of(scope);
     std::map<FieldId, std::vector<std::size_t>> readers;
     for (std::size_t index = 0; index < body.size(); ++index) {
       for (const FieldId source : sources_of(graph_, schedule_, body[index]))
@@ -52,7 +52,7 @@ class MemoryPlanner {
     }
     std::vector<Lifetime> lifetimes;
     for (std::size_t index = 0; index < body.size(); ++index) {
-      const Step& step = body[index];
+      const LaunchStep& step = body[index];
       plan::Arena arena = outer;
       for (const Lifetime& other : lifetimes) {
         if (!std::ranges::all_of(other.users, [&](std::size_t user) { return step.follows[user]; }))

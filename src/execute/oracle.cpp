@@ -206,7 +206,7 @@ class StageOracle final : public detail::Site {
   std::int64_t record() {
     const int rank = graph_.fields[stage_.domain].rank;
     const std::size_t index_bytes = size(stage_.aux) / rank;
-    std::int64_t alarm = 0;
+    std::int64_t error_flag = 0;
     for (std::int64_t number = 0; number < count(stage_.aux); ++number) {
       bool inside = true;
       for (int axis = 0; axis < rank; ++axis) {
@@ -219,10 +219,10 @@ class StageOracle final : public detail::Site {
       if (inside) {
         compute(at(stage_.result, step_ * count(stage_.aux) + number));
       } else {
-        alarm = number + 1;
+        error_flag = number + 1;
       }
     }
-    return alarm;
+    return error_flag;
   }
 
   const graph::Graph& graph_;

@@ -13,7 +13,7 @@ namespace headrace::execute {
 /// A dense field.
 using FieldBytes = std::vector<std::byte>;
 
-/// Sets the stage's result among `fields`. Returns the value of its alarm.
+/// Sets the stage's result among `fields`. Returns the value of its error flag.
 std::int64_t interpret_stage(const graph::Graph& graph, const Call& call, graph::StageId stage,
                              std::int64_t step, std::span<FieldBytes> fields);
 

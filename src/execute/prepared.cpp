@@ -27,16 +27,15 @@ Prepared::Prepared(const std::shared_ptr<const graph::Graph>& graph, plan::Plan 
   if (skips_loop_of_part(sizes)) schedule = make_schedule(*graph, without_parts(plan), machine);
   std::vector<std::size_t> argument_bytes;
   for (const plan::Fused& fused : schedule.groups) {
-    const std::string obstacle =
-        size_obstacle(fused.group, fused.tactic, fused.layout, sizes.extents[fused.group.domain],
-                      sizes.frames);
+    const std::string obstacle = size_obstacle(fused.group, fused.config, fused.layout,
+                                               sizes.extents[fused.group.domain], sizes.frames);
     if (!obstacle.empty()) {
       fail("illegal plan for these shapes: the group of {}: {}",
            plan::stage_names(*graph, fused.group.stages), obstacle);
     }
-    routines.push_back({graph, fused, {*graph, fused.group}});
+    kernel_specs.push_back({graph, fused, {*graph, fused.group}});
     if (machine.target == plan::Target::gpu)
-      argument_bytes.push_back(routines.back().arguments.bytes());
+      argument_bytes.push_back(kernel_specs.back().arguments.bytes());
   }
   order = order_launches(*graph, schedule, sizes, argument_bytes);
   memory = plan_memory(*graph, schedule, order, sizes);
@@ -74,9 +73,9 @@ void Prepared::add_joint_kernels(std::vector<Variant>& variants) const {
   }
 }
 
-std::optional<ChainRoutine> Prepared::make_chain(ChainContents contents) const {
+std::optional<ChainSpec> Prepared::make_chain(ChainContents contents) const {
   std::vector<bool> wanted(schedule.groups.size(), contents != ChainContents::linked_groups);
-  for (const Step& step : order.bodies | std::views::join) {
+  for (const LaunchStep& step : order.bodies | std::views::join) {
     if (step.groups.size() < 2) continue;
     for (const int group : step.groups) wanted[group] = true;
   }
@@ -91,8 +90,8 @@ std::optional<ChainRoutine> Prepared::make_chain(ChainContents contents) const {
   std::vector<int> numbers(schedule.groups.size(), graph::kNone);
   for (std::size_t link = 0; link < links.size(); ++link)
     numbers[links[link].fused - schedule.groups.data()] = made.numbers[link];
-  return ChainRoutine{std::move(made.source), std::move(numbers), made.threads,
-                      static_cast<std::size_t>(made.scratch_bytes)};
+  return ChainSpec{std::move(made.source), std::move(numbers), made.threads,
+                   static_cast<std::size_t>(made.scratch_bytes)};
 }
 
 const Prepared& Prepared::kernel_by_kernel() const {
@@ -105,18 +104,17 @@ const Prepared& Prepared::kernel_by_kernel() const {
 }
 
 void Prepared::add_copy(graph::FieldId field) {
-  if (copy_numbers_.try_emplace(field, routine_count()).second)
-    copies_.emplace_back().field = field;
+  if (copy_numbers_.try_emplace(field, spec_count()).second) copies_.emplace_back().field = field;
 }
 
-const Routine& Prepared::routine(int number) const {
-  if (number < std::ssize(routines)) return routines[number];
-  Copy& copy = copies_[number - routines.size()];
-  std::call_once(copy.planned, [&] { copy.routine = plan_copy(copy.field); });
-  return *copy.routine;
+const KernelSpec& Prepared::kernel_spec(int number) const {
+  if (number < std::ssize(kernel_specs)) return kernel_specs[number];
+  Copy& copy = copies_[number - kernel_specs.size()];
+  std::call_once(copy.planned, [&] { copy.kernel_spec = plan_copy(copy.field); });
+  return *copy.kernel_spec;
 }
 
-Routine Prepared::plan_copy(graph::FieldId field) const {
+KernelSpec Prepared::plan_copy(graph::FieldId field) const {
   const auto copy = std::make_shared<const graph::Graph>(
       graph::copy_graph(*graph_->fields[field].type, graph_->fields[field].rank));
   graph::Sizes copy_sizes(*copy);
@@ -132,7 +130,7 @@ codegen::Source Prepared::source(int kernel, Variant variant) const {
   if (kernel == chain_kernel()) return chain->source;
   if (kernel > chain_kernel())
     return parts[kernel - part_kernel(0)]->generate(aligned, exact_).source;
-  const Routine& own = routine(kernel);
+  const KernelSpec& own = kernel_spec(kernel);
   return emit::generate(*own.graph, {&own.fused, aligned}, plan.target, exact_);
 }
 
@@ -151,24 +149,25 @@ std::vector<codegen::Source> Prepared::every_source() const {
 
 void Prepared::load_kernels(device::Backend& backend, std::span<const Variant> variants,
                             std::vector<const device::Kernel*>& kernels) const {
-  const auto slot = [&](int routine) -> auto& {
-    return kernels_[routine][static_cast<int>(variants[routine])];
+  const auto slot = [&](int kernel_spec) -> auto& {
+    return kernels_[kernel_spec][static_cast<int>(variants[kernel_spec])];
   };
   std::vector<int> missing;
   kernels.resize(variants.size());
   {
     const std::scoped_lock lock(mutex_);
-    for (int routine = 0; routine < std::ssize(variants); ++routine) {
-      kernels[routine] = slot(routine).get();
-      if (variants[routine] != Variant::none && kernels[routine] == nullptr)
-        missing.push_back(routine);
+    for (int kernel_spec = 0; kernel_spec < std::ssize(variants); ++kernel_spec) {
+      kernels[kernel_spec] = slot(kernel_spec).get();
+      if (variants[kernel_spec] != Variant::none && kernels[kernel_spec] == nullptr)
+        missing.push_back(kernel_spec);
     }
   }
   if (missing.empty()) return;
 
   std::vector<codegen::Source> sources;
   sources.reserve(missing.size());
-  for (const int routine : missing) sources.push_back(source(routine, variants[routine]));
+  for (const int kernel_spec : missing)
+    sources.push_back(source(kernel_spec, variants[kernel_spec]));
   const auto compiled = backend.compile(sources);
   for (std::size_t index = 0; index < missing.size(); ++index) {
     if (missing[index] > chain_kernel())

@@ -18,7 +18,7 @@
 namespace headrace::execute {
 
 /// A group that can be launched.
-struct Routine {
+struct KernelSpec {
   /// The pipeline's or, for a copy, a graph of its own.
   std::shared_ptr<const graph::Graph> graph;
   plan::Fused fused;
@@ -32,7 +32,7 @@ struct Routine {
 enum class ChainContents { linked_groups, every_chainable_group };
 
 /// The kernel that runs sequences of small groups.
-struct ChainRoutine {
+struct ChainSpec {
   codegen::Source source;
   /// By group.
   std::vector<int> numbers;
@@ -40,7 +40,7 @@ struct ChainRoutine {
   std::size_t scratch_bytes;
 };
 
-/// Which of a routine's kernels a run needs.
+/// Which of a kernel spec's kernels a run needs.
 enum class Variant { none, general, aligned };
 
 class Prepared {
@@ -55,20 +55,20 @@ class Prepared {
   /// The same groups, each launched by itself, as chunks need them. Planned when first asked for.
   const Prepared& kernel_by_kernel() const;
 
-  /// The groups' routines, then the copies, which are planned when first asked for.
-  const Routine& routine(int number) const;
-  int routine_count() const { return static_cast<int>(routines.size() + copies_.size()); }
-  /// The routine that copies an input, or the initial field of a carry.
-  int copy_routine(graph::FieldId field) const { return copy_numbers_.at(field); }
-  /// Kernels are numbered as the routines are. Those that hold several groups follow.
-  int chain_kernel() const { return routine_count(); }
+  /// The groups' kernel specs, then the copies, which are planned when first asked for.
+  const KernelSpec& kernel_spec(int number) const;
+  int spec_count() const { return static_cast<int>(kernel_specs.size() + copies_.size()); }
+  /// The kernel spec that copies an input, or the initial field of a carry.
+  int copy_spec(graph::FieldId field) const { return copy_numbers_.at(field); }
+  /// Kernels are numbered as the kernel specs are. Those that hold several groups follow.
+  int chain_kernel() const { return spec_count(); }
   int part_kernel(int part) const { return chain_kernel() + 1 + part; }
   int kernel_count() const { return part_kernel(static_cast<int>(gpu_parts().size())); }
   /// On a CPU, a part has no kernel of its own.
   std::span<const std::shared_ptr<PreparedPart>> gpu_parts() const {
     return std::span(parts).first(plan.target == plan::Target::gpu ? parts.size() : 0);
   }
-  /// Extends the variants of the routines to all kernels. A part's kernel replaces its groups'.
+  /// Extends the variants of the kernel specs to all kernels. A part's kernel replaces its groups'.
   void add_joint_kernels(std::vector<Variant>& variants) const;
 
   codegen::Source source(int kernel, Variant variant) const;
@@ -85,22 +85,22 @@ class Prepared {
   plan::Schedule schedule;
   LaunchOrder order;
   MemoryPlan memory;
-  std::optional<ChainRoutine> chain;
+  std::optional<ChainSpec> chain;
   /// One for each group of the schedule.
-  std::vector<Routine> routines;
+  std::vector<KernelSpec> kernel_specs;
   PreparedParts parts;
 
  private:
   struct Copy {
     graph::FieldId field = graph::kNone;
     std::once_flag planned;
-    std::optional<Routine> routine;
+    std::optional<KernelSpec> kernel_spec;
   };
 
   void add_copy(graph::FieldId field);
-  Routine plan_copy(graph::FieldId field) const;
+  KernelSpec plan_copy(graph::FieldId field) const;
   /// Nothing if it would be empty.
-  std::optional<ChainRoutine> make_chain(ChainContents contents) const;
+  std::optional<ChainSpec> make_chain(ChainContents contents) const;
   bool skips_loop_of_part(const graph::Sizes& run_sizes) const;
 
   std::shared_ptr<const graph::Graph> graph_;

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "execute/chunks/route_run.hpp"
+#include "execute/chunks/out_of_core_run.hpp"
 #include "execute/stray_reads.hpp"
 #include "graph/fail.hpp"
 
@@ -59,7 +59,7 @@ void Workspace::locate_arrays() {
 // Our own buffers align whenever the width does. Any of the caller's with the group's domain may
 // reach it through a loop.
 bool Workspace::lanes_align(const plan::Fused& fused, const Prepared& prepared) const {
-  const int width = fused.tactic.width;
+  const int width = fused.config.width;
   const graph::FieldId domain = fused.group.domain;
   const graph::Extents& extents = prepared.sizes.extents[domain];
   std::size_t widest = 0;
@@ -67,7 +67,7 @@ bool Workspace::lanes_align(const plan::Fused& fused, const Prepared& prepared) 
     widest = std::max(widest, graph_->fields[port.field].type->size);
   const std::int64_t slice =
       graph::round_up(extents[graph::kX], 16) * (fused.group.rank == 3 ? extents[graph::kY] : 1);
-  return extents[graph::kX] % width == 0 && extents[graph::kY] % fused.tactic.rows == 0 &&
+  return extents[graph::kX] % width == 0 && extents[graph::kY] % fused.config.rows == 0 &&
          std::in_range<int>(slice * static_cast<std::int64_t>(widest)) &&
          std::ranges::all_of(bound_, [&](const Bound& bound) {
            return bound.staged ||
@@ -77,7 +77,7 @@ bool Workspace::lanes_align(const plan::Fused& fused, const Prepared& prepared) 
 }
 
 const std::vector<Variant>& Workspace::choose_variants(const Prepared& prepared) {
-  variants_.assign(prepared.routine_count(), Variant::none);
+  variants_.assign(prepared.spec_count(), Variant::none);
   for (std::size_t index = 0; index < prepared.schedule.groups.size(); ++index) {
     const plan::Fused& fused = prepared.schedule.groups[index];
     const bool aligned = fused.kind().traits.has_lanes && lanes_align(fused, prepared);
@@ -85,33 +85,33 @@ const std::vector<Variant>& Workspace::choose_variants(const Prepared& prepared)
   }
   for (const Bound& bound : bound_) {
     if (bound.staged && !bound.on_host)
-      variants_[prepared.copy_routine(bound.field)] = Variant::general;
+      variants_[prepared.copy_spec(bound.field)] = Variant::general;
   }
   for (std::size_t loop = 0; loop < graph_->loops.size(); ++loop) {
     if (call.sizes.steps[loop] > 0 && graph_->loops[loop].flag == graph::kNone) continue;
     for (const graph::Carry& carry : graph_->loops[loop].carries) {
-      variants_[prepared.copy_routine(carry.initial)] = Variant::general;
+      variants_[prepared.copy_spec(carry.initial)] = Variant::general;
     }
   }
   prepared.add_joint_kernels(variants_);
   return variants_;
 }
 
-void Workspace::load_route_kernels(const Prepared& prepared, const Route& route) {
+void Workspace::load_chunk_kernels(const Prepared& prepared, const OutOfCorePlan& out_of_core) {
   choose_variants(prepared);
-  std::ranges::fill(std::span(variants_).subspan(route.cuts_slices.size()), Variant::none);
-  for (std::size_t group = 0; group < route.cuts_slices.size(); ++group) {
-    if (route.cuts_slices[group]) variants_[group] = Variant::general;
+  std::ranges::fill(std::span(variants_).subspan(out_of_core.cuts_slices.size()), Variant::none);
+  for (std::size_t group = 0; group < out_of_core.cuts_slices.size(); ++group) {
+    if (out_of_core.cuts_slices[group]) variants_[group] = Variant::general;
   }
   prepared.load_kernels(backend_, variants_, kernels());
 }
 
-// A route may stage its spills, and narrow parts of pinned arrays too.
+// An out-of-core plan may stage its spills, and narrow parts of pinned arrays too.
 void Workspace::reserve_staging() {
-  const Route* route = course_.route();
-  std::int64_t bytes = route != nullptr ? route->spill_bytes : 0;
+  const OutOfCorePlan* out_of_core = strategy_.out_of_core();
+  std::int64_t bytes = out_of_core != nullptr ? out_of_core->spill_bytes : 0;
   for (const Bound& bound : bound_) {
-    if (bound.on_host && (route != nullptr || engine_.link().may_stage(bound.array)))
+    if (bound.on_host && (out_of_core != nullptr || engine_.link().may_stage(bound.array)))
       bytes += bound.array.bytes();
   }
   if (bytes > 0 && backend_.machine().target == plan::Target::gpu) engine_.link().reserve(bytes);
@@ -123,14 +123,14 @@ void Workspace::reserve_device_memory(const Prepared& prepared) {
   const std::int64_t part_bytes = PartLauncher::bytes_for(prepared, kernels());
   engine_.reserve(0, part_bytes);
   dispatcher_.reserve(prepared, backend_, queue());
-  memory_ = engine_.reserve(course_.bytes(), part_bytes);
+  memory_ = engine_.reserve(strategy_.bytes(), part_bytes);
 }
 
 void Workspace::reserve(const std::shared_ptr<const Prepared>& prepared) {
-  course_.choose({*graph_, prepared, call.sizes, bound_, backend_, engine_, memory_limit_,
-                  PartLauncher::bytes_for(*prepared, kernels())});
-  if (const Route* route = course_.route()) {
-    load_route_kernels(prepared->kernel_by_kernel(), *route);
+  strategy_.choose({*graph_, prepared, call.sizes, bound_, backend_, engine_, memory_limit_,
+                    PartLauncher::bytes_for(*prepared, kernels())});
+  if (const OutOfCorePlan* out_of_core = strategy_.out_of_core()) {
+    load_chunk_kernels(prepared->kernel_by_kernel(), *out_of_core);
     reserve_device_memory(prepared->kernel_by_kernel());
   } else {
     reserve_device_memory(*prepared);
@@ -145,20 +145,22 @@ void Workspace::reserve(const std::shared_ptr<const Prepared>& prepared) {
 }
 
 std::shared_ptr<device::Event> Workspace::submit(const Prepared& prepared) {
-  const bool reports = !graph_->alarmed.empty() || may_stray_;
-  const auto alarmed = call.sizes.frames > 0 && reports ? alarms_.take(graph_, backend_) : nullptr;
-  if (alarmed) alarmed->clear(queue(), memory_);
-  const Route* route = course_.route();
-  dispatcher_.begin(*graph_, route != nullptr ? prepared.kernel_by_kernel() : prepared, call,
+  const bool reports = !graph_->flagged.empty() || may_stray_;
+  const auto flagged =
+      call.sizes.frames > 0 && reports ? error_flags_.take(graph_, backend_) : nullptr;
+  if (flagged) flagged->clear(queue(), memory_);
+  const OutOfCorePlan* out_of_core = strategy_.out_of_core();
+  dispatcher_.begin(*graph_, out_of_core != nullptr ? prepared.kernel_by_kernel() : prepared, call,
                     backend_.machine(), queue(), static_cast<std::byte*>(flag_.get()));
-  if (route != nullptr) {
-    run_route({*graph_, call.sizes, dispatcher_, engine_, memory_, memory_ + course_.alarm_bytes()},
-              *route, bound_);
+  if (out_of_core != nullptr) {
+    run_out_of_core({*graph_, call.sizes, dispatcher_, engine_, memory_,
+                     memory_ + strategy_.error_flag_bytes()},
+                    *out_of_core, bound_);
   } else {
-    run_frames(course_.frames(), call.sizes.frames, bound_, memory_, dispatcher_, engine_);
+    run_frames(strategy_.frames(), call.sizes.frames, bound_, memory_, dispatcher_, engine_);
   }
-  if (alarmed) alarmed->fetch(queue(), memory_);
-  return dispatcher_.finish(alarmed ? alarmed : queue().record(), engine_.take_compute_end());
+  if (flagged) flagged->fetch(queue(), memory_);
+  return dispatcher_.finish(flagged ? flagged : queue().record(), engine_.take_compute_end());
 }
 
 }  // namespace headrace::execute

@@ -5,9 +5,9 @@
 #include <optional>
 #include <vector>
 
-#include "execute/alarms.hpp"
-#include "execute/course.hpp"
 #include "execute/dispatch.hpp"
+#include "execute/error_flags.hpp"
+#include "execute/transfer_strategy.hpp"
 #include "transfer/engine.hpp"
 
 namespace headrace::execute {
@@ -19,7 +19,7 @@ class Workspace {
 
   /// Decides, for the arrays of `call`, which ones kernels cannot use where they are.
   void locate_arrays();
-  /// The kernels that `call` needs, by routine. With no arrays located, those for dense ones.
+  /// The kernels that `call` needs, by kernel spec. With no arrays located, those for dense ones.
   const std::vector<Variant>& choose_variants(const Prepared& prepared);
   /// Chooses the run's course, and takes its memory. Nothing has been written yet.
   void reserve(const std::shared_ptr<const Prepared>& prepared);
@@ -32,7 +32,7 @@ class Workspace {
 
  private:
   bool lanes_align(const plan::Fused& fused, const Prepared& prepared) const;
-  void load_route_kernels(const Prepared& prepared, const Route& route);
+  void load_chunk_kernels(const Prepared& prepared, const OutOfCorePlan& out_of_core);
   void reserve_device_memory(const Prepared& prepared);
   void reserve_staging();
 
@@ -40,11 +40,11 @@ class Workspace {
   device::Backend& backend_;
   std::optional<std::size_t> memory_limit_;
   std::vector<Bound> bound_;
-  Course course_;
+  TransferStrategy strategy_;
   std::vector<Variant> variants_;
   Dispatcher dispatcher_;
   std::shared_ptr<void> flag_;
-  AlarmedEvents alarms_;
+  FlaggedEvents error_flags_;
   bool may_stray_ = false;
   std::byte* memory_ = nullptr;
   transfer::Engine engine_;  // last, so that it drains before the memory is freed

@@ -60,8 +60,8 @@ void list_readers(Graph& graph) {
     for (const Item item : graph.body_of(scope)) {
       for (const FieldId source : graph.sources_of(item))
         graph.fields[source].readers.push_back(item);
-      if (item.stage != kNone && graph.stages[item.stage].alarm != kNone)
-        graph.alarmed.push_back(item.stage);
+      if (item.stage != kNone && graph.stages[item.stage].error_flag != kNone)
+        graph.flagged.push_back(item.stage);
     }
   }
 }

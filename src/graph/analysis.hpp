@@ -8,7 +8,7 @@ namespace headrace::graph {
 /// Takes what no output depends on out of every body.
 void remove_dead_items(Graph& graph);
 
-/// Fills in each field's `readers` and `exported`, and the graph's `alarmed`.
+/// Fills in each field's `readers` and `exported`, and the graph's `flagged`.
 void list_readers(Graph& graph);
 
 /// Gives one domain to fields whose extents are equal in every valid run.

@@ -195,7 +195,7 @@ Builder::Handle Builder::add_record(Handle field, Handle points, detail::Origin 
   // Fused steps are sampled at their stages.
   if (graph_.fields[source].scope != scope_ || graph_.fields[source].stage == kNone)
     source = append_copy(source);
-  const FieldId alarm = append_alarm();
+  const FieldId error_flag = append_error_flag();
   const FieldId trace =
       append_stage({.name = unused_name("record"),
                     .op = Op::record,
@@ -203,15 +203,15 @@ Builder::Handle Builder::add_record(Handle field, Handle points, detail::Origin 
                     .shape = {{graph_.loops[scope_].steps, internals(extents_of(list)[0])}},
                     .domain = source,
                     .aux = list,
-                    .alarm = alarm,
+                    .error_flag = error_flag,
                     .skips = true},
                    *graph_.fields[source].type, 2, origin);
   graph_.fields[trace].scope = graph_.loops[scope_].parent;
   return {id_, trace};
 }
 
-FieldId Builder::append_alarm() {
-  return append_field({.label = "an alarm", .type = &detail::type_of<std::int64_t>()});
+FieldId Builder::append_error_flag() {
+  return append_field({.label = "an error flag", .type = &detail::type_of<std::int64_t>()});
 }
 
 std::vector<Size> Builder::extents_of(FieldId field) const {
@@ -240,9 +240,9 @@ Graph Builder::finish() const {
   Graph graph = graph_;
   remove_dead_items(graph);
   list_readers(graph);
-  for (const StageId stage : graph.alarmed) graph.flags.push_back(graph.stages[stage].alarm);
+  for (const StageId stage : graph.flagged) graph.flags.push_back(graph.stages[stage].error_flag);
   graph.flags.push_back(static_cast<FieldId>(graph.fields.size()));
-  graph.fields.push_back({.label = "an alarm", .type = &detail::type_of<std::int64_t>()});
+  graph.fields.push_back({.label = "an error flag", .type = &detail::type_of<std::int64_t>()});
   assign_domains(graph);
   return graph;
 }

@@ -64,7 +64,7 @@ class Builder {
   void append_item(Item item);
   void close_body(const Handles& next);
   FieldId computed_in_body(FieldId field);
-  FieldId append_alarm();
+  FieldId append_error_flag();
 
   std::vector<Size> extents_of(FieldId field) const;
   Stage operator_stage(const std::string& name, Op kind, const detail::OperatorSpec& op,

@@ -178,7 +178,7 @@ Builder::Handles Builder::add_emit(const detail::StageSpec& spec, const Type& it
 
   Stage write = pass(".write", Op::write_emitted, capacity);
   write.aux = ends;
-  write.alarm = append_alarm();
+  write.error_flag = append_error_flag();
   write.skips = true;
   return {{id_, append_stage(std::move(write), item_type, 1)}, {id_, count}};
 }

@@ -91,7 +91,7 @@ struct Stage {
   ExpressionPtr length{};
   FieldId aux = kNone;
   /// A scalar that a kernel raises to report an overflow, or a point outside the domain.
-  FieldId alarm = kNone;
+  FieldId error_flag = kNone;
   /// It passes over part of its domain, so nothing else can be stored on its way.
   bool skips = false;
 
@@ -179,9 +179,9 @@ struct Graph {
   std::vector<Port> outputs;
   std::vector<Parameter> params;
   std::vector<VariableMap> maps;
-  /// The stages that run and have an alarm.
-  std::vector<StageId> alarmed;
-  /// Their alarms, and last the one by which any kernel reports a stray read.
+  /// The stages that run and have an error flag.
+  std::vector<StageId> flagged;
+  /// Their error flags, and last the one by which any kernel reports a stray read.
   std::vector<FieldId> flags;
   /// The user has declared that an extra axis is a batch.
   bool batched = false;

@@ -10,18 +10,26 @@ namespace headrace::kinds {
 
 class CollectiveKind : public KernelKind {
  public:
-  explicit CollectiveKind(plan::Target target) : KernelKind({.name = plan::Kind::collective}), on_gpu_(target == plan::Target::gpu) {}
+  explicit CollectiveKind(plan::Target target)
+      : KernelKind({.name = plan::Kind::collective}), on_gpu_(target == plan::Target::gpu) {}
 
-  void lay_out(const Graph& /*graph*/, const Group& /*group*/, const Tactic& /*tactic*/, const Machine& /*machine*/, Layout& layout) const override {
+  void lay_out(const Graph& /*graph*/, const Group& /*group*/, const KernelConfig& /*config*/,
+               const Machine& /*machine*/, Layout& layout) const override {
     if (on_gpu_) layout.threads = kDirectThreads / 2;
   }
   Cost estimate(const Kernel& kernel, const Workload& workload) const override {
-    return on_gpu_ ? estimate_gpu_direct(kernel, workload) : CpuModel(kernel, workload, false).cost();
+    return on_gpu_ ? estimate_gpu_direct(kernel, workload)
+                   : CpuModel(kernel, workload, false).cost();
   }
-  kernels::Cut cut(const Kernel& /*kernel*/, int /*axis*/, graph::Interval /*part*/, std::int64_t /*extent*/) const override { return {1}; }
+  kernels::Cut cut(const Kernel& /*kernel*/, int /*axis*/, graph::Interval /*part*/,
+                   std::int64_t /*extent*/) const override {
+    return {1};
+  }
 
  protected:
-  static const graph::Stage& collector_of(const Graph& graph, const Group& group) { return graph.stages[group.collector.stage]; }
+  static const graph::Stage& collector_of(const Graph& graph, const Group& group) {
+    return graph.stages[group.collector.stage];
+  }
 
   const bool on_gpu_;
 };

@@ -4,8 +4,9 @@
 
 namespace headrace::kinds {
 
-kernels::Cut TaskKind::cut(const Kernel& kernel, int axis, graph::Interval /*part*/, std::int64_t /*extent*/) const {
-  return {task_extents(kernel.group, kernel.tactic, kernel.layout)[axis]};
+kernels::Cut TaskKind::cut(const Kernel& kernel, int axis, graph::Interval /*part*/,
+                           std::int64_t /*extent*/) const {
+  return {task_extents(kernel.group, kernel.config, kernel.layout)[axis]};
 }
 
 std::int64_t TaskKind::blocks(const Kernel& kernel, const kernels::Header& header) const {
@@ -18,26 +19,30 @@ std::int64_t TaskKind::blocks(const Kernel& kernel, const kernels::Header& heade
     tasks *= own.count(box.end[axis] - box.begin[axis]);
     elements *= box.end[axis] - box.begin[axis];
   }
-  if (kernel.machine.target == plan::Target::gpu) return ceil_div(tasks, kernel.tactic.warps);
+  if (kernel.machine.target == plan::Target::gpu) return ceil_div(tasks, kernel.config.warps);
   // Tasks that a small box cuts short share a block, which leaves other threads asleep.
-  const std::int64_t worthwhile = std::min(graph::volume(kernel.layout.tile), kElementsWorthAThread / 4);
+  const std::int64_t worthwhile =
+      std::min(graph::volume(kernel.layout.tile), kElementsWorthAThread / 4);
   return std::min(tasks, ceil_div(elements, worthwhile));
 }
 
-std::int64_t blocks_for_units(std::int64_t units, int per_block, const kernels::Header& header, const Machine& machine) {
+std::int64_t blocks_for_units(std::int64_t units, int per_block, const kernels::Header& header,
+                              const Machine& machine) {
   constexpr std::int64_t kMostBlocks = 1 << 20;
   if (machine.target == plan::Target::gpu) return std::min(ceil_div(units, per_block), kMostBlocks);
-  const std::int64_t worthwhile = 1 + frames_of(header.box) * volume(header.extent) / kElementsWorthAThread;
+  const std::int64_t worthwhile =
+      1 + frames_of(header.box) * volume(header.extent) / kElementsWorthAThread;
   return std::min({units, worthwhile, std::int64_t{4} * machine.cores});
 }
 
-void add_tile(std::vector<Tactic>& tactics, Tactic tactic, const Extents& tile, int rank) {
+void add_tile(std::vector<KernelConfig>& configs, KernelConfig config, const Extents& tile,
+              int rank) {
   const auto own = tile.end() - rank;
   if (std::ranges::min(tile) < 1 ||
       std::any_of(tile.begin(), own, [](std::int64_t extent) { return extent > 1; }))
     return;
-  tactic.tile.assign(own, tile.end());
-  if (std::ranges::find(tactics, tactic) == tactics.end()) tactics.push_back(std::move(tactic));
+  config.tile.assign(own, tile.end());
+  if (std::ranges::find(configs, config) == configs.end()) configs.push_back(std::move(config));
 }
 
 std::vector<Extents> gpu_shapes(int rank, std::int64_t elements, std::int64_t row) {
@@ -55,19 +60,23 @@ std::vector<Extents> gpu_shapes(int rank, std::int64_t elements, std::int64_t ro
   return shapes;
 }
 
-std::vector<Tactic> cpu_tiles(const Group& group, const Tactic& base,
-                              const std::function<std::vector<std::int64_t>(std::int64_t)>& heights) {
-  std::vector<Tactic> tactics;
+std::vector<KernelConfig> cpu_tiles(
+    const Group& group, const KernelConfig& base,
+    const std::function<std::vector<std::int64_t>(std::int64_t)>& heights) {
+  std::vector<KernelConfig> configs;
   if (group.rank == 1) {
-    for (const std::int64_t length : {1 << 16, 1 << 14, 1 << 12}) add_tile(tactics, base, {1, 1, 1, length}, 1);
-    return tactics;
+    for (const std::int64_t length : {1 << 16, 1 << 14, 1 << 12})
+      add_tile(configs, base, {1, 1, 1, length}, 1);
+    return configs;
   }
   for (const std::int64_t row : {4096, 2048, 1024, 512, 256, 64, 16}) {
-    for (const auto& [outer, planes] : {std::pair{1, 1}, {1, 4}, {1, 8}, {1, 16}, {1, 32}, {4, 4}, {8, 8}}) {
-      for (const std::int64_t rows : heights(outer * planes * row)) add_tile(tactics, base, {outer, planes, rows, row}, group.rank);
+    for (const auto& [outer, planes] :
+         {std::pair{1, 1}, {1, 4}, {1, 8}, {1, 16}, {1, 32}, {4, 4}, {8, 8}}) {
+      for (const std::int64_t rows : heights(outer * planes * row))
+        add_tile(configs, base, {outer, planes, rows, row}, group.rank);
     }
   }
-  return tactics;
+  return configs;
 }
 
 int vector_width(const Group& group) {

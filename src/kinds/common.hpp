@@ -23,13 +23,13 @@ using graph::round_up;
 using plan::Cost;
 using plan::Group;
 using plan::Kernel;
+using plan::KernelConfig;
 using plan::KernelKind;
 using plan::kWarpSize;
 using plan::Layout;
 using plan::Machine;
 using plan::Node;
 using plan::Operand;
-using plan::Tactic;
 using plan::words_of;
 using plan::Workload;
 
@@ -47,20 +47,25 @@ class TaskKind : public KernelKind {
   using KernelKind::KernelKind;
 
   bool takes(const graph::Stage& last) const override { return last.op == graph::Op::map; }
-  kernels::Cut cut(const Kernel& kernel, int axis, graph::Interval part, std::int64_t extent) const override;
+  kernels::Cut cut(const Kernel& kernel, int axis, graph::Interval part,
+                   std::int64_t extent) const override;
   std::int64_t blocks(const Kernel& kernel, const kernels::Header& header) const override;
 };
 
 /// Enough blocks for `units` of work that are numbered, of which a GPU's block takes `per_block`.
-std::int64_t blocks_for_units(std::int64_t units, int per_block, const kernels::Header& header, const Machine& machine);
+std::int64_t blocks_for_units(std::int64_t units, int per_block, const kernels::Header& header,
+                              const Machine& machine);
 
-/// Adds the tactic with this tile, unless the tile is empty, has more than `rank` axes, or is there.
-void add_tile(std::vector<Tactic>& tactics, Tactic tactic, const Extents& tile, int rank);
+/// Adds the config with this tile, unless the tile is empty, has more than `rank` axes, or is
+/// there.
+void add_tile(std::vector<KernelConfig>& configs, KernelConfig config, const Extents& tile,
+              int rank);
 /// Shapes of `elements` with rows of `row`: flat, and spread over the outer axes.
 std::vector<Extents> gpu_shapes(int rank, std::int64_t elements, std::int64_t row);
 /// For a CPU: tiles of every row length, with some planes. `heights` gives their rows.
-std::vector<Tactic> cpu_tiles(const Group& group, const Tactic& base,
-                              const std::function<std::vector<std::int64_t>(std::int64_t elements_in_a_row)>& heights);
+std::vector<KernelConfig> cpu_tiles(
+    const Group& group, const KernelConfig& base,
+    const std::function<std::vector<std::int64_t>(std::int64_t elements_in_a_row)>& heights);
 /// Elements in a 16-byte access of the narrowest port.
 int vector_width(const Group& group);
 

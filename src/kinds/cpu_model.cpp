@@ -37,11 +37,18 @@ std::optional<graph::Extents> read_extents(const graph::Read& read, const graph:
 }
 
 CpuModel::CpuModel(const Kernel& kernel, const Workload& workload, bool has_tasks)
-    : graph_(kernel.graph), group_(kernel.group), layout_(kernel.layout), machine_(kernel.machine), has_tasks_(has_tasks),
-      traffic_(port_traffic(graph_, group_, workload)), tasks_(static_cast<double>(workload.frames)) {
+    : graph_(kernel.graph),
+      group_(kernel.group),
+      layout_(kernel.layout),
+      machine_(kernel.machine),
+      has_tasks_(has_tasks),
+      traffic_(port_traffic(graph_, group_, workload)),
+      tasks_(static_cast<double>(workload.frames)) {
   for (int axis = 0; axis < kAxes; ++axis) {
     const std::int64_t extent = std::max<std::int64_t>(workload.extents[axis], 1);
-    const std::int64_t cuts = !has_tasks && axis == kX ? 1 : tasks_along(axis, group_, kernel.tactic, layout_, workload.extents);
+    const std::int64_t cuts = !has_tasks && axis == kX ? 1
+                                                       : tasks_along(axis, group_, kernel.config,
+                                                                     layout_, workload.extents);
     task_[axis] = ceil_div(extent, cuts);
     cuts_[axis] = static_cast<double>(cuts);
   }
@@ -49,91 +56,93 @@ CpuModel::CpuModel(const Kernel& kernel, const Workload& workload, bool has_task
 }
 
 Cost CpuModel::cost() const {
-    Cost cost = traffic_;
-    const bool cached =
-        2 * (cost.bytes_read + cost.bytes_written) < static_cast<double>(machine_.cache_bytes);
-    double cycles = has_tasks_ ? kTaskCycles : 0;
-    double fetched = 0;
-    for (std::size_t index = 0; index < group_.nodes.size(); ++index) {
-      const Node& node = group_.nodes[index];
-      const graph::Extents box = box_of(node);
-      fetched += node.is_load() ? real_volume(box) * size_of(node) : bytes_fetched(node, box);
-      cycles += node_cycles(static_cast<int>(index), box);
-    }
-    for (const plan::Staged& staged : layout_.staged) {
-      const Node& node = group_.inlined[staged.inlined];
-      const double used = real_volume(task_) / real_volume(layout_.tile);
-      cycles += used * (loop_cycles(node, staged.frame) + rows_in(staged.frame) * kRowCycles / 4 +
-                        vectors_in(node, staged.frame) * (kInlinedCallCycles + cache_cycles()));
-    }
-    // The cache serves much of what neighbouring tasks both read.
-    if (has_tasks_)
-      cost.bytes_read += std::max(fetched * tasks_ - cost.bytes_read, 0.0) / 2;
-
-    const double run = static_cast<double>(task_[kX]) * size_of(group_.nodes.back());
-    const double speed = machine_.bytes_per_second * (cached ? 1.5 : 0.85) /
-                         (1 + (cuts_[kX] > 1 ? kHalfSpeedRun / run : 0));
-    const double turns = std::ceil(tasks_ / machine_.cores);
-    const double idle = machine_.cores > 1 ? (turns + 0.5) * machine_.cores / tasks_ : 1;
-    cost.seconds = kCpuLaunchSeconds +
-                   idle * std::hypot((cost.bytes_read + cost.bytes_written) / speed,
-                                     tasks_ * cycles / machine_.cores / machine_.cycles_per_second);
-    return cost;
+  Cost cost = traffic_;
+  const bool cached =
+      2 * (cost.bytes_read + cost.bytes_written) < static_cast<double>(machine_.cache_bytes);
+  double cycles = has_tasks_ ? kTaskCycles : 0;
+  double fetched = 0;
+  for (std::size_t index = 0; index < group_.nodes.size(); ++index) {
+    const Node& node = group_.nodes[index];
+    const graph::Extents box = box_of(node);
+    fetched += node.is_load() ? real_volume(box) * size_of(node) : bytes_fetched(node, box);
+    cycles += node_cycles(static_cast<int>(index), box);
   }
+  for (const plan::Staged& staged : layout_.staged) {
+    const Node& node = group_.inlined[staged.inlined];
+    const double used = real_volume(task_) / real_volume(layout_.tile);
+    cycles += used * (loop_cycles(node, staged.frame) + rows_in(staged.frame) * kRowCycles / 4 +
+                      vectors_in(node, staged.frame) * (kInlinedCallCycles + cache_cycles()));
+  }
+  // The cache serves much of what neighbouring tasks both read.
+  if (has_tasks_) cost.bytes_read += std::max(fetched * tasks_ - cost.bytes_read, 0.0) / 2;
 
-  /// What a mean task computes of a node.
+  const double run = static_cast<double>(task_[kX]) * size_of(group_.nodes.back());
+  const double speed = machine_.bytes_per_second * (cached ? 1.5 : 0.85) /
+                       (1 + (cuts_[kX] > 1 ? kHalfSpeedRun / run : 0));
+  const double turns = std::ceil(tasks_ / machine_.cores);
+  const double idle = machine_.cores > 1 ? (turns + 0.5) * machine_.cores / tasks_ : 1;
+  cost.seconds = kCpuLaunchSeconds +
+                 idle * std::hypot((cost.bytes_read + cost.bytes_written) / speed,
+                                   tasks_ * cycles / machine_.cores / machine_.cycles_per_second);
+  return cost;
+}
+
+/// What a mean task computes of a node.
 graph::Extents CpuModel::box_of(const Node& node) const {
-    graph::Extents box = task_;
-    for (int axis = 0; axis < kAxes; ++axis) {
-      if (cuts_[axis] > 1 || group_.periodic[axis]) box[axis] += node.need[axis].size() - 1;
-    }
-    return box;
+  graph::Extents box = task_;
+  for (int axis = 0; axis < kAxes; ++axis) {
+    if (cuts_[axis] > 1 || group_.periodic[axis]) box[axis] += node.need[axis].size() - 1;
   }
+  return box;
+}
 
-  /// A row ends in an overlapping chunk. One that is shorter than a chunk is not vectorised.
+/// A row ends in an overlapping chunk. One that is shorter than a chunk is not vectorised.
 double CpuModel::vectors_in(const Node& node, const graph::Extents& box) const {
-    const auto columns = static_cast<double>(box[kX]);
-    if (!has_tasks_) return real_volume(box) / 2;
-    const double chunk = std::clamp(static_cast<double>(layout_.tile[kX]) / 2, 1.0, kVectorBytes / std::min(size_of(node), 4.0));
-    return rows_in(box) * (columns < chunk ? kBorderFactor * columns : columns / chunk + 1);
-  }
+  const auto columns = static_cast<double>(box[kX]);
+  if (!has_tasks_) return real_volume(box) / 2;
+  const double chunk = std::clamp(static_cast<double>(layout_.tile[kX]) / 2, 1.0,
+                                  kVectorBytes / std::min(size_of(node), 4.0));
+  return rows_in(box) * (columns < chunk ? kBorderFactor * columns : columns / chunk + 1);
+}
 
-  /// A functor's body is opaque, so its work is guessed from what it reads.
+/// A functor's body is opaque, so its work is guessed from what it reads.
 double CpuModel::vector_cycles(const Node& node) const {
-    double cycles = node.is_load() ? 0.5 : 1;
-    for (std::size_t index = 0; index < node.operands.size(); ++index) {
-      const graph::Read& read = graph_.stages[node.stage].reads[index];
-      if (!read.has_source()) continue;
-      const Operand& operand = node.operands[index];
-      double tap = static_cast<double>(words_of(*graph_.fields[read.source].type));
-      if (operand.port != kNone) {
-        const auto [follows, variable, map] = read.map_of(kX);
-        const bool gathers = !read_extents(read, task_) ||
-                             (follows == kX && map.divisor > 1 && gathers_from_enlarged()) ||
-                             group_.periodic != graph::PerAxis<bool>{};
-        tap *= gathers ? kGatherCycles : follows == kX && map.scale > 1 ? 2 : 1.2;
-      }
-      if (operand.inlined != kNone && std::ranges::count(layout_.staged, operand.inlined, &plan::Staged::inlined) == 0)
-        tap += kInlinedCallCycles + vector_cycles(group_.inlined[operand.inlined]);
-      cycles += tap * static_cast<double>(read.tap_count());
+  double cycles = node.is_load() ? 0.5 : 1;
+  for (std::size_t index = 0; index < node.operands.size(); ++index) {
+    const graph::Read& read = graph_.stages[node.stage].reads[index];
+    if (!read.has_source()) continue;
+    const Operand& operand = node.operands[index];
+    double tap = static_cast<double>(words_of(*graph_.fields[read.source].type));
+    if (operand.port != kNone) {
+      const auto [follows, variable, map] = read.map_of(kX);
+      const bool gathers = !read_extents(read, task_) ||
+                           (follows == kX && map.divisor > 1 && gathers_from_enlarged()) ||
+                           group_.periodic != graph::PerAxis<bool>{};
+      tap *= gathers ? kGatherCycles : follows == kX && map.scale > 1 ? 2 : 1.2;
     }
-    return cycles;
+    if (operand.inlined != kNone &&
+        std::ranges::count(layout_.staged, operand.inlined, &plan::Staged::inlined) == 0)
+      tap += kInlinedCallCycles + vector_cycles(group_.inlined[operand.inlined]);
+    cycles += tap * static_cast<double>(read.tap_count());
   }
+  return cycles;
+}
 
 double CpuModel::loop_cycles(const Node& node, const graph::Extents& box) const {
-    double border_columns = 0;
-    for (std::size_t index = 0; index < node.operands.size(); ++index) {
-      const graph::AxisWindow window = graph_.stages[node.stage].reads[index].window[kX];
-      border_columns = std::max<double>(border_columns, window.high - window.low);
-    }
-    const double vectors =
-        vectors_in(node, box) + rows_in(box) * kBorderFactor * border_columns / cuts_[kX];
-    return vectors * vector_cycles(node);
+  double border_columns = 0;
+  for (std::size_t index = 0; index < node.operands.size(); ++index) {
+    const graph::AxisWindow window = graph_.stages[node.stage].reads[index].window[kX];
+    border_columns = std::max<double>(border_columns, window.high - window.low);
   }
+  const double vectors =
+      vectors_in(node, box) + rows_in(box) * kBorderFactor * border_columns / cuts_[kX];
+  return vectors * vector_cycles(node);
+}
 
 double CpuModel::node_cycles(int index, const Extents& box) const {
   const Node& node = group_.nodes[index];
-  return loop_cycles(node, box) + (has_tasks_ && !node.is_load() ? rows_in(box) * kRowCycles / 4 : 0);
+  return loop_cycles(node, box) +
+         (has_tasks_ && !node.is_load() ? rows_in(box) * kRowCycles / 4 : 0);
 }
 
 double CpuModel::cache_cycles() const {
@@ -142,20 +151,20 @@ double CpuModel::cache_cycles() const {
   return 2 * scratch > static_cast<double>(machine_.scratch_bytes) ? 12 : 4;
 }
 
-  /// What a box of a node takes from ports through windows, itself or by inlined stages.
+/// What a box of a node takes from ports through windows, itself or by inlined stages.
 double CpuModel::bytes_fetched(const Node& node, const graph::Extents& box) const {
-    double bytes = 0;
-    for (std::size_t index = 0; index < node.operands.size(); ++index) {
-      const Operand& operand = node.operands[index];
-      const graph::Read& read = graph_.stages[node.stage].reads[index];
-      const auto source = operand.port != kNone ? read_extents(read, box) : std::nullopt;
-      if (!source) continue;
-      bytes +=
-          operand.inlined != kNone
-              ? bytes_fetched(group_.inlined[operand.inlined], *source)
-              : real_volume(*source) * static_cast<double>(graph_.fields[read.source].type->size);
-    }
-    return bytes;
+  double bytes = 0;
+  for (std::size_t index = 0; index < node.operands.size(); ++index) {
+    const Operand& operand = node.operands[index];
+    const graph::Read& read = graph_.stages[node.stage].reads[index];
+    const auto source = operand.port != kNone ? read_extents(read, box) : std::nullopt;
+    if (!source) continue;
+    bytes +=
+        operand.inlined != kNone
+            ? bytes_fetched(group_.inlined[operand.inlined], *source)
+            : real_volume(*source) * static_cast<double>(graph_.fields[read.source].type->size);
   }
+  return bytes;
+}
 
 }  // namespace headrace::kinds

@@ -1,4 +1,5 @@
-// The cost model of loops over rows on a CPU. Work is counted in cycles, for one vector of elements.
+// The cost model of loops over rows on a CPU. Work is counted in cycles, for one vector of
+// elements.
 #pragma once
 
 #include "kinds/common.hpp"
@@ -31,7 +32,9 @@ class CpuModel {
   virtual bool gathers_from_enlarged() const { return false; }
 
   static double size_of(const Node& node) { return static_cast<double>(node.type->size); }
-  static double rows_in(const Extents& box) { return graph::real_volume(box) / static_cast<double>(box[kX]); }
+  static double rows_in(const Extents& box) {
+    return graph::real_volume(box) / static_cast<double>(box[kX]);
+  }
   /// Without what each row costs.
   double loop_cycles(const Node& node, const Extents& box) const;
 

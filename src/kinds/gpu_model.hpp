@@ -38,7 +38,7 @@ class GpuModel {
 
   const Graph& graph_;
   const Group& group_;
-  const Tactic& tactic_;
+  const KernelConfig& config_;
   const Layout& layout_;
   const Workload& workload_;
   const Machine& machine_;

@@ -12,9 +12,11 @@ namespace headrace::plan {
 // Of two that cost the same, the planner takes the earlier.
 std::vector<const KernelKind*> kinds_for(const graph::Stage& last, Target target) {
   using namespace kinds;
-  std::vector<const KernelKind*> all = target == Target::gpu ? std::vector{&gpu_direct(), &march(), &gpu_tile()}
-                                                             : std::vector{&cpu_direct(), &cpu_tile()};
-  all.insert(all.end(), {&lines(target), &kinds::histogram(target), &compact(target), &probe(target)});
+  std::vector<const KernelKind*> all = target == Target::gpu
+                                           ? std::vector{&gpu_direct(), &march(), &gpu_tile()}
+                                           : std::vector{&cpu_direct(), &cpu_tile()};
+  all.insert(all.end(),
+             {&lines(target), &kinds::histogram(target), &compact(target), &probe(target)});
   std::erase_if(all, [&](const KernelKind* kind) { return !kind->takes(last); });
   return all;
 }

@@ -38,7 +38,7 @@ constexpr double kWorthwhileCpuSeconds = 3e-3;
 
 struct Choice {
   std::vector<StageId> stages{};
-  Tactic tactic{};
+  KernelConfig config{};
   /// Over all the steps of its loops.
   double seconds = kUnpriced;
 };
@@ -67,10 +67,12 @@ class Planner {
 
   /// Prices a choice at other sizes, changing only its launch arguments.
   Choice refit(const Choice& choice, const graph::Sizes& sizes) const {
-    Choice best{choice.stages, choice.tactic};
-    const Tactic& tactic = choice.tactic;
-    const KernelKind* kind = find_kind(graph_.stages[choice.stages.back()], tactic.kind, machine_.target);
-    if (kind != nullptr) consider(fuse(graph_, choice.stages, tactic.steps, kind->traits.form), tactic, sizes, best);
+    Choice best{choice.stages, choice.config};
+    const KernelConfig& config = choice.config;
+    const KernelKind* kind =
+        find_kind(graph_.stages[choice.stages.back()], config.kind, machine_.target);
+    if (kind != nullptr)
+      consider(fuse(graph_, choice.stages, config.steps, kind->traits.form), config, sizes, best);
     return best;
   }
 
@@ -82,7 +84,7 @@ class Planner {
     total[0] = 0;
     for (std::size_t end = 1; end <= stages.size(); ++end) {
       for (std::size_t count = 1; count <= std::min<std::size_t>(end, kLongestGroup); ++count) {
-        Choice choice = best_tactic(stages.subspan(end - count, count), sizes);
+        Choice choice = best_config(stages.subspan(end - count, count), sizes);
         if (count > 1 && total[end - count] + choice.seconds >= total[end]) continue;
         total[end] = total[end - count] + choice.seconds;
         last[end] = std::move(choice);
@@ -94,7 +96,7 @@ class Planner {
     }
   }
 
-  Choice best_tactic(std::span<const StageId> stages, const graph::Sizes& sizes) const {
+  Choice best_config(std::span<const StageId> stages, const graph::Sizes& sizes) const {
     Choice best{.stages = {stages.begin(), stages.end()}};
     if (stages.size() > 1 && value_bytes(stages) > kMostValueBytes) return best;
     const LoopId scope = graph_.stages[stages[0]].scope;
@@ -108,22 +110,23 @@ class Planner {
         if (steps > 1 && !can_record(group)) continue;
         if (recomputes_too_much(group, sizes)) continue;
         if (!group.finer.empty() && calls_per_element(graph_, group) > kMostPatchCalls) continue;
-        for (const Tactic& tactic : tactics_for(group, *kind, sizes))
-          consider(group, tactic, sizes, best);
+        for (const KernelConfig& config : configs_for(group, *kind, sizes))
+          consider(group, config, sizes, best);
       }
     }
     return best;
   }
 
-  /// A direct group gets the tactic that is best for long rows, so the levels of a pyramid share
+  /// A direct group gets the config that is best for long rows, so the levels of a pyramid share
   /// it.
-  std::vector<Tactic> tactics_for(const Group& group, const KernelKind& kind, const graph::Sizes& sizes) const {
-    std::vector<Tactic> tactics = candidate_tactics(kind, group);
+  std::vector<KernelConfig> configs_for(const Group& group, const KernelKind& kind,
+                                        const graph::Sizes& sizes) const {
+    std::vector<KernelConfig> configs = candidate_configs(kind, group);
     const std::int64_t calls = group.inlined.empty() ? 0 : calls_per_element(graph_, group);
-    std::erase_if(tactics, [&](const Tactic& tactic) {
-      return calls * tactic.width * tactic.rows * tactic.unroll > kMostInlinedCalls;
+    std::erase_if(configs, [&](const KernelConfig& config) {
+      return calls * config.width * config.rows * config.unroll > kMostInlinedCalls;
     });
-    if (!kind.traits.has_tile || kind.traits.shares_cells || tactics.empty()) return tactics;
+    if (!kind.traits.has_tile || kind.traits.shares_cells || configs.empty()) return configs;
 
     const graph::Extents& actual = sizes.extents[group.domain];
     graph::Extents large{1, 1, group.rank > 1 ? 8192 : 1, group.rank > 1 ? 8192 : 1 << 26};
@@ -137,19 +140,19 @@ class Planner {
     }
     const std::vector<graph::Extents> fields(sizes.extents.size(), graph::kUnitExtents);
     // Whether tables fit depends on the sizes.
-    std::map<int, std::pair<double, Tactic>> best_by_table;
-    for (Tactic tactic : tactics) {
-      const Layout layout = lay_out(graph_, group, tactic, machine_);
+    std::map<int, std::pair<double, KernelConfig>> best_by_table;
+    for (KernelConfig config : configs) {
+      const Layout layout = lay_out(graph_, group, config, machine_);
       if (!layout.obstacle.empty()) continue;
-      tactic.depth = machine_.target == Target::gpu ? 8 : 1;
+      config.depth = machine_.target == Target::gpu ? 8 : 1;
       const double seconds =
-          estimate({graph_, group, tactic, layout, machine_}, {large, 1, fields}).seconds;
-      auto& best = best_by_table.try_emplace(tactic.table, seconds, tactic).first->second;
-      if (seconds < best.first) best = {seconds, tactic};
+          estimate({graph_, group, config, layout, machine_}, {large, 1, fields}).seconds;
+      auto& best = best_by_table.try_emplace(config.table, seconds, config).first->second;
+      if (seconds < best.first) best = {seconds, config};
     }
-    tactics.clear();
-    for (const auto& [table, best] : best_by_table) tactics.push_back(best.second);
-    return tactics;
+    configs.clear();
+    for (const auto& [table, best] : best_by_table) configs.push_back(best.second);
+    return configs;
   }
 
   /// What a functor costs is not known, so one is inlined only where it is repeated a few times.
@@ -176,25 +179,25 @@ class Planner {
     return unbounded;
   }
 
-  void consider(const Group& group, Tactic tactic, const graph::Sizes& sizes, Choice& best) const {
-    const Layout layout = lay_out(graph_, group, tactic, machine_);
+  void consider(const Group& group, KernelConfig config, const graph::Sizes& sizes,
+                Choice& best) const {
+    const Layout layout = lay_out(graph_, group, config, machine_);
     if (!layout.obstacle.empty()) return;
     const Workload workload{sizes.extents[group.domain], sizes.frames, sizes.extents};
     const auto price = [&] {
-      if (!size_obstacle(group, tactic, layout, workload.extents, workload.frames)
-               .empty())
-        return;
+      if (!size_obstacle(group, config, layout, workload.extents, workload.frames).empty()) return;
       const double seconds =
-          launches(group) * estimate({graph_, group, tactic, layout, machine_}, workload).seconds;
-      if (seconds < best.seconds) best = {group.stages, tactic, seconds};
+          launches(group) * estimate({graph_, group, config, layout, machine_}, workload).seconds;
+      if (seconds < best.seconds) best = {group.stages, config, seconds};
     };
     for (const StageId stage : group.stages) {
       if (layout.kind->traits.has_lanes && limits_.contains(stage) &&
           layout.live_words > limits_.at(stage))
         return;
     }
-    for (const int depth : layout.kind->depths({graph_, group, tactic, layout, machine_}, workload)) {
-      tactic.depth = depth;
+    for (const int depth :
+         layout.kind->depths({graph_, group, config, layout, machine_}, workload)) {
+      config.depth = depth;
       price();
     }
   }
@@ -287,7 +290,7 @@ Plan default_plan(const Graph& graph, const graph::Sizes& sizes, const Machine& 
 
   Plan plan{.target = machine.target};
   for (const Choice& choice : worthwhile ? fitted : general) {
-    GroupPlan& group = plan.groups.emplace_back(GroupPlan{.stages = {}, .tactic = choice.tactic});
+    GroupPlan& group = plan.groups.emplace_back(GroupPlan{.stages = {}, .config = choice.config});
     for (const StageId stage : choice.stages) group.stages.push_back(graph.stages[stage].name);
   }
   return plan;

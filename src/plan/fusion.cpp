@@ -279,8 +279,7 @@ std::string fusion_obstacle(const Graph& graph, std::span<const StageId> stages,
     const bool same_domain = graph.domain_of(id).domain == graph.fields[last.domain].domain;
     if (!same_domain && steps > 1)
       return fmt::format("{} and {} may differ in shape", label, last_label);
-    if (stage.is_map() && (!same_domain || last.skips) &&
-        escapes(graph, stages, stage.result) &&
+    if (stage.is_map() && (!same_domain || last.skips) && escapes(graph, stages, stage.result) &&
         (form != Form::patches || !last.is_map() || !patch_of(graph, stages, id))) {
       return fmt::format("{} is needed outside the group, but {} does not visit its elements",
                          label, last_label);

@@ -12,12 +12,12 @@
 namespace headrace::kernels {
 struct Cut;
 struct Header;
-}
+}  // namespace headrace::kernels
 namespace headrace::emit {
 class Function;
 struct Box;
 struct Worker;
-}
+}  // namespace headrace::emit
 namespace headrace::graph {
 struct Sizes;
 }
@@ -31,7 +31,7 @@ struct Workload {
   std::span<const graph::Extents> fields;
 };
 
-/// A rough model of one launch, which takes all the fused steps. It only has to rank tactics.
+/// A rough model of one launch, which takes all the fused steps. It only has to rank configs.
 struct Cost {
   double seconds;
   double bytes_read;
@@ -42,7 +42,7 @@ struct Cost {
 struct Kernel {
   const graph::Graph& graph;
   const Group& group;
-  const Tactic& tactic;
+  const KernelConfig& config;
   const Layout& layout;
   const Machine& machine;
 };
@@ -73,18 +73,23 @@ class KernelKind {
 
   /// Whether a group may end in this stage.
   virtual bool takes(const graph::Stage& last) const = 0;
-  /// Why it does not suit a group under any tactic; empty if it may.
+  /// Why it does not suit a group under any config; empty if it may.
   virtual std::string obstacle(const Group& /*group*/) const { return {}; }
   /// The most that each setting may be.
-  virtual Tactic most(const Group& /*group*/) const { return {}; }
+  virtual KernelConfig most(const Group& /*group*/) const { return {}; }
   /// The variations of `base` that are worth pricing. Some may not be legal.
-  virtual std::vector<Tactic> candidates(const Group& /*group*/, const Tactic& base) const { return {base}; }
+  virtual std::vector<KernelConfig> candidates(const Group& /*group*/,
+                                               const KernelConfig& base) const {
+    return {base};
+  }
   /// The depths that are worth pricing. A depth is a launch argument, so costs no compile.
-  virtual std::vector<int> depths(const Kernel& /*kernel*/, const Workload& /*workload*/) const { return {1}; }
+  virtual std::vector<int> depths(const Kernel& /*kernel*/, const Workload& /*workload*/) const {
+    return {1};
+  }
 
   // Layout. The settings are in range, and `layout` has its tile.
 
-  virtual void lay_out(const graph::Graph& graph, const Group& group, const Tactic& tactic,
+  virtual void lay_out(const graph::Graph& graph, const Group& group, const KernelConfig& config,
                        const Machine& machine, Layout& layout) const = 0;
   /// The axis along which `depth` counts.
   virtual int depth_axis(const Group& group) const { return group.rank > 1 ? kY : kX; }
@@ -93,7 +98,9 @@ class KernelKind {
 
   virtual Cost estimate(const Kernel& kernel, const Workload& workload) const = 0;
   /// By how much each element takes longer in a launch of only these extents.
-  virtual double slowing(const Kernel& /*kernel*/, const graph::Extents& /*part*/) const { return 1; }
+  virtual double slowing(const Kernel& /*kernel*/, const graph::Extents& /*part*/) const {
+    return 1;
+  }
 
   // Source: the body of a function that computes a worker's share of a box.
 
@@ -103,18 +110,25 @@ class KernelKind {
 
   /// Segments, shares or points, which a launch may take singly; 0 for a kind with tasks.
   virtual std::int64_t shares(const graph::Graph& /*graph*/, const Group& /*group*/,
-                              const graph::Sizes& /*sizes*/) const { return 0; }
+                              const graph::Sizes& /*sizes*/) const {
+    return 0;
+  }
   /// Of `Header::depth`, in a launch of the whole domain.
-  virtual std::int64_t launch_depth(const graph::Graph& /*graph*/, const Group& /*group*/, const Tactic& tactic,
-                                    const graph::Sizes& /*sizes*/) const { return tactic.depth; }
+  virtual std::int64_t launch_depth(const graph::Graph& /*graph*/, const Group& /*group*/,
+                                    const KernelConfig& config,
+                                    const graph::Sizes& /*sizes*/) const {
+    return config.depth;
+  }
   /// How it cuts `part` of one axis into tasks.
-  virtual kernels::Cut cut(const Kernel& kernel, int axis, graph::Interval part, std::int64_t extent) const = 0;
+  virtual kernels::Cut cut(const Kernel& kernel, int axis, graph::Interval part,
+                           std::int64_t extent) const = 0;
   /// Enough to keep the machine busy. A kernel is right with any number.
   virtual std::int64_t blocks(const Kernel& kernel, const kernels::Header& header) const = 0;
   /// Adapts a launch that takes only some of a run.
   virtual void fill_machine(const Kernel& /*kernel*/, kernels::Header& /*header*/) const {}
   /// Adapts a launch of whole frames. `wave` gives the blocks that the machine holds at once.
-  virtual void even_out_waves(const Kernel& /*kernel*/, const std::function<std::int64_t()>& /*wave*/,
+  virtual void even_out_waves(const Kernel& /*kernel*/,
+                              const std::function<std::int64_t()>& /*wave*/,
                               kernels::Header& /*header*/) const {}
 
   const Traits traits;
@@ -127,7 +141,7 @@ const KernelKind* find_kind(const graph::Stage& last, Kind name, Target target);
 /// Why there is none.
 std::string_view missing_kind(const graph::Stage& last, Kind name);
 
-inline std::vector<Tactic> candidate_tactics(const KernelKind& kind, const Group& group) {
+inline std::vector<KernelConfig> candidate_configs(const KernelKind& kind, const Group& group) {
   return kind.candidates(group, {.kind = kind.traits.name, .steps = group.steps});
 }
 inline Cost estimate(const Kernel& kernel, const Workload& workload) {

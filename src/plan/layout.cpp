@@ -11,51 +11,56 @@ namespace {
 constexpr double kMaxTileElements = 1 << 24;
 constexpr std::int64_t kMaxInlinedCalls = 1024;
 
-std::string settings_obstacle(const graph::Graph& graph, const KernelKind& kind, const Group& group, const Tactic& tactic) {
+std::string settings_obstacle(const graph::Graph& graph, const KernelKind& kind, const Group& group,
+                              const KernelConfig& config) {
   if (!group.inlined.empty() &&
-      calls_per_element(graph, group) * tactic.width * tactic.rows * tactic.unroll > kMaxInlinedCalls) {
+      calls_per_element(graph, group) * config.width * config.rows * config.unroll >
+          kMaxInlinedCalls) {
     return fmt::format("inlining would give a thread more than {} calls", kMaxInlinedCalls);
   }
   if (std::string own = kind.obstacle(group); !own.empty()) return own;
-  if (const int rank = kind.traits.has_tile ? group.rank : 0; std::ssize(tactic.tile) != rank)
-    return fmt::format("\"tile\" has {} extents, not {}", tactic.tile.size(), rank);
+  if (const int rank = kind.traits.has_tile ? group.rank : 0; std::ssize(config.tile) != rank)
+    return fmt::format("\"tile\" has {} extents, not {}", config.tile.size(), rank);
   double elements = 1;
-  for (const std::int64_t extent : tactic.tile) elements *= static_cast<double>(extent);
-  if (elements > kMaxTileElements) return fmt::format("a tile exceeds {} elements", kMaxTileElements);
+  for (const std::int64_t extent : config.tile) elements *= static_cast<double>(extent);
+  if (elements > kMaxTileElements)
+    return fmt::format("a tile exceeds {} elements", kMaxTileElements);
 
-  static const std::vector<TacticSetting> settings = tactic_settings();
-  const Tactic most = kind.most(group);
+  static const std::vector<ConfigSetting> settings = config_settings();
+  const KernelConfig most = kind.most(group);
   for (const auto& [key, member] : settings) {
-    if (member != &Tactic::steps && tactic.*member > most.*member)
-      return fmt::format("\"{}\" is {}; here the most is {}", key, tactic.*member, most.*member);
+    if (member != &KernelConfig::steps && config.*member > most.*member)
+      return fmt::format("\"{}\" is {}; here the most is {}", key, config.*member, most.*member);
   }
-  if (!std::has_single_bit(static_cast<unsigned>(tactic.width))) return "\"width\" is no power of two";
+  if (!std::has_single_bit(static_cast<unsigned>(config.width)))
+    return "\"width\" is no power of two";
   return {};
 }
 
 }  // namespace
 
-graph::Extents task_extents(const Group& group, const Tactic& tactic, const Layout& layout) {
+graph::Extents task_extents(const Group& group, const KernelConfig& config, const Layout& layout) {
   graph::Extents extents = layout.tile;
-  extents[layout.kind->depth_axis(group)] *= tactic.depth;
+  extents[layout.kind->depth_axis(group)] *= config.depth;
   return extents;
 }
 
-std::int64_t tasks_along(int axis, const Group& group, const Tactic& tactic, const Layout& layout,
-                         const graph::Extents& extents) {
+std::int64_t tasks_along(int axis, const Group& group, const KernelConfig& config,
+                         const Layout& layout, const graph::Extents& extents) {
   const std::int64_t spared = axis == kX && !group.periodic[kX] ? layout.left + layout.right : 0;
   return graph::ceil_div(std::max<std::int64_t>(extents[axis] - spared, 1),
-                         task_extents(group, tactic, layout)[axis]);
+                         task_extents(group, config, layout)[axis]);
 }
 
-Layout lay_out(const graph::Graph& graph, const Group& group, const Tactic& tactic, const Machine& machine) {
+Layout lay_out(const graph::Graph& graph, const Group& group, const KernelConfig& config,
+               const Machine& machine) {
   const graph::Stage& last = graph.stages[group.stages.back()];
-  Layout layout{.kind = find_kind(last, tactic.kind, machine.target)};
-  layout.obstacle = layout.kind == nullptr ? std::string(missing_kind(last, tactic.kind))
-                                           : settings_obstacle(graph, *layout.kind, group, tactic);
+  Layout layout{.kind = find_kind(last, config.kind, machine.target)};
+  layout.obstacle = layout.kind == nullptr ? std::string(missing_kind(last, config.kind))
+                                           : settings_obstacle(graph, *layout.kind, group, config);
   if (!layout.obstacle.empty()) return layout;
-  std::ranges::copy_backward(tactic.tile, layout.tile.end());
-  layout.kind->lay_out(graph, group, tactic, machine, layout);
+  std::ranges::copy_backward(config.tile, layout.tile.end());
+  layout.kind->lay_out(graph, group, config, machine, layout);
   return layout;
 }
 

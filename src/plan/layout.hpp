@@ -1,4 +1,4 @@
-// Where a group's values live under a tactic: threads, frames, scratch slots and registers.
+// Where a group's values live under a config: threads, frames, scratch slots and registers.
 #pragma once
 
 #include <algorithm>
@@ -45,7 +45,7 @@ struct Staged {
 
 struct Layout {
   const KernelKind* kind = nullptr;
-  /// Why the tactic does not suit the group; empty if it does.
+  /// Why the config does not suit the group; empty if it does.
   std::string obstacle{};
   int threads = 1;
   std::int64_t scratch_bytes = 0;
@@ -74,11 +74,11 @@ inline std::int64_t words_of(const graph::Type& type) {
 }
 
 /// A task's extents, without its halo.
-graph::Extents task_extents(const Group& group, const Tactic& tactic, const Layout& layout);
-std::int64_t tasks_along(int axis, const Group& group, const Tactic& tactic, const Layout& layout,
-                         const graph::Extents& extents);
+graph::Extents task_extents(const Group& group, const KernelConfig& config, const Layout& layout);
+std::int64_t tasks_along(int axis, const Group& group, const KernelConfig& config,
+                         const Layout& layout, const graph::Extents& extents);
 
-Layout lay_out(const graph::Graph& graph, const Group& group, const Tactic& tactic,
+Layout lay_out(const graph::Graph& graph, const Group& group, const KernelConfig& config,
                const Machine& machine);
 
 }  // namespace headrace::plan

@@ -81,9 +81,9 @@ class PartAssigner {
 };
 
 /// The cheapest way to compute `stages` as one group in a thread's registers.
-Tactic completing_tactic(const Graph& graph, std::span<const StageId> stages,
-                         const graph::Sizes& sizes, const Machine& machine) {
-  std::pair<double, Tactic> best{std::numeric_limits<double>::infinity(), {}};
+KernelConfig completing_config(const Graph& graph, std::span<const StageId> stages,
+                               const graph::Sizes& sizes, const Machine& machine) {
+  std::pair<double, KernelConfig> best{std::numeric_limits<double>::infinity(), {}};
   std::string obstacle;
   for (const KernelKind* kind : kinds_for(graph.stages[stages.back()], machine.target)) {
     if (!kind->traits.runs_to_completion) continue;
@@ -92,16 +92,16 @@ Tactic completing_tactic(const Graph& graph, std::span<const StageId> stages,
     if (!obstacle.empty()) continue;
     const Group group = fuse(graph, stages, 1, form);
     const Workload workload{sizes.extents[group.domain], sizes.frames, sizes.extents};
-    for (Tactic tactic : candidate_tactics(*kind, group)) {
-      const Layout layout = lay_out(graph, group, tactic, machine);
+    for (KernelConfig config : candidate_configs(*kind, group)) {
+      const Layout layout = lay_out(graph, group, config, machine);
       obstacle = layout.obstacle;
       if (!obstacle.empty()) continue;
-      tactic.depth = kind->depths({graph, group, tactic, layout, machine}, workload)[0];
-      const double seconds = estimate({graph, group, tactic, layout, machine}, workload).seconds;
-      if (seconds < best.first) best = {seconds, tactic};
+      config.depth = kind->depths({graph, group, config, layout, machine}, workload)[0];
+      const double seconds = estimate({graph, group, config, layout, machine}, workload).seconds;
+      if (seconds < best.first) best = {seconds, config};
     }
   }
-  if (best.second == Tactic{})
+  if (best.second == KernelConfig{})
     fail("no thread can run {} to completion: {}", stage_names(graph, stages), obstacle);
   return best.second;
 }
@@ -110,7 +110,7 @@ graph::Extents unit_counts(const Fused& fused, const graph::Extents& extents) {
   graph::Extents counts;
   for (int axis = 0; axis < kAxes; ++axis)
     counts[axis] = std::max<std::int64_t>(
-        tasks_along(axis, fused.group, fused.tactic, fused.layout, extents), 1);
+        tasks_along(axis, fused.group, fused.config, fused.layout, extents), 1);
   return counts;
 }
 
@@ -137,7 +137,7 @@ Plan run_to_completion(const Graph& graph, const graph::Sizes& sizes, const Mach
       names.push_back(graph.stages[item.stage].name);
     }
     if (!stages.empty())
-      plan.groups.push_back({names, completing_tactic(graph, stages, sizes, machine)});
+      plan.groups.push_back({names, completing_config(graph, stages, sizes, machine)});
   }
   make_schedule(graph, plan, machine);
   return plan;

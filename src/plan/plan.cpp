@@ -24,14 +24,15 @@ struct Setting {
   const char* key;
   int Owner::*member;
 };
-constexpr auto kTacticSettings = std::to_array<Setting<Tactic>>({{"steps", &Tactic::steps},
-                                                                 {"width", &Tactic::width},
-                                                                 {"rows", &Tactic::rows},
-                                                                 {"depth", &Tactic::depth},
-                                                                 {"unroll", &Tactic::unroll},
-                                                                 {"prefetch", &Tactic::prefetch},
-                                                                 {"warps", &Tactic::warps},
-                                                                 {"table", &Tactic::table}});
+constexpr auto kConfigSettings =
+    std::to_array<Setting<KernelConfig>>({{"steps", &KernelConfig::steps},
+                                          {"width", &KernelConfig::width},
+                                          {"rows", &KernelConfig::rows},
+                                          {"depth", &KernelConfig::depth},
+                                          {"unroll", &KernelConfig::unroll},
+                                          {"prefetch", &KernelConfig::prefetch},
+                                          {"warps", &KernelConfig::warps},
+                                          {"table", &KernelConfig::table}});
 constexpr auto kMemberSettings = std::to_array<Setting<Membership>>(
     {{"part", &Membership::part}, {"share", &Membership::share}});
 constexpr auto kPartSettings = std::to_array<Setting<Part>>({{"frames", &Part::frames},
@@ -107,16 +108,16 @@ GroupPlan parse_group(const Json& object, const std::string& where) {
     if (!stage.is_string()) fail("{}: the stage {} is not a name", where, excerpt(stage));
     group.stages.push_back(stage.get<std::string>());
   }
-  group.tactic.kind = named_choice(
+  group.config.kind = named_choice(
       object, "kind", {Kind::direct, Kind::tile, Kind::march, Kind::collective}, where);
   for (const auto& entry : object.items()) {
     const std::string& key = entry.key();
     if (key == "tile") {
-      group.tactic.tile = positive_numbers(object, "tile", where);
+      group.config.tile = positive_numbers(object, "tile", where);
     } else if (key == "grain") {
       group.membership.grain = positive_numbers(object, "grain", where);
     } else if (key != "stages" && key != "kind" &&
-               !read_setting(kTacticSettings, key, entry.value(), group.tactic, where) &&
+               !read_setting(kConfigSettings, key, entry.value(), group.config, where) &&
                !read_setting(kMemberSettings, key, entry.value(), group.membership, where)) {
       fail("{} has the unknown key {}", where, excerpt(key));
     }
@@ -141,9 +142,9 @@ Part parse_part(const Json& object, const std::string& where) {
 }
 
 Json json_of(const GroupPlan& group) {
-  Json object{{"stages", group.stages}, {"kind", name_of(group.tactic.kind)}};
-  if (!group.tactic.tile.empty()) object["tile"] = group.tactic.tile;
-  write_settings(kTacticSettings, group.tactic, object);
+  Json object{{"stages", group.stages}, {"kind", name_of(group.config.kind)}};
+  if (!group.config.tile.empty()) object["tile"] = group.config.tile;
+  write_settings(kConfigSettings, group.config, object);
   write_settings(kMemberSettings, group.membership, object);
   if (!group.membership.grain.empty()) object["grain"] = group.membership.grain;
   return object;
@@ -194,10 +195,10 @@ Json parse_text(std::string_view text) {
 
 }  // namespace
 
-std::vector<TacticSetting> tactic_settings() {
-  std::vector<TacticSetting> settings;
-  settings.reserve(kTacticSettings.size());
-  for (const auto& setting : kTacticSettings) settings.push_back({setting.key, setting.member});
+std::vector<ConfigSetting> config_settings() {
+  std::vector<ConfigSetting> settings;
+  settings.reserve(kConfigSettings.size());
+  for (const auto& setting : kConfigSettings) settings.push_back({setting.key, setting.member});
   return settings;
 }
 

@@ -15,7 +15,7 @@ enum class Kind { direct, tile, march, collective };
 inline constexpr std::array kKinds{Kind::direct, Kind::tile, Kind::march, Kind::collective};
 
 /// How a group's tasks are computed.
-struct Tactic {
+struct KernelConfig {
   Kind kind = Kind::direct;
   int steps = 1;
   /// Direct and tile: a task's extents, without its halo.
@@ -34,7 +34,7 @@ struct Tactic {
   /// Direct, on a GPU: the entries of each small table that a task keeps in shared memory.
   int table = 1;
 
-  bool operator==(const Tactic&) const = default;
+  bool operator==(const KernelConfig&) const = default;
 };
 
 enum class Model { megakernel, coarse, fine };
@@ -75,7 +75,7 @@ struct Membership {
 
 struct GroupPlan {
   std::vector<std::string> stages;
-  Tactic tactic;
+  KernelConfig config;
   Membership membership{};
 
   bool operator==(const GroupPlan&) const = default;
@@ -89,12 +89,12 @@ struct Plan {
   bool operator==(const Plan&) const = default;
 };
 
-struct TacticSetting {
+struct ConfigSetting {
   const char* key;
-  int Tactic::*member;
+  int KernelConfig::*member;
 };
-/// Every number of a tactic but its tile's.
-std::vector<TacticSetting> tactic_settings();
+/// Every number of a config but its tile's.
+std::vector<ConfigSetting> config_settings();
 
 std::string_view name_of(Kind kind);
 std::string_view name_of(Target target);

@@ -83,29 +83,29 @@ std::vector<FieldId> port_fields(const Group& group, Role role) {
 
 }  // namespace
 
-Fused make_fused(const Graph& graph, std::span<const StageId> stages, const Tactic& tactic,
+Fused make_fused(const Graph& graph, std::span<const StageId> stages, const KernelConfig& config,
                  const Machine& machine) {
   const auto require = [&](const std::string& obstacle) {
     if (obstacle.empty()) return;
-    fail("illegal plan: the {} group of {}: {}", name_of(tactic.kind), stage_names(graph, stages),
+    fail("illegal plan: the {} group of {}: {}", name_of(config.kind), stage_names(graph, stages),
          obstacle);
   };
-  if (tactic.steps > kMaxFusedSteps || tactic.steps * std::ssize(stages) > kMaxFusedCalls) {
+  if (config.steps > kMaxFusedSteps || config.steps * std::ssize(stages) > kMaxFusedCalls) {
     require(fmt::format("a group fuses at most {} steps, and {} stages times steps", kMaxFusedSteps,
                         kMaxFusedCalls));
   }
   const graph::Stage& last = graph.stages[stages.back()];
-  const KernelKind* kind = find_kind(last, tactic.kind, machine.target);
-  if (kind == nullptr) require(std::string(missing_kind(last, tactic.kind)));
-  require(fusion_obstacle(graph, stages, tactic.steps, kind->traits.form));
-  Group group = fuse(graph, stages, tactic.steps, kind->traits.form);
-  Layout layout = lay_out(graph, group, tactic, machine);
+  const KernelKind* kind = find_kind(last, config.kind, machine.target);
+  if (kind == nullptr) require(std::string(missing_kind(last, config.kind)));
+  require(fusion_obstacle(graph, stages, config.steps, kind->traits.form));
+  Group group = fuse(graph, stages, config.steps, kind->traits.form);
+  Layout layout = lay_out(graph, group, config, machine);
   require(layout.obstacle);
-  if (tactic.steps > 1) {
+  if (config.steps > 1) {
     for (const StageId record : records_of(graph, graph.stages[stages[0]].scope))
       require(make_probe(graph, record, &group, machine).layout.obstacle);
   }
-  return {std::move(group), tactic, std::move(layout)};
+  return {std::move(group), config, std::move(layout)};
 }
 
 Fused make_probe(const Graph& graph, StageId record, const Group* stride, const Machine& machine) {
@@ -113,9 +113,9 @@ Fused make_probe(const Graph& graph, StageId record, const Group* stride, const 
   stages.push_back(record);
   const KernelKind& kind = *kinds_for(graph.stages[record], machine.target).front();
   Fused probe{fuse(graph, stages, stride != nullptr ? stride->steps : 1, kind.traits.form), {}, {}};
-  for (const Tactic& tactic : candidate_tactics(kind, probe.group)) {
-    probe.tactic = tactic;
-    probe.layout = lay_out(graph, probe.group, probe.tactic, machine);
+  for (const KernelConfig& config : candidate_configs(kind, probe.group)) {
+    probe.config = config;
+    probe.layout = lay_out(graph, probe.group, probe.config, machine);
     if (probe.layout.obstacle.empty()) return probe;
   }
   probe.layout.obstacle =
@@ -126,8 +126,7 @@ Fused make_probe(const Graph& graph, StageId record, const Group* stride, const 
 std::vector<StageId> records_of(const Graph& graph, graph::LoopId scope) {
   std::vector<StageId> records;
   for (const graph::Item item : graph.body_of(scope)) {
-    if (item.stage != kNone && graph.stages[item.stage].samples())
-      records.push_back(item.stage);
+    if (item.stage != kNone && graph.stages[item.stage].samples()) records.push_back(item.stage);
   }
   return records;
 }
@@ -163,15 +162,15 @@ Schedule make_schedule(const Graph& graph, const Plan& plan, const Machine& mach
   const auto stage_lists = resolve_names(graph, plan);
   for (std::size_t index = 0; index < stage_lists.size(); ++index) {
     const std::vector<StageId>& stages = stage_lists[index];
-    Tactic tactic = plan.groups[index].tactic;
-    if (tactic.steps > 1) {
-      schedule.groups.push_back(make_fused(graph, stages, tactic, machine));
+    KernelConfig config = plan.groups[index].config;
+    if (config.steps > 1) {
+      schedule.groups.push_back(make_fused(graph, stages, config, machine));
       schedule.loops[graph.stages[stages[0]].scope].stride_group =
           static_cast<int>(schedule.groups.size()) - 1;
-      tactic.steps = 1;
+      config.steps = 1;
     }
     group_led_by[stages.back()] = static_cast<int>(schedule.groups.size());
-    schedule.groups.push_back(make_fused(graph, stages, tactic, machine));
+    schedule.groups.push_back(make_fused(graph, stages, config, machine));
     schedule.memberships.resize(schedule.groups.size(), plan.groups[index].membership);
   }
 
@@ -210,14 +209,14 @@ Schedule make_schedule(const Graph& graph, const Plan& plan, const Machine& mach
   return schedule;
 }
 
-std::string size_obstacle(const Group& group, const Tactic& tactic, const Layout& layout,
+std::string size_obstacle(const Group& group, const KernelConfig& config, const Layout& layout,
                           const graph::Extents& extents, std::int64_t frames) {
   if (const std::int64_t most = layout.kind->traits.most_extent; std::ranges::max(extents) > most)
     return fmt::format("only the direct kind takes an extent over {}", most);
   if (group.collector.stage != kNone) return {};
   std::int64_t tasks = frames;
   for (int axis = 0; axis < kAxes; ++axis)
-    tasks *= graph::ceil_div(extents[axis], task_extents(group, tactic, layout)[axis]);
+    tasks *= graph::ceil_div(extents[axis], task_extents(group, config, layout)[axis]);
   constexpr std::int64_t kMaxTasks = std::int64_t{1} << 30;
   if (tasks > kMaxTasks)
     return fmt::format("it would have {} tasks; the limit is {}", tasks, kMaxTasks);

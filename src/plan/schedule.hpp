@@ -15,16 +15,18 @@ inline constexpr int kMaxFusedCalls = 256;
 /// A group with the way it is computed: all that one kernel needs.
 struct Fused {
   Group group;
-  Tactic tactic;
+  KernelConfig config;
   Layout layout;
 
   const KernelKind& kind() const { return *layout.kind; }
-  Kernel on(const graph::Graph& graph, const Machine& machine) const { return {graph, group, tactic, layout, machine}; }
+  Kernel on(const graph::Graph& graph, const Machine& machine) const {
+    return {graph, group, config, layout, machine};
+  }
 };
 
-/// Throws if the tactic is not legal for these stages, which are in rising order.
+/// Throws if the config is not legal for these stages, which are in rising order.
 Fused make_fused(const graph::Graph& graph, std::span<const graph::StageId> stages,
-                 const Tactic& tactic, const Machine& machine);
+                 const KernelConfig& config, const Machine& machine);
 
 /// The group that samples a record: in one step, or in all those that `stride` fuses. Its layout
 /// tells of any obstacle.
@@ -78,7 +80,7 @@ struct Schedule {
 Schedule make_schedule(const graph::Graph& graph, const Plan& plan, const Machine& machine);
 
 /// Why a legal group cannot run at these extents; empty if it can.
-std::string size_obstacle(const Group& group, const Tactic& tactic, const Layout& layout,
+std::string size_obstacle(const Group& group, const KernelConfig& config, const Layout& layout,
                           const graph::Extents& extents, std::int64_t frames);
 
 }  // namespace headrace::plan

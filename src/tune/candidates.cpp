@@ -11,18 +11,19 @@
 namespace headrace::tuning {
 namespace {
 
-using plan::Tactic;
+using plan::KernelConfig;
 
 constexpr std::array kFusedSteps{1, 2, 3, 4, 5, 6, 7, 8, 10, 12, 14, 15, 16, 20, 24, 30, 32};
 constexpr int kMostFusedCalls = 64;
 
 /// Fitted to NVRTC. Fused steps have a second kernel, for the steps left over. A direct group's
 /// calls cost most, as each has its own loads and edge tests.
-double bulk_of(const graph::Graph& graph, const plan::Group& group, const Tactic& tactic, const plan::KernelKind::Traits& kind) {
+double bulk_of(const graph::Graph& graph, const plan::Group& group, const KernelConfig& config,
+               const plan::KernelKind::Traits& kind) {
   const double calls_in_unit = kind.has_tile && !kind.shares_cells ? 25 : 150;
   const std::int64_t calls =
-      calls_per_element(graph, group) * tactic.width * tactic.rows * tactic.unroll;
-  return (tactic.steps > 1 ? 2 : 0.8) + static_cast<double>(group.nodes.size()) / 4 +
+      calls_per_element(graph, group) * config.width * config.rows * config.unroll;
+  return (config.steps > 1 ? 2 : 0.8) + static_cast<double>(group.nodes.size()) / 4 +
          static_cast<double>(calls) / calls_in_unit;
 }
 
@@ -42,8 +43,9 @@ Stages stages_of(const graph::Graph& graph, const plan::GroupPlan& group) {
   return stages;
 }
 
-plan::GroupPlan group_of(const graph::Graph& graph, const Stages& stages, const Tactic& tactic) {
-  plan::GroupPlan group{.stages = {}, .tactic = tactic};
+plan::GroupPlan group_of(const graph::Graph& graph, const Stages& stages,
+                         const KernelConfig& config) {
+  plan::GroupPlan group{.stages = {}, .config = config};
   for (const graph::StageId stage : stages) group.stages.push_back(graph.stages[stage].name);
   return group;
 }
@@ -54,18 +56,18 @@ std::string group_signature(const graph::Graph& graph, const Stages& stages) {
   return text;
 }
 
-std::string describe(const Tactic& tactic) {
-  std::string text(name_of(tactic.kind));
-  if (!tactic.tile.empty()) text += fmt::format(" {}", fmt::join(tactic.tile, "x"));
-  for (const auto& [key, member] : plan::tactic_settings()) {
-    if (tactic.*member != 1) text += fmt::format(", {} {}", key, tactic.*member);
+std::string describe(const KernelConfig& config) {
+  std::string text(name_of(config.kind));
+  if (!config.tile.empty()) text += fmt::format(" {}", fmt::join(config.tile, "x"));
+  for (const auto& [key, member] : plan::config_settings()) {
+    if (config.*member != 1) text += fmt::format(", {} {}", key, config.*member);
   }
   return text;
 }
 
-Tactic without_depth(Tactic tactic) {
-  tactic.depth = 1;
-  return tactic;
+KernelConfig without_depth(KernelConfig config) {
+  config.depth = 1;
+  return config;
 }
 
 std::vector<Candidate> candidates_of(const TuningProblem& problem, const plan::Plan& plan) {
@@ -73,7 +75,7 @@ std::vector<Candidate> candidates_of(const TuningProblem& problem, const plan::P
   candidates.reserve(plan.groups.size());
   for (const plan::GroupPlan& group : plan.groups)
     candidates.push_back(
-        CandidatePricer(problem, stages_of(problem.graph, group)).evaluate(group.tactic).value());
+        CandidatePricer(problem, stages_of(problem.graph, group)).evaluate(group.config).value());
   return candidates;
 }
 
@@ -107,7 +109,8 @@ double CandidatePricer::launches(int steps) const {
 }
 
 const plan::Group* CandidatePricer::fused(int steps, plan::Kind kind) {
-  const plan::KernelKind* found = find_kind(problem_.graph.stages[stages_.back()], kind, problem_.machine.target);
+  const plan::KernelKind* found =
+      find_kind(problem_.graph.stages[stages_.back()], kind, problem_.machine.target);
   if (found == nullptr) return nullptr;
   const plan::Form form = found->traits.form;
   const auto [entry, is_new] = fused_.try_emplace({steps, form});
@@ -123,44 +126,45 @@ plan::Workload CandidatePricer::workload(const plan::Group& group) const {
   return {problem_.sizes.extents[group.domain], problem_.sizes.frames, problem_.sizes.extents};
 }
 
-plan::Layout CandidatePricer::lay_out(const plan::Group& group, const Tactic& tactic,
+plan::Layout CandidatePricer::lay_out(const plan::Group& group, const KernelConfig& config,
                                       int registers) const {
-  plan::Layout layout = plan::lay_out(problem_.graph, group, tactic, problem_.machine);
+  plan::Layout layout = plan::lay_out(problem_.graph, group, config, problem_.machine);
   if (registers > 0) layout.registers = graph::round_up(registers, 8);
   return layout;
 }
 
-std::optional<Candidate> CandidatePricer::price(const plan::Group& group, const Tactic& tactic,
+std::optional<Candidate> CandidatePricer::price(const plan::Group& group,
+                                                const KernelConfig& config,
                                                 const plan::Layout& layout) const {
   const plan::Workload work = workload(group);
   if (!layout.obstacle.empty() ||
-      !size_obstacle(group, tactic, layout, work.extents, work.frames)
-           .empty())
+      !size_obstacle(group, config, layout, work.extents, work.frames).empty())
     return std::nullopt;
-  const plan::Cost cost = estimate({problem_.graph, group, tactic, layout, problem_.machine}, work);
-  return Candidate{tactic,
-                   launches(tactic.steps) * cost.seconds,
-                   bulk_of(problem_.graph, group, tactic, layout.kind->traits),
+  const plan::Cost cost = estimate({problem_.graph, group, config, layout, problem_.machine}, work);
+  return Candidate{config,
+                   launches(config.steps) * cost.seconds,
+                   bulk_of(problem_.graph, group, config, layout.kind->traits),
                    layout.threads,
                    layout.registers,
-                   launches(tactic.steps)};
+                   launches(config.steps)};
 }
 
-std::optional<Candidate> CandidatePricer::evaluate(const Tactic& tactic, int registers) {
-  const plan::Group* group = fused(tactic.steps, tactic.kind);
+std::optional<Candidate> CandidatePricer::evaluate(const KernelConfig& config, int registers) {
+  const plan::Group* group = fused(config.steps, config.kind);
   if (group == nullptr) return std::nullopt;
-  return price(*group, tactic, lay_out(*group, tactic, registers));
+  return price(*group, config, lay_out(*group, config, registers));
 }
 
-std::vector<Candidate> CandidatePricer::by_depth(const Tactic& tactic, int registers) {
-  const plan::Group* group = fused(tactic.steps, tactic.kind);
+std::vector<Candidate> CandidatePricer::by_depth(const KernelConfig& config, int registers) {
+  const plan::Group* group = fused(config.steps, config.kind);
   if (group == nullptr) return {};
-  Tactic trial = tactic;
+  KernelConfig trial = config;
   trial.depth = 2;
   plan::Layout layout = lay_out(*group, trial, registers);
   std::vector<int> depths{1};
   if (layout.obstacle.empty()) {
-    depths = layout.kind->depths({problem_.graph, *group, trial, layout, problem_.machine}, workload(*group));
+    depths = layout.kind->depths({problem_.graph, *group, trial, layout, problem_.machine},
+                                 workload(*group));
   } else {
     layout = lay_out(*group, without_depth(trial), registers);
   }
@@ -173,10 +177,10 @@ std::vector<Candidate> CandidatePricer::by_depth(const Tactic& tactic, int regis
   return candidates;
 }
 
-std::vector<Candidate> CandidatePricer::at_best_depths(const std::vector<Tactic>& tactics) {
+std::vector<Candidate> CandidatePricer::at_best_depths(const std::vector<KernelConfig>& configs) {
   std::vector<Candidate> candidates;
-  for (const Tactic& tactic : tactics) {
-    const std::vector<Candidate> depths = by_depth(tactic);
+  for (const KernelConfig& config : configs) {
+    const std::vector<Candidate> depths = by_depth(config);
     if (!depths.empty()) candidates.push_back(depths.front());
   }
   sort_by_price(candidates);
@@ -184,35 +188,36 @@ std::vector<Candidate> CandidatePricer::at_best_depths(const std::vector<Tactic>
 }
 
 std::vector<Candidate> CandidatePricer::candidates() {
-  std::vector<Tactic> tactics;
+  std::vector<KernelConfig> configs;
   for (const int steps : kFusedSteps) {
     if (steps > 1 && (steps > loop_steps() || steps * std::ssize(stages_) > kMostFusedCalls)) break;
-    for (const plan::KernelKind* kind : kinds_for(problem_.graph.stages[stages_.back()], problem_.machine.target)) {
+    for (const plan::KernelKind* kind :
+         kinds_for(problem_.graph.stages[stages_.back()], problem_.machine.target)) {
       const plan::Group* group = fused(steps, kind->traits.name);
       if (group == nullptr || (kind->traits.shares_cells && group->halo == plan::kNoHalo)) continue;
-      std::ranges::copy(candidate_tactics(*kind, *group), std::back_inserter(tactics));
+      std::ranges::copy(candidate_configs(*kind, *group), std::back_inserter(configs));
     }
   }
-  return at_best_depths(tactics);
+  return at_best_depths(configs);
 }
 
-std::vector<Candidate> CandidatePricer::neighbours(const Tactic& tactic) {
-  std::vector<Tactic> tactics;
+std::vector<Candidate> CandidatePricer::neighbours(const KernelConfig& config) {
+  std::vector<KernelConfig> configs;
   const auto vary = [&](auto number_of) {
     for (const bool up : {true, false}) {
-      Tactic other = tactic;
+      KernelConfig other = config;
       auto& number = number_of(other);
       number = up ? number * 2 : number / 2;
-      if (number >= 1 && other.steps <= loop_steps()) tactics.push_back(std::move(other));
+      if (number >= 1 && other.steps <= loop_steps()) configs.push_back(std::move(other));
     }
   };
-  for (const auto& setting : plan::tactic_settings()) {
-    if (setting.member != &Tactic::depth)
-      vary([&](Tactic& other) -> int& { return other.*setting.member; });
+  for (const auto& setting : plan::config_settings()) {
+    if (setting.member != &KernelConfig::depth)
+      vary([&](KernelConfig& other) -> int& { return other.*setting.member; });
   }
-  for (std::size_t axis = 0; axis < tactic.tile.size(); ++axis)
-    vary([&](Tactic& other) -> std::int64_t& { return other.tile[axis]; });
-  return at_best_depths(tactics);
+  for (std::size_t axis = 0; axis < config.tile.size(); ++axis)
+    vary([&](KernelConfig& other) -> std::int64_t& { return other.tile[axis]; });
+  return at_best_depths(configs);
 }
 
 }  // namespace headrace::tuning

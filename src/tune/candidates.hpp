@@ -17,19 +17,19 @@ using Stages = std::vector<graph::StageId>;
 
 Stages stages_of(const graph::Graph& graph, const plan::GroupPlan& group);
 plan::GroupPlan group_of(const graph::Graph& graph, const Stages& stages,
-                         const plan::Tactic& tactic);
-/// Equal for groups that have the same kernels under the same tactic.
+                         const plan::KernelConfig& config);
+/// Equal for groups that have the same kernels under the same config.
 std::string group_signature(const graph::Graph& graph, const Stages& stages);
 /// As in "march, steps 3, width 4".
-std::string describe(const plan::Tactic& tactic);
+std::string describe(const plan::KernelConfig& config);
 /// What decides its kernel.
-plan::Tactic without_depth(plan::Tactic tactic);
+plan::KernelConfig without_depth(plan::KernelConfig config);
 
 /// Until a compile has been timed.
 inline constexpr double kAssumedSecondsPerBulk = 1;
 
 struct Candidate {
-  plan::Tactic tactic;
+  plan::KernelConfig config;
   /// Modelled, for all its launches in a run.
   double seconds;
   /// What it takes to compile, where the simplest kernel takes 1.
@@ -51,22 +51,23 @@ class CandidatePricer {
   const Stages& stages() const { return stages_; }
 
   /// Nothing if it is not legal. `registers`, if not 0, replaces the model's guess.
-  std::optional<Candidate> evaluate(const plan::Tactic& tactic, int registers = 0);
-  /// The tactic at each of the planner's depths, if it has a depth. The cheapest comes first.
-  std::vector<Candidate> by_depth(const plan::Tactic& tactic, int registers = 0);
+  std::optional<Candidate> evaluate(const plan::KernelConfig& config, int registers = 0);
+  /// The config at each of the planner's depths, if it has a depth. The cheapest comes first.
+  std::vector<Candidate> by_depth(const plan::KernelConfig& config, int registers = 0);
   /// The planner's candidates of every kind and number of steps, each at its best depth, in that
   /// same order.
   std::vector<Candidate> candidates();
-  /// Those that halve or double one number of the tactic, each at its best depth.
-  std::vector<Candidate> neighbours(const plan::Tactic& tactic);
+  /// Those that halve or double one number of the config, each at its best depth.
+  std::vector<Candidate> neighbours(const plan::KernelConfig& config);
 
  private:
   const plan::Group* fused(int steps, plan::Kind kind);
-  plan::Layout lay_out(const plan::Group& group, const plan::Tactic& tactic, int registers) const;
-  std::optional<Candidate> price(const plan::Group& group, const plan::Tactic& tactic,
+  plan::Layout lay_out(const plan::Group& group, const plan::KernelConfig& config,
+                       int registers) const;
+  std::optional<Candidate> price(const plan::Group& group, const plan::KernelConfig& config,
                                  const plan::Layout& layout) const;
   plan::Workload workload(const plan::Group& group) const;
-  std::vector<Candidate> at_best_depths(const std::vector<plan::Tactic>& tactics);
+  std::vector<Candidate> at_best_depths(const std::vector<plan::KernelConfig>& configs);
   std::int64_t loop_steps() const;
   double launches(int steps) const;
 

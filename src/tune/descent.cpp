@@ -12,7 +12,7 @@ namespace {
 
 /// The share of a run that a family must take for its depth to be refined.
 constexpr double kLeastRefinedShare = 0.01;
-/// A tactic that is this far behind at the model's depth gets no other.
+/// A config that is this far behind at the model's depth gets no other.
 constexpr double kHopelessRatio = 1.3;
 /// Compiles disturb a timing by about this share.
 constexpr double kNarrowLoss = 0.02;
@@ -21,7 +21,7 @@ constexpr std::size_t kLikelyDepths = 3;
 constexpr std::array kDepthFactors{2.0, 1.4, 1.15, 1.06};
 
 Edit with_depth(Edit edit, int depth) {
-  for (plan::GroupPlan& group : edit) group.tactic.depth = depth;
+  for (plan::GroupPlan& group : edit) group.config.depth = depth;
   return edit;
 }
 
@@ -30,7 +30,7 @@ bool have_same_joint_kernels(const plan::Plan& a, const plan::Plan& b) {
   const bool on_gpu = a.target == plan::Target::gpu;
   const auto alike = [&](const plan::GroupPlan& x, const plan::GroupPlan& y) {
     return x.stages == y.stages && (!on_gpu || x.membership.part == 0 ||
-                                    without_depth(x.tactic) == without_depth(y.tactic));
+                                    without_depth(x.config) == without_depth(y.config));
   };
   return a.parts == b.parts && std::ranges::equal(a.groups, b.groups, alike);
 }
@@ -129,12 +129,12 @@ Descent::Timed Descent::time(const Edit& edit) {
 
 Descent::Timed Descent::time_depths(const Edit& edit, const plan::Plan& plan) {
   const plan::GroupPlan& lead = edit.front();
-  if (lead.tactic != edit.back().tactic) return time(edit);
+  if (lead.config != edit.back().config) return time(edit);
   const std::vector<Candidate> candidates =
       CandidatePricer(problem_, stages_of(problem_.graph, lead))
-          .by_depth(lead.tactic, trials_.registers(plan, lead));
+          .by_depth(lead.config, trials_.registers(plan, lead));
   if (candidates.empty()) return time(edit);
-  Timed best = time(with_depth(edit, candidates.front().tactic.depth));
+  Timed best = time(with_depth(edit, candidates.front().config.depth));
   const double own_seconds = std::min(
       proposer_.model_scale() * candidates.front().seconds * static_cast<double>(edit.size()),
       trial_runner_.best_seconds());
@@ -142,7 +142,7 @@ Descent::Timed Descent::time_depths(const Edit& edit, const plan::Plan& plan) {
     if (best.seconds - trial_runner_.best_seconds() > (kHopelessRatio - 1) * own_seconds ||
         !trial_runner_.goes_on())
       break;
-    Timed other = time(with_depth(edit, candidates[rank].tactic.depth));
+    Timed other = time(with_depth(edit, candidates[rank].config.depth));
     if (other.seconds < best.seconds) best = std::move(other);
   }
   return best;
@@ -163,14 +163,14 @@ bool Descent::challenge(const Attempt& attempt, Timed& timed) {
     attempt.family->observe(attempt.option, extra);
   if (attempt.family != nullptr && won) {
     Family& family = *attempt.family;
-    rivals_.push_back({family.edit_for(family.tactic()), &family, family.present_option()});
+    rivals_.push_back({family.edit_for(family.config()), &family, family.present_option()});
   } else if (attempt.family != nullptr && extra < kNarrowLoss * before) {
     rivals_.push_back({timed.edit, attempt.family, attempt.option});
   }
   if (!won) return false;
   moved_ = true;
   if (attempt.family != nullptr) {
-    attempt.family->move_to(attempt.option, timed.edit.front().tactic, extra);
+    attempt.family->move_to(attempt.option, timed.edit.front().config, extra);
     if (std::ranges::count(unrefined_, attempt.family) == 0) unrefined_.push_back(attempt.family);
   } else {
     std::ranges::copy(
@@ -194,12 +194,12 @@ bool Descent::refine_next_depth() {
 
 void Descent::refine_depth(Family& family) {
   CandidatePricer pricer(problem_, family.members().front());
-  std::set<int> tried{family.tactic().depth};
+  std::set<int> tried{family.config().depth};
   const auto try_depths = [&](const std::vector<int>& depths) {
     std::optional<Timed> best;
     for (const int depth : depths) {
-      const Edit edit = with_depth(family.edit_for(family.tactic()), depth);
-      if (!tried.insert(depth).second || !pricer.evaluate(edit.front().tactic) ||
+      const Edit edit = with_depth(family.edit_for(family.config()), depth);
+      if (!tried.insert(depth).second || !pricer.evaluate(edit.front().config) ||
           !trial_runner_.goes_on())
         continue;
       Timed timed = time(edit);
@@ -208,17 +208,17 @@ void Descent::refine_depth(Family& family) {
     return best && challenge({best->edit, &family, family.present_option()}, *best);
   };
 
-  const plan::GroupPlan lead = family.edit_for(family.tactic()).front();
+  const plan::GroupPlan lead = family.edit_for(family.config()).front();
   std::vector<int> depths;
   for (const Candidate& candidate :
-       pricer.by_depth(lead.tactic, trials_.registers(trial_runner_.best(), lead)))
-    depths.push_back(candidate.tactic.depth);
+       pricer.by_depth(lead.config, trials_.registers(trial_runner_.best(), lead)))
+    depths.push_back(candidate.config.depth);
   try_depths(depths);
   for (const double factor : kDepthFactors) {
     const auto scaled = [&](double by) {
-      const int unit = family.tactic().unroll;
+      const int unit = family.config().unroll;
       return unit *
-             static_cast<int>(std::clamp(std::round(by * family.tactic().depth / unit), 1.0, 1e7));
+             static_cast<int>(std::clamp(std::round(by * family.config().depth / unit), 1.0, 1e7));
     };
     while (try_depths({scaled(factor), scaled(1 / factor)})) {
     }

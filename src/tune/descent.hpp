@@ -1,4 +1,4 @@
-// The search over groups and their tactics, one change at a time.
+// The search over groups and their configs, one change at a time.
 #pragma once
 
 #include <span>
@@ -19,7 +19,7 @@ class Descent {
   /// `end`. Returns whether it ran out of changes with the plan unmoved.
   bool sweep(int number, double end);
 
-  /// With no compile under way to disturb the timings: gives the tactics that lost narrowly or were
+  /// With no compile under way to disturb the timings: gives the configs that lost narrowly or were
   /// replaced a second duel, and refines the depths again.
   void polish();
 

@@ -39,7 +39,7 @@ std::int64_t longest_loop_of(const graph::Sizes& sizes) {
 
 int most_fused_steps(const plan::Plan& plan) {
   int most = 1;
-  for (const plan::GroupPlan& group : plan.groups) most = std::max(most, group.tactic.steps);
+  for (const plan::GroupPlan& group : plan.groups) most = std::max(most, group.config.steps);
   return most;
 }
 
@@ -188,7 +188,7 @@ int DeviceTrials::registers(const plan::Plan& plan, const plan::GroupPlan& group
   const auto [prepared, kernels] = runner_.load(plan, searched_);
   for (std::size_t index = 0; index < prepared->schedule.groups.size(); ++index) {
     const plan::Fused& fused = prepared->schedule.groups[index];
-    if (fused.tactic == group.tactic && kernels[index] != nullptr &&
+    if (fused.config == group.config && kernels[index] != nullptr &&
         graph_.stages[fused.group.stages.back()].name == group.stages.back())
       return kernels[index]->registers();
   }

@@ -28,7 +28,7 @@ bool on_gpu(const TuningProblem& problem) { return problem.machine.target == pla
 std::vector<std::vector<std::int64_t>> grains_of(const TuningProblem& problem,
                                                  const plan::GroupPlan& group) {
   const plan::Fused fused =
-      make_fused(problem.graph, stages_of(problem.graph, group), group.tactic, problem.machine);
+      make_fused(problem.graph, stages_of(problem.graph, group), group.config, problem.machine);
   return candidate_grains(fused, problem.sizes.extents[fused.group.domain]);
 }
 
@@ -94,7 +94,7 @@ double bulk_of_parts(const TuningProblem& problem, const plan::Plan& plan) {
   double bulk = kSchedulerBulk * static_cast<double>(plan.parts.size());
   for (std::size_t index = 0; index < candidates.size(); ++index) {
     const plan::GroupPlan& group = plan.groups[index];
-    const std::string kernel = describe(without_depth(group.tactic)) +
+    const std::string kernel = describe(without_depth(group.config)) +
                                group_signature(problem.graph, stages_of(problem.graph, group));
     if (is_member(group) && kernels.emplace(group.membership.part, kernel).second)
       bulk += candidates[index].bulk;

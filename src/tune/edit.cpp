@@ -30,7 +30,7 @@ std::optional<plan::Plan> edited(const plan::Plan& plan, const Edit& edit) {
       made.membership = {.part = group.membership.part};
       if (made.stages != group.stages) continue;
       made.membership.share = group.membership.share;
-      if (without_depth(made.tactic) == without_depth(group.tactic))
+      if (without_depth(made.config) == without_depth(group.config))
         made.membership.grain = group.membership.grain;
     }
   }
@@ -42,7 +42,7 @@ std::string describe(const Edit& edit) {
   std::vector<std::string> groups;
   for (std::size_t index = 0; index < std::min(edit.size(), kMostNamed); ++index) {
     groups.push_back(
-        fmt::format("{}: {}", fmt::join(edit[index].stages, "+"), describe(edit[index].tactic)));
+        fmt::format("{}: {}", fmt::join(edit[index].stages, "+"), describe(edit[index].config)));
   }
   if (edit.size() > kMostNamed) groups.push_back(fmt::format("{} more", edit.size() - kMostNamed));
   return fmt::format("{}", fmt::join(groups, "; "));

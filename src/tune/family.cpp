@@ -23,13 +23,13 @@ double doublings(std::int64_t number) {
 }
 
 Features features_of(const Candidate& candidate, double first_modelled) {
-  Features features{static_cast<int>(candidate.tactic.kind),
+  Features features{static_cast<int>(candidate.config.kind),
                     std::log(candidate.seconds / first_modelled)};
-  for (const auto& setting : plan::tactic_settings()) {
-    if (setting.member != &plan::Tactic::depth)
-      features.settings.push_back(doublings(candidate.tactic.*setting.member));
+  for (const auto& setting : plan::config_settings()) {
+    if (setting.member != &plan::KernelConfig::depth)
+      features.settings.push_back(doublings(candidate.config.*setting.member));
   }
-  for (const std::int64_t extent : candidate.tactic.tile)
+  for (const std::int64_t extent : candidate.config.tile)
     features.settings.push_back(doublings(extent) / 2);
   features.settings.push_back(doublings(candidate.threads) / 2);
   features.settings.push_back(doublings(candidate.registers));
@@ -47,15 +47,15 @@ std::string family_name(const TuningProblem& problem, const Stages& stages) {
 }
 
 Family::Family(const TuningProblem& problem, std::vector<Stages> members,
-               const plan::Tactic& tactic, double seconds)
+               const plan::KernelConfig& config, double seconds)
     : graph_(problem.graph),
       members_(std::move(members)),
       pricer_(problem, members_[0]),
       signature_(std::hash<std::string>{}(group_signature(graph_, members_[0]))),
-      tactic_(tactic),
+      config_(config),
       seconds_(seconds),
       first_seconds_(seconds) {
-  const Candidate first = pricer_.evaluate(tactic).value();
+  const Candidate first = pricer_.evaluate(config).value();
   first_modelled_ = first.seconds;
   add(first);
   take(0);
@@ -65,22 +65,22 @@ Family::Family(const TuningProblem& problem, std::vector<Stages> members,
   std::map<plan::Kind, int> of_kind;
   for (const Candidate& candidate : candidates) {
     const bool near = candidate.seconds <= kMostModelledRatio * candidates.front().seconds;
-    if (++of_kind[candidate.tactic.kind] <= (near ? kMostOfKind : kLeastOfKind)) add(candidate);
+    if (++of_kind[candidate.config.kind] <= (near ? kMostOfKind : kLeastOfKind)) add(candidate);
   }
-  move_to(0, tactic, 0);
+  move_to(0, config, 0);
 }
 
 std::size_t Family::add(const Candidate& candidate) {
-  std::string kernel = fmt::format("{} {}", describe(without_depth(candidate.tactic)), signature_);
+  std::string kernel = fmt::format("{} {}", describe(without_depth(candidate.config)), signature_);
   const auto known = std::ranges::find(options_, kernel, &Option::kernel);
   if (known != options_.end()) return known - options_.begin();
   options_.push_back({candidate, std::move(kernel)});
   return forecast_.add(features_of(candidate, first_modelled_));
 }
 
-Edit Family::edit_for(const plan::Tactic& tactic) const {
+Edit Family::edit_for(const plan::KernelConfig& config) const {
   Edit edit;
-  for (const Stages& member : members_) edit.push_back(group_of(graph_, member, tactic));
+  for (const Stages& member : members_) edit.push_back(group_of(graph_, member, config));
   return edit;
 }
 
@@ -112,11 +112,11 @@ void Family::observe(std::size_t option, double extra_seconds) {
   forecast_.observe(option, std::log(seconds_after(extra_seconds) / first_seconds_));
 }
 
-void Family::move_to(std::size_t option, const plan::Tactic& tactic, double extra_seconds) {
+void Family::move_to(std::size_t option, const plan::KernelConfig& config, double extra_seconds) {
   present_option_ = option;
-  tactic_ = tactic;
+  config_ = config;
   seconds_ = seconds_after(extra_seconds);
-  for (const Candidate& candidate : pricer_.neighbours(tactic)) add(candidate);
+  for (const Candidate& candidate : pricer_.neighbours(config)) add(candidate);
 }
 
 }  // namespace headrace::tuning

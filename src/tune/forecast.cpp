@@ -8,8 +8,8 @@
 namespace headrace::tuning {
 namespace {
 
-// Standard deviations of the model's error: in its slope, for a whole kind, and from tactic to
-// tactic.
+// Standard deviations of the model's error: in its slope, for a whole kind, and from config to
+// config.
 constexpr double kSlopeError = 0.3;
 constexpr double kKindError = 0.2;
 constexpr double kLocalError = 0.25;

@@ -8,9 +8,9 @@ namespace headrace::tuning {
 
 struct Features {
   int kind = 0;
-  /// The modelled time, over that of the first tactic.
+  /// The modelled time, over that of the first config.
   double modelled = 0;
-  /// Tactics that are close in these tend to be misjudged alike.
+  /// Configs that are close in these tend to be misjudged alike.
   std::vector<double> settings{};
 };
 

@@ -27,7 +27,7 @@ class PartSearch {
   /// Tries the models and schedulers of what has compiled, and descends from those that come
   /// close, until the trial runner's clock shows `end`.
   void sweep(double end);
-  /// Searches groups and tactics again under the best part, if that is near the best plan. Once.
+  /// Searches groups and configs again under the best part, if that is near the best plan. Once.
   void look_again(double end);
 
  private:

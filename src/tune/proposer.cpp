@@ -21,17 +21,17 @@ double effort_of(double bulk) { return std::sqrt(bulk); }
 std::vector<Family*> Proposer::set_out_from(const plan::Plan& plan, double seconds, int sweep) {
   struct Kin {
     std::vector<Stages> members;
-    plan::Tactic tactic;
+    plan::KernelConfig config;
     double modelled = 0;
   };
   std::map<std::string, Kin> by_name;
   double modelled = 0;
   for (const plan::GroupPlan& group : plan.groups) {
     CandidatePricer pricer(problem_, stages_of(problem_.graph, group));
-    Kin& kin = by_name.try_emplace(family_name(problem_, pricer.stages()), Kin{{}, group.tactic})
+    Kin& kin = by_name.try_emplace(family_name(problem_, pricer.stages()), Kin{{}, group.config})
                    .first->second;
     kin.members.push_back(pricer.stages());
-    const double own = pricer.evaluate(group.tactic).value().seconds;
+    const double own = pricer.evaluate(group.config).value().seconds;
     kin.modelled += own;
     modelled += own;
   }
@@ -45,7 +45,7 @@ std::vector<Family*> Proposer::set_out_from(const plan::Plan& plan, double secon
   for (const auto& [name, kin] : by_name) {
     const auto known = std::ranges::find(before, kin.members, &Family::members);
     if (known == before.end()) {
-      added.push_back(&all_families_.emplace_back(problem_, kin.members, kin.tactic,
+      added.push_back(&all_families_.emplace_back(problem_, kin.members, kin.config,
                                                   model_scale_ * kin.modelled));
       kernels_[added.back()->option(0).kernel] = Kernel::ready;
     }
@@ -59,7 +59,7 @@ double Proposer::promise_of(const Regrouping& regrouping) const {
       model_scale_ * regrouping.seconds_before *
       expected_saving(std::log(regrouping.seconds_after / regrouping.seconds_before),
                       kRegroupingError);
-  // Later, it meets rivals whose tactics are tuned, while its own are not.
+  // Later, it meets rivals whose configs are tuned, while its own are not.
   return saving >= least_saving_ ? saving / effort_of(regrouping.bulk) / (1 + sweep_) : 0;
 }
 
@@ -94,14 +94,14 @@ Attempt Proposer::take(Family& family, std::size_t option) {
   family.take(option);
   const auto& [candidate, kernel, taken] = family.option(option);
   const bool is_new = kernels_.try_emplace(kernel, Kernel::compiling).second;
-  return {family.edit_for(candidate.tactic), &family, option, is_new ? candidate.bulk : 0};
+  return {family.edit_for(candidate.config), &family, option, is_new ? candidate.bulk : 0};
 }
 
 Attempt Proposer::adopt(const Attempt& attempt) {
   std::erase_if(regroupings_, [&](const Regrouping& each) { return each.edit == attempt.edit; });
   for (Family* family : families_) {
     if (attempt.family != nullptr && family->members() == attempt.family->members())
-      return take(*family, family->add(attempt.family->option(attempt.option).candidate.tactic));
+      return take(*family, family->add(attempt.family->option(attempt.option).candidate.config));
   }
   return {attempt.edit};
 }

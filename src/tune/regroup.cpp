@@ -12,7 +12,7 @@ namespace headrace::tuning {
 namespace {
 
 constexpr std::size_t kMostGroupStages = 24;
-constexpr std::size_t kTacticsInSweep = 2;
+constexpr std::size_t kConfigsInSweep = 2;
 
 /// The groups of a plan that go, by number, and the stages of those that come.
 struct Recut {
@@ -85,18 +85,18 @@ std::vector<std::vector<Recut>> gather_alike(const TuningProblem& problem,
   return sets;
 }
 
-/// The model compares kinds less well than the tactics of one, so the best of each comes first.
+/// The model compares kinds less well than the configs of one, so the best of each comes first.
 std::vector<Candidate> in_trial_order(const std::vector<Candidate>& candidates) {
   std::vector<Candidate> order;
   std::vector<Candidate> rest;
   std::set<plan::Kind> seen;
   for (const Candidate& candidate : candidates)
-    (seen.insert(candidate.tactic.kind).second ? order : rest).push_back(candidate);
+    (seen.insert(candidate.config.kind).second ? order : rest).push_back(candidate);
   order.insert(order.end(), rest.begin(), rest.end());
   return order;
 }
 
-/// Gives each new group its tactic of this rank, or the last if it has fewer.
+/// Gives each new group its config of this rank, or the last if it has fewer.
 Regrouping make_regrouping(const graph::Graph& graph, const std::vector<Recut>& alike,
                            const std::vector<std::vector<Candidate>>& candidates,
                            std::size_t rank) {
@@ -106,7 +106,7 @@ Regrouping make_regrouping(const graph::Graph& graph, const std::vector<Recut>& 
     regrouping.seconds_after += candidate.seconds * static_cast<double>(alike.size());
     regrouping.bulk += candidate.bulk;
     for (const Recut& recut : alike)
-      regrouping.edit.push_back(group_of(graph, recut.made[part], candidate.tactic));
+      regrouping.edit.push_back(group_of(graph, recut.made[part], candidate.config));
   }
   return regrouping;
 }
@@ -122,7 +122,7 @@ std::optional<Regrouping> running_to_completion(const TuningProblem& problem,
   }
   for (const plan::GroupPlan& group : regrouping.edit) {
     const auto candidate =
-        CandidatePricer(problem, stages_of(problem.graph, group)).evaluate(group.tactic);
+        CandidatePricer(problem, stages_of(problem.graph, group)).evaluate(group.config);
     if (!candidate) return std::nullopt;
     regrouping.seconds_after += candidate->seconds;
     regrouping.bulk += candidate->bulk;
@@ -155,13 +155,13 @@ std::vector<Regrouping> Regrouper::propose(const plan::Plan& plan, int sweep) {
     double before = 0;
     for (const std::size_t number : first.gone)
       before += CandidatePricer(problem_, groups[number])
-                    .evaluate(plan.groups[number].tactic)
+                    .evaluate(plan.groups[number].config)
                     .value()
                     .seconds;
     const std::size_t ranks =
         std::ranges::max(candidates, {}, &std::vector<Candidate>::size).size();
-    for (std::size_t rank = sweep * kTacticsInSweep;
-         rank < std::min(ranks, (sweep + 1) * kTacticsInSweep); ++rank) {
+    for (std::size_t rank = sweep * kConfigsInSweep;
+         rank < std::min(ranks, (sweep + 1) * kConfigsInSweep); ++rank) {
       regroupings.push_back(make_regrouping(problem_.graph, alike, candidates, rank));
       regroupings.back().seconds_before = before * static_cast<double>(alike.size());
     }

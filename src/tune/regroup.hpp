@@ -23,7 +23,7 @@ class Regrouper {
   explicit Regrouper(const TuningProblem& problem) : problem_(problem) {}
 
   /// Joins two groups, splits one, or moves a stage over a border, wherever a family allows the
-  /// same change; or runs to completion. A later sweep gives the new groups other tactics. None is
+  /// same change; or runs to completion. A later sweep gives the new groups other configs. None is
   /// proposed twice.
   std::vector<Regrouping> propose(const plan::Plan& plan, int sweep);
 

@@ -50,7 +50,7 @@ TEST_F(OtherMachines, HaveAPlanWhateverSpeedsTheirDriverKeepsToItself) {
     call.bind_shapes({{"temp", {512, 512}}, {"power", {512, 512}}}, {{"steps", 100}});
     for (int index = 0; index < 3; ++index) {
       const plan::Machine& machine = internals(Device::cuda(index))->machine();
-      EXPECT_GT(default_plan(graph, call.sizes, machine).groups.at(0).tactic.steps, 1);
+      EXPECT_GT(default_plan(graph, call.sizes, machine).groups.at(0).config.steps, 1);
       EXPECT_FALSE(machine.has_watchdog);
     }
     EXPECT_EQ(system_info().find("peak_bytes_per_second"), std::string::npos);

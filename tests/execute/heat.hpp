@@ -58,8 +58,8 @@ class HeatTest : public DeviceTest {
   static constexpr const char* kDirect = R"("kind": "direct", "tile": [4, 32])";
   static constexpr const char* kTile = R"("kind": "tile", "tile": [4, 12], "steps": 2)";
 
-  Options planned(const std::string& tactic = kTile) const {
-    return {.plan = plan_of(device(), R"({"stages": ["Diffuse"], )" + tactic + "}"), .exact = true};
+  Options planned(const std::string& config = kTile) const {
+    return {.plan = plan_of(device(), R"({"stages": ["Diffuse"], )" + config + "}"), .exact = true};
   }
   Program heat() const { return compile(heat_pipeline(), device(), planned()); }
 

@@ -14,7 +14,7 @@ constexpr std::int64_t kPastInt = std::int64_t{1} << 31;
 class LargeArrays : public DeviceTest {
  protected:
   template <int Rank>
-  void expect_right(const Shape& extents, const std::vector<std::string>& tactics) const {
+  void expect_right(const Shape& extents, const std::vector<std::string>& configs) const {
     const std::int64_t count = extents.elements();
     Buffer<std::uint8_t> x(device(), count);
     Buffer<std::uint8_t> y(device(), count);
@@ -25,12 +25,12 @@ class LargeArrays : public DeviceTest {
     Pipeline p;
     p.output("y", p.stage(sample::Difference<Rank>{},
                           around(p.input<std::uint8_t, Rank>("x"), 1, Edge::clamp)));
-    for (const std::string& tactic : tactics) {
-      SCOPED_TRACE(tactic);
+    for (const std::string& config : configs) {
+      SCOPED_TRACE(config);
       ++noise.seed;  // so that the last plan's result is wrong for this one
       compile(fill, device())
           .run({{"like", view(y, extents)}}, {{"x", view(x, extents)}}, {{"noise", noise}});
-      compile(p, device(), {plan_of(device(), R"({"stages": ["Difference"], )" + tactic + "}")})
+      compile(p, device(), {plan_of(device(), R"({"stages": ["Difference"], )" + config + "}")})
           .run({{"x", view(x, extents)}}, {{"y", view(y, extents)}});
       for (const std::int64_t first :
            {std::int64_t{0}, count / 2, kPastInt - kSample / 2, count - kSample}) {

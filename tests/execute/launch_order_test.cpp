@@ -13,7 +13,7 @@ namespace headrace {
 namespace {
 
 /// Two branches of two stages each, and their sum, each stage a group of its own.
-std::vector<execute::Step> launches_of_a_diamond(std::int64_t side) {
+std::vector<execute::LaunchStep> launches_of_a_diamond(std::int64_t side) {
   Pipeline p;
   const auto x = p.input<float, 2>("x");
   const auto left = test::diffuse(p, test::diffuse(p, x, x), x);
@@ -33,12 +33,12 @@ std::vector<execute::Step> launches_of_a_diamond(std::int64_t side) {
 
 TEST(LaunchOrder, LetsIndependentBranchesRunTogether) {
   std::vector<std::vector<int>> waits;
-  for (const execute::Step& step : launches_of_a_diamond(512)) waits.push_back(step.after);
+  for (const execute::LaunchStep& step : launches_of_a_diamond(512)) waits.push_back(step.after);
   EXPECT_EQ(waits, (std::vector<std::vector<int>>{{}, {1}, {}, {1}, {1, 3}}));
 }
 
 TEST(LaunchOrder, GivesSmallGroupsOneLaunch) {
-  const std::vector<execute::Step> steps = launches_of_a_diamond(16);
+  const std::vector<execute::LaunchStep> steps = launches_of_a_diamond(16);
   ASSERT_EQ(steps.size(), 1);
   EXPECT_EQ(steps[0].groups, (std::vector{0, 1, 2, 3, 4}));
 }

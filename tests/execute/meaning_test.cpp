@@ -13,21 +13,21 @@ using Ints = std::vector<int>;
 
 class Meaning : public DeviceTest {
  protected:
-  /// Checked mode, then one group of `stages` under each tactic, or else the default plan.
+  /// Checked mode, then one group of `stages` under each config, or else the default plan.
   std::vector<Program> programs(const std::string& stages = "",
-                                const std::vector<std::string>& tactics = {}) const {
+                                const std::vector<std::string>& configs = {}) const {
     std::vector<Program> all{compile(p, device(), {.checked = true})};
-    if (tactics.empty()) all.push_back(compile(p, device()));
-    for (const std::string& tactic : tactics) {
+    if (configs.empty()) all.push_back(compile(p, device()));
+    for (const std::string& config : configs) {
       all.push_back(compile(
-          p, device(), {plan_of(device(), R"({"stages": [)" + stages + "], " + tactic + "}")}));
+          p, device(), {plan_of(device(), R"({"stages": [)" + stages + "], " + config + "}")}));
     }
     return all;
   }
 
   /// `source` is 1 2 3 4 above 5 6 7 8.
   void expect_edge_rules(Field<int, 2> source, const Bindings& inputs, const std::string& first,
-                         const std::vector<std::string>& tactics) {
+                         const std::vector<std::string>& configs) {
     const Window row{{0, 0}, {-2, 2}};
     const std::vector<std::pair<Read<int, 2>, Ints>> cases{
         {around(source, row, Edge::clamp),
@@ -43,7 +43,7 @@ class Meaning : public DeviceTest {
       p.output(std::to_string(i), p.stage(sample::Digits{}, cases[i].first));
       if (i > 0) stages += ", \"Digits#" + std::to_string(i + 1) + "\"";
     }
-    for (const Program& program : programs(stages, tactics)) {
+    for (const Program& program : programs(stages, configs)) {
       std::vector<Ints> results(cases.size(), Ints(8));
       Bindings outputs;
       for (Ints& result : results)
@@ -64,10 +64,10 @@ TEST_P(Meaning, EdgeRulesApplyAtAnInputsBorder) {
 }
 
 TEST_P(Meaning, EdgeRulesApplyAtTheBorderOfASourceThatIsFusedAway) {
-  std::vector<std::string> tactics{R"("kind": "tile", "tile": [1, 3])",
+  std::vector<std::string> configs{R"("kind": "tile", "tile": [1, 3])",
                                    R"("kind": "direct", "tile": [1, 2])"};
-  if (GetParam() != DeviceKind::cpu) tactics.emplace_back(R"("kind": "march")");
-  expect_edge_rules(p.stage(sample::Count{}, shape(2, 4), position()), {}, R"("Count", )", tactics);
+  if (GetParam() != DeviceKind::cpu) configs.emplace_back(R"("kind": "march")");
+  expect_edge_rules(p.stage(sample::Count{}, shape(2, 4), position()), {}, R"("Count", )", configs);
 }
 
 TEST_P(Meaning, AMirrorFoldsAgainInANarrowSource) {

@@ -6,9 +6,9 @@
 #include <numeric>
 
 #include "device/parallel.hpp"
-#include "execute/course.hpp"
 #include "execute/heat.hpp"
 #include "execute/stages/streaming.hpp"
+#include "execute/transfer_strategy.hpp"
 #include "graph/builder.hpp"
 #include "support/limits.hpp"
 #include "support/measured.hpp"
@@ -304,10 +304,10 @@ TEST_P(WatchedStreaming, ChoosesToOverlapLargeArraysOnly) {
     }
     const auto prepared = std::make_shared<const execute::Prepared>(
         graph, internals(*planned().plan), call.sizes, backend.machine(), true);
-    execute::Course course;
-    course.choose({*graph, prepared, call.sizes, bound, backend, engine, std::nullopt});
-    return course.route() != nullptr ? course.route()->loops[0].rounds[0].fit.chunks()
-                                     : call.sizes.frames / course.frames().frames;
+    execute::TransferStrategy strategy;
+    strategy.choose({*graph, prepared, call.sizes, bound, backend, engine, std::nullopt});
+    return strategy.route() != nullptr ? strategy.route()->loops[0].rounds[0].fit.chunks()
+                                       : call.sizes.frames / strategy.frames().frames;
   };
   EXPECT_EQ(count_chunks({300, 300}), 1);
   EXPECT_EQ(count_chunks({8, 100, 100}), 1);

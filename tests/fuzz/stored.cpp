@@ -52,14 +52,14 @@ int take_number(std::string_view& bytes) {
 
 void edit(hr::plan::Plan& plan, std::string_view& bytes) {
   const auto pick = [&](auto& items) -> auto& { return items[take_byte(bytes) % items.size()]; };
-  static const auto settings = hr::plan::tactic_settings();
+  static const auto settings = hr::plan::config_settings();
   hr::plan::GroupPlan& group = pick(plan.groups);
   if (const int choice = take_byte(bytes) % 8; choice == 0) {
-    group.tactic = {pick(hr::plan::kKinds)};
+    group.config = {pick(hr::plan::kKinds)};
   } else if (choice == 1) {
-    group.tactic.*pick(settings).member = take_number(bytes);
+    group.config.*pick(settings).member = take_number(bytes);
   } else if (choice <= 3) {
-    auto& extents = choice == 2 ? group.tactic.tile : group.membership.grain;
+    auto& extents = choice == 2 ? group.config.tile : group.membership.grain;
     extents.resize(take_byte(bytes) % 6);
     for (std::int64_t& extent : extents) extent = take_number(bytes);
   } else if (choice == 4) {
@@ -92,8 +92,8 @@ void legality(std::string_view bytes) {
   for (const hr::graph::Stage& stage : sample_graph().stages) {
     plan.groups.push_back({{stage.name},
                            stage.op == hr::graph::Op::map
-                               ? hr::plan::Tactic{.tile = {8, 32}}
-                               : hr::plan::Tactic{hr::plan::Kind::collective}});
+                               ? hr::plan::KernelConfig{.tile = {8, 32}}
+                               : hr::plan::KernelConfig{hr::plan::Kind::collective}});
   }
   while (!bytes.empty()) edit(plan, bytes);
   try_plan(plan);

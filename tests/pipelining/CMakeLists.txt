@@ -1,4 +1,4 @@
-headrace_test(pipelining_tests faults_test.cpp legality_test.cpp overlap_test.cpp relay_test.cpp repeats_test.cpp)
+headrace_test(pipelining_tests faults_test.cpp legality_test.cpp overlap_test.cpp halo_exchange_test.cpp repeats_test.cpp)
 set_target_properties(pipelining_tests PROPERTIES UNITY_BUILD ON)
 target_link_libraries(pipelining_tests PRIVATE headrace_emulator)
 headrace_stages(pipelining_tests stages.hpp)

@@ -31,7 +31,7 @@ TEST(Parts, RefuseSettingsThatTheDeviceCannotMeet) {
                with({.scheduler = plan::Scheduler::event, .sms = 2, .trigger_sms = 2}));
   EXPECT_ERROR("cannot be resident: 9 blocks of 256 threads", explain(changed([](plan::Plan& p) {
                  p.parts[0].blocks = 9;
-                 p.groups[0].tactic.tile = {8, 32};
+                 p.groups[0].config.tile = {8, 32};
                })));
   EXPECT_ERROR("cannot be resident: an SM holds 3 of its blocks", with({.blocks = 4}));
   EXPECT_ERROR("a CPU takes", explain(three_groups(hr::Device::cpu(), {plan::Model::coarse}),

@@ -24,7 +24,7 @@ struct Dawdle {
   }
 };
 
-/// Of six bytes, which a relay sends in three words.
+/// Of six bytes, which a halo exchange sends in three words.
 using Triple = std::array<unsigned short, 3>;
 
 /// Reads its own field's corners, another's neighbours, a constant one and the step.

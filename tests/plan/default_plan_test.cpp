@@ -36,7 +36,7 @@ TEST_P(DefaultPlan, FusesStagesAndLeavesOutUnusedOnes) {
 TEST_P(DefaultPlan, FusesStepsAndIsTheSameForAnyCount) {
   const plan::Plan hundred = plan_for(heat_pipeline(), {{"steps", 100}});
   ASSERT_EQ(hundred.groups.size(), 1U);
-  EXPECT_GT(hundred.groups[0].tactic.steps, 1);
+  EXPECT_GT(hundred.groups[0].config.steps, 1);
   EXPECT_EQ(plan_for(heat_pipeline(), {{"steps", 100000}}), hundred);
 }
 

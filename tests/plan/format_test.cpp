@@ -29,18 +29,19 @@ TEST(PlanFormat, VersionOneOpensAndIsLegal) {
   EXPECT_NO_THROW(compile(stored_pipeline(), emulated_gpu(), {stored}));
   const auto& groups = internals(stored).groups;
   EXPECT_EQ(groups.at(0).stages, (std::vector<std::string>{"Add", "Add#2"}));
-  EXPECT_EQ(groups.at(0).tactic, (plan::Tactic{.tile = {4, 256}, .width = 4}));
-  EXPECT_EQ(groups.at(1).tactic,
-            (plan::Tactic{.kind = plan::Kind::tile, .steps = 2, .tile = {12, 28}, .rows = 2}));
-  const plan::Tactic march{.kind = plan::Kind::march,
-                           .steps = 3,
-                           .width = 4,
-                           .depth = 64,
-                           .unroll = 3,
-                           .prefetch = 2,
-                           .warps = 4};
-  EXPECT_EQ(groups.at(2).tactic, march);
-  EXPECT_EQ(groups.at(3).tactic, (plan::Tactic{.kind = plan::Kind::collective, .width = 4}));
+  EXPECT_EQ(groups.at(0).config, (plan::KernelConfig{.tile = {4, 256}, .width = 4}));
+  EXPECT_EQ(
+      groups.at(1).config,
+      (plan::KernelConfig{.kind = plan::Kind::tile, .steps = 2, .tile = {12, 28}, .rows = 2}));
+  const plan::KernelConfig march{.kind = plan::Kind::march,
+                                 .steps = 3,
+                                 .width = 4,
+                                 .depth = 64,
+                                 .unroll = 3,
+                                 .prefetch = 2,
+                                 .warps = 4};
+  EXPECT_EQ(groups.at(2).config, march);
+  EXPECT_EQ(groups.at(3).config, (plan::KernelConfig{.kind = plan::Kind::collective, .width = 4}));
 }
 
 TEST(PlanFormat, VersionOneOpensWithItsParts) {

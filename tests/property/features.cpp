@@ -31,14 +31,14 @@ void add_loop_features(const graph::Graph& graph, const plan::Fused& fused, Feat
   const bool fuses_steps = fused.group.steps > 1;
   if (fuses_steps) features.insert(Feature::steps);
   if (!plan::records_of(graph, scope).empty() &&
-      (fuses_steps || fused.tactic.kind == plan::Kind::direct)) {
+      (fuses_steps || fused.config.kind == plan::Kind::direct)) {
     features.insert(Feature::record);
   }
 }
 
 void add_cpu_features(const graph::Graph& graph, const plan::Fused& fused, Features& features) {
-  const auto& [group, tactic, layout] = fused;
-  if (!layout.rings.empty() && tactic.depth > 1 && group.halo[graph::kY].size() > 2)
+  const auto& [group, config, layout] = fused;
+  if (!layout.rings.empty() && config.depth > 1 && group.halo[graph::kY].size() > 2)
     features.insert(Feature::sliding);
   if (std::ranges::count(layout.rings, 0) > 0) features.insert(Feature::folding);
   if (!layout.staged.empty()) features.insert(Feature::staging);
@@ -59,7 +59,7 @@ Features features_of(const graph::Graph& graph, const plan::Schedule& schedule, 
   for (const plan::Fused& fused : schedule.groups) {
     const plan::Group& group = fused.group;
     const graph::Op op = graph.stages[group.stages.back()].op;
-    if (fused.tactic.kind != kind || op == graph::Op::record) continue;
+    if (fused.config.kind != kind || op == graph::Op::record) continue;
     add_loop_features(graph, fused, features);
     if (group.finer.size() > 1) features.insert(Feature::finer);
     if (!fused.layout.tables.empty()) features.insert(Feature::table);

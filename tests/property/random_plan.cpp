@@ -4,6 +4,8 @@
 
 #include <headrace/error.hpp>
 
+#include "kinds/direct/direct.hpp"
+
 namespace property {
 namespace {
 
@@ -11,60 +13,62 @@ using headrace::graph::Graph;
 using headrace::graph::kNone;
 using headrace::graph::Op;
 using headrace::graph::StageId;
+using headrace::plan::KernelConfig;
 using headrace::plan::Kind;
 using headrace::plan::Machine;
-using headrace::plan::Tactic;
 
 // Keeps the kernels quick to compile.
 constexpr std::int64_t kMostLiveWords = 160;
 constexpr std::int64_t kMostCalls = 48;
 
-Tactic draw_tactic(Dice& dice, Kind kind, Op op, int rank, bool gpu) {
+KernelConfig draw_config(Dice& dice, Kind kind, Op op, int rank, bool gpu) {
   if (op != Op::map) {
     return {.kind = Kind::collective,
             .width = gpu && op == Op::histogram ? dice.among({1, 2, 4}) : 1};
   }
-  Tactic tactic{.kind = kind};
-  if (gpu && kind != Kind::tile) tactic.width = dice.among({1, 2, 4});
+  KernelConfig config{.kind = kind};
+  if (gpu && kind != Kind::tile) config.width = dice.among({1, 2, 4});
   if (gpu && rank >= (kind == Kind::march ? 3 : 2) && kind != Kind::direct)
-    tactic.rows = dice.between(1, 3);
+    config.rows = dice.between(1, 3);
   if (kind == Kind::march) {
-    tactic.depth = dice.among({1, 4, 7, 64});
-    tactic.unroll = dice.between(1, 3);
-    tactic.prefetch = dice.between(1, 2);
-    tactic.warps = dice.between(1, 2);
-    return tactic;
+    config.depth = dice.among({1, 4, 7, 64});
+    config.unroll = dice.between(1, 3);
+    config.prefetch = dice.between(1, 2);
+    config.warps = dice.between(1, 2);
+    return config;
   }
-  if (gpu && kind == Kind::direct) tactic.depth = dice.among({1, 3});
-  if (!gpu && kind == Kind::tile && rank > 1) tactic.depth = dice.among({1, 3, 64});
-  for (int axis = 1; axis < rank; ++axis) tactic.tile.push_back(dice.among({1, 2, 5, 8}));
-  tactic.tile.push_back(std::int64_t{tactic.width} * dice.among({3, 8, 21, 40}));
-  return tactic;
+  if (gpu && kind == Kind::direct) config.depth = dice.among({1, 3});
+  if (!gpu && kind == Kind::tile && rank > 1) config.depth = dice.among({1, 3, 64});
+  for (int axis = 1; axis < rank; ++axis) config.tile.push_back(dice.among({1, 2, 5, 8}));
+  config.tile.push_back(std::int64_t{config.width} * dice.among({3, 8, 21, 40}));
+  return config;
 }
 
-std::optional<Tactic> legal_tactic(Dice& dice, const Graph& graph, std::span<const StageId> stages,
-                                   const Machine& machine, Kind kind) {
+std::optional<KernelConfig> legal_config(Dice& dice, const Graph& graph,
+                                         std::span<const StageId> stages, const Machine& machine,
+                                         Kind kind) {
   const auto obstacle = [&](int steps) {
     // Collectives are of another kind, but have a direct group's form.
     const auto* found = find_kind(graph.stages[stages.back()], kind, machine.target);
-    return fusion_obstacle(graph, stages, steps, found != nullptr ? found->traits.form : headrace::plan::Form::direct);
+    return fusion_obstacle(graph, stages, steps,
+                           found != nullptr ? found->traits.form : headrace::plan::Form::direct);
   };
   if (!obstacle(1).empty()) return std::nullopt;
   const bool fuses_steps = obstacle(2).empty();
   for (int attempt = fuses_steps ? 0 : 4; attempt < 7; ++attempt) {
-    Tactic tactic = draw_tactic(dice, kind, graph.stages[stages.back()].op,
-                                std::max(graph.domain_of(stages.back()).rank, 1),
-                                machine.target == headrace::plan::Target::gpu);
-    tactic.steps = attempt < 4 ? dice.between(2, 3) : 1;
+    KernelConfig config = draw_config(dice, kind, graph.stages[stages.back()].op,
+                                      std::max(graph.domain_of(stages.back()).rank, 1),
+                                      machine.target == headrace::plan::Target::gpu);
+    config.steps = attempt < 4 ? dice.between(2, 3) : 1;
     try {
-      const headrace::plan::Fused fused = make_fused(graph, stages, tactic, machine);
+      const headrace::plan::Fused fused = make_fused(graph, stages, config, machine);
       if (fused.layout.live_words <= kMostLiveWords &&
-          calls_per_element(graph, fused.group) * tactic.width * tactic.rows <= kMostCalls) {
+          calls_per_element(graph, fused.group) * config.width * config.rows <= kMostCalls) {
         // Some curves fit, and some do not.
         if (fused.kind().traits.form == headrace::plan::Form::patches &&
             !headrace::kinds::table_ports(graph, fused.group).empty())
-          tactic.table = dice.among({1, 8, 8});
-        return tactic;
+          config.table = dice.among({1, 8, 8});
+        return config;
       }
     } catch (const headrace::Error&) {
       continue;
@@ -98,12 +102,12 @@ headrace::plan::Plan random_plan(Dice& dice, const Graph& graph, const Machine& 
     for (std::span<const StageId> rest = run; !rest.empty();) {
       std::size_t count = 1;
       while (count < rest.size() && !dice.one_in(8)) ++count;
-      std::optional<Tactic> tactic;
-      while (!(tactic = legal_tactic(dice, graph, rest.first(count), machine, favourite)) &&
+      std::optional<KernelConfig> config;
+      while (!(config = legal_config(dice, graph, rest.first(count), machine, favourite)) &&
              count > 1)
         --count;
-      if (!tactic) tactic = legal_tactic(dice, graph, rest.first(1), machine, Kind::direct);
-      auto& group = plan.groups.emplace_back(headrace::plan::GroupPlan{{}, tactic.value()});
+      if (!config) config = legal_config(dice, graph, rest.first(1), machine, Kind::direct);
+      auto& group = plan.groups.emplace_back(headrace::plan::GroupPlan{{}, config.value()});
       for (const StageId stage : rest.first(count))
         group.stages.push_back(graph.stages[stage].name);
       rest = rest.subspan(count);

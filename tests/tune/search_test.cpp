@@ -94,17 +94,17 @@ double doublings_off(int value, int best) { return std::abs(std::log2(1.0 * valu
 
 TEST_F(Search, FindsAnOptimumThatTheModelDoesNotKnow) {
   trials.seconds = [](const plan::Plan& plan) {
-    const plan::Tactic& tactic = plan.groups[0].tactic;
-    if (tactic.kind != plan::Kind::march) return 4e-3;
+    const plan::KernelConfig& config = plan.groups[0].config;
+    if (config.kind != plan::Kind::march) return 4e-3;
     return 2e-3 *
-           (1 + 0.1 * (doublings_off(tactic.steps, 2) + doublings_off(tactic.width, 2) +
-                       doublings_off(tactic.warps, 1) + doublings_off(tactic.depth, 300) / 4));
+           (1 + 0.1 * (doublings_off(config.steps, 2) + doublings_off(config.width, 2) +
+                       doublings_off(config.warps, 1) + doublings_off(config.depth, 300) / 4));
   };
   ASSERT_GT(trials.seconds(untuned), 2.5e-3);
   const Tuning found = search(600);
-  const plan::Tactic& tactic = internals(found.plan).groups[0].tactic;
-  EXPECT_EQ(std::tuple(tactic.steps, tactic.width, tactic.warps), std::tuple(2, 2, 1));
-  EXPECT_NEAR(tactic.depth, 300, 50);
+  const plan::KernelConfig& config = internals(found.plan).groups[0].config;
+  EXPECT_EQ(std::tuple(config.steps, config.width, config.warps), std::tuple(2, 2, 1));
+  EXPECT_NEAR(config.depth, 300, 50);
   EXPECT_EQ(found.default_seconds, trials.seconds(untuned));
   EXPECT_EQ(found.tuned_seconds, trials.seconds(internals(found.plan)));
   EXPECT_TRUE(found.faults.empty());
@@ -142,7 +142,7 @@ std::int64_t unit_tasks(const plan::GroupPlan& group) {
 
 TEST_F(Search, FindsTheModelSchedulerGrainsAndShares) {
   use(two_stage_loop(), emulated_gpu());
-  const plan::Tactic direct{.tile = {4, 64}};
+  const plan::KernelConfig direct{.tile = {4, 64}};
   untuned.groups = {{{"Diffuse"}, direct}, {{"Diffuse#2"}, direct}};
   trials.seconds = [&](const plan::Plan& plan) {
     if (without_parts(plan) != untuned) return 9e-3;
@@ -168,11 +168,11 @@ TEST_F(Search, FindsTheModelSchedulerGrainsAndShares) {
   EXPECT_NEAR(1.0 * found.groups[0].membership.share / found.groups[1].membership.share, 3, 0.7);
 }
 
-TEST_F(Search, LooksAtTacticsAgainUnderAPartThatAtFirstLoses) {
+TEST_F(Search, LooksAtConfigsAgainUnderAPartThatAtFirstLoses) {
   use(heat_pipeline(), emulated_gpu(), {{"steps", 400}});
-  const plan::Tactic usual = untuned.groups[0].tactic;
+  const plan::KernelConfig usual = untuned.groups[0].config;
   trials.seconds = [&](const plan::Plan& plan) {
-    const bool is_usual = plan.groups[0].tactic == usual;
+    const bool is_usual = plan.groups[0].config == usual;
     if (plan.parts.empty()) return is_usual ? 2e-3 : 3e-3;
     return is_usual ? 2.1e-3 : 1e-3;
   };
@@ -258,11 +258,11 @@ TEST_F(Search, SettlesADoubtWithExactKernels) {
 
 TEST_F(Search, ReportsAFailedCompileButNotAnIllegalPlan) {
   trials.on_compile = [&](const plan::Plan& plan) {
-    if (plan.groups[0].tactic.kind == plan::Kind::tile) throw Error("illegal plan");
+    if (plan.groups[0].config.kind == plan::Kind::tile) throw Error("illegal plan");
   };
   EXPECT_TRUE(search(100).faults.empty());
   trials.on_compile = [&](const plan::Plan& plan) {
-    if (plan.groups[0].tactic.kind == plan::Kind::tile) throw CompileError("no such member");
+    if (plan.groups[0].config.kind == plan::Kind::tile) throw CompileError("no such member");
   };
   EXPECT_NE(search(100).faults.at(0).find("no such member"), std::string::npos);
 }
@@ -289,7 +289,7 @@ TEST_F(Search, StartsNoCompileThatTheBudgetCannotHold) {
     compiles += std::this_thread::get_id() != main ? 1 : 0;
   };
   plan::Plan known = untuned;
-  known.groups[0].tactic.depth += 1;
+  known.groups[0].config.depth += 1;
   trials.seconds = [&](const plan::Plan& plan) { return plan == known ? 1e-3 : 2e-3; };
   EXPECT_EQ(internals(search(1000, known, 1e-6).plan), known);
   EXPECT_EQ(compiles, 0);

@@ -144,7 +144,7 @@ TEST_F(PlanStore, ReadsVersion1) {
   const tuning::StoreEntry entry = tuning::entry_from_json(kVersion1Entry);
   EXPECT_EQ(entry.key.device, "NVIDIA H200, 132 cores");
   EXPECT_EQ(entry.speedup, 1.25);
-  EXPECT_EQ(entry.plan.groups.at(0).tactic.depth, 64);
+  EXPECT_EQ(entry.plan.groups.at(0).config.depth, 64);
   EXPECT_EQ(internals(Plan::from_json(kVersion1Entry)), entry.plan);
 
   const tuning::Bundle bundle = tuning::bundle_from_bytes(kVersion1Bundle);

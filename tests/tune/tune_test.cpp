@@ -98,7 +98,7 @@ TEST(BundledChains, AreTheSameAtAllSizesWhileOthersHoldOnlyTheirLinks) {
     return call.sizes;
   };
   plan::Plan plan = plan::default_plan(*graph, sizes_at(300), machine);
-  plan.groups.back().tactic = {.tile = {4, 32}};
+  plan.groups.back().config = {.tile = {4, 32}};
   const auto chain_at = [&](std::int64_t side, execute::ChainContents contents) {
     return execute::Prepared(graph, plan, sizes_at(side), machine, false, contents)
         .chain.value()

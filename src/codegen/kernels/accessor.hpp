@@ -178,7 +178,9 @@ struct Accessor<Declared<T, Number, ReadForm, Taps<Word...>, Axis...>, Fetch> {
         ((watch->seen[axis++] = given), ...);
       }
       // A stray read stays in the window.
-      return fetch(*place, (static_cast<unsigned>(given) - Axis::kLow - 1 < Axis::kSize - 1 ? given : +Axis::kLow)...);
+      return fetch(*place, (static_cast<unsigned>(given) - Axis::kLow - 1 < Axis::kSize - 1
+                                ? given
+                                : +Axis::kLow)...);
     }
   }
   T operator()(LiteralZero /*w*/, LiteralZero /*z*/ = {}, LiteralZero /*y*/ = {},

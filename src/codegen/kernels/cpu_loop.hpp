@@ -18,8 +18,8 @@ struct CpuLoop {
   std::jmp_buf& block_end;
 
   /// Not by an exception, which a `noexcept` function of the user's would make fatal.
-  [[noreturn]] void raise(long* alarm, long value) const {
-    __atomic_store_n(alarm, value, __ATOMIC_RELAXED);
+  [[noreturn]] void raise(long* error_flag, long value) const {
+    __atomic_store_n(error_flag, value, __ATOMIC_RELAXED);
     std::longjmp(block_end, 1);
   }
 

@@ -14,8 +14,8 @@ namespace headrace::kernels {
 
 struct GpuLoop {
   /// A barrier does not wait for threads that have exited.
-  static void raise(long* alarm, long value) {
-    simt::atomic_max(alarm, value);
+  static void raise(long* error_flag, long value) {
+    simt::atomic_max(error_flag, value);
 #ifdef __CUDACC_RTC__
     asm volatile("exit;" ::: "memory");
 #endif

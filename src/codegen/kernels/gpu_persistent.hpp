@@ -2,11 +2,11 @@
 // tasks that wait for it, until none is left. The model, the scheduler and the grain are arguments.
 #pragma once
 
+#include "codegen/kernels/block_pool.hpp"
+#include "codegen/kernels/halo_exchange.hpp"
 #include "codegen/kernels/task_counters.hpp"
-#include "codegen/kernels/task_seats.hpp"
 #include "codegen/kernels/task_tickets.hpp"
 #include "codegen/kernels/task_triggers.hpp"
-#include "codegen/kernels/tile_relay.hpp"
 
 namespace headrace::kernels {
 
@@ -25,16 +25,16 @@ class GpuPersistent {
     const PartLaunch& launch = arguments.launch;
     simt::await_earlier_launch();
     if (in_first_warp()) {
-      take_seat(launch);
+      take_member(launch);
       simt::sync_warp();
       if (lane_index() == 0 && launch.scheduler != Scheduler::ticket) open_queue(launch);
     }
     simt::barrier();
-    const bool seated = !desk().finished;
+    const bool joined = !block_state().finished;
     simt::barrier();
-    if (seated && desk().seat.crew == launch.trigger) {
+    if (joined && block_state().member.pool == launch.trigger) {
       run_trigger<Threads>(launch);
-    } else if (seated &&
+    } else if (joined &&
                (launch.scheduler != Scheduler::counter || enqueue_first_tasks<Threads>(launch))) {
       work(arguments);
     }
@@ -45,13 +45,13 @@ class GpuPersistent {
   static consteval int scratch_offset() {
     unsigned long most = 0;
     ((most = greater(most, sizeof(typename Runner::Given))), ...);
-    return kDeskBytes + divide_up(static_cast<int>(most), 128) * 128;
+    return kBlockStateBytes + divide_up(static_cast<int>(most), 128) * 128;
   }
-  static char* task_arguments() { return simt::shared_memory() + kDeskBytes; }
+  static char* task_arguments() { return simt::shared_memory() + kBlockStateBytes; }
 
   static void work(const Arguments& arguments) {
     const PartLaunch& launch = arguments.launch;
-    Desk& own = desk();
+    BlockState& own = block_state();
     HEADRACE_NO_UNROLL
     while (true) {
       if (in_first_warp()) {
@@ -71,7 +71,7 @@ class GpuPersistent {
   /// The first warp does this, while the last tells of the task before.
   static bool take_task(const Arguments& arguments) {
     const PartLaunch& launch = arguments.launch;
-    Desk& own = desk();
+    BlockState& own = block_state();
     const bool by_ticket = launch.scheduler == Scheduler::ticket;
     const bool found = by_ticket ? lane_index() == 0 && draw_task(launch) : receive_task(launch);
     if (simt::ballot(found) == 0) return false;
@@ -102,7 +102,7 @@ class GpuPersistent {
 
   template <class Own>
   static void run_group(const typename Own::Given& __restrict__ arguments) {
-    Own::run(arguments, arguments.header.box, desk().node.worker,
+    Own::run(arguments, arguments.header.box, block_state().node.worker,
              simt::shared_memory() + scratch_offset());
   }
   /// Apart, the groups compile in the sum of their times; inlined, in far more.
@@ -113,10 +113,10 @@ class GpuPersistent {
 
   /// Returns false after a stall.
   static bool finish_task(const PartLaunch& launch) {
-    Desk& own = desk();
+    BlockState& own = block_state();
     // Read before the barrier, after which the first warp may take the next task.
     const TaskId task = own.task;
-    const Turn turn = own.turn;
+    const NodeRun turn = own.turn;
     const Phase& phase = launch.rounds.phase[own.node.phase];
     const unsigned join = own.node.arrives_at_join(turn, phase.rounds) ? own.node.join : 0;
     const unsigned joined = own.node.joined;
@@ -143,7 +143,7 @@ class GpuPersistent {
   }
 
   HEADRACE_NO_INLINE static bool tell_consumers(const PartLaunch& launch, bool completed_join) {
-    const Desk& own = desk();
+    const BlockState& own = block_state();
     const bool joins = simt::any_in_block(completed_join);
     const TaskId join = TaskId::of(own.node.join, own.task.slot());
     bool running = true;

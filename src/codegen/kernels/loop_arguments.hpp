@@ -33,7 +33,7 @@ struct LoopPort {
 };
 
 /// Where a guard reports.
-struct LoopAlarm {
+struct LoopErrorFlag {
   /// Zero, or a packed `LoopFault`.
   long fault;
   /// Stands in for the element that was asked for, where a thread cannot be ended.

@@ -116,7 +116,7 @@ struct ShadowGuard {
 
   int array;
   Index iteration;
-  const LoopPort& alarm_port;
+  const LoopPort& error_flag_port;
   const Processor& processor;
 
   /// Settles most places in C order without the divisions that `check` needs.
@@ -151,9 +151,9 @@ struct ShadowGuard {
 
   // The processor ends the thread's work if it can: with a made-up element, a body might never end.
   void* report(const LoopFault& fault) const {
-    auto* alarm = static_cast<LoopAlarm*>(alarm_port.data);
-    processor.raise(&alarm->fault, fault.packed());
-    return alarm->spare;
+    auto* error_flag = static_cast<LoopErrorFlag*>(error_flag_port.data);
+    processor.raise(&error_flag->fault, fault.packed());
+    return error_flag->spare;
   }
 };
 

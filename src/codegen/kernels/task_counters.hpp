@@ -5,28 +5,28 @@
 
 namespace headrace::kernels {
 
-/// Queues the crew's tasks that need nothing.
+/// Queues the pool's tasks that need nothing.
 template <int Threads>
 bool enqueue_first_tasks(const PartLaunch& launch) {
-  const Desk& own = desk();
-  const unsigned first = own.crew.first_task[0];
-  return enqueue_each<Threads>(launch, own.crew.first_task[launch.rounds.phases] - first,
-                               {own.seat.rank, own.crew.blocks}, [&](unsigned i, TaskId& task) {
+  const BlockState& own = block_state();
+  const unsigned first = own.pool.first_task[0];
+  return enqueue_each<Threads>(launch, own.pool.first_task[launch.rounds.phases] - first,
+                               {own.member.rank, own.pool.blocks}, [&](unsigned i, TaskId& task) {
                                  task = launch.tasks[first + i];
                                  return launch.rounds.waves(task.slot()) > 0 &&
                                         launch.nodes[task.node()].bumps_needed({0, 0}) == 0;
                                });
 }
 
-/// For the turn on the desk, of its own node or of its join.
+/// For the turn on the state, of its own node or of its join.
 template <int Threads>
 bool bump_consumers(const PartLaunch& launch, const TaskNode& node) {
-  const Desk& own = desk();
+  const BlockState& own = block_state();
   const Rounds& rounds = launch.rounds;
   return enqueue_each<Threads>(
       launch, node.end_feed - node.first_feed, {0, 1}, [&](unsigned i, TaskId& task) {
         const TaskEdge feed = launch.edges[node.first_feed + i];
-        Turn turn = own.turn;
+        NodeRun turn = own.turn;
         task = TaskId::of(feed.node(), own.task.slot());
         if (!follow_edge(rounds, node.phase, task.slot(), feed, turn)) return false;
         const unsigned needed = launch.nodes[feed.node()].bumps_needed(turn);

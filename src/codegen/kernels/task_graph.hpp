@@ -31,11 +31,11 @@ struct Rounds {
 };
 
 /// One run of a node.
-struct Turn {
+struct NodeRun {
   unsigned wave;
   unsigned round;
 
-  static Turn numbered(unsigned number, unsigned rounds) {
+  static NodeRun numbered(unsigned number, unsigned rounds) {
     return {number / rounds, number % rounds};
   }
   /// How often the node has run before.
@@ -74,7 +74,7 @@ struct alignas(16) TaskNode {
   unsigned member;
   unsigned runner;
   unsigned phase;
-  unsigned crew;
+  unsigned pool;
   /// Where the group's arguments begin; see `model_arguments`.
   unsigned arguments;
   unsigned argument_bytes;
@@ -85,7 +85,7 @@ struct alignas(16) TaskNode {
   /// Else only a frame's last round counts.
   unsigned joins_every_round;
   /// 1 + the first of its group's words, if it can take all its rounds in one turn; else 0.
-  unsigned relay;
+  unsigned exchange;
   /// Its edges: to those that it needs, then to those that need it.
   unsigned first_need;
   unsigned first_feed;
@@ -93,21 +93,21 @@ struct alignas(16) TaskNode {
   /// By whether the edge leads to another phase, and whether it is forward.
   Array<Array<unsigned, 2>, 2> needs;
 
-  bool arrives_at_join(Turn turn, unsigned rounds) const {
+  bool arrives_at_join(NodeRun turn, unsigned rounds) const {
     return join != 0 && (joins_every_round != 0 || turn.round + 1 == rounds);
   }
-  unsigned bumps_needed(Turn turn) const {
+  unsigned bumps_needed(NodeRun turn) const {
     const unsigned within = needs[0][1] + (turn.wave + turn.round > 0 ? needs[0][0] : 0);
     return within + (turn.round > 0 ? 0 : needs[1][1] + (turn.wave > 0 ? needs[1][0] : 0));
   }
 };
 
-/// A relay sends an element in pieces of this size, a word each.
-constexpr int relay_piece_bytes(int element_bytes) {
+/// A halo exchange sends an element in pieces of this size, a word each.
+constexpr int exchange_piece_bytes(int element_bytes) {
   return lesser(element_bytes & -element_bytes, 4);
 }
-constexpr int relay_words(int element_bytes) {
-  return element_bytes / relay_piece_bytes(element_bytes);
+constexpr int exchange_words(int element_bytes) {
+  return element_bytes / exchange_piece_bytes(element_bytes);
 }
 
 /// Of a node in one slot; zero between launches.
@@ -120,7 +120,7 @@ struct alignas(16) TaskState {
 };
 
 /// The count that the node at `need` must have reached before `turn` may run.
-inline unsigned turns_needed(const Rounds& rounds, unsigned phase, Turn turn, TaskEdge need) {
+inline unsigned turns_needed(const Rounds& rounds, unsigned phase, NodeRun turn, TaskEdge need) {
   const unsigned theirs = rounds.phase[need.phase()].rounds;
   if (need.phase() == phase) return turn.number(theirs) + need.forward();
   return (turn.wave + need.forward()) * theirs;
@@ -129,21 +129,21 @@ inline unsigned turns_needed(const Rounds& rounds, unsigned phase, Turn turn, Ta
 /// Moves `turn`, which has ended, to the one that waits for it at `feed`. Returns false if none
 /// does.
 inline bool follow_edge(const Rounds& rounds, unsigned phase, unsigned slot, TaskEdge feed,
-                        Turn& turn) {
+                        NodeRun& turn) {
   const bool last = turn.round + 1 == rounds.phase[phase].rounds;
   if (feed.phase() != phase) {
     if (!last) return false;
     turn = {turn.wave + 1 - feed.forward(), 0};
   } else if (feed.forward() == 0) {
-    turn = last ? Turn{turn.wave + 1, 0} : Turn{turn.wave, turn.round + 1};
+    turn = last ? NodeRun{turn.wave + 1, 0} : NodeRun{turn.wave, turn.round + 1};
   }
   return turn.wave < rounds.waves(slot);
 }
 
-inline Index frame_of(const Rounds& rounds, unsigned slot, Turn turn) {
+inline Index frame_of(const Rounds& rounds, unsigned slot, NodeRun turn) {
   return rounds.first_frame + turn.wave * rounds.slots + slot;
 }
-inline Index step_of(const Phase& phase, Turn turn) {
+inline Index step_of(const Phase& phase, NodeRun turn) {
   return phase.first_step + Index{turn.round} * phase.steps;
 }
 
@@ -154,13 +154,13 @@ inline constexpr unsigned kLoopArgumentSets = 3;
 inline unsigned set_bytes(const TaskNode& node) {
   return node.argument_bytes + divide_up(node.ports, 16U) * 16;
 }
-inline const char* model_arguments(const char* all, const TaskNode& node, Turn turn) {
+inline const char* model_arguments(const char* all, const TaskNode& node, NodeRun turn) {
   const unsigned set = turn.round == 0 ? 0 : 2 - turn.round % 2;
   return all + (node.arguments + set * set_bytes(node));
 }
 
 /// Turns a copy of `model` into the task's own arguments. `lanes` callers share the work.
-inline void bind_task(const Rounds& rounds, const TaskNode& node, unsigned slot, Turn turn,
+inline void bind_task(const Rounds& rounds, const TaskNode& node, unsigned slot, NodeRun turn,
                       const char* model, char* arguments, unsigned lane, unsigned lanes) {
   const Index frame = frame_of(rounds, slot, turn);
   if (lane == 0) {

@@ -7,8 +7,8 @@ namespace headrace::kernels {
 
 enum class Scheduler { counter, timer, event, ticket };
 
-/// Blocks that take the same tasks. A trigger's crew has none, and its queue holds events.
-struct Crew {
+/// Blocks that take the same tasks. A trigger's pool has none, and its queue holds events.
+struct BlockPool {
   unsigned blocks;
   /// Each of them has a ticket of its own in every round, so none need be drawn.
   unsigned dealt;
@@ -19,8 +19,8 @@ struct Crew {
   Array<unsigned, kMaxPhases + 1> first_task;
 };
 
-struct Seat {
-  unsigned crew;
+struct PoolMember {
+  unsigned pool;
   unsigned rank;
 };
 
@@ -58,8 +58,8 @@ struct alignas(16) PartLaunch {
   const TaskNode* nodes;
   const TaskEdge* edges;
   const TaskId* tasks;
-  const Crew* crews;
-  const Seat* seats;
+  const BlockPool* pools;
+  const PoolMember* members;
   /// Null if they follow this struct.
   const char* arguments;
 
@@ -69,9 +69,9 @@ struct alignas(16) PartLaunch {
   unsigned long* cells;
   unsigned long state_bytes;
   /// These follow the state, and last from launch to launch. The counts are by slot and node.
-  unsigned* relay_counts;
-  unsigned long* relay_words;
-  unsigned long state_and_relay_bytes;
+  unsigned* exchange_counts;
+  unsigned long* exchange_words;
+  unsigned long state_and_exchange_bytes;
 
   Stall* stall;
   /// Room for every task, or null.
@@ -85,14 +85,14 @@ struct alignas(16) PartLaunch {
   unsigned task_count;
   unsigned batch;
   unsigned period_ns;
-  /// The crew's number; past the last if there is no trigger.
+  /// The pool's number; past the last if there is no trigger.
   unsigned trigger;
-  /// Of each SM, if blocks take their seats by SM; else 0.
-  unsigned seats_per_sm;
+  /// Of each SM, if blocks take their places by SM; else 0.
+  unsigned members_per_sm;
   Rounds rounds;
 };
 
 /// A block's shared memory holds this much of its own, then a task's arguments, then its scratch.
-inline constexpr int kDeskBytes = 1408;
+inline constexpr int kBlockStateBytes = 1408;
 
 }  // namespace headrace::kernels

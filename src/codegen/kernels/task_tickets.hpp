@@ -1,32 +1,32 @@
-// The ticket scheduler. Every crew's tickets follow one order that respects all dependencies, so
+// The ticket scheduler. Every pool's tickets follow one order that respects all dependencies, so
 // the earliest unfinished task is always in some block's hand, with nothing left to wait for.
 #pragma once
 
-#include "codegen/kernels/task_desk.hpp"
+#include "codegen/kernels/block_state.hpp"
 
 namespace headrace::kernels {
 
-inline unsigned long next_ticket(const PartLaunch& launch, Desk& own) {
-  if (own.crew.dealt != 0) return own.ticket++ * own.crew.blocks + own.seat.rank;
+inline unsigned long next_ticket(const PartLaunch& launch, BlockState& own) {
+  if (own.pool.dealt != 0) return own.ticket++ * own.pool.blocks + own.member.rank;
   if (own.tickets_held == 0) {
-    own.ticket = simt::add_relaxed(&launch.ends[own.seat.crew].head, 0UL + launch.batch);
+    own.ticket = simt::add_relaxed(&launch.ends[own.member.pool].head, 0UL + launch.batch);
     own.tickets_held = launch.batch;
   }
   --own.tickets_held;
   return own.ticket++;
 }
 
-/// One thread puts the block's next task on the desk. Returns false if there is none.
+/// One thread puts the block's next task on the state. Returns false if there is none.
 inline bool draw_task(const PartLaunch& launch) {
-  Desk& own = desk();
+  BlockState& own = block_state();
   const Rounds& rounds = launch.rounds;
   unsigned long ticket = next_ticket(launch, own);
   HEADRACE_NO_UNROLL
   while (own.wave * rounds.slots < rounds.frames) {
-    const unsigned first = own.crew.first_task[own.phase];
-    const unsigned count = own.crew.first_task[own.phase + 1] - first;
-    const bool dealt = own.crew.dealt != 0;
-    const unsigned width = !dealt ? count : own.seat.rank < count ? own.crew.blocks : 0;
+    const unsigned first = own.pool.first_task[own.phase];
+    const unsigned count = own.pool.first_task[own.phase + 1] - first;
+    const bool dealt = own.pool.dealt != 0;
+    const unsigned width = !dealt ? count : own.member.rank < count ? own.pool.blocks : 0;
     const unsigned long length = 1UL * width * rounds.phase[own.phase].rounds;
     const unsigned long offset = ticket - own.phase_start;
     if (offset >= length) {
@@ -45,9 +45,9 @@ inline bool draw_task(const PartLaunch& launch) {
   return false;
 }
 
-/// The first warp waits for the producers of the task on the desk. Returns false after a stall.
+/// The first warp waits for the producers of the task on the state. Returns false after a stall.
 inline bool await_producers(const PartLaunch& launch) {
-  const Desk& own = desk();
+  const BlockState& own = block_state();
   const TaskNode& node = own.node;
   bool stalled = false;
   HEADRACE_NO_UNROLL

@@ -23,18 +23,18 @@ inline bool try_to_release(const PartLaunch& launch, TaskId task, bool& open) {
 template <int Threads>
 bool scan_flags(const PartLaunch& launch, bool& stalled) {
   bool open = false;
-  stalled =
-      !enqueue_each<Threads>(launch, launch.task_count, {desk().seat.rank, desk().crew.blocks},
-                             [&](unsigned i, TaskId& task) {
-                               task = launch.tasks[i];
-                               return try_to_release(launch, task, open);
-                             });
+  stalled = !enqueue_each<Threads>(launch, launch.task_count,
+                                   {block_state().member.rank, block_state().pool.blocks},
+                                   [&](unsigned i, TaskId& task) {
+                                     task = launch.tasks[i];
+                                     return try_to_release(launch, task, open);
+                                   });
   return simt::any_in_block(open);
 }
 
-/// The first warp moves the events that have arrived to the desk, or sets `finished`.
+/// The first warp moves the events that have arrived to the state, or sets `finished`.
 inline void receive_events(const PartLaunch& launch) {
-  Desk& own = desk();
+  BlockState& own = block_state();
   const int lane = lane_index();
   const unsigned lanes = receive(launch, kWarpSize);
   unsigned feeds = 0;
@@ -51,7 +51,7 @@ inline void receive_events(const PartLaunch& launch) {
 
 template <int Threads>
 bool check_dependants(const PartLaunch& launch) {
-  const Desk& own = desk();
+  const BlockState& own = block_state();
   return enqueue_each<Threads>(
       launch, own.feeds_through[kWarpSize - 1], {0, 1}, [&](unsigned i, TaskId& task) {
         int event = 0;
@@ -79,7 +79,7 @@ HEADRACE_NO_INLINE void run_trigger(const PartLaunch& launch) {
   while (!stalled && launch.scheduler == Scheduler::event) {
     if (in_first_warp()) receive_events(launch);
     simt::barrier();
-    if (desk().finished) return;
+    if (block_state().finished) return;
     stalled = !check_dependants<Threads>(launch);
     simt::barrier();
   }

@@ -16,7 +16,7 @@ using graph::kAxes;
 using graph::kNone;
 using transfer::kOneWayBytesPerSecond;
 using Place = Fit::Place;
-using Role = Pass::Role;
+using Role = ChunkPass::Role;
 
 constexpr std::int64_t kMostChunks = 1 << 14;
 /// A cut across an inner axis makes short rows, so it has to save more memory.
@@ -29,18 +29,19 @@ constexpr double kStagingSeconds = 800e-6;
 /// With one slot a loop cannot run in place, and takes a spare in host memory.
 constexpr double kPenaltyOfOneSlot = 2;
 
-std::int64_t bytes_of(const Problem& problem, graph::FieldId field, const Box& region) {
+std::int64_t bytes_of(const ChunkedFrame& problem, graph::FieldId field, const Box& region) {
   return graph::volume(sizes_of(region)) *
          static_cast<std::int64_t>(problem.graph.fields[field].type->size);
 }
 
 /// A share of the time of the whole domain.
-double work_seconds(const Problem& problem, int index, const Extents& part) {
+double work_seconds(const ChunkedFrame& problem, int index, const Extents& part) {
   const plan::Fused& fused = problem.schedule.groups[index];
-  const auto& [group, tactic, layout] = fused;
+  const auto& [group, config, layout] = fused;
   const Extents& domain = problem.sizes.extents[group.domain];
   if (graph::volume(domain) == 0) return 0;
-  const double seconds = estimate({problem.graph, group, tactic, layout, problem.machine}, {domain, 1, problem.sizes.extents})
+  const double seconds = estimate({problem.graph, group, config, layout, problem.machine},
+                                  {domain, 1, problem.sizes.extents})
                              .seconds *
                          static_cast<double>(graph::volume(part)) /
                          static_cast<double>(graph::volume(domain));
@@ -49,7 +50,7 @@ double work_seconds(const Problem& problem, int index, const Extents& part) {
 
 class Fitter {
  public:
-  Fitter(const Problem& problem, const Pass& pass)
+  Fitter(const ChunkedFrame& problem, const ChunkPass& pass)
       : problem_(problem), pass_(pass), finest_(pass.finest_grid()) {}
 
   /// Calls `visit(sampled fit)` for ever finer grids, until it returns false. No limit changes
@@ -93,7 +94,7 @@ class Fitter {
 
   Fit blank(const Grid& grid) const {
     Fit fit{grid, 1, {}};
-    for (const Pass::Value& value : pass_.values()) {
+    for (const ChunkPass::Value& value : pass_.values()) {
       fit.buffers.push_back({value.role == Role::temporary   ? Place::scratch
                              : problem_.at_hand[value.field] ? Place::at_hand
                                                              : Place::ring,
@@ -142,7 +143,7 @@ class Fitter {
   }
 
   void lay_out(Fit& fit, int slots) const {
-    const std::vector<Pass::Value>& values = pass_.values();
+    const std::vector<ChunkPass::Value>& values = pass_.values();
     plan::Arena scratch(kBufferAlignment);
     std::vector<std::size_t> live;
     for (std::size_t index = 0; index < values.size(); ++index) {
@@ -212,8 +213,8 @@ class Fitter {
     return once / kOneWayBytesPerSecond + in_turn + static_cast<double>(fit.chunks() - 1) * each;
   }
 
-  const Problem& problem_;
-  const Pass& pass_;
+  const ChunkedFrame& problem_;
+  const ChunkPass& pass_;
   Grid finest_;
   Footprint now_;
   Footprint before_;
@@ -240,14 +241,16 @@ std::vector<Fit> sampled_fits(Fitter& fitter, std::int64_t limit, bool all) {
 
 }  // namespace
 
-std::optional<Fit> estimate_fit(const Problem& problem, const Pass& pass, std::int64_t limit) {
+std::optional<Fit> estimate_fit(const ChunkedFrame& problem, const ChunkPass& pass,
+                                std::int64_t limit) {
   Fitter fitter(problem, pass);
   std::vector<Fit> fits = sampled_fits(fitter, limit, false);
   if (fits.empty()) return std::nullopt;
   return std::move(fits.front());
 }
 
-std::optional<Fit> find_fit(const Problem& problem, const Pass& pass, std::int64_t limit) {
+std::optional<Fit> find_fit(const ChunkedFrame& problem, const ChunkPass& pass,
+                            std::int64_t limit) {
   Fitter fitter(problem, pass);
   for (const bool all : {false, true}) {
     for (const Fit& sampled : sampled_fits(fitter, limit, all)) {
@@ -258,14 +261,14 @@ std::optional<Fit> find_fit(const Problem& problem, const Pass& pass, std::int64
   return std::nullopt;
 }
 
-double unchunked_seconds(const Problem& problem, const Pass& pass) {
+double unchunked_seconds(const ChunkedFrame& problem, const ChunkPass& pass) {
   Fitter fitter(problem, pass);
   Fit fit = fitter.measure(graph::kUnitExtents);
   fitter.complete(fit, fit.bytes);
   return fit.seconds;
 }
 
-Fit smallest_fit(const Problem& problem, const Pass& pass) {
+Fit smallest_fit(const ChunkedFrame& problem, const ChunkPass& pass) {
   Fitter fitter(problem, pass);
   std::vector<Fit> sampled;
   fitter.refine([&](const Fit& fit) {
@@ -283,8 +286,8 @@ Fit smallest_fit(const Problem& problem, const Pass& pass) {
   return *best;
 }
 
-bool may_overwrite(const Problem& problem, const Pass& pass, const Fit& fit, graph::FieldId source,
-                   graph::FieldId sink) {
+bool may_overwrite(const ChunkedFrame& problem, const ChunkPass& pass, const Fit& fit,
+                   graph::FieldId source, graph::FieldId sink) {
   const int read = pass.find(Role::source, source);
   const int written = pass.find(Role::sink, sink);
   if (read == kNone || written == kNone || fit.buffers[read].place == Place::kept ||

@@ -4,7 +4,7 @@
 #include <optional>
 #include <vector>
 
-#include "execute/chunks/pass.hpp"
+#include "execute/chunks/chunk_pass.hpp"
 
 namespace headrace::execute {
 
@@ -38,17 +38,18 @@ struct Fit {
 };
 
 /// From a few chunks of each grid, so it may be too hopeful.
-std::optional<Fit> estimate_fit(const Problem& problem, const Pass& pass, std::int64_t limit);
+std::optional<Fit> estimate_fit(const ChunkedFrame& problem, const ChunkPass& pass,
+                                std::int64_t limit);
 /// From all the chunks.
-std::optional<Fit> find_fit(const Problem& problem, const Pass& pass, std::int64_t limit);
+std::optional<Fit> find_fit(const ChunkedFrame& problem, const ChunkPass& pass, std::int64_t limit);
 /// The model's time for the pass as one chunk.
-double unchunked_seconds(const Problem& problem, const Pass& pass);
+double unchunked_seconds(const ChunkedFrame& problem, const ChunkPass& pass);
 /// That of the smallest limit at which `find_fit` gives one.
-Fit smallest_fit(const Problem& problem, const Pass& pass);
+Fit smallest_fit(const ChunkedFrame& problem, const ChunkPass& pass);
 
 /// Whether the sink may be the same array as the source: no chunk then uploads what an earlier one
 /// has overwritten.
-bool may_overwrite(const Problem& problem, const Pass& pass, const Fit& fit, graph::FieldId source,
-                   graph::FieldId sink);
+bool may_overwrite(const ChunkedFrame& problem, const ChunkPass& pass, const Fit& fit,
+                   graph::FieldId source, graph::FieldId sink);
 
 }  // namespace headrace::execute

@@ -56,7 +56,10 @@ class SharedRuns {
 
 GroupRegions::GroupRegions(const graph::Graph& graph, const plan::Fused& fused,
                            const graph::Sizes& sizes)
-    : graph_(&graph), fused_(&fused), sizes_(&sizes), last_(&graph.stages[fused.group.stages.back()]) {
+    : graph_(&graph),
+      fused_(&fused),
+      sizes_(&sizes),
+      last_(&graph.stages[fused.group.stages.back()]) {
   const graph::StageId last = fused.group.collector.stage;
   if (has_only_finer()) shares_ = 1;
   if (last == graph::kNone) return;
@@ -75,7 +78,7 @@ Slab GroupRegions::of_shares(Box box, Interval shares) const {
     return {box, shares};
   }
   return {graph::hull(SharedRuns(domain(), 1, shares_).box_of(shares),
-                      SharedRuns(domain(), fused_->tactic.width, shares_).box_of(shares)),
+                      SharedRuns(domain(), fused_->config.width, shares_).box_of(shares)),
           shares};
 }
 
@@ -88,7 +91,7 @@ Slab GroupRegions::visiting(const Box& box) const {
   }
   return of_shares(box,
                    graph::hull(SharedRuns(domain(), 1, shares_).shares_of(box),
-                               SharedRuns(domain(), fused_->tactic.width, shares_).shares_of(box)));
+                               SharedRuns(domain(), fused_->config.width, shares_).shares_of(box)));
 }
 
 Slab GroupRegions::writing(int port, const Box& region) const {
@@ -134,8 +137,8 @@ Box GroupRegions::touched(int port, const Slab& slab) const {
 }
 
 Box GroupRegions::completed(int port, const Box& box) const {
-  return touched(port,
-                 port == group().collector.result && !last_->keeps_extents() ? visiting(box) : Slab{box});
+  return touched(port, port == group().collector.result && !last_->keeps_extents() ? visiting(box)
+                                                                                   : Slab{box});
 }
 
 }  // namespace headrace::execute

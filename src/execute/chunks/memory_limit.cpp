@@ -12,13 +12,14 @@ using graph::kNone;
 using graph::LoopId;
 
 /// Of the groups that run, the one that needs the most memory as a pass of its own.
-void find_largest_group(const Problem& problem, LoopId scope, std::optional<FittedPass>& largest) {
+void find_largest_group(const ChunkedFrame& problem, LoopId scope,
+                        std::optional<FittedPass>& largest) {
   for (const plan::Unit& unit : problem.schedule.body_of(scope)) {
     if (unit.group == kNone) {
       if (problem.sizes.steps[unit.loop] > 0) find_largest_group(problem, unit.loop, largest);
       continue;
     }
-    Pass pass = Pass::of_groups(problem, {&unit.group, 1});
+    ChunkPass pass = ChunkPass::of_groups(problem, {&unit.group, 1});
     if (pass.launches().empty()) continue;
     Fit fit = smallest_fit(problem, pass);
     if (!largest || fit.bytes > largest->fit.bytes) largest = {std::move(pass), std::move(fit)};
@@ -34,41 +35,46 @@ struct Tightest {
 
 // What the largest group takes alone is enough. A pass of several may need less, since it computes
 // only what its last groups read.
-Tightest find_tightest(const Problem& problem) {
+Tightest find_tightest(const ChunkedFrame& problem) {
   Tightest tightest;
   find_largest_group(problem, kNone, tightest.pass);
   if (tightest.pass) tightest.limit = tightest.pass->fit.bytes;
   for (std::int64_t too_little = -1, limit = tightest.limit - 1; limit > too_little;
        limit = std::midpoint(too_little, tightest.limit)) {
-    const std::optional<Route> route = route_in_passes(problem, limit);
-    (route ? tightest.limit : too_little) = limit;
-    if (!route) continue;
-    for_each_pass(*route, [&](const FittedPass& fitted) {
-      if (fitted.fit.bytes > 0 && fitted.fit.bytes == route->pass_bytes) tightest.pass = fitted;
+    const std::optional<OutOfCorePlan> out_of_core = plan_passes(problem, limit);
+    (out_of_core ? tightest.limit : too_little) = limit;
+    if (!out_of_core) continue;
+    for_each_pass(*out_of_core, [&](const FittedPass& fitted) {
+      if (fitted.fit.bytes > 0 && fitted.fit.bytes == out_of_core->pass_bytes)
+        tightest.pass = fitted;
     });
   }
   return tightest;
 }
 
-bool spills_count(const Problem& problem) { return problem.machine.target == plan::Target::cpu; }
+bool spills_count(const ChunkedFrame& problem) {
+  return problem.machine.target == plan::Target::cpu;
+}
 
-/// Where spills count, smaller passes need not mean less memory. So of the routes whose passes get
-/// `least` bytes, twice that and so on, this is the smallest.
-std::optional<Route> smallest_with_spills(const Problem& problem, std::int64_t least) {
-  const auto total = [](const Route& route) { return route.pass_bytes + route.spill_bytes; };
-  std::optional<Route> best;
+/// Where spills count, smaller passes need not mean less memory. So of the out-of-core plans whose
+/// passes get `least` bytes, twice that and so on, this is the smallest.
+std::optional<OutOfCorePlan> smallest_with_spills(const ChunkedFrame& problem, std::int64_t least) {
+  const auto total = [](const OutOfCorePlan& out_of_core) {
+    return out_of_core.pass_bytes + out_of_core.spill_bytes;
+  };
+  std::optional<OutOfCorePlan> best;
   for (std::int64_t limit = least; !best || limit < total(*best); limit = 2 * limit + 1) {
-    std::optional<Route> route = route_in_passes(problem, limit);
-    if (route && (!best || total(*route) < total(*best))) best = std::move(route);
+    std::optional<OutOfCorePlan> out_of_core = plan_passes(problem, limit);
+    if (out_of_core && (!best || total(*out_of_core) < total(*best))) best = std::move(out_of_core);
   }
   return best;
 }
 
 /// By its largest buffer, and the group that first uses that.
-std::string describe_pass(const Problem& problem, const FittedPass& fitted) {
+std::string describe_pass(const ChunkedFrame& problem, const FittedPass& fitted) {
   const std::vector<Fit::Buffer>& buffers = fitted.fit.buffers;
   const auto buffer = std::ranges::max_element(buffers, {}, &Fit::Buffer::bytes);
-  const Pass::Value& value = fitted.pass.values()[buffer - buffers.begin()];
+  const ChunkPass::Value& value = fitted.pass.values()[buffer - buffers.begin()];
   const plan::Group& group = fitted.pass.launches()[value.first_use].regions.group();
   return fmt::format("{} {} cannot be split any further, and holds {} {} at once ({} bytes)",
                      group.stages.size() == 1 ? "stage" : "the group of",
@@ -77,12 +83,12 @@ std::string describe_pass(const Problem& problem, const FittedPass& fitted) {
                      problem.graph.fields[value.field].label, buffer->bytes);
 }
 
-std::string describe_largest_spill(const Problem& problem, const Route& route) {
+std::string describe_largest_spill(const ChunkedFrame& problem, const OutOfCorePlan& out_of_core) {
   const graph::Graph& graph = problem.graph;
   const auto bytes = [&](const Spill& spill) {
     return graph::volume(problem.sizes.extents[spill.field]) * graph.fields[spill.field].type->size;
   };
-  Spill largest = std::ranges::max(route.spills, {}, bytes);
+  Spill largest = std::ranges::max(out_of_core.spills, {}, bytes);
   // A spare holds what the loop's body has computed.
   for (const graph::Loop& loop : graph.loops) {
     const auto carry = std::ranges::find(loop.carries, largest.field, &graph::Carry::current);
@@ -94,22 +100,25 @@ std::string describe_largest_spill(const Problem& problem, const Route& route) {
 
 }  // namespace
 
-std::optional<Route> find_route(const Problem& problem, std::int64_t limit) {
+std::optional<OutOfCorePlan> plan_out_of_core(const ChunkedFrame& problem, std::int64_t limit) {
   if (first_record(problem.graph) != kNone) return std::nullopt;
-  std::optional<Route> route = route_in_passes(problem, limit);
+  std::optional<OutOfCorePlan> out_of_core = plan_passes(problem, limit);
   const auto fits = [&] {
-    return route && route->pass_bytes + (spills_count(problem) ? route->spill_bytes : 0) <= limit;
+    return out_of_core &&
+           out_of_core->pass_bytes + (spills_count(problem) ? out_of_core->spill_bytes : 0) <=
+               limit;
   };
-  if (route && !fits()) route = route_in_passes(problem, limit - route->spill_bytes);
-  if (fits()) return route;
-  // The route whose size a refusal names. Passes are joined greedily, so more room may not find it.
+  if (out_of_core && !fits()) out_of_core = plan_passes(problem, limit - out_of_core->spill_bytes);
+  if (fits()) return out_of_core;
+  // The out-of-core plan whose size a refusal names. Passes are joined greedily, so more room may
+  // not find it.
   const std::int64_t least = find_tightest(problem).limit;
-  if (!spills_count(problem)) return least < limit ? route_in_passes(problem, least) : std::nullopt;
-  route = smallest_with_spills(problem, least);
-  return fits() ? route : std::nullopt;
+  if (!spills_count(problem)) return least < limit ? plan_passes(problem, least) : std::nullopt;
+  out_of_core = smallest_with_spills(problem, least);
+  return fits() ? out_of_core : std::nullopt;
 }
 
-Obstacle find_obstacle(const Problem& problem) {
+Obstacle find_obstacle(const ChunkedFrame& problem) {
   const graph::Graph& graph = problem.graph;
   if (const graph::StageId record = first_record(graph); record != kNone) {
     return {fmt::format("{} samples {} at any point, so the run cannot be split",
@@ -119,12 +128,12 @@ Obstacle find_obstacle(const Problem& problem) {
   const auto [least, pass] = find_tightest(problem);
   Obstacle obstacle{pass ? describe_pass(problem, *pass) : "its fields are only copied", least};
   if (!spills_count(problem)) return obstacle;
-  const Route route = *smallest_with_spills(problem, least);
-  obstacle.limit = route.pass_bytes + route.spill_bytes;
-  if (route.spill_bytes > route.pass_bytes) {
-    obstacle.reason = describe_largest_spill(problem, route);
-  } else if (const auto tight = route_in_passes(problem, least);
-             tight && tight->spill_bytes > route.spill_bytes) {
+  const OutOfCorePlan out_of_core = *smallest_with_spills(problem, least);
+  obstacle.limit = out_of_core.pass_bytes + out_of_core.spill_bytes;
+  if (out_of_core.spill_bytes > out_of_core.pass_bytes) {
+    obstacle.reason = describe_largest_spill(problem, out_of_core);
+  } else if (const auto tight = plan_passes(problem, least);
+             tight && tight->spill_bytes > out_of_core.spill_bytes) {
     obstacle.reason = "with smaller chunks, " + describe_largest_spill(problem, *tight);
   }
   return obstacle;

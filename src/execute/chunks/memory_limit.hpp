@@ -1,23 +1,23 @@
-// A route within a memory limit, or else the limit that would do.
+// An out-of-core plan within a memory limit, or else the limit that would do.
 #pragma once
 
 #include <optional>
 #include <string>
 
-#include "execute/chunks/route.hpp"
+#include "execute/chunks/out_of_core_plan.hpp"
 
 namespace headrace::execute {
 
 /// On the CPU the spills count too.
-std::optional<Route> find_route(const Problem& problem, std::int64_t limit);
+std::optional<OutOfCorePlan> plan_out_of_core(const ChunkedFrame& problem, std::int64_t limit);
 
-/// Why there is no route under some limit.
+/// Why there is no out-of-core plan under some limit.
 struct Obstacle {
   /// Names the stage.
   std::string reason;
-  /// The smallest limit with a route, if any has one.
+  /// The smallest limit with an out-of-core plan, if any has one.
   std::optional<std::int64_t> limit;
 };
-Obstacle find_obstacle(const Problem& problem);
+Obstacle find_obstacle(const ChunkedFrame& problem);
 
 }  // namespace headrace::execute

@@ -10,7 +10,7 @@ using transfer::Turn;
 
 class PassRun final : public transfer::Work {
  public:
-  PassRun(const PassContext& context, const Pass& pass, const Fit& fit,
+  PassRun(const PassContext& context, const ChunkPass& pass, const Fit& fit,
           std::span<const Array> homes, std::int64_t step)
       : context_(context),
         pass_(pass),
@@ -22,8 +22,9 @@ class PassRun final : public transfer::Work {
         origins_(homes.size()) {
     const graph::Graph& graph = context.graph;
     for (std::size_t index = 0; index < graph.flags.size(); ++index) {
-      arrays_[graph.flags[index]] = transfer::packed_array(context.alarms + index * kAlarmBytes,
-                                                           kAlarmBytes, 1, graph::kUnitExtents, 1);
+      arrays_[graph.flags[index]] =
+          transfer::packed_array(context.error_flags + index * kErrorFlagBytes, kErrorFlagBytes, 1,
+                                 graph::kUnitExtents, 1);
     }
   }
 
@@ -31,7 +32,7 @@ class PassRun final : public transfer::Work {
     if (turn.chunk == fit_.chunks()) return false;
     trace(turn);
     for (int value = 0; value < std::ssize(fit_.buffers); ++value) {
-      if (pass_.values()[value].role != Pass::Role::source) continue;
+      if (pass_.values()[value].role != ChunkPass::Role::source) continue;
       if (place_of(value) == Fit::Place::ring) {
         for_each_piece(succession_at(value, turn).fresh, extents_of(value), [&](const Box& piece) {
           copies.add(part_of(value, turn.slot, piece), home(value).part(piece));
@@ -45,7 +46,7 @@ class PassRun final : public transfer::Work {
 
   void compute(Turn turn, device::Queue& queue) override {
     for (std::size_t index = 0; index < pass_.launches().size(); ++index) {
-      const Pass::Launch& launch = pass_.launches()[index];
+      const ChunkPass::Launch& launch = pass_.launches()[index];
       launch.regions.for_each_launch(footprints_[turn.slot].slabs[index],
                                      [&](const Slab& slab) { submit(launch, slab, turn.slot); });
     }
@@ -54,7 +55,7 @@ class PassRun final : public transfer::Work {
 
   void download(Turn turn, Transfer& copies) override {
     for (int value = 0; value < std::ssize(fit_.buffers); ++value) {
-      if (pass_.values()[value].role != Pass::Role::sink) continue;
+      if (pass_.values()[value].role != ChunkPass::Role::sink) continue;
       const Box& completed = footprints_[turn.slot].completed[value];
       if (place_of(value) == Fit::Place::ring && !is_empty(completed)) {
         copies.add(home(value).part(completed), part_of(value, turn.slot, completed));
@@ -110,7 +111,8 @@ class PassRun final : public transfer::Work {
     const Turn next{turn.chunk + 1, (turn.slot + 1) % fit_.slots};
     trace(next);
     for (int value = 0; value < std::ssize(fit_.buffers); ++value) {
-      if (pass_.values()[value].role != Pass::Role::source || place_of(value) != Fit::Place::ring)
+      if (pass_.values()[value].role != ChunkPass::Role::source ||
+          place_of(value) != Fit::Place::ring)
         continue;
       const Succession shared = succession_at(value, next);
       if (is_empty(shared.shared_now)) continue;
@@ -120,7 +122,7 @@ class PassRun final : public transfer::Work {
     }
   }
 
-  void submit(const Pass::Launch& launch, const Slab& slab, int slot) {
+  void submit(const ChunkPass::Launch& launch, const Slab& slab, int slot) {
     const plan::Group& group = launch.regions.group();
     for (int port = 0; port < std::ssize(launch.values); ++port) {
       const int value = launch.values[port];
@@ -135,7 +137,7 @@ class PassRun final : public transfer::Work {
   }
 
   const PassContext& context_;
-  const Pass& pass_;
+  const ChunkPass& pass_;
   const Fit& fit_;
   std::span<const Array> homes_;
   std::int64_t step_;
@@ -148,7 +150,7 @@ class PassRun final : public transfer::Work {
 
 }  // namespace
 
-void run_pass(const PassContext& context, const Pass& pass, const Fit& fit,
+void run_pass(const PassContext& context, const ChunkPass& pass, const Fit& fit,
               std::span<const Array> homes, std::int64_t step) {
   PassRun run(context, pass, fit, homes, step);
   context.engine.run(run, fit.slots);

@@ -15,13 +15,13 @@ struct PassContext {
   /// It has begun.
   Dispatcher& dispatcher;
   transfer::Engine& engine;
-  /// On the device: the alarms, and the room for a pass.
-  std::byte* alarms;
+  /// On the device: the error flags, and the room for a pass.
+  std::byte* error_flags;
   std::byte* memory;
 };
 
 /// Takes one frame through a pass. `homes` has the sources and sinks, whole, by field.
-void run_pass(const PassContext& context, const Pass& pass, const Fit& fit,
+void run_pass(const PassContext& context, const ChunkPass& pass, const Fit& fit,
               std::span<const transfer::Array> homes, std::int64_t step);
 
 }  // namespace headrace::execute

@@ -14,73 +14,76 @@ using graph::FieldId;
 
 class SpillPlanner {
  public:
-  SpillPlanner(const Problem& problem, Route& route) : problem_(problem), route_(route) {}
+  SpillPlanner(const ChunkedFrame& problem, OutOfCorePlan& out_of_core)
+      : problem_(problem), out_of_core_(out_of_core) {}
 
   void build() {
     for (const auto& [input, output] : problem_.overwritten) {
       if (!is_spilled(output) && !may_write_over(input, output)) take(output);
     }
-    place_body(route_.body);
-    route_.spill_bytes = arena_.peak();
+    place_body(out_of_core_.body);
+    out_of_core_.spill_bytes = arena_.peak();
   }
 
  private:
-  std::vector<FieldId> fields_of(const Leg& leg, Pass::Role role) const {
-    if (!leg.fitted) {
-      return role == Pass::Role::source ? problem_.graph.sources_of({.loop = leg.loop})
-                                        : problem_.graph.results_of({.loop = leg.loop});
+  std::vector<FieldId> fields_of(const Phase& phase, ChunkPass::Role role) const {
+    if (!phase.fitted) {
+      return role == ChunkPass::Role::source ? problem_.graph.sources_of({.loop = phase.loop})
+                                             : problem_.graph.results_of({.loop = phase.loop});
     }
     std::vector<FieldId> fields;
-    for (const Pass::Value& value : leg.fitted->pass.values()) {
+    for (const ChunkPass::Value& value : phase.fitted->pass.values()) {
       if (value.role == role) fields.push_back(value.field);
     }
     return fields;
   }
 
-  std::ptrdiff_t uses(const Leg& leg, Pass::Role role, FieldId field) const {
-    return std::ranges::count(fields_of(leg, role), field);
+  std::ptrdiff_t uses(const Phase& phase, ChunkPass::Role role, FieldId field) const {
+    return std::ranges::count(fields_of(phase, role), field);
   }
 
-  bool is_read(std::span<const Leg> legs, FieldId field) const {
-    return std::ranges::any_of(
-        legs, [&](const Leg& leg) { return uses(leg, Pass::Role::source, field) > 0; });
+  bool is_read(std::span<const Phase> phases, FieldId field) const {
+    return std::ranges::any_of(phases, [&](const Phase& phase) {
+      return uses(phase, ChunkPass::Role::source, field) > 0;
+    });
   }
 
   bool is_spilled(FieldId field) const {
-    return std::ranges::count(route_.spills, field, &Spill::field) > 0;
+    return std::ranges::count(out_of_core_.spills, field, &Spill::field) > 0;
   }
 
   bool may_write_over(FieldId input, FieldId output) const {
-    const auto writer = std::ranges::find_if(
-        route_.body, [&](const Leg& leg) { return uses(leg, Pass::Role::sink, output) > 0; });
-    if (writer == route_.body.end()) return true;
-    if (is_read({writer + 1, route_.body.end()}, input)) return false;
+    const auto writer = std::ranges::find_if(out_of_core_.body, [&](const Phase& phase) {
+      return uses(phase, ChunkPass::Role::sink, output) > 0;
+    });
+    if (writer == out_of_core_.body.end()) return true;
+    if (is_read({writer + 1, out_of_core_.body.end()}, input)) return false;
     if (writer->fitted)
       return may_overwrite(problem_, writer->fitted->pass, writer->fitted->fit, input, output);
 
     const std::vector<graph::Carry>& carries = problem_.graph.loops[writer->loop].carries;
     const auto carry = std::ranges::find(carries, output, &graph::Carry::result);
-    const std::ptrdiff_t reads = uses(*writer, Pass::Role::source, input);
+    const std::ptrdiff_t reads = uses(*writer, ChunkPass::Role::source, input);
     return reads == 0 || (reads == 1 && carry->initial == input &&
-                          route_.loops[writer->loop].in_place[carry - carries.begin()]);
+                          out_of_core_.loops[writer->loop].in_place[carry - carries.begin()]);
   }
 
   std::int64_t take(FieldId field) {
     const auto element = static_cast<std::int64_t>(problem_.graph.fields[field].type->size);
     const std::int64_t offset = arena_.take(graph::volume(problem_.sizes.extents[field]) * element);
-    route_.spills.push_back({field, offset});
+    out_of_core_.spills.push_back({field, offset});
     return offset;
   }
 
-  void place_body(std::span<const Leg> legs) {
+  void place_body(std::span<const Phase> phases) {
     std::map<FieldId, std::int64_t> live;
-    for (std::size_t index = 0; index < legs.size(); ++index) {
-      for (const FieldId field : fields_of(legs[index], Pass::Role::sink)) {
+    for (std::size_t index = 0; index < phases.size(); ++index) {
+      for (const FieldId field : fields_of(phases[index], ChunkPass::Role::sink)) {
         if (!problem_.graph.fields[field].exported) live[field] = take(field);
       }
-      if (!legs[index].fitted) place_loop(legs[index].loop);
+      if (!phases[index].fitted) place_loop(phases[index].loop);
       std::erase_if(live, [&](const auto& entry) {
-        const bool ended = !is_read(legs.subspan(index + 1), entry.first);
+        const bool ended = !is_read(phases.subspan(index + 1), entry.first);
         if (ended) arena_.release(entry.second);
         return ended;
       });
@@ -89,7 +92,7 @@ class SpillPlanner {
 
   void place_loop(graph::LoopId id) {
     const graph::Loop& loop = problem_.graph.loops[id];
-    const LoopRoute& own = route_.loops[id];
+    const LoopPhases& own = out_of_core_.loops[id];
     std::vector<std::int64_t> taken;
     if (loop.flag != graph::kNone) taken.push_back(take(loop.flag));
     const bool alternates =
@@ -101,13 +104,15 @@ class SpillPlanner {
     for (const std::int64_t offset : taken) arena_.release(offset);
   }
 
-  const Problem& problem_;
-  Route& route_;
+  const ChunkedFrame& problem_;
+  OutOfCorePlan& out_of_core_;
   plan::Arena arena_{kBufferAlignment};
 };
 
 }  // namespace
 
-void place_spills(const Problem& problem, Route& route) { SpillPlanner(problem, route).build(); }
+void place_spills(const ChunkedFrame& problem, OutOfCorePlan& out_of_core) {
+  SpillPlanner(problem, out_of_core).build();
+}
 
 }  // namespace headrace::execute

@@ -45,8 +45,8 @@ class CpuTasks {
     device::Interruption::check();
     const TaskNode& node = tasks_.nodes[task.node()];
     const kernels::Phase& phase = call_.rounds.phase[static_cast<int>(node.phase)];
-    const kernels::Turn turn =
-        kernels::Turn::numbered(state_of(task.node(), task.slot()).done++, phase.rounds);
+    const kernels::NodeRun turn =
+        kernels::NodeRun::numbered(state_of(task.node(), task.slot()).done++, phase.rounds);
     if (phase.steps > 0) compute(task, turn);
     bump_consumers(node, task.slot(), turn, spawn);
     if (node.arrives_at_join(turn, phase.rounds) &&
@@ -59,7 +59,7 @@ class CpuTasks {
     return states_[slot * tasks_.nodes.size() + node];
   }
 
-  void compute(TaskId task, kernels::Turn turn) const {
+  void compute(TaskId task, kernels::NodeRun turn) const {
     const TaskNode& node = tasks_.nodes[task.node()];
     // As in a GPU block's shared memory, the scratch follows the arguments.
     char* arguments = static_cast<char*>(device::cpu::thread_scratch(part_.shared_bytes));
@@ -80,11 +80,11 @@ class CpuTasks {
     timeline_->add(std::move(span));
   }
 
-  void bump_consumers(const TaskNode& node, unsigned slot, kernels::Turn ended,
+  void bump_consumers(const TaskNode& node, unsigned slot, kernels::NodeRun ended,
                       const device::Spawn& spawn) const {
     for (unsigned edge = node.first_feed; edge < node.end_feed; ++edge) {
       const kernels::TaskEdge feed = tasks_.edges[edge];
-      kernels::Turn turn = ended;
+      kernels::NodeRun turn = ended;
       if (!follow_edge(call_.rounds, node.phase, slot, feed, turn)) continue;
       const unsigned parity =
           turn.number(call_.rounds.phase[static_cast<int>(feed.phase())].rounds) % 2;

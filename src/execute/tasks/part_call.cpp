@@ -26,9 +26,9 @@ std::size_t first_phase_of(const TaskGraph& tasks, graph::LoopId loop) {
   return std::ranges::find(tasks.phases, loop, &PartPhase::loop) - tasks.phases.begin();
 }
 
-/// If the loop `relays`, all its fused steps are one round.
+/// If the loop `exchanges`, all its fused steps are one round.
 Stretch stretch_of(const graph::Graph& graph, const plan::Schedule& schedule, PartPhase phase,
-                   const graph::Sizes& sizes, const PartPortion& portion, bool relays) {
+                   const graph::Sizes& sizes, const PartPortion& portion, bool exchanges) {
   if (phase.loop == kNone) return {portion.step};
   const graph::Interval steps =
       graph.is_period(phase.loop) ? portion.period : graph::Interval{0, sizes.steps[phase.loop]};
@@ -36,7 +36,7 @@ Stretch stretch_of(const graph::Graph& graph, const plan::Schedule& schedule, Pa
   const int stride = stride_group == kNone ? 1 : schedule.groups[stride_group].group.steps;
   const std::int64_t rest = steps.size() % stride;
   const std::int64_t fused = steps.size() - rest;
-  const std::int64_t length = relays && fused > 0 && fused <= kMostTurns ? fused : stride;
+  const std::int64_t length = exchanges && fused > 0 && fused <= kMostTurns ? fused : stride;
   const std::int64_t strides = fused / length;
   if (phase.steps == stride) return {steps.begin, length, strides, 0, strides + rest};
   return {steps.end - rest, 1, rest, strides, strides + rest};
@@ -58,7 +58,7 @@ void place_carries(const graph::Loop& loop, std::int64_t round, std::int64_t tot
 
 void PartCall::bind(const graph::Graph& graph, const Prepared& prepared, const PreparedPart& part,
                     const Call& call, std::span<Array> fields, std::span<const Array> spares,
-                    const PartPortion& portion, std::bitset<kernels::kMaxPhases> relayed) {
+                    const PartPortion& portion, std::bitset<kernels::kMaxPhases> exchanged) {
   const TaskGraph& tasks = part.tasks;
   const graph::Sizes& sizes = call.sizes;
   rounds = {{},
@@ -69,8 +69,8 @@ void PartCall::bind(const graph::Graph& graph, const Prepared& prepared, const P
   arguments.clear();
   for (const Member& member : tasks.members) {
     const PartPhase phase = tasks.phases[member.phase];
-    const bool relays = phase.loop != kNone && relayed[first_phase_of(tasks, phase.loop)];
-    const Stretch stretch = stretch_of(graph, prepared.schedule, phase, sizes, portion, relays);
+    const bool exchanges = phase.loop != kNone && exchanged[first_phase_of(tasks, phase.loop)];
+    const Stretch stretch = stretch_of(graph, prepared.schedule, phase, sizes, portion, exchanges);
     if (std::max<std::int64_t>(stretch.rounds, 1) > kMostTurns / portion.frames.size())
       fail("part {} would take {} rounds of {} frames; the limit is {} in all", part.number,
            stretch.rounds, portion.frames.size(), kMostTurns);
@@ -80,14 +80,14 @@ void PartCall::bind(const graph::Graph& graph, const Prepared& prepared, const P
                                   idles ? 0U : static_cast<unsigned>(stretch.steps),
                                   stretch.first_step};
 
-    const Routine& routine = prepared.routines[member.group];
-    const plan::Group& group = routine.fused.group;
+    const KernelSpec& kernel_spec = prepared.kernel_specs[member.group];
+    const plan::Group& group = kernel_spec.fused.group;
     for (unsigned set = 0; set < (phase.loop == kNone ? 1 : kernels::kLoopArgumentSets); ++set) {
       if (phase.loop != kNone)
         place_carries(graph.loops[phase.loop], stretch.before + set, stretch.total, fields, spares);
-      launch_.place(graph, routine.fused, sizes, {fields},
+      launch_.place(graph, kernel_spec.fused, sizes, {fields},
                     {graph::whole_box(sizes.extents[group.domain]), {0, 1}});
-      launch_.append(arguments, routine.arguments, call.params);
+      launch_.append(arguments, kernel_spec.arguments, call.params);
       for (const auto& [field, role] : group.ports) {
         const bool by_slot =
             role != plan::Role::extents && fields[field].extents[0] < portion.frames.end;

@@ -22,11 +22,11 @@ struct PartPortion {
 class PartCall {
  public:
   /// `spares` has, under each carry's `current`, the buffer that alternates with its result.
-  /// `relayed`: see `PartImage`.
+  /// `exchanged`: see `PartImage`.
   void bind(const graph::Graph& graph, const Prepared& prepared, const PreparedPart& part,
             const Call& call, std::span<transfer::Array> fields,
             std::span<const transfer::Array> spares, const PartPortion& portion,
-            std::bitset<kernels::kMaxPhases> relayed);
+            std::bitset<kernels::kMaxPhases> exchanged);
 
   /// The tasks that do work, and the events that a trigger gets.
   std::int64_t count_tasks(const TaskGraph& tasks) const;

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "execute/alarms.hpp"
+#include "execute/error_flags.hpp"
 #include "execute/tasks/stalls.hpp"
 #include "graph/fail.hpp"
 
@@ -43,7 +43,7 @@ class StallEvent final : public device::Event {
 
 bool may_report(const device::Event& end) {
   return dynamic_cast<const StallEvent*>(&end) != nullptr ||
-         dynamic_cast<const AlarmedEvent*>(&end) != nullptr;
+         dynamic_cast<const FlaggedEvent*>(&end) != nullptr;
 }
 
 std::int64_t PartLauncher::bytes_for(const Prepared& prepared,
@@ -95,8 +95,8 @@ device::Launch PartLauncher::launch_of(const PreparedPart& part, const PartCall&
     const auto base = reinterpret_cast<std::uintptr_t>(residence.memory.get());
     ((offset = reinterpret_cast<T*>(base + reinterpret_cast<std::uintptr_t>(offset))), ...);
   };
-  place(launch.nodes, launch.edges, launch.tasks, launch.crews, launch.seats, launch.control,
-        launch.ends, launch.states, launch.cells, launch.relay_counts, launch.relay_words);
+  place(launch.nodes, launch.edges, launch.tasks, launch.pools, launch.places, launch.control,
+        launch.ends, launch.states, launch.cells, launch.exchange_counts, launch.exchange_words);
   launch.stall = stalls_.back()->record();
   launch.trace = trace;
   launch.events = call.count_events(part.tasks);

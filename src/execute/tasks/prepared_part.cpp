@@ -4,8 +4,8 @@
 #include <cstring>
 
 #include "codegen/arguments.hpp"
-#include "execute/tasks/crews.hpp"
-#include "execute/tasks/relays.hpp"
+#include "execute/tasks/block_pools.hpp"
+#include "execute/tasks/halo_exchanges.hpp"
 #include "graph/fail.hpp"
 #include "plan/kind.hpp"
 
@@ -18,7 +18,7 @@ constexpr std::int64_t kMostThreadsOnMultiprocessor = 2048;
 constexpr std::int64_t kTableAlignment = 128;
 
 /// A loop's fused and single steps share their blocks, and so do the groups that sample them.
-bool leads_crew(const graph::Graph& graph, const plan::Schedule& schedule, int group) {
+bool leads_pool(const graph::Graph& graph, const plan::Schedule& schedule, int group) {
   const graph::Stage& last = graph.stages[schedule.groups[group].group.stages.back()];
   return !last.samples() &&
          (last.scope == graph::kNone || schedule.loops[last.scope].stride_group == graph::kNone ||
@@ -26,7 +26,7 @@ bool leads_crew(const graph::Graph& graph, const plan::Schedule& schedule, int g
 }
 
 /// Groups without a share get what their modelled times suggest beside those that have one.
-std::vector<double> crew_weights(const graph::Graph& graph, const plan::Schedule& schedule,
+std::vector<double> pool_weights(const graph::Graph& graph, const plan::Schedule& schedule,
                                  const TaskGraph& tasks, const graph::Sizes& sizes,
                                  const plan::Machine& machine) {
   std::vector<double> weights;
@@ -34,13 +34,14 @@ std::vector<double> crew_weights(const graph::Graph& graph, const plan::Schedule
   double seconds = 0;
   for (const Member& member : tasks.members) {
     double& weight = weights.emplace_back(0);
-    if (member.grid.size() == 0 || !leads_crew(graph, schedule, member.group)) continue;
-    const auto& [group, tactic, layout] = schedule.groups[member.group];
+    if (member.grid.size() == 0 || !leads_pool(graph, schedule, member.group)) continue;
+    const auto& [group, config, layout] = schedule.groups[member.group];
     const graph::LoopId loop = tasks.phases[member.phase].loop;
     const std::int64_t rounds =
         loop == graph::kNone ? 1 : graph::ceil_div(sizes.steps[loop], group.steps);
     weight = static_cast<double>(rounds) *
-             estimate({graph, group, tactic, layout, machine}, {sizes.extents[group.domain], sizes.frames, sizes.extents})
+             estimate({graph, group, config, layout, machine},
+                      {sizes.extents[group.domain], sizes.frames, sizes.extents})
                  .seconds;
     if (const int share = schedule.memberships[member.group].share; share > 0) {
       shares += share;
@@ -78,7 +79,7 @@ PreparedPart::PreparedPart(std::shared_ptr<const graph::Graph> graph,
       tasks(make_task_graph(*graph, schedule, part, sizes, machine)),
       graph_(std::move(graph)),
       multiprocessors_(machine.cores),
-      weights_(crew_weights(*graph_, schedule, tasks, sizes, machine)) {
+      weights_(pool_weights(*graph_, schedule, tasks, sizes, machine)) {
   std::int64_t most_arguments = 0;
   std::int64_t most_scratch = 0;
   for (const Member& member : tasks.members) {
@@ -99,7 +100,7 @@ PreparedPart::PreparedPart(std::shared_ptr<const graph::Graph> graph,
     most_scratch = std::max(most_scratch, fused.layout.scratch_bytes);
   }
   carried_bytes = argument_bytes <= kMostCarriedBytes ? argument_bytes : 16;
-  shared_bytes = kernels::kDeskBytes + graph::round_up(most_arguments, 128) + most_scratch;
+  shared_bytes = kernels::kBlockStateBytes + graph::round_up(most_arguments, 128) + most_scratch;
   if (std::int64_t{settings.blocks} * tasks.threads > kMostThreadsOnMultiprocessor) {
     fail("illegal plan: part {} cannot be resident: {} blocks of {} threads exceed an SM's {}",
          number, settings.blocks, tasks.threads, kMostThreadsOnMultiprocessor);
@@ -124,49 +125,49 @@ std::shared_ptr<const PartImage> PreparedPart::image(const device::Kernel& kerne
         "bytes of shared memory), not {}",
         number, resident, tasks.threads, shared_bytes, std::max(settings.blocks, 1));
   }
-  const Crews crews = form_crews(tasks, settings, weights_, multiprocessors_, resident);
+  const BlockPools pools = form_pools(tasks, settings, weights_, multiprocessors_, resident);
   const std::vector<int> runners = generate(false, false).numbers;
   std::vector<kernels::TaskNode> nodes = tasks.nodes;
   for (kernels::TaskNode& node : nodes) {
-    node.crew = crews.of_member[node.member];
+    node.pool = pools.of_member[node.member];
     node.runner = runners[node.member];
   }
-  const std::int64_t relay_words = settings.scheduler == plan::Scheduler::ticket
-                                       ? place_relays(tasks, groups_, crews, nodes)
-                                       : 0;
+  const std::int64_t exchange_words = settings.scheduler == plan::Scheduler::ticket
+                                          ? place_exchanges(tasks, groups_, pools, nodes)
+                                          : 0;
 
   auto image = std::make_shared<PartImage>();
   for (const kernels::TaskNode& node : nodes) {
-    if (node.relay != 0) image->relayed.set(node.phase);
+    if (node.exchange != 0) image->exchanged.set(node.phase);
   }
   std::vector<std::byte>& bytes = image->bytes;
   kernels::PartLaunch& launch = image->launch;
   launch.control = append_table<kernels::Control>(bytes, 1);
-  launch.ends = append_table<kernels::QueueEnds>(bytes, crews.crews.size());
+  launch.ends = append_table<kernels::QueueEnds>(bytes, pools.pools.size());
   launch.states = append_table<kernels::TaskState>(bytes, nodes.size() * tasks.slots);
-  launch.cells = append_table<unsigned long>(bytes, crews.cells);
+  launch.cells = append_table<unsigned long>(bytes, pools.cells);
   launch.state_bytes = bytes.size();
-  launch.relay_counts =
-      append_table<unsigned>(bytes, relay_words > 0 ? nodes.size() * tasks.slots : 0);
-  launch.relay_words = append_table<unsigned long>(bytes, relay_words);
-  launch.state_and_relay_bytes = bytes.size();
+  launch.exchange_counts =
+      append_table<unsigned>(bytes, exchange_words > 0 ? nodes.size() * tasks.slots : 0);
+  launch.exchange_words = append_table<unsigned long>(bytes, exchange_words);
+  launch.state_and_exchange_bytes = bytes.size();
   launch.nodes = append_table(bytes, nodes);
   launch.edges = append_table(bytes, tasks.edges);
-  launch.tasks = append_table(bytes, crews.tasks);
-  launch.crews = append_table(bytes, crews.crews);
-  launch.seats = append_table(bytes, crews.seats);
+  launch.tasks = append_table(bytes, pools.tasks);
+  launch.pools = append_table(bytes, pools.pools);
+  launch.places = append_table(bytes, pools.places);
   if (argument_bytes > carried_bytes) launch.arguments = append_table<char>(bytes, argument_bytes);
   launch.timeout_ns = std::int64_t{settings.timeout_ms} * 1000000;
   launch.scheduler = static_cast<kernels::Scheduler>(settings.scheduler);
   launch.part = number;
   launch.node_count = nodes.size();
-  launch.task_count = crews.tasks.size();
+  launch.task_count = pools.tasks.size();
   launch.batch = settings.batch;
   launch.period_ns = settings.period_ns;
-  launch.trigger = crews.crews.size() - (settings.has_trigger() ? 1 : 0);
-  launch.seats_per_sm = crews.seats_per_sm;
-  image->blocks = crews.blocks;
-  image->crews = launch.trigger;
+  launch.trigger = pools.pools.size() - (settings.has_trigger() ? 1 : 0);
+  launch.places_per_sm = pools.places_per_sm;
+  image->blocks = pools.blocks;
+  image->pools = launch.trigger;
   return images_[&kernel] = std::move(image);
 }
 

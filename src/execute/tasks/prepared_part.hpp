@@ -8,9 +8,9 @@
 #include <string>
 #include <vector>
 
-#include "emit/generate.hpp"
 #include "codegen/kernels/task_launch.hpp"
 #include "device/backend.hpp"
+#include "emit/generate.hpp"
 #include "execute/tasks/task_graph.hpp"
 
 namespace headrace::execute {
@@ -21,9 +21,9 @@ struct PartImage {
   /// With offsets into `bytes` for its pointers, and nothing yet that depends on the run.
   kernels::PartLaunch launch;
   std::int64_t blocks;
-  std::size_t crews;
+  std::size_t pools;
   /// By phase: whether one turn of a task can take all its rounds.
-  std::bitset<kernels::kMaxPhases> relayed;
+  std::bitset<kernels::kMaxPhases> exchanged;
 };
 
 class PreparedPart {

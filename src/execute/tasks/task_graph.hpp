@@ -42,7 +42,7 @@ inline int frames_in_flight(const plan::Part& part, std::int64_t frames) {
   return static_cast<int>(std::clamp<std::int64_t>(frames, 1, part.frames));
 }
 
-/// Leaves the nodes' runners, crews and arguments unset. Throws if there are too many tasks.
+/// Leaves the nodes' runners, pools and arguments unset. Throws if there are too many tasks.
 TaskGraph make_task_graph(const graph::Graph& graph, const plan::Schedule& schedule, int part,
                           const graph::Sizes& sizes, const plan::Machine& machine);
 

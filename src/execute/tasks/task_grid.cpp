@@ -52,7 +52,8 @@ TaskGrid cut_tasks(const graph::Graph& graph, const plan::Fused& fused,
   std::ranges::copy_backward(grain, units.end());
   std::int64_t tasks = 1;
   for (int axis = 0; axis < graph::kAxes; ++axis) {
-    kernels::Cut cut = fused.kind().cut(fused.on(graph, machine), axis, {0, extents[axis]}, extents[axis]);
+    kernels::Cut cut =
+        fused.kind().cut(fused.on(graph, machine), axis, {0, extents[axis]}, extents[axis]);
     cut.size *= std::min(units[axis], cut.count(extents[axis]));
     const std::int64_t count = cut.count(extents[axis]);
     if (count > kMaxTasksInFlight / tasks) {

@@ -1,7 +1,7 @@
 // The two passes of an emit: one counts each share's items, and one writes them in order.
 #include "emit/vector_loops.hpp"
-#include "kinds/shares.hpp"
 #include "kinds/compact/compact.hpp"
+#include "kinds/shares.hpp"
 
 namespace headrace::kinds {
 namespace {
@@ -29,7 +29,7 @@ class ItemList {
     const Expr total = f.let("items", end_of(ends.extent(kX) - 1));
     f.when(share.index == 0 && total > items_.extent(kX), [&] {
       f.run(fmt::format("raise_flag(reinterpret_cast<long*>({}), {})",
-                        f.buffer(f.group.collector.alarm).data(), total));
+                        f.buffer(f.group.collector.error_flag).data(), total));
     });
     const Range unused =
         share_of(f, greater(items_.extent(kX) - total, 0), share.index, ends.extent(kX));

@@ -49,16 +49,25 @@ void lay_out_staging(const graph::Graph& graph, const Group& group, Layout& layo
 
 class CpuDirect final : public TaskKind {
  public:
-  CpuDirect() : TaskKind({.name = plan::Kind::direct, .has_tile = true, .runs_to_completion = true}) {}
+  CpuDirect()
+      : TaskKind({.name = plan::Kind::direct, .has_tile = true, .runs_to_completion = true}) {}
 
-  std::vector<Tactic> candidates(const Group& group, const Tactic& base) const override {
-    return cpu_tiles(group, base, [](std::int64_t row) { return std::vector{(1 << 16) / row, (1 << 15) / row, (1 << 13) / row}; });
+  std::vector<KernelConfig> candidates(const Group& group,
+                                       const KernelConfig& base) const override {
+    return cpu_tiles(group, base, [](std::int64_t row) {
+      return std::vector{(1 << 16) / row, (1 << 15) / row, (1 << 13) / row};
+    });
   }
-  void lay_out(const Graph& graph, const Group& group, const Tactic& /*tactic*/, const Machine& /*machine*/, Layout& layout) const override {
+  void lay_out(const Graph& graph, const Group& group, const KernelConfig& /*config*/,
+               const Machine& /*machine*/, Layout& layout) const override {
     if (group.steps == 1) lay_out_staging(graph, group, layout);
   }
-  Cost estimate(const Kernel& kernel, const Workload& workload) const override { return CpuModel(kernel, workload).cost(); }
-  void write(emit::Function& f, const emit::Box& box, const emit::Worker& worker) const override { write_cpu_direct(f, box, worker); }
+  Cost estimate(const Kernel& kernel, const Workload& workload) const override {
+    return CpuModel(kernel, workload).cost();
+  }
+  void write(emit::Function& f, const emit::Box& box, const emit::Worker& worker) const override {
+    write_cpu_direct(f, box, worker);
+  }
 };
 
 }  // namespace

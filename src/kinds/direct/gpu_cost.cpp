@@ -24,7 +24,7 @@ class DirectModel final : public GpuModel {
   bool takes_words(const graph::Read& read) const {
     if (!plan::fills_words(graph_, read)) return false;
     const auto size = static_cast<std::int64_t>(graph_.fields[read.source].type->size);
-    return tactic_.width * size % 16 == 0 && workload_.extents[kX] * size % 16 == 0;
+    return config_.width * size % 16 == 0 && workload_.extents[kX] * size % 16 == 0;
   }
 
   /// Of one tap on memory in a direct or collective group.
@@ -37,7 +37,7 @@ class DirectModel final : public GpuModel {
     const graph::AxisMap map = read.map_of(kX);
     const bool steady = read.kind != graph::ReadKind::whole && map.variable == kNone;
     // How far apart the taps of neighbouring threads lie, in words.
-    const double spread = tactic_.width * static_cast<double>(std::min<std::size_t>(type.size, 4)) /
+    const double spread = config_.width * static_cast<double>(std::min<std::size_t>(type.size, 4)) /
                           4 *
                           (steady ? static_cast<double>(std::abs(map.constant.scale)) /
                                         static_cast<double>(map.constant.divisor)
@@ -75,7 +75,7 @@ class DirectModel final : public GpuModel {
   /// that no patch holds.
   double stray_elements() const {
     const auto too_long = [&](const plan::Table& table) {
-      return workload_.fields[group_.ports[table.port].field][kX] > tactic_.table;
+      return workload_.fields[group_.ports[table.port].field][kX] > config_.table;
     };
     double strays = std::ranges::any_of(layout_.tables, too_long) ? elements_ : 0;
     for (const plan::Finer& finer : group_.finer) {
@@ -97,14 +97,14 @@ class DirectModel final : public GpuModel {
                !plan::tiling_of(graph_, stage, read) && !takes_words(read);
       });
     };
-    if (tactic_.width == 1 || std::ranges::none_of(group_.stages, moves)) return 0;
+    if (config_.width == 1 || std::ranges::none_of(group_.stages, moves)) return 0;
     const auto columns = static_cast<double>(std::max<std::int64_t>(workload_.extents[kX], 1));
-    return kEdgePathFactor * std::min(2.0 * kWarpSize * tactic_.width / columns, 1.0);
+    return kEdgePathFactor * std::min(2.0 * kWarpSize * config_.width / columns, 1.0);
   }
 
   double cycles(bool /*cached*/) const override {
     const auto planes = static_cast<double>(layout_.tile[graph::kZ]);
-    double work = (20 + 8 * ports() + (planes > 1 ? kNextPlaneCost : 0)) / tactic_.width;
+    double work = (20 + 8 * ports() + (planes > 1 ? kNextPlaneCost : 0)) / config_.width;
     for (const Node& node : group_.nodes) work += work_of(node) + taps_cost(node);
     const double cycles_per_element = work / machine_.cores / kWarpSize / kWarpsIssuedPerCycle;
     if (!layout_.kind->traits.has_tile) return cycles_per_element * elements_;
@@ -119,7 +119,6 @@ class DirectModel final : public GpuModel {
                       waves * tiles * planes * kLoadCycles) +
            kStrayFactor * cycles_per_element * stray_elements();
   }
-
 };
 
 }  // namespace

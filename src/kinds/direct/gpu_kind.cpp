@@ -31,43 +31,56 @@ void place_tables(const Graph& graph, const Group& group, int entries, const Mac
 
 class GpuDirect final : public TaskKind {
  public:
-  GpuDirect() : TaskKind({.name = plan::Kind::direct, .form = plan::Form::patches, .has_tile = true, .runs_to_completion = true}) {}
+  GpuDirect()
+      : TaskKind({.name = plan::Kind::direct,
+                  .form = plan::Form::patches,
+                  .has_tile = true,
+                  .runs_to_completion = true}) {}
 
-  Tactic most(const Group& /*group*/) const override {
+  KernelConfig most(const Group& /*group*/) const override {
     return {.width = kMaxPerThread, .depth = kMaxNarrow, .table = kMaxTableEntries};
   }
 
-  std::vector<Tactic> candidates(const Group& group, const Tactic& base) const override {
- Tactic tactic = base;
-  constexpr int kByteIndexed = 256;
-  std::vector<Tactic> tactics;
-  for (const int table : {1, kByteIndexed}) {
-    tactic.table = table;
-    for (tactic.width = patch_width(group); tactic.width >= 1; tactic.width /= 2) {
-      for (const std::int64_t lanes : {32, 16, 4, 1}) {
-        add_tile(tactics, tactic,
-                 gpu_shapes(group.rank, 256 * std::int64_t{tactic.width}, lanes * tactic.width)[0],
-                 group.rank);
+  std::vector<KernelConfig> candidates(const Group& group,
+                                       const KernelConfig& base) const override {
+    KernelConfig config = base;
+    constexpr int kByteIndexed = 256;
+    std::vector<KernelConfig> configs;
+    for (const int table : {1, kByteIndexed}) {
+      config.table = table;
+      for (config.width = patch_width(group); config.width >= 1; config.width /= 2) {
+        for (const std::int64_t lanes : {32, 16, 4, 1}) {
+          add_tile(
+              configs, config,
+              gpu_shapes(group.rank, 256 * std::int64_t{config.width}, lanes * config.width)[0],
+              group.rank);
+        }
+        // A block that takes plane after plane finds a window's other planes in L1.
+        if (group.rank >= 3) add_tile(configs, config, {1, 16, 8, 32 * config.width}, group.rank);
       }
-      // A block that takes plane after plane finds a window's other planes in L1.
-      if (group.rank >= 3) add_tile(tactics, tactic, {1, 16, 8, 32 * tactic.width}, group.rank);
     }
+    return configs;
   }
-  return tactics;
-}
 
-  std::vector<int> depths(const Kernel& /*kernel*/, const Workload& /*workload*/) const override { return {1, 2, 4, 8, 16}; }
+  std::vector<int> depths(const Kernel& /*kernel*/, const Workload& /*workload*/) const override {
+    return {1, 2, 4, 8, 16};
+  }
 
-  void lay_out(const Graph& graph, const Group& group, const Tactic& tactic, const Machine& machine, Layout& layout) const override{
-  if (layout.tile[kX] % tactic.width != 0) layout.obstacle = "\"width\" does not divide the tile";
-  const std::int64_t items = ceil_div(graph::volume(layout.tile), tactic.width);
-  layout.threads =
-      static_cast<int>(std::min<std::int64_t>(round_up(items, kWarpSize), kDirectThreads));
-  if (tactic.table > 1) place_tables(graph, group, tactic.table, machine, layout);
-}
+  void lay_out(const Graph& graph, const Group& group, const KernelConfig& config,
+               const Machine& machine, Layout& layout) const override {
+    if (layout.tile[kX] % config.width != 0) layout.obstacle = "\"width\" does not divide the tile";
+    const std::int64_t items = ceil_div(graph::volume(layout.tile), config.width);
+    layout.threads =
+        static_cast<int>(std::min<std::int64_t>(round_up(items, kWarpSize), kDirectThreads));
+    if (config.table > 1) place_tables(graph, group, config.table, machine, layout);
+  }
 
-  Cost estimate(const Kernel& kernel, const Workload& workload) const override { return estimate_gpu_direct(kernel, workload); }
-  void write(emit::Function& f, const emit::Box& box, const emit::Worker& worker) const override { write_gpu_direct(f, box, worker); }
+  Cost estimate(const Kernel& kernel, const Workload& workload) const override {
+    return estimate_gpu_direct(kernel, workload);
+  }
+  void write(emit::Function& f, const emit::Box& box, const emit::Worker& worker) const override {
+    write_gpu_direct(f, box, worker);
+  }
 };
 
 }  // namespace

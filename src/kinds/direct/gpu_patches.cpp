@@ -25,7 +25,7 @@ class PatchWriter {
  public:
   PatchWriter(Function& f, const Point& first, const Expr& rows_to_next)
       : f_(f),
-        own_{first, 1, f.tactic.width},
+        own_{first, 1, f.config.width},
         rows_to_next_(rows_to_next),
         access_(usual_access(f).knowing(Known::inside)) {}
 
@@ -84,7 +84,7 @@ class PatchWriter {
       const Element& element = f_.buffer(table->port).element;
       const Expr fetch = f_.lambda("look_up", "const Place<1>& /*site*/, auto index", [&] {
         const Expr entry(
-            kInt, fmt::format("clamped<decltype(index)>(index, 0, {})", f_.tactic.table - 1));
+            kInt, fmt::format("clamped<decltype(index)>(index, 0, {})", f_.config.table - 1));
         return load_scratch(element,
                             Expr(kAddress, "scratch") + entry * element.size() + table->offset);
       });
@@ -130,14 +130,14 @@ class PatchWriter {
 Expr tables_fit(const Function& f) {
   Expr fit = true;
   for (const plan::Table& table : f.layout.tables)
-    fit = fit && f.buffer(table.port).extent(kX) <= f.tactic.table;
+    fit = fit && f.buffer(table.port).extent(kX) <= f.config.table;
   return fit;
 }
 
 // Each table repeats its last element up to its entries. Indices are then clamped to a constant,
 // which costs nothing where their type is too narrow to pass it.
 void fill_tables(Function& f, const Expr& frame) {
-  f.rolled_loop("entry", thread_index(), f.tactic.table, f.threads, [&](const Expr& entry) {
+  f.rolled_loop("entry", thread_index(), f.config.table, f.threads, [&](const Expr& entry) {
     for (const auto& [port, bytes, offset] : f.layout.tables) {
       const Buffer& buffer = f.buffer(port);
       const Expr value =

@@ -3,8 +3,8 @@
 #include "emit/fetch.hpp"
 #include "emit/pointwise.hpp"
 #include "emit/tasks.hpp"
-#include "kinds/direct/gpu_patches.hpp"
 #include "kinds/direct/direct.hpp"
+#include "kinds/direct/gpu_patches.hpp"
 
 namespace headrace::kinds {
 namespace {
@@ -85,7 +85,7 @@ void run_item(Function& f, const Box& task, const Interior& interior, Expr item)
   Point point{task.first_frame, {}};
   Expr in_task = true;
   for (const int axis : f.axes() | std::views::reverse) {
-    const int width = axis == kX ? f.tactic.width : 1;
+    const int width = axis == kX ? f.config.width : 1;
     const std::int64_t items = f.layout.tile[axis] / width;
     point.at[axis] = f.let(named(axis), task.begin[axis] + cast(kInt, item % items) * width);
     item = f.let("item", item / items);
@@ -99,7 +99,7 @@ void run_item(Function& f, const Box& task, const Interior& interior, Expr item)
       if (has_patches(f))
         return compute_patches(f, first,
                                f.let("to_next", select(index + step >= task.end[down], 0, step)));
-      compute_run(f, interior, first, task.end[kX], f.tactic.width, usual_access(f),
+      compute_run(f, interior, first, task.end[kX], f.config.width, usual_access(f),
                   [](const Expr&, const Expr&) {});
     });
   });
@@ -111,7 +111,7 @@ void run_tasks(Function& f, const Box& box, const Interior& interior, const Work
   Expr& deep = cuts[f.layout.kind->depth_axis(f.group)].size;
   deep = deep * f.header("depth");
   deep = f.let("depth", access.narrow ? lesser(deep, kernels::kMaxNarrowIndex) : deep);
-  const std::int64_t items = graph::volume(f.layout.tile) / f.tactic.width;
+  const std::int64_t items = graph::volume(f.layout.tile) / f.config.width;
   for_each_task(f, box, cuts, worker, access.index_type(), [&](const Box& task) {
     if (!f.layout.tables.empty()) {
       f.await_earlier_launch();
@@ -136,7 +136,7 @@ void write_with_patches(Function& f, const Box& box, const Worker& worker) {
   Box inner = box;
   Expr any = is_usual(f) && tables_fit(f);
   for (const int axis : f.axes()) {
-    const int unit = axis == kX ? f.tactic.width : 1;
+    const int unit = axis == kX ? f.config.width : 1;
     inner.begin[axis] =
         f.let(named(axis, "inner_begin"),
               (greater(box.begin[axis], interior.begin[axis]) + (unit - 1)) & -unit);

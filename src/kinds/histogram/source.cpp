@@ -1,8 +1,8 @@
 // Each share is counted in a row of bins of its own.
 #include "codegen/kernels/shares.hpp"
 #include "emit/vector_loops.hpp"
-#include "kinds/shares.hpp"
 #include "kinds/histogram/histogram.hpp"
+#include "kinds/shares.hpp"
 
 namespace headrace::kinds {
 namespace {
@@ -16,7 +16,7 @@ Expr as_counts(const Expr& address) {
 /// Calls `count` with each element's bin, which is the number of bins for an outlier.
 void count_share(Function& f, const Share& share, const Expr& bins, bool usual,
                  const Code::LoopBody& count) {
-  const int width = f.unit.module.host == Host::chain ? 1 : f.tactic.width;
+  const int width = f.unit.module.host == Host::chain ? 1 : f.config.width;
   const Access access = usual ? usual_access(f) : Access{};
   const Type& type = access.index_type();
   const Visit visit = [&](const Expr& /*position*/, const Expr& value) {

@@ -29,10 +29,9 @@ class MarchModel final : public GpuModel {
       const double packing = node.is_load() && node.type->size < 4 ? 0.25 : 1;
       const double moves =
           unroll % line.slices == 0 ? 0 : 0.7 * packing * words * (line.slices - 1) / unroll;
-      const double element = work_of(node) + moves +
-                             4 * kGlobalTapCost * taps_of(node, true);
-      slice += static_cast<double>(march_rows(group_, node, tactic_)) *
-               (tactic_.width * element + (node.port != kNone ? 8 : 0) +
+      const double element = work_of(node) + moves + 4 * kGlobalTapCost * taps_of(node, true);
+      slice += static_cast<double>(march_rows(group_, node, config_)) *
+               (config_.width * element + (node.port != kNone ? 8 : 0) +
                 kCrossLaneCost * words * static_cast<double>(line.sides[kX].size() - 1));
     }
     return slice;
@@ -44,21 +43,21 @@ class MarchModel final : public GpuModel {
     const auto warm_up = static_cast<double>(halo.size() - 1);
     // Of a task at the border, which the launch waits for if there is only one wave.
     const double depth = std::min<double>(
-        tactic_.depth, static_cast<double>(std::max<std::int64_t>(workload_.extents[along], 1)));
+        config_.depth, static_cast<double>(std::max<std::int64_t>(workload_.extents[along], 1)));
     const double inside = std::max(depth - static_cast<double>(halo.end - 1), 0.0);
-    const double fast = std::floor(inside / tactic_.unroll) * tactic_.unroll;
-    const double slice = slice_work(tactic_.unroll);
+    const double fast = std::floor(inside / config_.unroll) * config_.unroll;
+    const double slice = slice_work(config_.unroll);
     const double misses =
-        kSlowingPerInstruction * std::max(slice * tactic_.unroll - kCachedInstructions, 0.0);
+        kSlowingPerInstruction * std::max(slice * config_.unroll - kCachedInstructions, 0.0);
     const double warp = 300 + slice * (1 + misses) * fast +
                         kTestedSliceFactor * slice_work(1) * (0.6 * warm_up + depth - fast);
 
     const double resident =
-        static_cast<double>(resident_warps(tactic_, layout_, machine_)) / machine_.cores;
+        static_cast<double>(resident_warps(config_, layout_, machine_)) / machine_.cores;
     const double waves = std::ceil(tasks_per_core() / resident);
     // Rows, unlike planes, are asked into the cache well ahead.
     const double waiting = (cached || group_.rank == 2 ? kCachedLoadCycles : kLoadCycles) *
-                           (warm_up + depth / std::min(tactic_.prefetch, tactic_.unroll));
+                           (warm_up + depth / std::min(config_.prefetch, config_.unroll));
     const double alone = std::hypot(warp * kCyclesPerLoneInstruction, waiting);
     const auto spilled = static_cast<double>(layout_.registers - kMaxRegisters);
     const double spills = spilled > 0 ? std::min(1.15 + spilled / 200, 4.0) : 1;
@@ -67,7 +66,6 @@ class MarchModel final : public GpuModel {
     // Little more than the greater of the two.
     return spills * std::sqrt(std::hypot(together * together, waves * alone * waves * alone));
   }
-
 };
 
 }  // namespace
@@ -76,10 +74,11 @@ Cost estimate_march(const Kernel& kernel, const Workload& workload) {
   return MarchModel(kernel, workload).cost();
 }
 
-std::int64_t resident_warps(const Tactic& tactic, const Layout& layout, const Machine& machine) {
+std::int64_t resident_warps(const KernelConfig& config, const Layout& layout,
+                            const Machine& machine) {
   const std::int64_t registers = std::min(layout.registers, kMaxRegisters + 1);
   const std::int64_t warps = std::min<std::int64_t>(kRegistersPerCore / kWarpSize / registers, 64);
-  return std::max<std::int64_t>(warps / tactic.warps, 1) * tactic.warps * machine.cores;
+  return std::max<std::int64_t>(warps / config.warps, 1) * config.warps * machine.cores;
 }
 
 }  // namespace headrace::kinds

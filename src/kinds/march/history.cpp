@@ -9,7 +9,7 @@ History::History(Function& f, const Lane& lane, int index)
       line(f.layout.lines[index]),
       element(f.element(*node.type)),
       lead(static_cast<int>(node.need[lane.along].end) - 1),
-      rows(lane.planes ? graph::Interval{node.need[kY].begin, node.need[kY].end + f.tactic.rows - 1}
+      rows(lane.planes ? graph::Interval{node.need[kY].begin, node.need[kY].end + f.config.rows - 1}
                        : graph::Interval{0, 1}),
       packed(element.size() < 4 ? line.slices : 1),
       columns_{line.sides[kX].begin, line.sides[kX].end + lane.width - 1},
@@ -25,7 +25,7 @@ History::History(Function& f, const Lane& lane, int index)
   }
   if (node.port != kNone) address = lane.address(f.buffer(node.port), node.is_load());
   if (!node.is_load()) return;
-  word_variables_.resize(packed + f.tactic.prefetch - 1);
+  word_variables_.resize(packed + f.config.prefetch - 1);
   for (Exprs& slice : word_variables_) {
     for (int row = 0; row < rows.size(); ++row)
       slice.push_back(

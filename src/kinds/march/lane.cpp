@@ -8,7 +8,7 @@ Lane::Lane(Function& f, const Box& of_task)
     : task(of_task),
       along(graph::first_axis(f.rank)),
       planes(along == kZ),
-      width(f.tactic.width),
+      width(f.config.width),
       aligned(f.unit.aligned),
       whole_patches(aligned && !f.group.periodic[kY]),
       held(held_ranges(f, task, f.group.halo)),
@@ -43,7 +43,7 @@ Expr Lane::is_inside() const {
   Expr inside = true;
   if (planes && !whole_patches) {
     const graph::Interval halo = f_.group.halo[kY];
-    const Expr past = task.begin[kY] + f_.tactic.rows;
+    const Expr past = task.begin[kY] + f_.config.rows;
     inside = task.begin[kY] + halo.begin >= 0 && past <= task.end[kY] &&
              past + (halo.end - 1) <= held[kY].extent;
   }

@@ -32,14 +32,15 @@ void find_only_readers(const Graph& graph, const Group& group, Layout& layout) {
 
 }  // namespace
 
-void lay_out_march(const Graph& graph, const Group& group, const Tactic& tactic, Layout& layout) {
+void lay_out_march(const Graph& graph, const Group& group, const KernelConfig& config,
+                   Layout& layout) {
   const int along = graph::first_axis(group.rank);
-  layout.threads = tactic.warps * kWarpSize;
-  layout.left = static_cast<int>(round_up(-group.halo[kX].begin, tactic.width));
-  layout.right = static_cast<int>(round_up(group.halo[kX].end - 1, tactic.width));
-  layout.tile[kY] = tactic.rows;
+  layout.threads = config.warps * kWarpSize;
+  layout.left = static_cast<int>(round_up(-group.halo[kX].begin, config.width));
+  layout.right = static_cast<int>(round_up(group.halo[kX].end - 1, config.width));
+  layout.tile[kY] = config.rows;
   layout.tile[along] = 1;
-  layout.tile[kX] = kWarpSize * tactic.width - layout.left - layout.right;
+  layout.tile[kX] = kWarpSize * config.width - layout.left - layout.right;
   if (layout.tile[kX] <= 0) layout.obstacle = "the halo is wider than a warp's strip";
 
   layout.lines.resize(group.nodes.size());
@@ -64,17 +65,17 @@ void lay_out_march(const Graph& graph, const Group& group, const Tactic& tactic,
   for (std::size_t index = 0; index < group.nodes.size(); ++index) {
     const Node& node = group.nodes[index];
     const plan::Line& line = layout.lines[index];
-    const std::int64_t rows = march_rows(group, node, tactic);
-    const std::int64_t columns = tactic.width + line.sides[kX].size() - 1;
+    const std::int64_t rows = march_rows(group, node, config);
+    const std::int64_t columns = config.width + line.sides[kX].size() - 1;
     layout.live_words += (line.slices - 1) * rows * columns * words_of(*node.type);
     if (node.is_load()) {
-      const auto row_bytes = tactic.width * static_cast<std::int64_t>(node.type->size);
-      layout.live_words += tactic.prefetch * rows * ceil_div(row_bytes, 4);
+      const auto row_bytes = config.width * static_cast<std::int64_t>(node.type->size);
+      layout.live_words += config.prefetch * rows * ceil_div(row_bytes, 4);
     }
     if (node.type->size >= 4) temporaries = std::max(temporaries, 8 * words_of(*node.type));
-    calls += rows * tactic.width * tactic.unroll;
+    calls += rows * config.width * config.unroll;
   }
-  layout.registers = round_up(layout.live_words + 48 + temporaries * tactic.width * tactic.rows, 8);
+  layout.registers = round_up(layout.live_words + 48 + temporaries * config.width * config.rows, 8);
   if (layout.live_words > kMaxLiveWords) {
     layout.obstacle = fmt::format("a lane would keep {} words; the limit is {}", layout.live_words,
                                   kMaxLiveWords);
@@ -84,8 +85,8 @@ void lay_out_march(const Graph& graph, const Group& group, const Tactic& tactic,
   }
 }
 
-std::int64_t march_rows(const Group& group, const Node& node, const Tactic& tactic) {
-  return group.rank == 3 ? tactic.rows + node.need[kY].size() - 1 : 1;
+std::int64_t march_rows(const Group& group, const Node& node, const KernelConfig& config) {
+  return group.rank == 3 ? config.rows + node.need[kY].size() - 1 : 1;
 }
 
 }  // namespace headrace::kinds

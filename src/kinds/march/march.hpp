@@ -7,13 +7,15 @@ namespace headrace::kinds {
 
 const KernelKind& march();
 
-void lay_out_march(const Graph& graph, const Group& group, const Tactic& tactic, Layout& layout);
+void lay_out_march(const Graph& graph, const Group& group, const KernelConfig& config,
+                   Layout& layout);
 /// The rows of a node that a lane computes for each slice.
-std::int64_t march_rows(const Group& group, const Node& node, const Tactic& tactic);
+std::int64_t march_rows(const Group& group, const Node& node, const KernelConfig& config);
 
 Cost estimate_march(const Kernel& kernel, const Workload& workload);
 /// How many warps the whole GPU holds at once.
-std::int64_t resident_warps(const Tactic& tactic, const Layout& layout, const Machine& machine);
+std::int64_t resident_warps(const KernelConfig& config, const Layout& layout,
+                            const Machine& machine);
 
 void write_march(emit::Function& f, const emit::Box& box, const emit::Worker& worker);
 

@@ -32,7 +32,7 @@ class MarchWriter {
         along_(lane_.along),
         begin_(task.begin[along_]),
         end_(task.end[along_]),
-        prefetch_(f.tactic.prefetch),
+        prefetch_(f.config.prefetch),
         cache_ahead_(lane_.aligned && !lane_.planes ? 4 : 0) {
     for (int node = 0; node < std::ssize(f.group.nodes); ++node)
       nodes_.emplace_back(f, lane_, node);
@@ -55,7 +55,7 @@ class MarchWriter {
       if (own.node.is_load()) start_loading(own, start + own.lead);
     }
 
-    const int unroll = f_.tactic.unroll;
+    const int unroll = f_.config.unroll;
     const Expr slice = f_.variable("slice", start);
     const auto turn = [&](Path path, int count) {
       for (History& own : nodes_) own.recall(f_);
@@ -188,7 +188,7 @@ class MarchWriter {
                  : Expr(false);
     };
     for (auto row = static_cast<int>(own.rows.begin); row < own.rows.end; ++row) {
-      const bool own_row = lane_.whole_patches && row >= 0 && row < f_.tactic.rows;
+      const bool own_row = lane_.whole_patches && row >= 0 && row < f_.config.rows;
       const Expr outside =
           (Expr(path == Path::anywhere) && is_outside(along_, slice)) ||
           (Expr(lane_.tests_rows(path) && !own_row) && is_outside(kY, lane_.task.begin[kY] + row));
@@ -205,7 +205,7 @@ class MarchWriter {
   void exchange(History& own) {
     const plan::Halo& sides = own.line.sides;
     const int width = lane_.width;
-    for (auto row = static_cast<int>(sides[kY].begin); row < sides[kY].end + f_.tactic.rows - 1;
+    for (auto row = static_cast<int>(sides[kY].begin); row < sides[kY].end + f_.config.rows - 1;
          ++row) {
       for (auto column = static_cast<int>(sides[kX].begin); column < sides[kX].end + width - 1;
            ++column) {
@@ -240,7 +240,7 @@ class MarchWriter {
     for (auto row = static_cast<int>(own.rows.begin); row < own.rows.end;
          ++row, first += lane_.width) {
       for (int column = 0; column < lane_.width; ++column) own.at(0, row, column) = first[column];
-      if (own.node.port != kNone && row >= 0 && row < f_.tactic.rows)
+      if (own.node.port != kNone && row >= 0 && row < f_.config.rows)
         store(own, slice, row, {first, first + lane_.width}, path);
     }
   }
@@ -354,7 +354,7 @@ class MarchWriter {
       return {cells, elements, lane_.aligned ? lane_.x_place : lane_.x, extent,
               lane_.aligned ? lane_.width : 0};
     return {cells, elements, lane_.task.begin[kY], extent,
-            lane_.whole_patches ? f_.tactic.rows : 1};
+            lane_.whole_patches ? f_.config.rows : 1};
   }
 
   Function& f_;

@@ -5,30 +5,43 @@
 namespace headrace::kinds {
 namespace {
 
-const KernelKind& tile_for(plan::Target target) { return target == plan::Target::gpu ? gpu_tile() : cpu_tile(); }
+const KernelKind& tile_for(plan::Target target) {
+  return target == plan::Target::gpu ? gpu_tile() : cpu_tile();
+}
 
 class Probe final : public TaskKind {
  public:
-  explicit Probe(plan::Target target) : TaskKind(unrolled(tile_for(target).traits)), tile_(tile_for(target)) {}
+  explicit Probe(plan::Target target)
+      : TaskKind(unrolled(tile_for(target).traits)), tile_(tile_for(target)) {}
 
   bool takes(const graph::Stage& last) const override { return last.samples(); }
-  Tactic most(const Group& group) const override { return tile_.most(group); }
-  std::vector<Tactic> candidates(const Group& group, const Tactic& base) const override {
-    std::vector<Tactic> tactics;
+  KernelConfig most(const Group& group) const override { return tile_.most(group); }
+  std::vector<KernelConfig> candidates(const Group& group,
+                                       const KernelConfig& base) const override {
+    std::vector<KernelConfig> configs;
     for (int rows = 1; rows <= kMaxPerThread; rows *= 2)
-      tactics.push_back({.kind = base.kind, .tile = std::vector<std::int64_t>(group.rank, 1), .rows = rows});
-    return tactics;
+      configs.push_back(
+          {.kind = base.kind, .tile = std::vector<std::int64_t>(group.rank, 1), .rows = rows});
+    return configs;
   }
-  void lay_out(const Graph& graph, const Group& group, const Tactic& tactic, const Machine& machine, Layout& layout) const override { tile_.lay_out(graph, group, tactic, machine, layout); }
-  Cost estimate(const Kernel& kernel, const Workload& workload) const override { return tile_.estimate(kernel, workload); }
-  void write(emit::Function& f, const emit::Box& box, const emit::Worker& worker) const override { write_probe(f, box, worker); }
+  void lay_out(const Graph& graph, const Group& group, const KernelConfig& config,
+               const Machine& machine, Layout& layout) const override {
+    tile_.lay_out(graph, group, config, machine, layout);
+  }
+  Cost estimate(const Kernel& kernel, const Workload& workload) const override {
+    return tile_.estimate(kernel, workload);
+  }
+  void write(emit::Function& f, const emit::Box& box, const emit::Worker& worker) const override {
+    write_probe(f, box, worker);
+  }
 
-std::int64_t shares(const Graph& graph, const Group& group, const graph::Sizes& sizes) const override {
- const graph::Stage& stage = graph.stages[group.collector.stage];
-return sizes.extents[stage.aux][kX];
-}
-std::int64_t blocks(const Kernel& kernel, const kernels::Header& header) const override {
-return blocks_for_units(frames_of(header.box) * header.shares, 1, header, kernel.machine);
+  std::int64_t shares(const Graph& graph, const Group& group,
+                      const graph::Sizes& sizes) const override {
+    const graph::Stage& stage = graph.stages[group.collector.stage];
+    return sizes.extents[stage.aux][kX];
+  }
+  std::int64_t blocks(const Kernel& kernel, const kernels::Header& header) const override {
+    return blocks_for_units(frames_of(header.box) * header.shares, 1, header, kernel.machine);
   }
 
  private:

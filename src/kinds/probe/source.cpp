@@ -49,7 +49,7 @@ void write_probe(Function& f, const Box& box, const Worker& worker) {
         };
         f.when(inside, sample, [&] {
           f.run(fmt::format("raise_flag(reinterpret_cast<long*>({}), {})",
-                            f.buffer(collector.alarm).data(), entry + 1));
+                            f.buffer(collector.error_flag).data(), entry + 1));
         });
       });
 }

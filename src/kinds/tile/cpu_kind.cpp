@@ -75,29 +75,39 @@ class CpuTileModel final : public CpuModel {
     // The rows of one turn may still pass from node to node in the first level.
     const auto rows = static_cast<double>(layout_.tile[kY]);
     const double turn = 3 * rows * graph::real_volume(layout_.frame) * size_of(group_.nodes.back());
-    const bool fits_core = 2 * layout_.scratch_bytes <= static_cast<std::int64_t>(machine_.scratch_bytes);
+    const bool fits_core =
+        2 * layout_.scratch_bytes <= static_cast<std::int64_t>(machine_.scratch_bytes);
     return fits_core && turn <= kFirstLevelBytes ? std::min(plain, 2 + 2 / rows) : plain;
   }
 
   double node_cycles(int index, const Extents& box) const override {
     const Node& node = group_.nodes[index];
     if (layout_.rings[index] == 0) return loop_cycles(node, box);
-    const double turns = std::ceil(static_cast<double>(box[kY]) / static_cast<double>(layout_.tile[kY]));
+    const double turns =
+        std::ceil(static_cast<double>(box[kY]) / static_cast<double>(layout_.tile[kY]));
     const double vectors = graph::real_volume(box) * size_of(node) / kVectorBytes;
     const double rows = rows_in(box) * kRowCycles;
     const double copy = node.port == kNone ? 0 : turns * kPassCycles / 2 + rows + 1.5 * vectors;
-    return copy + vectors * cache_cycles() + (node.is_load() ? 0 : turns * kPassCycles + rows + loop_cycles(node, box));
+    return copy + vectors * cache_cycles() +
+           (node.is_load() ? 0 : turns * kPassCycles + rows + loop_cycles(node, box));
   }
 };
 
 class CpuTile final : public TaskKind {
  public:
-  CpuTile() : TaskKind({.name = plan::Kind::tile, .form = plan::Form::unrolled, .has_tile = true, .shares_cells = true}) {}
+  CpuTile()
+      : TaskKind({.name = plan::Kind::tile,
+                  .form = plan::Form::unrolled,
+                  .has_tile = true,
+                  .shares_cells = true}) {}
 
-  Tactic most(const Group& group) const override { return {.depth = group.rank > 1 ? kMaxNarrow : 1}; }
+  KernelConfig most(const Group& group) const override {
+    return {.depth = group.rank > 1 ? kMaxNarrow : 1};
+  }
 
   // A tile is what a turn computes; `depth` makes a task of it.
-  std::vector<Tactic> candidates(const Group& group, const Tactic& base) const override {
+  std::vector<KernelConfig> candidates(const Group& group,
+                                       const KernelConfig& base) const override {
     return cpu_tiles(group, base, [](std::int64_t row) {
       std::vector<std::int64_t> heights{1, 2, 4, 8, 16};
       std::erase_if(heights, [&](std::int64_t rows) { return rows * row > 1 << 14; });
@@ -107,19 +117,26 @@ class CpuTile final : public TaskKind {
 
   std::vector<int> depths(const Kernel& kernel, const Workload& workload) const override {
     if (kernel.group.rank == 1) return {1};
-  const std::int64_t height = std::max<std::int64_t>(workload.extents[kY], 1);
-  std::vector<int> depths;
-  for (const std::int64_t most : {1024, 512, 256, 128, 64, 16}) {
-    const std::int64_t rows = graph::ceil_div(height, graph::ceil_div(height, most));
-    depths.push_back(static_cast<int>(graph::ceil_div(rows, kernel.layout.tile[kY])));
+    const std::int64_t height = std::max<std::int64_t>(workload.extents[kY], 1);
+    std::vector<int> depths;
+    for (const std::int64_t most : {1024, 512, 256, 128, 64, 16}) {
+      const std::int64_t rows = graph::ceil_div(height, graph::ceil_div(height, most));
+      depths.push_back(static_cast<int>(graph::ceil_div(rows, kernel.layout.tile[kY])));
+    }
+    depths.erase(std::unique(depths.begin(), depths.end()), depths.end());
+    return depths;
   }
-  depths.erase(std::unique(depths.begin(), depths.end()), depths.end());
-  return depths;
-}
 
-  void lay_out(const Graph& graph, const Group& group, const Tactic& /*tactic*/, const Machine& /*machine*/, Layout& layout) const override { lay_out_rings(graph, group, layout); }
-  Cost estimate(const Kernel& kernel, const Workload& workload) const override { return CpuTileModel(kernel, workload).cost(); }
-  void write(emit::Function& f, const emit::Box& box, const emit::Worker& worker) const override { write_cpu_tile(f, box, worker); }
+  void lay_out(const Graph& graph, const Group& group, const KernelConfig& /*config*/,
+               const Machine& /*machine*/, Layout& layout) const override {
+    lay_out_rings(graph, group, layout);
+  }
+  Cost estimate(const Kernel& kernel, const Workload& workload) const override {
+    return CpuTileModel(kernel, workload).cost();
+  }
+  void write(emit::Function& f, const emit::Box& box, const emit::Worker& worker) const override {
+    write_cpu_tile(f, box, worker);
+  }
 };
 
 }  // namespace

@@ -6,8 +6,8 @@
 #include "emit/memory.hpp"
 #include "emit/tasks.hpp"
 #include "emit/vector_loops.hpp"
-#include "kinds/tile/tile.hpp"
 #include "kinds/tile/cpu_pass.hpp"
+#include "kinds/tile/tile.hpp"
 
 namespace headrace::kinds {
 namespace {

@@ -41,19 +41,18 @@ class GpuTileModel final : public GpuModel {
 
  private:
   double cycles(bool /*cached*/) const override {
-    double work = 8 * ports() + 100.0 / tactic_.rows;
+    double work = 8 * ports() + 100.0 / config_.rows;
     double barriers = 0;
     for (std::size_t index = 0; index < group_.nodes.size(); ++index) {
       const Node& node = group_.nodes[index];
       const bool shared = layout_.slots[index] != kNone;
       // A column shares its vertical taps, which are about half.
-      const double taps = taps_of(node, false) * (0.5 + 0.5 / tactic_.rows);
-      work += group_.repeats *
-              (work_of(node) + kCrossLaneCost * (taps + (shared ? 1 : 0)) +
-               4 * kGlobalTapCost * taps_of(node, true));
+      const double taps = taps_of(node, false) * (0.5 + 0.5 / config_.rows);
+      work += group_.repeats * (work_of(node) + kCrossLaneCost * (taps + (shared ? 1 : 0)) +
+                                4 * kGlobalTapCost * taps_of(node, true));
       barriers += shared ? group_.repeats : 0;
     }
-    const double thread = work * tactic_.rows;
+    const double thread = work * config_.rows;
     const double busy = thread * layout_.threads / kWarpSize / kWarpsIssuedPerCycle;
     const double idle = kLoadCycles + barriers * kBarrierCycles;
     const std::int64_t resident = std::min<std::int64_t>(
@@ -63,69 +62,81 @@ class GpuTileModel final : public GpuModel {
     return std::max(tasks_per_core() * busy, waves * thread * kCyclesPerLoneInstruction) +
            waves * idle;
   }
-
 };
 
 class GpuTile final : public TaskKind {
  public:
-  GpuTile() : TaskKind({.name = plan::Kind::tile, .form = plan::Form::rolled, .has_tile = true, .shares_cells = true, .most_extent = kMaxNarrow}) {}
+  GpuTile()
+      : TaskKind({.name = plan::Kind::tile,
+                  .form = plan::Form::rolled,
+                  .has_tile = true,
+                  .shares_cells = true,
+                  .most_extent = kMaxNarrow}) {}
 
-  Tactic most(const Group& group) const override { return {.rows = group.rank > 1 ? kMaxPerThread : 1}; }
+  KernelConfig most(const Group& group) const override {
+    return {.rows = group.rank > 1 ? kMaxPerThread : 1};
+  }
 
-  std::vector<Tactic> candidates(const Group& group, const Tactic& base) const override {
- Tactic tactic = base;
-  constexpr int kMostCellsOfThread = 64;
-  std::vector<Tactic> tactics;
-  const auto add_frames = [&](int rows, std::int64_t threads) {
-    tactic.rows = group.rank > 1 ? rows : 1;
-    for (const std::int64_t lanes : {32, 64, 96, 128}) {
-      for (Extents tile : gpu_shapes(group.rank, threads, lanes)) {
-        tile[kY] *= tactic.rows;
-        for (int axis = 0; axis < kAxes; ++axis) tile[axis] -= group.halo[axis].size() - 1;
-        add_tile(tactics, tactic, tile, group.rank);
+  std::vector<KernelConfig> candidates(const Group& group,
+                                       const KernelConfig& base) const override {
+    KernelConfig config = base;
+    constexpr int kMostCellsOfThread = 64;
+    std::vector<KernelConfig> configs;
+    const auto add_frames = [&](int rows, std::int64_t threads) {
+      config.rows = group.rank > 1 ? rows : 1;
+      for (const std::int64_t lanes : {32, 64, 96, 128}) {
+        for (Extents tile : gpu_shapes(group.rank, threads, lanes)) {
+          tile[kY] *= config.rows;
+          for (int axis = 0; axis < kAxes; ++axis) tile[axis] -= group.halo[axis].size() - 1;
+          add_tile(configs, config, tile, group.rank);
+        }
       }
+    };
+    for (const int rows : {4, 6, 8, 12, 16, 1}) {
+      for (const std::int64_t threads : {256, 384, 512, 768, 1024}) add_frames(rows, threads);
     }
-  };
-  for (const int rows : {4, 6, 8, 12, 16, 1}) {
-    for (const std::int64_t threads : {256, 384, 512, 768, 1024}) add_frames(rows, threads);
+    // Among tall columns of every height, one shares a small grid evenly among the multiprocessors.
+    if (group.rank == 2 && group.repeats > 1) {
+      for (int rows = 9; rows * std::ssize(group.nodes) <= kMostCellsOfThread; ++rows)
+        add_frames(rows, 256);
+    }
+    return configs;
   }
-  // Among tall columns of every height, one shares a small grid evenly among the multiprocessors.
-  if (group.rank == 2 && group.repeats > 1) {
-    for (int rows = 9; rows * std::ssize(group.nodes) <= kMostCellsOfThread; ++rows)
-      add_frames(rows, 256);
-  }
-  return tactics;
-}
 
-  void lay_out(const Graph& graph, const Group& group, const Tactic& tactic, const Machine& machine, Layout& layout) const override{
-  double cells = 1;
-  for (int axis = 0; axis < kAxes; ++axis) {
-    const int rows = axis == kY ? tactic.rows : 1;
-    layout.seats[axis] = ceil_div(layout.tile[axis] + group.halo[axis].size() - 1, rows);
-    layout.frame[axis] = layout.seats[axis] * rows;
-    cells *= static_cast<double>(layout.frame[axis]);
+  void lay_out(const Graph& graph, const Group& group, const KernelConfig& config,
+               const Machine& machine, Layout& layout) const override {
+    double cells = 1;
+    for (int axis = 0; axis < kAxes; ++axis) {
+      const int rows = axis == kY ? config.rows : 1;
+      layout.places[axis] = ceil_div(layout.tile[axis] + group.halo[axis].size() - 1, rows);
+      layout.frame[axis] = layout.places[axis] * rows;
+      cells *= static_cast<double>(layout.frame[axis]);
+    }
+    if (cells > kMaxFrameCells) {
+      layout.obstacle = "a tile with its halo is too large";
+      return;
+    }
+    const std::int64_t places = graph::volume(layout.places);
+    if (places > kMaxThreads) {
+      layout.obstacle =
+          fmt::format("a tile with its halo needs {} threads; a block has {}", places, kMaxThreads);
+      return;
+    }
+    layout.threads = static_cast<int>(round_up(places, kWarpSize));
+    assign_slots(graph, group, layout);
+    const auto most = static_cast<std::int64_t>(machine.scratch_bytes);
+    if (layout.scratch_bytes > most) {
+      layout.obstacle = fmt::format("a tile needs {} bytes of scratch memory; the limit is {}",
+                                    layout.scratch_bytes, most);
+    }
   }
-  if (cells > kMaxFrameCells) {
-    layout.obstacle = "a tile with its halo is too large";
-    return;
-  }
-  const std::int64_t seats = graph::volume(layout.seats);
-  if (seats > kMaxThreads) {
-    layout.obstacle =
-        fmt::format("a tile with its halo needs {} threads; a block has {}", seats, kMaxThreads);
-    return;
-  }
-  layout.threads = static_cast<int>(round_up(seats, kWarpSize));
-  assign_slots(graph, group, layout);
-  const auto most = static_cast<std::int64_t>(machine.scratch_bytes);
-  if (layout.scratch_bytes > most) {
-    layout.obstacle = fmt::format("a tile needs {} bytes of scratch memory; the limit is {}",
-                                  layout.scratch_bytes, most);
-  }
-}
 
-  Cost estimate(const Kernel& kernel, const Workload& workload) const override { return GpuTileModel(kernel, workload).cost(); }
-  void write(emit::Function& f, const emit::Box& box, const emit::Worker& worker) const override { write_gpu_tile(f, box, worker); }
+  Cost estimate(const Kernel& kernel, const Workload& workload) const override {
+    return GpuTileModel(kernel, workload).cost();
+  }
+  void write(emit::Function& f, const emit::Box& box, const emit::Worker& worker) const override {
+    write_gpu_tile(f, box, worker);
+  }
 };
 
 }  // namespace

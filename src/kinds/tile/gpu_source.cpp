@@ -19,14 +19,14 @@ constexpr int kMaxRegisterWindow = 5;
 class TileWriter {
  public:
   TileWriter(Function& f, const Box& task)
-      : f_(f), task_(task), rows_(f.tactic.rows), held_(held_ranges(f, task, f.group.halo)) {
-    const std::int64_t seats = graph::volume(f.layout.seats);
-    seated_ = f.let("seated", Expr(f.threads == seats) || thread_index() < seats);
-    Expr seat = f.let("seat", cast(kUnsigned, select(seated_, thread_index(), 0)));
+      : f_(f), task_(task), rows_(f.config.rows), held_(held_ranges(f, task, f.group.halo)) {
+    const std::int64_t places = graph::volume(f.layout.places);
+    has_cell_ = f.let("has_cell", Expr(f.threads == places) || thread_index() < places);
+    Expr place = f.let("place", cast(kUnsigned, select(has_cell_, thread_index(), 0)));
     for (const int axis : f.axes() | std::views::reverse) {
       cell_[axis] =
-          f.let(named(axis, "cell"), cast(kInt, seat % f.layout.seats[axis]) * rows_along(axis));
-      seat = f.let("seat", seat / f.layout.seats[axis]);
+          f.let(named(axis, "cell"), cast(kInt, place % f.layout.places[axis]) * rows_along(axis));
+      place = f.let("place", place / f.layout.places[axis]);
       first_cell_ = first_cell_ + cell_[axis] * pitch(axis);
       index_[axis] =
           f.let(named(axis, "index"), task.begin[axis] + cell_[axis] + f.group.halo[axis].begin);
@@ -43,7 +43,7 @@ class TileWriter {
   void compute_task() {
     load_columns();
     if (f_.group.repeats > 1 && f_.unit.module.host == Host::part) {
-      relay_steps();
+      exchange_steps();
     } else {
       take_steps(0);
     }
@@ -122,7 +122,7 @@ class TileWriter {
     const auto in_task = [&](int axis, const Expr& index) {
       return within(index - task_.begin[axis], task_.end[axis] - task_.begin[axis]);
     };
-    Expr owner = seated_;
+    Expr owner = has_cell_;
     for (const int axis : f_.axes())
       owner = axis == kY ? owner : owner && in_task(axis, index_[axis]);
     f_.when(owner, [&] {
@@ -152,8 +152,8 @@ class TileWriter {
     f_.loop("step", 0, f_.group.repeats, 1, fmt::format("#pragma unroll {}", in_turn), take_step);
   }
 
-  /// In a part, the tile may stay in registers for all its rounds. See `kernels::TileRelay`.
-  void relay_steps() {
+  /// In a part, the tile may stay in registers for all its rounds. See `kernels::HaloExchange`.
+  void exchange_steps() {
     Expr first = 0;
     Expr cells = 1;
     for (const int axis : f_.axes()) {
@@ -164,8 +164,8 @@ class TileWriter {
     Expr takes = gives;
     Exprs places;
     for (int row = 0; row < rows_; ++row) {
-      Expr held = seated_;
-      Expr owned = seated_;
+      Expr held = has_cell_;
+      Expr owned = has_cell_;
       Expr on_rim = false;
       for (const int axis : f_.axes()) {
         const Expr index = index_[axis] + (axis == kY ? row : 0);
@@ -183,20 +183,20 @@ class TileWriter {
     int words = 0;
     Exprs carried{packed(places)};
     for (const auto& [to, from] : f_.group.carries) {
-      words += kernels::relay_words(static_cast<int>(f_.group.nodes[to].type->size));
+      words += kernels::exchange_words(static_cast<int>(f_.group.nodes[to].type->size));
       carried.push_back(columns_[to]);
     }
-    const Expr relay = f_.variable(
-        "relay",
-        call("TileRelay", "TileRelay", {first, cells, held_[kX].extent, words, gives, takes}));
+    const Expr exchange =
+        f_.variable("exchange", call("HaloExchange", "HaloExchange",
+                                     {first, cells, held_[kX].extent, words, gives, takes}));
     const Expr taken = f_.variable("taken", 0);
     f_.block("#pragma unroll 1\nwhile (true)", [&] {
       take_steps(taken.settled());
       f_.assign(taken, taken + f_.group.repeats);
       f_.run(fmt::format("if ({} >= TileRelay::steps() || !{}) break", taken,
-                         call({}, relay.text() + ".trade", carried)));
+                         call({}, exchange.text() + ".trade", carried)));
     });
-    f_.run(relay.text() + ".finish()");
+    f_.run(exchange.text() + ".finish()");
   }
 
   /// How far from the border along an axis an element needs no edge rule for its reads of nodes.
@@ -234,7 +234,7 @@ class TileWriter {
     }
     if (f_.layout.slots[number] == kNone) return;
     const Expr cells = slot(number);
-    f_.when(seated_, [&] {
+    f_.when(has_cell_, [&] {
       for (int row = 0; row < rows_; ++row)
         f_.run(
             fmt::format("{}[{}] = {}", cells, first_cell_ + row * pitch(kY), value(number, row)));
@@ -246,7 +246,7 @@ class TileWriter {
     const plan::Node& node = f_.group.nodes[number];
     Calls calls{{}, step_ + node.step};
     for (int row = 0; row < rows_; ++row) {
-      Expr live = seated_;
+      Expr live = has_cell_;
       for (const int axis : f_.axes())
         live = live &&
                is_needed(f_, task_, node, held_[axis], axis, index_[axis] + (axis == kY ? row : 0));
@@ -356,7 +356,7 @@ class TileWriter {
   int rows_;
   HeldRanges held_;
   /// A block may have more threads than the frame needs.
-  Expr seated_;
+  Expr has_cell_;
   // The thread's first element: in the frame, in the domain or its halo, and in the domain.
   Coordinates cell_;
   Coordinates index_;

@@ -10,23 +10,23 @@
 namespace headrace::execute {
 
 struct FittedPass {
-  Pass pass;
+  ChunkPass pass;
   Fit fit;
   /// Of a loop, if the pass is a round.
   std::int64_t steps = 0;
 };
 
 /// A pass or a loop.
-struct Leg {
+struct Phase {
   std::optional<FittedPass> fitted{};
   graph::LoopId loop = graph::kNone;
 };
 
-struct LoopRoute {
+struct LoopPhases {
   /// The longest first. Each is taken while it has the steps left.
   std::vector<FittedPass> rounds{};
   /// One step, for any that the rounds leave.
-  std::vector<Leg> body{};
+  std::vector<Phase> body{};
   /// By carry: every round writes the result, with no spare.
   std::vector<bool> in_place{};
 
@@ -41,9 +41,9 @@ struct Spill {
   std::int64_t offset;
 };
 
-struct Route {
-  std::vector<Leg> body{};
-  std::vector<LoopRoute> loops{};
+struct OutOfCorePlan {
+  std::vector<Phase> body{};
+  std::vector<LoopPhases> loops{};
   std::vector<Spill> spills{};
   std::int64_t spill_bytes = 0;
   /// What the largest pass holds on the device.
@@ -53,25 +53,26 @@ struct Route {
 };
 
 template <class Visit>
-void for_each_pass(const Route& route, Visit visit) {
-  const auto visit_all = [&](const std::vector<Leg>& legs) {
-    for (const Leg& leg : legs) {
-      if (leg.fitted) visit(*leg.fitted);
+void for_each_pass(const OutOfCorePlan& out_of_core, Visit visit) {
+  const auto visit_all = [&](const std::vector<Phase>& phases) {
+    for (const Phase& phase : phases) {
+      if (phase.fitted) visit(*phase.fitted);
     }
   };
-  visit_all(route.body);
-  for (const LoopRoute& loop : route.loops) {
+  visit_all(out_of_core.body);
+  for (const LoopPhases& loop : out_of_core.loops) {
     visit_all(loop.body);
     for (const FittedPass& round : loop.rounds) visit(round);
   }
 }
 
-/// The first stage that records, if any. A graph with one has no route.
+/// The first stage that records, if any. A graph with one has no out-of-core plan.
 graph::StageId first_record(const graph::Graph& graph);
 
-/// A route whose passes hold at most `limit` bytes.
-std::optional<Route> route_in_passes(const Problem& problem, std::int64_t limit);
-/// A route of one pass with no spill, if its overlap makes it clearly faster than a whole run.
-std::optional<Route> find_overlap(const Problem& problem, std::int64_t limit);
+/// An out-of-core plan whose passes hold at most `limit` bytes.
+std::optional<OutOfCorePlan> plan_passes(const ChunkedFrame& problem, std::int64_t limit);
+/// An out-of-core plan of one pass with no spill, if its overlap makes it clearly faster than a
+/// whole run.
+std::optional<OutOfCorePlan> find_overlap(const ChunkedFrame& problem, std::int64_t limit);
 
 }  // namespace headrace::execute

@@ -1,4 +1,4 @@
-#include "execute/alarms.hpp"
+#include "execute/error_flags.hpp"
 
 #include <algorithm>
 
@@ -7,10 +7,10 @@
 
 namespace headrace::execute {
 
-void throw_if_alarmed(const graph::Graph& graph, std::span<const std::int64_t> values) {
+void throw_if_flagged(const graph::Graph& graph, std::span<const std::int64_t> values) {
   if (values.back() != 0) refuse_reported(graph, values.back());
-  for (std::size_t index = 0; index < graph.alarmed.size(); ++index) {
-    const graph::Stage& stage = graph.stages[graph.alarmed[index]];
+  for (std::size_t index = 0; index < graph.flagged.size(); ++index) {
+    const graph::Stage& stage = graph.stages[graph.flagged[index]];
     if (values[index] > 0 && stage.samples()) {
       fail("{}: point {} of {} lies outside {}", graph.label_of(stage), values[index] - 1,
            graph.fields[stage.aux].label, graph.fields[stage.domain].label);
@@ -18,37 +18,37 @@ void throw_if_alarmed(const graph::Graph& graph, std::span<const std::int64_t> v
   }
   const auto most = std::ranges::max_element(values);
   if (*most == 0) return;
-  const graph::Field& emit = graph.domain_of(graph.alarmed[most - values.begin()]);
+  const graph::Field& emit = graph.domain_of(graph.flagged[most - values.begin()]);
   throw CapacityExceeded(
       fmt::format("{} emits {} items, which is more than its capacity", emit.label, *most), *most);
 }
 
-AlarmedEvent::AlarmedEvent(std::shared_ptr<const graph::Graph> graph, device::Backend& backend)
+FlaggedEvent::FlaggedEvent(std::shared_ptr<const graph::Graph> graph, device::Backend& backend)
     : graph_(std::move(graph)), pinned_(backend.allocate(2 * bytes(), Memory::pinned)) {
   std::fill(zeros(), values(), 0);
 }
 
-void AlarmedEvent::clear(device::Queue& queue, std::byte* alarms) const {
-  queue.copy(alarms, zeros(), bytes());
+void FlaggedEvent::clear(device::Queue& queue, std::byte* error_flags) const {
+  queue.copy(error_flags, zeros(), bytes());
 }
 
-void AlarmedEvent::fetch(device::Queue& queue, const std::byte* alarms) {
-  queue.copy(values(), alarms, bytes());
+void FlaggedEvent::fetch(device::Queue& queue, const std::byte* error_flags) {
+  queue.copy(values(), error_flags, bytes());
   done_.reset();
   done_ = queue.record();
 }
 
-void AlarmedEvent::wait() const {
+void FlaggedEvent::wait() const {
   done_->wait();
-  throw_if_alarmed(*graph_, {values(), graph_->flags.size()});
+  throw_if_flagged(*graph_, {values(), graph_->flags.size()});
 }
 
-std::shared_ptr<AlarmedEvent> AlarmedEvents::take(const std::shared_ptr<const graph::Graph>& graph,
+std::shared_ptr<FlaggedEvent> FlaggedEvents::take(const std::shared_ptr<const graph::Graph>& graph,
                                                   device::Backend& backend) {
   for (const auto& event : events_) {
     if (event.use_count() == 1) return event;
   }
-  return events_.emplace_back(std::make_shared<AlarmedEvent>(graph, backend));
+  return events_.emplace_back(std::make_shared<FlaggedEvent>(graph, backend));
 }
 
 }  // namespace headrace::execute

@@ -9,22 +9,22 @@
 
 namespace headrace::execute {
 
-struct Crews {
+struct BlockPools {
   /// The trigger's, if there is one, is the last.
-  std::vector<kernels::Crew> crews;
-  std::vector<kernels::Seat> seats;
-  /// Crew by crew.
+  std::vector<kernels::BlockPool> pools;
+  std::vector<kernels::PoolMember> places;
+  /// Pool by pool.
   std::vector<kernels::TaskId> tasks;
   std::vector<unsigned> of_member;
   std::int64_t cells = 0;
-  /// Of the launch; some may find no seat.
+  /// Of the launch; some may find no place.
   std::int64_t blocks = 0;
-  /// 0 if a block's number is its seat.
-  int seats_per_sm = 0;
+  /// 0 if a block's number is its place.
+  int places_per_sm = 0;
 };
 
 /// `weights` is by member; one of 0 stays with the member before. `resident` blocks fit on an SM.
-Crews form_crews(const TaskGraph& tasks, const plan::Part& part, std::span<const double> weights,
-                 int multiprocessors, int resident);
+BlockPools form_pools(const TaskGraph& tasks, const plan::Part& part,
+                      std::span<const double> weights, int multiprocessors, int resident);
 
 }  // namespace headrace::execute

@@ -1,4 +1,4 @@
-#include "execute/chunks/pass.hpp"
+#include "execute/chunks/chunk_pass.hpp"
 
 #include <algorithm>
 
@@ -29,7 +29,8 @@ Box share_of_domain(const Extents& domain, const Grid& grid, std::int64_t chunk)
 
 }  // namespace
 
-void Pass::add(const Problem& problem, int group, std::int64_t step, std::vector<int>& value_of) {
+void ChunkPass::add(const ChunkedFrame& problem, int group, std::int64_t step,
+                    std::vector<int>& value_of) {
   const plan::Fused& fused = problem.schedule.groups[group];
   if (!has_work(problem.graph, fused.group, problem.sizes)) return;
   const std::size_t index = launches_.size();
@@ -50,8 +51,8 @@ void Pass::add(const Problem& problem, int group, std::int64_t step, std::vector
   launches_.push_back(std::move(launch));
 }
 
-Pass Pass::of_groups(const Problem& problem, std::span<const int> groups) {
-  Pass pass;
+ChunkPass ChunkPass::of_groups(const ChunkedFrame& problem, std::span<const int> groups) {
+  ChunkPass pass;
   std::vector<int> value_of(problem.graph.fields.size(), kNone);
   std::vector<bool> inside(problem.graph.stages.size());
   for (const int group : groups) {
@@ -72,10 +73,10 @@ Pass Pass::of_groups(const Problem& problem, std::span<const int> groups) {
 }
 
 // Fused steps first and then single ones, as a whole run takes them.
-Pass Pass::of_steps(const Problem& problem, graph::LoopId id, std::int64_t steps) {
+ChunkPass ChunkPass::of_steps(const ChunkedFrame& problem, graph::LoopId id, std::int64_t steps) {
   const plan::LoopSchedule& loop = problem.schedule.loops[id];
   const std::vector<graph::Carry>& carries = problem.graph.loops[id].carries;
-  Pass pass;
+  ChunkPass pass;
   std::vector<int> value_of(problem.graph.fields.size(), kNone);
   const int stride =
       loop.stride_group == kNone ? 1 : problem.schedule.groups[loop.stride_group].group.steps;
@@ -97,23 +98,23 @@ Pass Pass::of_steps(const Problem& problem, graph::LoopId id, std::int64_t steps
   return pass;
 }
 
-int Pass::find(Role role, graph::FieldId field) const {
+int ChunkPass::find(Role role, graph::FieldId field) const {
   const auto found = std::ranges::find_if(
       values_, [&](const Value& value) { return value.role == role && value.field == field; });
   return found == values_.end() ? kNone : static_cast<int>(found - values_.begin());
 }
 
-bool Pass::must_cover_domain(const Launch& launch) const {
+bool ChunkPass::must_cover_domain(const Launch& launch) const {
   const plan::Group& group = launch.regions.group();
   for (std::size_t port = 0; port < group.ports.size(); ++port) {
     if (group.ports[port].role == plan::Role::written &&
         values_[launch.values[port]].role == Role::sink)
       return true;
   }
-  return group.collector.alarm != kNone;
+  return group.collector.error_flag != kNone;
 }
 
-Grid Pass::finest_grid() const {
+Grid ChunkPass::finest_grid() const {
   Grid grid = graph::kUnitExtents;
   for (const Launch& launch : launches_) {
     if (!must_cover_domain(launch)) continue;
@@ -125,8 +126,8 @@ Grid Pass::finest_grid() const {
   return grid;
 }
 
-Slab Pass::own_share(const Launch& launch, const Grid& grid, std::int64_t chunk,
-                     Footprint& footprint) const {
+Slab ChunkPass::own_share(const Launch& launch, const Grid& grid, std::int64_t chunk,
+                          Footprint& footprint) const {
   const GroupRegions& regions = launch.regions;
   // A collective of nothing still has a result, which the first chunk writes.
   const bool of_nothing = graph::volume(regions.domain()) == 0;
@@ -143,7 +144,7 @@ Slab Pass::own_share(const Launch& launch, const Grid& grid, std::int64_t chunk,
   return of_nothing ? regions.everything() : regions.visiting(box);
 }
 
-void Pass::trace(const Grid& grid, std::int64_t chunk, Footprint& footprint) const {
+void ChunkPass::trace(const Grid& grid, std::int64_t chunk, Footprint& footprint) const {
   footprint.slabs.resize(launches_.size());
   footprint.held.assign(values_.size(), {});
   footprint.completed.assign(values_.size(), {});

@@ -22,7 +22,7 @@ hr::Pipeline two_fields() {
   return p;
 }
 
-class Relay : public PartTest {
+class HaloExchanges : public PartTest {
  protected:
   hr::Program program(plan::Part part, const std::optional<hr::Trace>& trace = {}) const {
     part.frames = 2;
@@ -39,25 +39,25 @@ class Relay : public PartTest {
 
   hr::Pipeline pipeline = two_fields();
 };
-HEADRACE_ON_DEVICES(Relay, hr::test::DeviceKind::emulator, hr::test::DeviceKind::gpu);
+HEADRACE_ON_DEVICES(HaloExchanges, hr::test::DeviceKind::emulator, hr::test::DeviceKind::gpu);
 
-TEST_P(Relay, AgreesWithTheOracleFromRunToRun) {
-  const hr::Program relaying = program({.scheduler = plan::Scheduler::ticket});
+TEST_P(HaloExchanges, AgreesWithTheOracleFromRunToRun) {
+  const hr::Program exchanging = program({.scheduler = plan::Scheduler::ticket});
   // A last tile that is thinner than the halo; one tile; fewer rows than the halo; several waves.
   for (const hr::Shape& shape :
        {hr::Shape(16, 25), hr::Shape(5, 7), hr::Shape(1, 30), hr::Shape(5, 11, 13),
         on_card() ? hr::Shape(61, 100) : hr::Shape(9, 1)}) {
-    ASSERT_NE(relaying.explain({{"in", shape}}).find("stay in registers"), std::string::npos);
+    ASSERT_NE(exchanging.explain({{"in", shape}}).find("stay in registers"), std::string::npos);
     for (const int steps : {6, 9, 2, 1, 4, on_card() ? 301 : 0}) {
       const hr::Arguments arguments{{"steps", steps}};
-      ASSERT_EQ(result_of(relaying, device(), shape, arguments),
+      ASSERT_EQ(result_of(exchanging, device(), shape, arguments),
                 oracle_of(pipeline, shape, arguments))
           << steps << " steps on " << shape.elements() << " elements";
     }
   }
 }
 
-TEST_P(Relay, IsOneTaskATileIfEachHasABlock) {
+TEST_P(HaloExchanges, IsOneTaskATileIfEachHasABlock) {
   const hr::Shape shape(on_card() ? 80 : 20, 36);
   const auto tiles_run = [&](const plan::Part& part) {
     const hr::Trace trace;
@@ -73,7 +73,7 @@ TEST_P(Relay, IsOneTaskATileIfEachHasABlock) {
   EXPECT_EQ(tiles_run({.scheduler = plan::Scheduler::counter}), 3 * tiles);
 }
 
-TEST(RelayGpu, AgreesInTenThousandRunsAndAfterAStall) {
+TEST(HaloExchangesGpu, AgreesInTenThousandRunsAndAfterAStall) {
   HEADRACE_SKIP_WITHOUT_GPU();
   const hr::Device gpu = hr::Device::cuda();
   hr::Pipeline p;
@@ -97,7 +97,7 @@ TEST(RelayGpu, AgreesInTenThousandRunsAndAfterAStall) {
   in.copy_from(counted(shape));
   Words got(expected.size());
   for (int run = 0; run < 10000; ++run) {
-    // The run between leaves other values in the relay.
+    // The run between leaves other values in the halo exchange.
     program.run({{"in", hr::view(out, shape)}}, {{"out", hr::view(out, shape)}});
     program.run({{"in", hr::view(in, shape)}}, {{"out", hr::view(out, shape)}});
     out.copy_to(got);

@@ -13,16 +13,16 @@
 namespace headrace::execute {
 
 /// Throws if any of `values`, one for each of `graph.flags`, is raised.
-void throw_if_alarmed(const graph::Graph& graph, std::span<const std::int64_t> values);
+void throw_if_flagged(const graph::Graph& graph, std::span<const std::int64_t> values);
 
-/// The end of a run that has alarms.
-class AlarmedEvent final : public device::Event {
+/// The end of a run that has error flags.
+class FlaggedEvent final : public device::Event {
  public:
-  AlarmedEvent(std::shared_ptr<const graph::Graph> graph, device::Backend& backend);
+  FlaggedEvent(std::shared_ptr<const graph::Graph> graph, device::Backend& backend);
 
   /// Both go in the queue's order, so the event can serve again while a run nobody awaits goes on.
-  void clear(device::Queue& queue, std::byte* alarms) const;
-  void fetch(device::Queue& queue, const std::byte* alarms);
+  void clear(device::Queue& queue, std::byte* error_flags) const;
+  void fetch(device::Queue& queue, const std::byte* error_flags);
 
   void wait() const override;
   bool reached() const override { return done_->reached(); }
@@ -38,14 +38,14 @@ class AlarmedEvent final : public device::Event {
 };
 
 /// A workspace's events. One that the caller still holds keeps its values.
-class AlarmedEvents {
+class FlaggedEvents {
  public:
   /// One that nobody holds.
-  std::shared_ptr<AlarmedEvent> take(const std::shared_ptr<const graph::Graph>& graph,
+  std::shared_ptr<FlaggedEvent> take(const std::shared_ptr<const graph::Graph>& graph,
                                      device::Backend& backend);
 
  private:
-  std::vector<std::shared_ptr<AlarmedEvent>> events_;
+  std::vector<std::shared_ptr<FlaggedEvent>> events_;
 };
 
 }  // namespace headrace::execute

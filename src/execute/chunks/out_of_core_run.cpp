@@ -1,4 +1,4 @@
-#include "execute/chunks/route_run.hpp"
+#include "execute/chunks/out_of_core_run.hpp"
 
 #include <algorithm>
 #include <cstdlib>
@@ -14,21 +14,21 @@ namespace {
 using graph::kNone;
 using transfer::Array;
 
-class RouteRun {
+class OutOfCoreRun {
  public:
-  RouteRun(const PassContext& context, const Route& route)
+  OutOfCoreRun(const PassContext& context, const OutOfCorePlan& out_of_core)
       : context_(context),
         graph_(context.graph),
         sizes_(context.sizes),
-        route_(route),
-        memory_(std::malloc(std::max<std::int64_t>(route.spill_bytes, 1)), std::free),
+        out_of_core_(out_of_core),
+        memory_(std::malloc(std::max<std::int64_t>(out_of_core.spill_bytes, 1)), std::free),
         spills_(graph_.fields.size()) {
     if (!memory_) {
       fail<OutOfMemory>(
           "the run keeps {} bytes in host memory between passes, and there is too little",
-          route.spill_bytes);
+          out_of_core.spill_bytes);
     }
-    for (const auto& [field, offset] : route.spills) {
+    for (const auto& [field, offset] : out_of_core.spills) {
       const graph::Extents& extents = sizes_.extents[field];
       spills_[field] =
           transfer::packed_array(static_cast<std::byte*>(memory_.get()) + offset,
@@ -42,21 +42,21 @@ class RouteRun {
     for (const Bound& each : bound) {
       if (homes_[each.field].data == nullptr) homes_[each.field] = each.frames({frame, frame + 1});
     }
-    run_legs(route_.body, 0);
+    run_phases(out_of_core_.body, 0);
     for (const Bound& each : bound) {
       if (each.is_output) context_.engine.move(each.frames({frame, frame + 1}), homes_[each.field]);
     }
   }
 
  private:
-  void run_legs(std::span<const Leg> legs, std::int64_t step) {
-    for (const Leg& leg : legs) {
-      if (leg.fitted) {
-        run_pass(context_, leg.fitted->pass, leg.fitted->fit, homes_, step);
-      } else if (graph_.loops[leg.loop].flag == kNone) {
-        run_loop(leg.loop, {0, sizes_.steps[leg.loop]});
+  void run_phases(std::span<const Phase> phases, std::int64_t step) {
+    for (const Phase& phase : phases) {
+      if (phase.fitted) {
+        run_pass(context_, phase.fitted->pass, phase.fitted->fit, homes_, step);
+      } else if (graph_.loops[phase.loop].flag == kNone) {
+        run_loop(phase.loop, {0, sizes_.steps[phase.loop]});
       } else {
-        run_until(leg.loop);
+        run_until(phase.loop);
       }
     }
   }
@@ -69,7 +69,8 @@ class RouteRun {
   void next_turn(graph::LoopId id, bool into_result) {
     const std::vector<graph::Carry>& carries = graph_.loops[id].carries;
     for (std::size_t index = 0; index < carries.size(); ++index)
-      turn_over(carries[index], into_result || route_.loops[id].in_place[index], homes_, spills_);
+      turn_over(carries[index], into_result || out_of_core_.loops[id].in_place[index], homes_,
+                spills_);
   }
 
   void end_loop(graph::LoopId id) {
@@ -78,25 +79,26 @@ class RouteRun {
   }
 
   void run_loop(graph::LoopId id, graph::Interval steps) {
-    const LoopRoute& loop = route_.loops[id];
+    const LoopPhases& loop = out_of_core_.loops[id];
     begin_loop(id);
     for_each_turn(steps, loop.strides(), [&](const LoopTurn& turn) {
       next_turn(id, turn.into_result);
       const auto round = std::ranges::find(loop.rounds, turn.steps.size(), &FittedPass::steps);
-      if (round == loop.rounds.end()) return run_legs(loop.body, turn.steps.begin);
+      if (round == loop.rounds.end()) return run_phases(loop.body, turn.steps.begin);
       run_pass(context_, round->pass, round->fit, homes_, turn.steps.begin);
     });
     end_loop(id);
   }
 
   void run_until(graph::LoopId id) {
-    const std::span<const Leg> body = route_.loops[id].body;  // empty if it may take no step
+    const std::span<const Phase> body =
+        out_of_core_.loops[id].body;  // empty if it may take no step
     const graph::LoopId period = graph::Graph::period_of(id);
     begin_loop(id);
     for_each_period(sizes_.steps[id], sizes_.steps[period], [&](const LoopTurn& turn) {
       next_turn(id, turn.into_result);
       run_loop(period, turn.steps);
-      run_legs(body.subspan(1), turn.steps.end);
+      run_phases(body.subspan(1), turn.steps.end);
       return is_set(homes_[graph_.loops[id].flag], context_.engine);
     });
     end_loop(id);
@@ -105,7 +107,7 @@ class RouteRun {
   const PassContext& context_;
   const graph::Graph& graph_;
   const graph::Sizes& sizes_;
-  const Route& route_;
+  const OutOfCorePlan& out_of_core_;
   // Ordinary memory, so no queue touches it after `Engine::run` has returned.
   std::unique_ptr<void, void (*)(void*)> memory_;
   // By field.
@@ -115,8 +117,9 @@ class RouteRun {
 
 }  // namespace
 
-void run_route(const PassContext& context, const Route& route, std::span<const Bound> bound) {
-  RouteRun run(context, route);
+void run_out_of_core(const PassContext& context, const OutOfCorePlan& out_of_core,
+                     std::span<const Bound> bound) {
+  OutOfCoreRun run(context, out_of_core);
   for (std::int64_t frame = 0; frame < context.sizes.frames; ++frame) run.run_frame(bound, frame);
 }
 

@@ -1,4 +1,4 @@
-#include "execute/chunks/route.hpp"
+#include "execute/chunks/out_of_core_plan.hpp"
 
 #include <algorithm>
 #include <limits>
@@ -27,73 +27,74 @@ std::vector<int> groups_of(std::span<const plan::Unit> units) {
   return groups;
 }
 
-double seconds_of(const std::vector<Leg>& legs) {
+double seconds_of(const std::vector<Phase>& phases) {
   double seconds = 0;
-  for (const Leg& leg : legs) seconds += leg.fitted ? leg.fitted->fit.seconds : 0;
+  for (const Phase& phase : phases) seconds += phase.fitted ? phase.fitted->fit.seconds : 0;
   return seconds;
 }
 
-class RoutePlanner {
+class OutOfCorePlanner {
  public:
-  RoutePlanner(const Problem& problem, std::int64_t limit) : problem_(problem), limit_(limit) {
+  OutOfCorePlanner(const ChunkedFrame& problem, std::int64_t limit)
+      : problem_(problem), limit_(limit) {
     for (const graph::Loop& loop : problem.graph.loops)
-      route_.loops.push_back({.in_place = std::vector<bool>(loop.carries.size())});
+      out_of_core_.loops.push_back({.in_place = std::vector<bool>(loop.carries.size())});
   }
 
-  std::optional<Route> in_passes() {
-    if (!plan_body(kNone, route_.body)) return std::nullopt;
+  std::optional<OutOfCorePlan> in_passes() {
+    if (!plan_body(kNone, out_of_core_.body)) return std::nullopt;
     return finish();
   }
 
-  std::optional<Route> in_one_pass() {
+  std::optional<OutOfCorePlan> in_one_pass() {
     const std::vector<plan::Unit>& body = problem_.schedule.body;
     const LoopId loop = body.size() == 1 ? body[0].loop : kNone;
     const std::int64_t steps = loop == kNone ? 0 : problem_.sizes.steps[loop];
     if (loop == kNone ? !has_only_groups(body) : steps == 0 || steps > longest_round(loop))
       return std::nullopt;
     std::optional<FittedPass> fitted =
-        fit(loop == kNone ? Pass::of_groups(problem_, groups_of(body))
-                          : Pass::of_steps(problem_, loop, steps),
+        fit(loop == kNone ? ChunkPass::of_groups(problem_, groups_of(body))
+                          : ChunkPass::of_steps(problem_, loop, steps),
             steps);
     if (!fitted ||
         fitted->fit.seconds > kWorthwhileShareOfTime * unchunked_seconds(problem_, fitted->pass))
       return std::nullopt;
     if (loop == kNone) {
-      route_.body.push_back({std::move(fitted)});
+      out_of_core_.body.push_back({std::move(fitted)});
     } else {
-      route_.body.push_back({.loop = loop});
-      route_.loops[loop].rounds.push_back(std::move(*fitted));
+      out_of_core_.body.push_back({.loop = loop});
+      out_of_core_.loops[loop].rounds.push_back(std::move(*fitted));
       mark_in_place(loop);
     }
     return finish();
   }
 
  private:
-  std::optional<FittedPass> fit(Pass pass, std::int64_t steps = 0) const {
+  std::optional<FittedPass> fit(ChunkPass pass, std::int64_t steps = 0) const {
     std::optional<Fit> found = find_fit(problem_, pass, limit_);
     if (!found) return std::nullopt;
     return FittedPass{std::move(pass), std::move(*found), steps};
   }
 
-  double estimate(const Pass& pass) const {
+  double estimate(const ChunkPass& pass) const {
     const std::optional<Fit> found = estimate_fit(problem_, pass, limit_);
     return found ? found->seconds : kNever;
   }
   double estimate(std::span<const int> groups) const {
-    return estimate(Pass::of_groups(problem_, groups));
+    return estimate(ChunkPass::of_groups(problem_, groups));
   }
 
-  bool plan_body(LoopId scope, std::vector<Leg>& legs) {
+  bool plan_body(LoopId scope, std::vector<Phase>& phases) {
     std::vector<int> groups;
     for (const plan::Unit unit : problem_.schedule.body_of(scope)) {
       if (unit.group != kNone) {
         groups.push_back(unit.group);
         continue;
       }
-      if (!plan_groups(std::exchange(groups, {}), legs) || !plan_loop(unit.loop)) return false;
-      legs.push_back({.loop = unit.loop});
+      if (!plan_groups(std::exchange(groups, {}), phases) || !plan_loop(unit.loop)) return false;
+      phases.push_back({.loop = unit.loop});
     }
-    return plan_groups(groups, legs);
+    return plan_groups(groups, phases);
   }
 
   /// Takes a pass off the front. It includes the next group as long as that is faster than a pass
@@ -107,7 +108,7 @@ class RoutePlanner {
       seconds = joined;
     }
     for (; count > 0; --count) {
-      std::optional<FittedPass> fitted = fit(Pass::of_groups(problem_, groups.first(count)));
+      std::optional<FittedPass> fitted = fit(ChunkPass::of_groups(problem_, groups.first(count)));
       if (!fitted) continue;
       groups = groups.subspan(count);
       return fitted;
@@ -115,8 +116,8 @@ class RoutePlanner {
     return std::nullopt;
   }
 
-  bool plan_groups(std::span<const int> groups, std::vector<Leg>& legs) const {
-    std::vector<Leg> passes;
+  bool plan_groups(std::span<const int> groups, std::vector<Phase>& phases) const {
+    std::vector<Phase> passes;
     std::span<const int> rest = groups;
     while (!rest.empty()) {
       std::optional<FittedPass> fitted = take_pass(rest);
@@ -126,12 +127,12 @@ class RoutePlanner {
     // Half of a graph may have more results than all of it.
     if ((passes.size() > 1 || !rest.empty()) && groups.size() <= kMostGroupsInPass &&
         estimate(groups) < (rest.empty() ? seconds_of(passes) : kNever)) {
-      if (auto all = fit(Pass::of_groups(problem_, groups))) {
+      if (auto all = fit(ChunkPass::of_groups(problem_, groups))) {
         passes = {{std::move(all)}};
         rest = {};
       }
     }
-    std::ranges::move(passes, std::back_inserter(legs));
+    std::ranges::move(passes, std::back_inserter(phases));
     return rest.empty();
   }
 
@@ -151,7 +152,7 @@ class RoutePlanner {
     std::vector<std::pair<double, std::int64_t>> candidates;
     for (std::int64_t steps = 1; steps <= most;) {
       const double each =
-          estimate(Pass::of_steps(problem_, id, steps)) / static_cast<double>(steps);
+          estimate(ChunkPass::of_steps(problem_, id, steps)) / static_cast<double>(steps);
       if (each == kNever) break;
       if (each <= seconds) candidates.emplace_back(each, steps);
       if (steps == most) break;
@@ -159,13 +160,13 @@ class RoutePlanner {
     }
     std::ranges::sort(candidates);
     for (const auto& [each, steps] : candidates) {
-      if (auto fitted = fit(Pass::of_steps(problem_, id, steps), steps)) return fitted;
+      if (auto fitted = fit(ChunkPass::of_steps(problem_, id, steps), steps)) return fitted;
     }
     return std::nullopt;
   }
 
   bool plan_loop(LoopId id) {
-    LoopRoute& own = route_.loops[id];
+    LoopPhases& own = out_of_core_.loops[id];
     std::int64_t left = problem_.sizes.steps[id];
     if (left == 0) return true;
     if (!plan_body(id, own.body)) return false;
@@ -182,7 +183,7 @@ class RoutePlanner {
   }
 
   void mark_in_place(LoopId id) {
-    LoopRoute& own = route_.loops[id];
+    LoopPhases& own = out_of_core_.loops[id];
     for (std::size_t index = 0; index < own.in_place.size(); ++index) {
       const graph::Carry& carry = problem_.graph.loops[id].carries[index];
       own.in_place[index] = std::ranges::all_of(own.rounds, [&](const FittedPass& round) {
@@ -192,49 +193,49 @@ class RoutePlanner {
   }
 
   void account_for(const FittedPass& fitted) {
-    route_.pass_bytes = std::max(route_.pass_bytes, fitted.fit.bytes);
+    out_of_core_.pass_bytes = std::max(out_of_core_.pass_bytes, fitted.fit.bytes);
     Footprint footprint;
     for (std::int64_t chunk = 0; chunk < fitted.fit.chunks(); ++chunk) {
       fitted.pass.trace(fitted.fit.grid, chunk, footprint);
       for (std::size_t index = 0; index < footprint.slabs.size(); ++index) {
-        const Pass::Launch& launch = fitted.pass.launches()[index];
+        const ChunkPass::Launch& launch = fitted.pass.launches()[index];
         const Extents sizes = sizes_of(footprint.slabs[index].box);
         const int inner = graph::first_axis(launch.regions.group().rank) + 1;
         if (!footprint.slabs[index].empty() && !std::equal(sizes.begin() + inner, sizes.end(),
                                                            launch.regions.domain().begin() + inner))
-          route_.cuts_slices[launch.group] = true;
+          out_of_core_.cuts_slices[launch.group] = true;
       }
     }
   }
 
-  Route finish() {
-    route_.cuts_slices.resize(problem_.schedule.groups.size());
-    for_each_pass(route_, [&](const FittedPass& fitted) { account_for(fitted); });
-    place_spills(problem_, route_);
-    return std::move(route_);
+  OutOfCorePlan finish() {
+    out_of_core_.cuts_slices.resize(problem_.schedule.groups.size());
+    for_each_pass(out_of_core_, [&](const FittedPass& fitted) { account_for(fitted); });
+    place_spills(problem_, out_of_core_);
+    return std::move(out_of_core_);
   }
 
-  const Problem& problem_;
+  const ChunkedFrame& problem_;
   std::int64_t limit_;
-  Route route_;
+  OutOfCorePlan out_of_core_;
 };
 
 }  // namespace
 
 graph::StageId first_record(const graph::Graph& graph) {
   const auto found = std::ranges::find_if(
-      graph.alarmed, [&](graph::StageId id) { return graph.stages[id].samples(); });
-  return found == graph.alarmed.end() ? kNone : *found;
+      graph.flagged, [&](graph::StageId id) { return graph.stages[id].samples(); });
+  return found == graph.flagged.end() ? kNone : *found;
 }
 
-std::optional<Route> route_in_passes(const Problem& problem, std::int64_t limit) {
-  return RoutePlanner(problem, limit).in_passes();
+std::optional<OutOfCorePlan> plan_passes(const ChunkedFrame& problem, std::int64_t limit) {
+  return OutOfCorePlanner(problem, limit).in_passes();
 }
 
-std::optional<Route> find_overlap(const Problem& problem, std::int64_t limit) {
+std::optional<OutOfCorePlan> find_overlap(const ChunkedFrame& problem, std::int64_t limit) {
   if (first_record(problem.graph) != kNone) return std::nullopt;
-  std::optional<Route> route = RoutePlanner(problem, limit).in_one_pass();
-  return route && route->spills.empty() ? route : std::nullopt;
+  std::optional<OutOfCorePlan> out_of_core = OutOfCorePlanner(problem, limit).in_one_pass();
+  return out_of_core && out_of_core->spills.empty() ? out_of_core : std::nullopt;
 }
 
 }  // namespace headrace::execute

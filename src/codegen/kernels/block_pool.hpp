@@ -1,17 +1,17 @@
-// How a persistent block joins its crew, and how it leaves.
+// How a persistent block joins its pool, and how it leaves.
 #pragma once
 
-#include "codegen/kernels/task_desk.hpp"
+#include "codegen/kernels/block_state.hpp"
 
 namespace headrace::kernels {
 
-/// The launch fills every SM, so each has blocks for all its seats. Returns `kNone` for the rest.
-inline int claim_seat(const PartLaunch& launch) {
-  if (launch.seats_per_sm == 0) return static_cast<int>(simt::block_index());
+/// The launch fills every SM, so each has blocks for all its places. Returns `kNone` for the rest.
+inline int claim_member(const PartLaunch& launch) {
+  if (launch.members_per_sm == 0) return static_cast<int>(simt::block_index());
   Control& control = *launch.control;
   const unsigned sm = simt::sm_index() % Control::kMostSms;
   const unsigned place = simt::add_relaxed(&control.sm_blocks[sm], 1U);
-  if (place >= launch.seats_per_sm) return kNone;
+  if (place >= launch.members_per_sm) return kNone;
   unsigned rank = 0;
   if (place == 0) {
     rank = simt::add_relaxed(&control.sms_seen, 1U) + 1;
@@ -20,24 +20,24 @@ inline int claim_seat(const PartLaunch& launch) {
   for (Watchdog watchdog; rank == 0; rank = simt::load_relaxed(&control.sm_rank[sm])) {
     if (watchdog.expired(launch)) return kNone;
   }
-  return static_cast<int>((rank - 1) * launch.seats_per_sm + place);
+  return static_cast<int>((rank - 1) * launch.members_per_sm + place);
 }
 
-/// The first warp clears the desk, and sets `finished` if the block has no seat.
-inline void take_seat(const PartLaunch& launch) {
-  Desk& own = desk();
+/// The first warp clears the state, and sets `finished` if the block has no place.
+inline void take_member(const PartLaunch& launch) {
+  BlockState& own = block_state();
   HEADRACE_NO_UNROLL
-  for (unsigned i = lane_index(); i < sizeof(Desk) / sizeof(unsigned); i += kWarpSize)
+  for (unsigned i = lane_index(); i < sizeof(BlockState) / sizeof(unsigned); i += kWarpSize)
     reinterpret_cast<unsigned*>(&own)[i] = 0;
   simt::sync_warp();
   if (lane_index() == 0) {
-    const int seat = claim_seat(launch);
+    const int member = claim_member(launch);
     own.launch = &launch;
-    own.finished = seat == kNone;
-    if (seat != kNone) own.seat = launch.seats[seat];
+    own.finished = member == kNone;
+    if (member != kNone) own.member = launch.members[member];
   }
   simt::sync_warp();
-  copy_units<unsigned>(&own.crew, &launch.crews[own.seat.crew], sizeof(Crew));
+  copy_units<unsigned>(&own.pool, &launch.pools[own.member.pool], sizeof(BlockPool));
 }
 
 /// The last block to leave zeroes the state, which spares the next launch a step of its own.
@@ -52,9 +52,9 @@ void leave(const PartLaunch& launch) {
   }
   if (!simt::any_in_block(last)) return;
   using Unit = simt::WordOf<16>::Type;
-  // A stall leaves the relays out of step.
+  // A stall leaves the halo exchanges out of step.
   const unsigned long bytes = simt::any_in_block(simt::load_relaxed(&launch.control->stalled) != 0)
-                                  ? launch.state_and_relay_bytes
+                                  ? launch.state_and_exchange_bytes
                                   : launch.state_bytes;
   HEADRACE_NO_UNROLL
   for (unsigned long i = simt::thread_index(); i < bytes / sizeof(Unit); i += Threads)

@@ -6,41 +6,41 @@
 // read from all its readers, which have therefore read its trade before, when it writes the next.
 #pragma once
 
-#include "codegen/kernels/task_desk.hpp"
+#include "codegen/kernels/block_state.hpp"
 
 namespace headrace::kernels {
 
-class TileRelay {
+class HaloExchange {
  public:
   /// Of a domain of `cells`, the thread's column is at `first` in row 0. An element of all the
   /// carried fields takes `words`. `gives` and `takes` have a bit for each of the thread's rows.
-  TileRelay(int first, int cells, int columns, int words, unsigned gives, unsigned takes)
+  HaloExchange(int first, int cells, int columns, int words, unsigned gives, unsigned takes)
       : cells_(cells),
         words_(words),
         row_bytes_(columns * static_cast<int>(sizeof(*column_))),
         gives_(gives),
         takes_(takes) {
-    const Desk& own = desk();
-    if (own.node.relay == 0) return;
+    const BlockState& own = block_state();
+    if (own.node.exchange == 0) return;
     number_ = *count();
-    column_ = own.launch->relay_words +
-              (own.node.relay - 1 + 2 * own.task.slot() * words * cells + first);
+    column_ = own.launch->exchange_words +
+              (own.node.exchange - 1 + 2 * own.task.slot() * words * cells + first);
   }
 
   /// Of the whole task.
-  static int steps() { return desk().steps; }
+  static int steps() { return block_state().steps; }
 
   /// Every thread of the block calls this, and it ends in a barrier. Returns false after a stall.
   /// `rows` has the place in the domain of each of the thread's rows.
   template <int Rows, class... T>
   bool trade(const Array<int, Rows>& rows, Array<T, Rows>&... carried) {
-    const PartLaunch& launch = *desk().launch;
+    const PartLaunch& launch = *block_state().launch;
     ++number_;
     unsigned long* column = column_ + number_ % 2 * words_ * cells_;
     int taken = 0;
     const auto next_words = [&](int element_bytes) {
-      taken += relay_words(element_bytes);
-      return [&, carry = taken - relay_words(element_bytes)](int row, int word) {
+      taken += exchange_words(element_bytes);
+      return [&, carry = taken - exchange_words(element_bytes)](int row, int word) {
         const auto* first = reinterpret_cast<const char*>(column + (carry + word) * cells_);
         return reinterpret_cast<unsigned long*>(simt::advanced(first, rows[row], row_bytes_));
       };
@@ -54,24 +54,24 @@ class TileRelay {
   }
 
   void finish() const {
-    if (desk().node.relay != 0 && simt::thread_index() == 0) *count() = number_;
+    if (block_state().node.exchange != 0 && simt::thread_index() == 0) *count() = number_;
   }
 
  private:
   template <class T>
-  using Pieces = Words<sizeof(T), relay_piece_bytes(sizeof(T))>;
+  using Pieces = Words<sizeof(T), exchange_piece_bytes(sizeof(T))>;
 
   /// The trades of this task so far, in all launches.
   static unsigned* count() {
-    const Desk& own = desk();
-    return own.launch->relay_counts + own.task.slot() * own.launch->node_count + own.task.node();
+    const BlockState& own = block_state();
+    return own.launch->exchange_counts + own.task.slot() * own.launch->node_count + own.task.node();
   }
 
   template <class T, int Rows, class Address>
   void give(const Array<T, Rows>& cells, const Address& address) const {
     repeat<Rows>([&](int row) {
       const auto pieces = same_bits<Pieces<T>>(cells[row]);
-      repeat<relay_words(sizeof(T))>([&](int word) {
+      repeat<exchange_words(sizeof(T))>([&](int word) {
         if ((gives_ >> row & 1) != 0)
           simt::store_relaxed(address(row, word), 1UL * number_ << 32 | pieces[word]);
       });
@@ -80,7 +80,7 @@ class TileRelay {
 
   template <class T, int Rows, class Address>
   bool take(Array<T, Rows>& cells, const Address& address, const PartLaunch& launch) const {
-    constexpr int kWords = relay_words(sizeof(T));
+    constexpr int kWords = exchange_words(sizeof(T));
     HEADRACE_NO_UNROLL
     for (Watchdog watchdog;;) {
       Array<Array<unsigned long, kWords>, Rows> words;

@@ -11,7 +11,7 @@
 namespace headrace::execute {
 
 /// A frame of one run.
-struct Problem {
+struct ChunkedFrame {
   const graph::Graph& graph;
   const plan::Schedule& schedule;
   const graph::Sizes& sizes;
@@ -36,7 +36,7 @@ struct Footprint {
   std::vector<Box> completed;
 };
 
-class Pass {
+class ChunkPass {
  public:
   enum class Role { source, temporary, sink };
 
@@ -57,9 +57,9 @@ class Pass {
   };
 
   /// Groups of one body, in order. What anything else needs of their results is a sink.
-  static Pass of_groups(const Problem& problem, std::span<const int> groups);
+  static ChunkPass of_groups(const ChunkedFrame& problem, std::span<const int> groups);
   /// Steps of a loop whose body holds only groups, from the `current` fields to the `next` ones.
-  static Pass of_steps(const Problem& problem, graph::LoopId id, std::int64_t steps);
+  static ChunkPass of_steps(const ChunkedFrame& problem, graph::LoopId id, std::int64_t steps);
 
   const std::vector<Value>& values() const { return values_; }
   const std::vector<Launch>& launches() const { return launches_; }
@@ -73,7 +73,7 @@ class Pass {
   void trace(const Grid& grid, std::int64_t chunk, Footprint& footprint) const;
 
  private:
-  void add(const Problem& problem, int group, std::int64_t step, std::vector<int>& value_of);
+  void add(const ChunkedFrame& problem, int group, std::int64_t step, std::vector<int>& value_of);
   bool must_cover_domain(const Launch& launch) const;
   Slab own_share(const Launch& launch, const Grid& grid, std::int64_t chunk,
                  Footprint& footprint) const;

@@ -8,12 +8,12 @@
 namespace headrace::kernels {
 
 /// In shared memory, so that none of it takes registers from the tasks.
-struct Desk {
+struct BlockState {
   /// The task at hand, with a copy of its node and of its first needs.
   TaskNode node;
   Array<TaskEdge, kWarpSize> needs;
   TaskId task;
-  Turn turn;
+  NodeRun turn;
   /// 1 + the number of the node that was copied.
   unsigned copied;
   int steps;
@@ -21,8 +21,8 @@ struct Desk {
   bool finished;
 
   const PartLaunch* launch;
-  Seat seat;
-  Crew crew;
+  PoolMember member;
+  BlockPool pool;
 
   /// Tickets: those in hand, and where the phase of the last one begins.
   unsigned long ticket;
@@ -33,7 +33,7 @@ struct Desk {
   /// 1 + the place of `task` among all tasks.
   unsigned listed;
 
-  /// Queues: all that will pass through the crew's. Each lane of the first warp may hold 1 + a
+  /// Queues: all that will pass through the pool's. Each lane of the first warp may hold 1 + a
   /// place in it, or 1 + the id that it found there.
   unsigned long total;
   Array<unsigned long, kWarpSize> claims;
@@ -43,9 +43,9 @@ struct Desk {
   Array<unsigned, kWarpSize> first_feeds;
   Array<unsigned, kWarpSize> feeds_through;
 };
-static_assert(sizeof(Desk) <= kDeskBytes);
+static_assert(sizeof(BlockState) <= kBlockStateBytes);
 
-inline Desk& desk() { return *reinterpret_cast<Desk*>(simt::shared_memory()); }
+inline BlockState& block_state() { return *reinterpret_cast<BlockState*>(simt::shared_memory()); }
 inline bool in_first_warp() { return simt::thread_index() < kWarpSize; }
 
 /// The lanes of a warp share the work.
@@ -79,7 +79,7 @@ inline Outlook outlook_of(const PartLaunch& launch, TaskId task) {
   Outlook outlook{turns_done(launch, task.node(), task.slot()), false, kNone};
   outlook.pending = outlook.done < launch.rounds.waves(task.slot()) * rounds;
   if (!outlook.pending) return outlook;
-  const Turn turn = Turn::numbered(outlook.done, rounds);
+  const NodeRun turn = NodeRun::numbered(outlook.done, rounds);
   const unsigned end = node.first_feed;
   // Several loads are under way at once.
   constexpr int kAbreast = 4;
@@ -108,7 +108,7 @@ inline void report_stall(const PartLaunch& launch) {
     const Outlook outlook = outlook_of(launch, task);
     if (!outlook.pending) continue;
     const unsigned phase = launch.nodes[task.node()].phase;
-    const Turn turn = Turn::numbered(outlook.done, launch.rounds.phase[phase].rounds);
+    const NodeRun turn = NodeRun::numbered(outlook.done, launch.rounds.phase[phase].rounds);
     const unsigned long order = (outlook.awaited == kNone ? 1UL << 63 : 0) +
                                 ((1UL * turn.wave * kMaxPhases + phase) << 26) +
                                 lesser(turn.round, (1U << 26) - 1);

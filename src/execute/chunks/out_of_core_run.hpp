@@ -1,0 +1,16 @@
+#pragma once
+
+#include <span>
+
+#include "execute/bound.hpp"
+#include "execute/chunks/out_of_core_plan.hpp"
+#include "execute/chunks/pass_run.hpp"
+
+namespace headrace::execute {
+
+/// Takes each frame along the out-of-core plan. The spills are allocated before anything is
+/// written, and freed at the end.
+void run_out_of_core(const PassContext& context, const OutOfCorePlan& out_of_core,
+                     std::span<const Bound> bound);
+
+}  // namespace headrace::execute
