@@ -21,7 +21,7 @@ constexpr std::int64_t kHalosInASlice = 8;
 
 class RankRun {
  public:
-  explicit RankRun(const RunContext& context)
+  explicit RankRun(const RankContext& context)
       : context_(context),
         rank_plan_(context.rank_plan),
         graph_(rank_plan_.ownership.graph),
@@ -35,8 +35,8 @@ class RankRun {
     placed_[graph_.flags.back()] = arrays_[graph_.flags.back()];
   }
 
-  void run_steps(std::span<const execute::Step> steps, std::int64_t step) {
-    for (const execute::Step& next : steps) {
+  void run_steps(std::span<const execute::LaunchStep> steps, std::int64_t step) {
+    for (const execute::LaunchStep& next : steps) {
       for (const int group : next.groups) run_group(group, step);
       if (next.loop == kNone) continue;
       if (graph_.loops[next.loop].flag == kNone) {
@@ -89,7 +89,7 @@ class RankRun {
 
   // One rank computes the flag and sends it to all, so all stop together.
   void run_until(graph::LoopId id) {
-    const std::span<const execute::Step> body = context_.prepared.order.body_of(id);
+    const std::span<const execute::LaunchStep> body = context_.prepared.order.body_of(id);
     const graph::LoopId period = graph::Graph::period_of(id);
     begin_loop(id);
     execute::for_each_period(context_.steps[id], context_.steps[period], [&](const LoopTurn& turn) {
@@ -110,7 +110,7 @@ class RankRun {
       context_.exchanger.carry_out(rank_work.lasting, arrays_);
       fetched_at_[group] = clock_;
     }
-    if (rank_work.divider.op() == graph::Op::write_emitted) {
+    if (rank_work.divider.last().appends()) {
       write_items(group, step);
     } else {
       compute(group, step);
@@ -152,7 +152,7 @@ class RankRun {
     Slab rest = interior.slab;
     const std::int64_t length = std::max(graph::ceil_div(rest.box[axis].size(), kInteriorSlices),
                                          kHalosInASlice * own.halo[axis].size());
-    while (rank_work.divider.op() == graph::Op::map && rest.box[axis].size() > length &&
+    while (rank_work.divider.last().is_map() && rest.box[axis].size() > length &&
            !context_.exchanger.has_arrived()) {
       Slab slice = rest;
       slice.box[axis].end = rest.box[axis].begin += length;
@@ -179,10 +179,10 @@ class RankRun {
     const GroupDivider& divider = rank_plan_.works[group]->divider;
     const plan::Group& own = divider.group();
     execute::Portion portion{slab.box, {0, 1}, step};
-    if (divider.op() == graph::Op::record) {
+    if (divider.last().samples()) {
       if (!records_.has_points(piece)) return;
       portion.box = graph::whole_box(rank_plan_.buffers[own.domain].extents);
-    } else if (divider.op() != graph::Op::map) {
+    } else if (!divider.last().is_map()) {
       portion.shares = slab.shares;
     }
     for (int port = 0; port < std::ssize(piece.buffers); ++port) {
@@ -195,7 +195,7 @@ class RankRun {
     context_.dispatcher.launch_portion(group, {placed_, origins_}, portion);
   }
 
-  const RunContext& context_;
+  const RankContext& context_;
   const RankPlan& rank_plan_;
   const graph::Graph& graph_;
   std::vector<Array>& arrays_;
@@ -212,12 +212,12 @@ class RankRun {
 
 }  // namespace
 
-void run_rank_plan(const RunContext& context) {
+void run_rank_plan(const RankContext& context) {
   RankRun(context).run_steps(context.prepared.order.body_of(kNone), 0);
   context.exchanger.carry_out(context.rank_plan.gathering, context.arrays);
 }
 
-HostField::HostField(const RunContext& context, FieldId field) : context_(context), field_(field) {
+HostField::HostField(const RankContext& context, FieldId field) : context_(context), field_(field) {
   const Buffer& home = context.rank_plan.buffers[field];
   bytes_.resize(graph::volume(home.extents) * home.element_bytes);
   array_ = transfer::packed_array(bytes_.data(), home.element_bytes, 1, home.extents,

@@ -8,9 +8,9 @@
 #include <string>
 #include <vector>
 
-#include "codegen/generate.hpp"
 #include "codegen/kernels/task_launch.hpp"
 #include "device/backend.hpp"
+#include "emit/generate.hpp"
 #include "execute/tasks/task_graph.hpp"
 
 namespace headrace::execute {
@@ -21,9 +21,9 @@ struct PartImage {
   /// With offsets into `bytes` for its pointers, and nothing yet that depends on the run.
   kernels::PartLaunch launch;
   std::int64_t blocks;
-  std::size_t crews;
+  std::size_t pools;
   /// By phase: whether one turn of a task can take all its rounds.
-  std::bitset<kernels::kMaxPhases> relayed;
+  std::bitset<kernels::kMaxPhases> exchanged;
 };
 
 class PreparedPart {
@@ -31,8 +31,8 @@ class PreparedPart {
   PreparedPart(std::shared_ptr<const graph::Graph> graph, const plan::Schedule& schedule, int part,
                const graph::Sizes& sizes, const plan::Machine& machine);
 
-  /// `aligned`: as in `codegen::Piece`, for every group that marches.
-  codegen::Persistent generate(bool aligned, bool exact) const;
+  /// `aligned`: as in `emit::Piece`, for every group that marches.
+  emit::Persistent generate(bool aligned, bool exact) const;
   /// Throws if the kernel's blocks cannot be resident as the plan asks.
   std::shared_ptr<const PartImage> image(const device::Kernel& kernel) const;
 

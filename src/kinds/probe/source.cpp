@@ -1,7 +1,8 @@
 // Records a field at chosen points without touching the kernel that computes it: the same group
 // runs again on a box of one element at each point, and stores every step's value in the trace.
 #include "emit/memory.hpp"
-#include "kinds/sources.hpp"
+#include "kinds/probe/probe.hpp"
+#include "kinds/tile/tile.hpp"
 
 namespace headrace::kinds {
 
@@ -48,7 +49,7 @@ void write_probe(Function& f, const Box& box, const Worker& worker) {
         };
         f.when(inside, sample, [&] {
           f.run(fmt::format("raise_flag(reinterpret_cast<long*>({}), {})",
-                            f.buffer(collector.alarm).data(), entry + 1));
+                            f.buffer(collector.error_flag).data(), entry + 1));
         });
       });
 }

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "codegen/source.hpp"
+#include "plan/schedule.hpp"
+
+namespace headrace::emit {
+
+/// A group as one kernel holds it.
+struct Piece {
+  const plan::Fused* fused;
+  /// A marching group may assume that its box, its domain and the rows of its buffers are made of
+  /// whole patches of `rows` by `width`, each row aligned for one access, and that strides within a
+  /// frame fit in 32 bits.
+  bool aligned = false;
+};
+
+codegen::Source generate(const graph::Graph& graph, const Piece& piece, plan::Target target,
+                         bool exact);
+
+/// A GPU kernel that runs any sequence of its groups, with one block a frame. It takes
+/// `kernels::ChainArguments`.
+struct Chain {
+  codegen::Source source{};
+  /// By which a launch names each of the pieces given.
+  std::vector<int> numbers{};
+  int threads = 512;
+  std::int64_t scratch_bytes = 0;
+};
+
+Chain generate_chain(const graph::Graph& graph, std::span<const Piece> pieces, bool exact);
+
+struct PersistentShape {
+  int threads;
+  /// How many a multiprocessor has to hold, or 0.
+  int blocks;
+  /// Of the groups' arguments, in the launch's own.
+  int carried_bytes;
+};
+
+/// A GPU kernel that runs the tasks of its groups, under any model, scheduler and grain.
+struct Persistent {
+  codegen::Source source{};
+  /// By which a task names each of the pieces given.
+  std::vector<int> numbers{};
+};
+
+Persistent generate_persistent(const graph::Graph& graph, std::span<const Piece> pieces,
+                               const PersistentShape& shape, bool exact);
+
+}  // namespace headrace::emit

@@ -1,0 +1,78 @@
+// Splits a frame's run into passes, and its loops into rounds.
+#pragma once
+
+#include <optional>
+#include <ranges>
+#include <vector>
+
+#include "execute/chunks/fitting.hpp"
+
+namespace headrace::execute {
+
+struct FittedPass {
+  ChunkPass pass;
+  Fit fit;
+  /// Of a loop, if the pass is a round.
+  std::int64_t steps = 0;
+};
+
+/// A pass or a loop.
+struct Phase {
+  std::optional<FittedPass> fitted{};
+  graph::LoopId loop = graph::kNone;
+};
+
+struct LoopPhases {
+  /// The longest first. Each is taken while it has the steps left.
+  std::vector<FittedPass> rounds{};
+  /// One step, for any that the rounds leave.
+  std::vector<Phase> body{};
+  /// By carry: every round writes the result, with no spare.
+  std::vector<bool> in_place{};
+
+  /// The steps of each round.
+  auto strides() const { return rounds | std::views::transform(&FittedPass::steps); }
+};
+
+/// A field that waits in host memory between passes. The `current` field of a carry stands for its
+/// spare. An output is copied from there at the end, as its array is an input until then.
+struct Spill {
+  graph::FieldId field;
+  std::int64_t offset;
+};
+
+struct OutOfCorePlan {
+  std::vector<Phase> body{};
+  std::vector<LoopPhases> loops{};
+  std::vector<Spill> spills{};
+  std::int64_t spill_bytes = 0;
+  /// What the largest pass holds on the device.
+  std::int64_t pass_bytes = 0;
+  /// By group: some launch takes less than whole rows, or in three axes less than whole planes.
+  std::vector<bool> cuts_slices{};
+};
+
+template <class Visit>
+void for_each_pass(const OutOfCorePlan& out_of_core, Visit visit) {
+  const auto visit_all = [&](const std::vector<Phase>& phases) {
+    for (const Phase& phase : phases) {
+      if (phase.fitted) visit(*phase.fitted);
+    }
+  };
+  visit_all(out_of_core.body);
+  for (const LoopPhases& loop : out_of_core.loops) {
+    visit_all(loop.body);
+    for (const FittedPass& round : loop.rounds) visit(round);
+  }
+}
+
+/// The first stage that records, if any. A graph with one has no out-of-core plan.
+graph::StageId first_record(const graph::Graph& graph);
+
+/// An out-of-core plan whose passes hold at most `limit` bytes.
+std::optional<OutOfCorePlan> plan_passes(const ChunkedFrame& problem, std::int64_t limit);
+/// An out-of-core plan of one pass with no spill, if its overlap makes it clearly faster than a
+/// whole run.
+std::optional<OutOfCorePlan> find_overlap(const ChunkedFrame& problem, std::int64_t limit);
+
+}  // namespace headrace::execute
