@@ -1,5 +1,6 @@
 #!/usr/bin/env python3
-"""Checks that includes follow the table of layers in docs/architecture.md."""
+"""Checks that includes follow the table of layers in docs/architecture.md, and that only a kind's
+own folder knows it."""
 
 import re
 import sys
@@ -8,6 +9,14 @@ from pathlib import Path
 
 ON_THE_PUBLIC_API = ("apps", "cli", "examples", "include")
 INDEPENDENT = "flowshop"
+# What may be named only in these files and folders of src/. The interpreter is no kind.
+PRIVATE = {
+    "a kind": (r"\bKind::(direct|tile|march|collective)\b|\"kinds/", ("kinds/", "plan/plan.")),
+    "an operation": (
+        r"(?<!Expression::)\bOp::\w",
+        ("graph/", "kinds/", "execute/oracle.", "execute/interpretable."),
+    ),
+}
 
 
 def read_layers(root: Path) -> list[str]:
@@ -24,6 +33,15 @@ def faults_in(root: Path, folder: str, forbidden: list[str]) -> Iterator[str]:
                 yield f"{file.relative_to(root)}:{number}: {folder}/ may not use {included[1]}/"
 
 
+def private_names_in(root: Path) -> Iterator[str]:
+    for file in sorted((root / "src").rglob("*.[ch]*")):
+        path = file.relative_to(root / "src").as_posix()
+        for number, line in enumerate(file.read_text("utf-8").splitlines(), 1):
+            for what, (pattern, owners) in PRIVATE.items():
+                if not path.startswith(owners) and re.search(pattern, line):
+                    yield f"src/{path}:{number}: names {what}; ask its kind or its stage instead"
+
+
 def find_faults(root: Path) -> Iterator[str]:
     layers = read_layers(root)
     for folder in sorted(path.name for path in (root / "src").iterdir() if path.is_dir()):
@@ -34,6 +52,7 @@ def find_faults(root: Path) -> Iterator[str]:
         yield from faults_in(root, f"src/{folder}", [x for x in layers[first:] if x != folder])
     for folder in ON_THE_PUBLIC_API:
         yield from faults_in(root, folder, layers)
+    yield from private_names_in(root)
 
 
 if __name__ == "__main__":

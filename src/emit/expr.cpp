@@ -116,7 +116,8 @@ Expr cast(const Type& type, const Expr& value) {
   }
   const bool keeps_addend = (type == kInt || type == kLong) && value.type_ != kUnsigned;
   const std::string inner = keeps_addend ? value.base_ : value.text();
-  const bool one_word = type.find_first_of(" *") == std::string::npos;
+  // As a statement, `void(name)` would declare the name.
+  const bool one_word = type != "void" && type.find_first_of(" *") == std::string::npos;
   Expr result(type,
               one_word ? fmt::format("{}({})", type, inner)
                        : fmt::format("static_cast<{}>({})", type, inner),

@@ -76,7 +76,7 @@ std::string explain(const graph::Graph& graph, const Prepared& prepared, Workspa
   for (int index = 0; index < std::ssize(prepared.schedule.groups); ++index) {
     const auto& [group, config, layout] = prepared.schedule.groups[index];
     const graph::Extents& extents = sizes.extents[group.domain];
-    const plan::Cost cost = estimate({graph, group, config, layout, backend.machine()},
+    const plan::Cost cost = plan::estimate({graph, group, config, layout, backend.machine()},
                                      {extents, sizes.frames, sizes.extents});
     const double launches = launches_of(graph, prepared.schedule, sizes, index);
     traffic += launches * (cost.bytes_read + cost.bytes_written);

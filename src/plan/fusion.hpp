@@ -42,7 +42,7 @@ struct Node {
   bool is_load() const { return stage == kNone; }
 };
 
-enum class Role { read, written, extents, alarm };
+enum class Role { read, written, extents, error_flag };
 
 /// A field in memory.
 struct Port {
@@ -55,7 +55,7 @@ struct Collector {
   graph::StageId stage = kNone;
   int result = kNone;
   int aux = kNone;
-  int alarm = kNone;
+  int error_flag = kNone;
 };
 
 /// An inlined stage that is stored too. Each element of the group's domain owns a patch of `scale`,

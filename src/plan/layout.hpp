@@ -54,7 +54,7 @@ struct Layout {
   std::vector<Table> tables{};
   /// Tile: a task with its halo, the threads along each axis, and each node's scratch offset.
   graph::Extents frame = graph::kUnitExtents;
-  graph::Extents seats = graph::kUnitExtents;
+  graph::Extents places = graph::kUnitExtents;
   std::vector<std::int64_t> slots{};
   /// On a CPU. Tile: the rows that each node keeps; 0 if it is folded into its only reader.
   std::vector<int> rings{};

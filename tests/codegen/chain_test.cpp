@@ -75,7 +75,7 @@ TEST_P(OneKernel, RunsAMarchATileAndADirectGroupInTurn) {
                  std::as_bytes(std::span(&arguments, 1))});
   queue->record()->wait();
   std::vector<int> result(input.size());
-  fields.back().copy_to(result);
+  fields[graph.outputs[0].field].copy_to(result);
   EXPECT_EQ(result, expected);
 }
 

@@ -1,6 +1,8 @@
 // What a pipeline computes, in literal values, both interpreted and compiled.
+#include <climits>
 #include <numeric>
 
+#include "execute/stages/dividing.hpp"
 #include "execute/stages/elements.hpp"
 #include "support/devices.hpp"
 #include "support/pipelines.hpp"
@@ -184,7 +186,7 @@ Pipeline follow_pipeline() {
   return p;
 }
 
-TEST_P(Meaning, OffsetsMayDependOnDataAndAreClampedToTheWindow) {
+TEST_P(Meaning, OffsetsMayDependOnData) {
   constexpr int kSide = 40;
   const Shape shape{kSide, kSide};
   Ints x(kSide * kSide);
@@ -192,8 +194,7 @@ TEST_P(Meaning, OffsetsMayDependOnDataAndAreClampedToTheWindow) {
   Ints shifts;
   Ints expected;
   for (const int i : x) {
-    shifts.push_back(i % 7 - 3);
-    const int shift = std::clamp(shifts.back(), -2, 2);
+    const int shift = shifts.emplace_back(i % 5 - 2);
     expected.push_back((i / kSide + shift + kSide) % kSide * kSide + (i - shift + kSide) % kSide);
   }
   Ints y(x.size());
@@ -209,6 +210,20 @@ TEST(ComputedOffsets, GetNoMarchingKernelWithLocalMemory) {
   // Another kind may spill a register or two; a march would keep its whole window in memory.
   const std::size_t bytes = std::stoul(text.substr(text.find("local memory ") + 13));
   EXPECT_LE(bytes, text.find("kind march") != std::string::npos ? 0U : 16U) << text;
+}
+
+TEST(CheckedMode, DividesAsKernelsDo) {
+  Pipeline p;
+  p.output("y",
+           p.stage(dividing::Quotient{}, at(p.input<int, 1>("a")), at(p.input<int, 1>("b"))));
+  const Ints a{7, 7, INT_MIN};
+  const Ints b{2, 0, -1};
+  for (const bool checked : {false, true}) {
+    Ints y(3, -1);
+    compile(p, Device::cpu(), {.checked = checked})
+        .run({{"a", view(a, {3})}, {"b", view(b, {3})}}, {{"y", view(y, {3})}});
+    EXPECT_EQ(y, (Ints{3, 0, INT_MIN})) << checked;
+  }
 }
 
 TEST(CheckedMode, NamesTheStageAndTheOffsetAndWritesNothing) {

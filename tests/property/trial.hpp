@@ -35,7 +35,7 @@ class Trial {
   Dice dice;
   headrace::Pipeline pipeline;
   headrace::graph::Graph graph;
-  headrace::Options options;
+  headrace::Options options{.batched = true};
   std::string description;
   /// Of the groups of the setting's kind.
   Features features;

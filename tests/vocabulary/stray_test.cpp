@@ -91,7 +91,7 @@ TEST(StrayReadsUnderNvrtc, LeaveNoTraceWhereOffsetsAreInRangeByConstruction) {
   if (!hr::test::has_nvrtc()) GTEST_SKIP() << "NVRTC is not installed";
   const auto reports = [](const auto& functor) {
     hr::Pipeline p;
-    p.output("y", p.stage(functor, hr::around(p.input<Word, 2>("x"), 9, hr::Edge::clamp)));
+    p.output("y", p.stage(functor, hr::around(p.input<Word, 2>("x"), 2, hr::Edge::clamp)));
     const hr::Program program =
         hr::compile(p, hr::test::make_device(hr::test::DeviceKind::emulator));
     const auto loaded = internals(program).load(

@@ -40,7 +40,7 @@ double work_seconds(const ChunkedFrame& problem, int index, const Extents& part)
   const auto& [group, config, layout] = fused;
   const Extents& domain = problem.sizes.extents[group.domain];
   if (graph::volume(domain) == 0) return 0;
-  const double seconds = estimate({problem.graph, group, config, layout, problem.machine},
+  const double seconds = plan::estimate({problem.graph, group, config, layout, problem.machine},
                                   {domain, 1, problem.sizes.extents})
                              .seconds *
                          static_cast<double>(graph::volume(part)) /

@@ -95,7 +95,7 @@ device::Launch PartLauncher::launch_of(const PreparedPart& part, const PartCall&
     const auto base = reinterpret_cast<std::uintptr_t>(residence.memory.get());
     ((offset = reinterpret_cast<T*>(base + reinterpret_cast<std::uintptr_t>(offset))), ...);
   };
-  place(launch.nodes, launch.edges, launch.tasks, launch.pools, launch.places, launch.control,
+  place(launch.nodes, launch.edges, launch.tasks, launch.pools, launch.members, launch.control,
         launch.ends, launch.states, launch.cells, launch.exchange_counts, launch.exchange_words);
   launch.stall = stalls_.back()->record();
   launch.trace = trace;

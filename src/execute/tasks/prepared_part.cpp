@@ -40,7 +40,7 @@ std::vector<double> pool_weights(const graph::Graph& graph, const plan::Schedule
     const std::int64_t rounds =
         loop == graph::kNone ? 1 : graph::ceil_div(sizes.steps[loop], group.steps);
     weight = static_cast<double>(rounds) *
-             estimate({graph, group, config, layout, machine},
+             plan::estimate({graph, group, config, layout, machine},
                       {sizes.extents[group.domain], sizes.frames, sizes.extents})
                  .seconds;
     if (const int share = schedule.memberships[member.group].share; share > 0) {
@@ -155,7 +155,7 @@ std::shared_ptr<const PartImage> PreparedPart::image(const device::Kernel& kerne
   launch.edges = append_table(bytes, tasks.edges);
   launch.tasks = append_table(bytes, pools.tasks);
   launch.pools = append_table(bytes, pools.pools);
-  launch.places = append_table(bytes, pools.places);
+  launch.members = append_table(bytes, pools.places);
   if (argument_bytes > carried_bytes) launch.arguments = append_table<char>(bytes, argument_bytes);
   launch.timeout_ns = std::int64_t{settings.timeout_ms} * 1000000;
   launch.scheduler = static_cast<kernels::Scheduler>(settings.scheduler);
@@ -165,7 +165,7 @@ std::shared_ptr<const PartImage> PreparedPart::image(const device::Kernel& kerne
   launch.batch = settings.batch;
   launch.period_ns = settings.period_ns;
   launch.trigger = pools.pools.size() - (settings.has_trigger() ? 1 : 0);
-  launch.places_per_sm = pools.places_per_sm;
+  launch.members_per_sm = pools.places_per_sm;
   image->blocks = pools.blocks;
   image->pools = launch.trigger;
   return images_[&kernel] = std::move(image);
