@@ -30,6 +30,7 @@ class MemoryPlanner {
       if (graph::volume(sizes_.extents[field]) == 0)
         plan_.temporaries.push_back(describe(field, sizes_.frames));
     }
+    plan_.bytes = arena.peak();
     place_body(kNone, arena);
     return std::move(plan_);
   }

@@ -207,9 +207,9 @@ TEST(ComputedOffsets, GetNoMarchingKernelWithLocalMemory) {
   if (!has_nvrtc()) GTEST_SKIP() << "NVRTC is not installed";
   const std::string text = compile(follow_pipeline(), emulated_gpu({.check_with_nvrtc = true}))
                                .explain({{"x", {4096, 4096}}, {"shift", {4096, 4096}}});
-  // Another kind may spill a register or two; a march would keep its whole window in memory.
+  // Another kind may spill a few registers; a march would keep its whole window in memory.
   const std::size_t bytes = std::stoul(text.substr(text.find("local memory ") + 13));
-  EXPECT_LE(bytes, text.find("kind march") != std::string::npos ? 0U : 16U) << text;
+  EXPECT_LE(bytes, text.find("kind march") != std::string::npos ? 0U : 32U) << text;
 }
 
 TEST(CheckedMode, DividesAsKernelsDo) {

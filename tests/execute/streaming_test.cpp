@@ -307,7 +307,7 @@ TEST_P(WatchedStreaming, ChoosesToOverlapLargeArraysOnly) {
         graph, internals(*planned().plan), call.sizes, backend.machine(), true);
     execute::TransferStrategy strategy;
     strategy.choose({*graph, prepared, call.sizes, bound, backend, engine, std::nullopt});
-    return strategy.route() != nullptr ? strategy.route()->loops[0].rounds[0].fit.chunks()
+    return strategy.out_of_core() != nullptr ? strategy.out_of_core()->loops[0].rounds[0].fit.chunks()
                                        : call.sizes.frames / strategy.frames().frames;
   };
   EXPECT_EQ(count_chunks({300, 300}), 1);

@@ -90,7 +90,7 @@ TEST_P(AnyPart, AgreesWithTheOracleAndRunsEachTaskOnce) {
       const headrace::Trace trace;
       const headrace::Program program =
           compile(trial.pipeline, device(),
-                  {.plan = headrace::Plan::from_json(to_json(drawn)), .trace = trace});
+                  {.plan = headrace::Plan::from_json(to_json(drawn)), .trace = trace, .batched = true});
       const auto frames =
           trial.dice.one_in(3) ? std::nullopt : std::optional(trial.dice.between(2, 4));
       const bool on_card = GetParam().device == DeviceKind::gpu;

@@ -193,7 +193,7 @@ class TileWriter {
     f_.block("#pragma unroll 1\nwhile (true)", [&] {
       take_steps(taken.settled());
       f_.assign(taken, taken + f_.group.repeats);
-      f_.run(fmt::format("if ({} >= TileRelay::steps() || !{}) break", taken,
+      f_.run(fmt::format("if ({} >= HaloExchange::steps() || !{}) break", taken,
                          call({}, exchange.text() + ".trade", carried)));
     });
     f_.run(exchange.text() + ".finish()");
