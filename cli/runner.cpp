@@ -116,8 +116,7 @@ std::vector<Option> RunSettings::with_shared(std::vector<Option> own) {
        {"--memory-limit", "SIZE", "The most device memory to hold, as 256MB",
         [this](const std::string& text) { library.memory_limit = parse_bytes(text); }},
        switch_option("--exact", "Give the same bits under every plan", library.exact),
-       switch_option("--checked", "Interpret on the host, slowly, as a reference",
-                     library.checked),
+       switch_option("--checked", "Interpret on the host, slowly, as a reference", library.checked),
        switch_option("--json", "Print each result as a line of JSON", json)});
   return own;
 }

@@ -77,7 +77,7 @@ std::string explain(const graph::Graph& graph, const Prepared& prepared, Workspa
     const auto& [group, config, layout] = prepared.schedule.groups[index];
     const graph::Extents& extents = sizes.extents[group.domain];
     const plan::Cost cost = plan::estimate({graph, group, config, layout, backend.machine()},
-                                     {extents, sizes.frames, sizes.extents});
+                                           {extents, sizes.frames, sizes.extents});
     const double launches = launches_of(graph, prepared.schedule, sizes, index);
     traffic += launches * (cost.bytes_read + cost.bytes_written);
 

@@ -123,7 +123,8 @@ class Fuser {
     collector.stage = group_.stages.back();
     if (!last_.samples()) collector.result = port_of(last_.result, Role::written);
     if (last_.aux != kNone) collector.aux = port_of(last_.aux, Role::read);
-    if (last_.error_flag != kNone) collector.error_flag = port_of(last_.error_flag, Role::error_flag);
+    if (last_.error_flag != kNone)
+      collector.error_flag = port_of(last_.error_flag, Role::error_flag);
   }
 
   void add_call(StageId id, int step) {

@@ -140,7 +140,8 @@ std::optional<Candidate> CandidatePricer::price(const plan::Group& group,
   if (!layout.obstacle.empty() ||
       !size_obstacle(group, config, layout, work.extents, work.frames).empty())
     return std::nullopt;
-  const plan::Cost cost = plan::estimate({problem_.graph, group, config, layout, problem_.machine}, work);
+  const plan::Cost cost =
+      plan::estimate({problem_.graph, group, config, layout, problem_.machine}, work);
   return Candidate{config,
                    launches(config.steps) * cost.seconds,
                    bulk_of(problem_.graph, group, config, layout.kind->traits),

@@ -214,8 +214,7 @@ TEST(ComputedOffsets, GetNoMarchingKernelWithLocalMemory) {
 
 TEST(CheckedMode, DividesAsKernelsDo) {
   Pipeline p;
-  p.output("y",
-           p.stage(dividing::Quotient{}, at(p.input<int, 1>("a")), at(p.input<int, 1>("b"))));
+  p.output("y", p.stage(dividing::Quotient{}, at(p.input<int, 1>("a")), at(p.input<int, 1>("b"))));
   const Ints a{7, 7, INT_MIN};
   const Ints b{2, 0, -1};
   for (const bool checked : {false, true}) {

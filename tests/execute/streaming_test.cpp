@@ -307,8 +307,9 @@ TEST_P(WatchedStreaming, ChoosesToOverlapLargeArraysOnly) {
         graph, internals(*planned().plan), call.sizes, backend.machine(), true);
     execute::TransferStrategy strategy;
     strategy.choose({*graph, prepared, call.sizes, bound, backend, engine, std::nullopt});
-    return strategy.out_of_core() != nullptr ? strategy.out_of_core()->loops[0].rounds[0].fit.chunks()
-                                       : call.sizes.frames / strategy.frames().frames;
+    return strategy.out_of_core() != nullptr
+               ? strategy.out_of_core()->loops[0].rounds[0].fit.chunks()
+               : call.sizes.frames / strategy.frames().frames;
   };
   EXPECT_EQ(count_chunks({300, 300}), 1);
   EXPECT_EQ(count_chunks({8, 100, 100}), 1);

@@ -88,9 +88,9 @@ TEST_P(AnyPart, AgreesWithTheOracleAndRunsEachTaskOnce) {
       draw_dispatch(trial.dice, trial.graph, drawn);
       SCOPED_TRACE(trial.description + to_json(drawn));
       const headrace::Trace trace;
-      const headrace::Program program =
-          compile(trial.pipeline, device(),
-                  {.plan = headrace::Plan::from_json(to_json(drawn)), .trace = trace, .batched = true});
+      const headrace::Program program = compile(
+          trial.pipeline, device(),
+          {.plan = headrace::Plan::from_json(to_json(drawn)), .trace = trace, .batched = true});
       const auto frames =
           trial.dice.one_in(3) ? std::nullopt : std::optional(trial.dice.between(2, 4));
       const bool on_card = GetParam().device == DeviceKind::gpu;

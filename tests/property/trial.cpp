@@ -60,7 +60,8 @@ Data Trial::draw_data(int steps, bool dense, bool even, std::optional<int> frame
     data.description += fmt::format(", {} {}", name, hr::graph::to_string(shapes[name]));
   }
   data.inputs.at("points").turn_into_points(dice, common);
-  const hr::Program oracle = compile(pipeline, hr::Device::cpu(), {.checked = true, .batched = true});
+  const hr::Program oracle =
+      compile(pipeline, hr::Device::cpu(), {.checked = true, .batched = true});
   const hr::Shapes output_shapes = oracle.output_shapes(shapes, data.arguments);
   for (const auto& [name, field] : graph.outputs) {
     data.outputs.try_emplace(name, dice, *graph.fields[field].type, output_shapes.at(name), dense);

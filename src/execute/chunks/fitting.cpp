@@ -41,7 +41,7 @@ double work_seconds(const ChunkedFrame& problem, int index, const Extents& part)
   const Extents& domain = problem.sizes.extents[group.domain];
   if (graph::volume(domain) == 0) return 0;
   const double seconds = plan::estimate({problem.graph, group, config, layout, problem.machine},
-                                  {domain, 1, problem.sizes.extents})
+                                        {domain, 1, problem.sizes.extents})
                              .seconds *
                          static_cast<double>(graph::volume(part)) /
                          static_cast<double>(graph::volume(domain));

@@ -41,7 +41,7 @@ std::vector<double> pool_weights(const graph::Graph& graph, const plan::Schedule
         loop == graph::kNone ? 1 : graph::ceil_div(sizes.steps[loop], group.steps);
     weight = static_cast<double>(rounds) *
              plan::estimate({graph, group, config, layout, machine},
-                      {sizes.extents[group.domain], sizes.frames, sizes.extents})
+                            {sizes.extents[group.domain], sizes.frames, sizes.extents})
                  .seconds;
     if (const int share = schedule.memberships[member.group].share; share > 0) {
       shares += share;
