@@ -49,8 +49,10 @@ void end_tidily(int signal) {
   siginfo_t child{};
   if (waitid(P_ALL, 0, &child, WEXITED | WNOHANG | WNOWAIT) == 0) {
     prctl(PR_SET_CHILD_SUBREAPER, 1);  // for the compilers' own children
+    // NOLINTBEGIN(bugprone-suspicious-stringview-data-usage): each is a whole literal
     execl("/proc/self/exe", "headrace",
           std::ranges::find(kEndings, signal, &Ending::signal)->argument.data(), nullptr);
+    // NOLINTEND(bugprone-suspicious-stringview-data-usage)
   }
   die_of(signal);
 }

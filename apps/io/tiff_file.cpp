@@ -25,7 +25,8 @@ int open_seekable(Source& source) {
   Sink sink(copy.get());
   std::array<char, 1 << 16> block;
   for (std::size_t total = 0; const std::size_t size = source.read_some(&block, block.size());) {
-    if ((total += size) > kMaxUnseekableTiffBytes) {
+    total += size;
+    if (total > kMaxUnseekableTiffBytes) {
       throw headrace::Error(fmt::format("a piped or gzipped TIFF is over the limit of {} MiB",
                                         kMaxUnseekableTiffBytes >> 20U));
     }

@@ -230,7 +230,10 @@ std::vector<std::int64_t> RankExecutor::submit() {
     if (!each.is_output) engine_.move(arrays_[each.buffer], each.array);
   }
 
-  dispatcher_.begin(*graph_, shaped_->prepared, call, backend_.machine(), queue, nullptr);
+  if (!stray_) stray_ = backend_.allocate(sizeof(std::int64_t), Memory::pinned);
+  std::int64_t& stray = *static_cast<std::int64_t*>(stray_.get());
+  stray = 0;
+  dispatcher_.begin(*graph_, shaped_->prepared, call, backend_.machine(), queue, nullptr, &stray);
   run_rank_plan({communicator_, shaped_->prepared, shaped_->rank_plan, call.sizes.steps,
                  dispatcher_, engine_, exchanger_, arrays_, error_flags});
   exchanger_.finish();
@@ -242,6 +245,7 @@ std::vector<std::int64_t> RankExecutor::submit() {
   engine_.move(error_flags_at(raised.data()), error_flags_at(memory_));
   for (std::size_t index = 0; index < error_flags.size(); ++index)
     error_flags[index] = std::max(error_flags[index], raised[index]);
+  error_flags.push_back(stray);
   communicator_.reduce(error_flags, MPI_MAX);
   return error_flags;
 }

@@ -65,6 +65,7 @@ class RankExecutor {
   std::vector<transfer::Array> arrays_;  // by buffer
   std::vector<Staged> staged_;
   std::byte* memory_ = nullptr;
+  std::shared_ptr<void> stray_;
   execute::Dispatcher dispatcher_;
   transfer::Engine engine_;
   Exchanger exchanger_;

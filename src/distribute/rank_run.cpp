@@ -31,9 +31,7 @@ class RankRun {
         placed_(graph_.fields.size()),
         origins_(graph_.fields.size()),
         changed_at_(graph_.fields.size(), clock_),
-        fetched_at_(rank_plan_.works.size()) {
-    placed_[graph_.flags.back()] = arrays_[graph_.flags.back()];
-  }
+        fetched_at_(rank_plan_.works.size()) {}
 
   void run_steps(std::span<const execute::LaunchStep> steps, std::int64_t step) {
     for (const execute::LaunchStep& next : steps) {

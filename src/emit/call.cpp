@@ -174,7 +174,7 @@ Fetcher fetch_by(
     Function& f, const NodeRead& read,
     const std::function<Expr(const Expr&, const Coordinates&, const Coordinates&)>& body) {
   const FetchParameters given(read.rank(), kInt);
-  const Expr fetch = f.lambda("fetch", given.list,
+  Expr fetch = f.lambda("fetch", given.list,
                               [&] { return body(given.element, given.anchor, given.offsets); });
   return [=](int /*element*/) { return fetch; };
 }

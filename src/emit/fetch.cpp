@@ -245,7 +245,7 @@ Fetcher memory_fetcher(Function& f, const NodeRead& read, const Calls& calls) {
     fields += fmt::format("  long {};\n", name);
     values.push_back(value);
   }
-  const Expr fetch = braced(
+  Expr fetch = braced(
       f.unit.define("Fetch", fmt::format("\nstruct @ {{\n{}\n{}}};\n", fields, members)), values);
   return [=](int /*element*/) { return fetch; };
 }

@@ -39,13 +39,15 @@ std::shared_ptr<device::Event> Dispatcher::finish(std::shared_ptr<device::Event>
 }
 
 void Dispatcher::begin(const graph::Graph& graph, const Prepared& prepared, const Call& call,
-                       const plan::Machine& machine, device::Queue& queue, std::byte* flag) {
+                       const plan::Machine& machine, device::Queue& queue, std::byte* flag, kernels::Index* stray) {
   graph_ = &graph;
   prepared_ = &prepared;
   call_ = &call;
   machine_ = &machine;
   queue_ = &queue;
   flag_ = flag;
+  launch_.report_into(stray);
+  part_call_.report_into(stray);
   frames_ = {0, call.sizes.frames};
   launched_ = flushed_ = 0;
   unawaited_.clear();

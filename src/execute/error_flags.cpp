@@ -24,23 +24,25 @@ void throw_if_flagged(const graph::Graph& graph, std::span<const std::int64_t> v
 }
 
 FlaggedEvent::FlaggedEvent(std::shared_ptr<const graph::Graph> graph, device::Backend& backend)
-    : graph_(std::move(graph)), pinned_(backend.allocate(2 * bytes(), Memory::pinned)) {
+    : graph_(std::move(graph)), pinned_(backend.allocate(2 * bytes() + sizeof(std::int64_t), Memory::pinned)) {
   std::fill(zeros(), values(), 0);
 }
 
 void FlaggedEvent::clear(device::Queue& queue, std::byte* error_flags) const {
-  queue.copy(error_flags, zeros(), bytes());
+  // A run that goes on unawaited may still report, and this one then does so for it.
+  if (!done_ || done_->reached()) *stray() = 0;
+  if (bytes() > 0) queue.copy(error_flags, zeros(), bytes());
 }
 
 void FlaggedEvent::fetch(device::Queue& queue, const std::byte* error_flags) {
-  queue.copy(values(), error_flags, bytes());
+  if (bytes() > 0) queue.copy(values(), error_flags, bytes());
   done_.reset();
   done_ = queue.record();
 }
 
 void FlaggedEvent::wait() const {
   done_->wait();
-  throw_if_flagged(*graph_, {values(), graph_->flags.size()});
+  throw_if_flagged(*graph_, {values(), graph_->flags.size() + 1});
 }
 
 std::shared_ptr<FlaggedEvent> FlaggedEvents::take(const std::shared_ptr<const graph::Graph>& graph,

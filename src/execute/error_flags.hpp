@@ -12,7 +12,8 @@
 
 namespace headrace::execute {
 
-/// Throws if any of `values`, one for each of `graph.flags`, is raised.
+/// Throws if any of `values`, one for each of `graph.flags` and then a stray read's report, is
+/// raised.
 void throw_if_flagged(const graph::Graph& graph, std::span<const std::int64_t> values);
 
 /// The end of a run that has error flags.
@@ -23,6 +24,9 @@ class FlaggedEvent final : public device::Event {
   /// Both go in the queue's order, so the event can serve again while a run nobody awaits goes on.
   void clear(device::Queue& queue, std::byte* error_flags) const;
   void fetch(device::Queue& queue, const std::byte* error_flags);
+
+  /// Kernels write this word of the host themselves, so a run that is right pays no copy for it.
+  std::int64_t* stray() const { return values() + graph_->flags.size(); }
 
   void wait() const override;
   bool reached() const override { return done_->reached(); }

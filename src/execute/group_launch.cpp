@@ -53,9 +53,7 @@ void GroupLaunch::place(const graph::Graph& graph, const plan::Fused& fused,
   }
   header_ = codegen::make_header(graph, fused, buffers_, portion.box, portion.frames, sizes,
                                  portion.step);
-  // A copy has only its two arrays, and cannot stray.
-  if (std::ssize(placement.arrays) > graph.flags.back())
-    header_.stray = reinterpret_cast<kernels::Index*>(placement.arrays[graph.flags.back()].data);
+  header_.stray = stray_;
   if (portion.shares) {
     header_.first_share = portion.shares->begin;
     header_.shares = portion.shares->size();

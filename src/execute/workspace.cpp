@@ -151,7 +151,7 @@ std::shared_ptr<device::Event> Workspace::submit(const Prepared& prepared) {
   if (flagged) flagged->clear(queue(), memory_);
   const OutOfCorePlan* out_of_core = strategy_.out_of_core();
   dispatcher_.begin(*graph_, out_of_core != nullptr ? prepared.kernel_by_kernel() : prepared, call,
-                    backend_.machine(), queue(), static_cast<std::byte*>(flag_.get()));
+                    backend_.machine(), queue(), static_cast<std::byte*>(flag_.get()), flagged ? flagged->stray() : nullptr);
   if (out_of_core != nullptr) {
     run_out_of_core({*graph_, call.sizes, dispatcher_, engine_, memory_,
                      memory_ + strategy_.error_flag_bytes()},

@@ -241,8 +241,6 @@ Graph Builder::finish() const {
   remove_dead_items(graph);
   list_readers(graph);
   for (const StageId stage : graph.flagged) graph.flags.push_back(graph.stages[stage].error_flag);
-  graph.flags.push_back(static_cast<FieldId>(graph.fields.size()));
-  graph.fields.push_back({.label = "an error flag", .type = &detail::type_of<std::int64_t>()});
   assign_domains(graph);
   return graph;
 }

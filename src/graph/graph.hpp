@@ -181,7 +181,7 @@ struct Graph {
   std::vector<VariableMap> maps;
   /// The stages that run and have an error flag.
   std::vector<StageId> flagged;
-  /// Their error flags, and last the one by which any kernel reports a stray read.
+  /// Their error flags.
   std::vector<FieldId> flags;
   /// The user has declared that an extra axis is a batch.
   bool batched = false;

@@ -29,7 +29,7 @@ std::optional<graph::Extents> read_extents(const graph::Read& read, const graph:
                                             : std::ceil(static_cast<double>(extents[follows] - 1) *
                                                         static_cast<double>(map.scale) /
                                                         static_cast<double>(map.divisor));
-    if (anchors > kMaxNarrow / 2) return std::nullopt;
+    if (2 * anchors > kMaxNarrow) return std::nullopt;
     needed[axis] =
         static_cast<std::int64_t>(anchors) + read.window[axis].high - read.window[axis].low + 1;
   }

@@ -138,6 +138,7 @@ struct Function {
 
   std::string head(std::string_view returns, std::string_view called) const {
     std::vector<std::string> list;
+    list.reserve(parameters.size());
     for (const auto& [type, parameter] : parameters) list.push_back(type + ' ' + parameter);
     return fmt::format("  {} {}({}) const {{", emits ? "void" : returns, called,
                        fmt::join(list, ", "));
@@ -150,6 +151,7 @@ struct Function {
     if (!is_counted(result)) return plain_head();
     const std::string saturated = saturated_spelling(result);
     std::vector<std::string> passed;
+    passed.reserve(parameters.size());
     for (const auto& parameter : parameters) passed.push_back(parameter.second);
     if (emits)
       passed[0] = fmt::format("[&]({} headrace_item) {{ emit(headrace_item); }}", saturated);

@@ -136,7 +136,7 @@ TEST_P(Split, LargeCollectivesGiveTheResultOfOneProcess) {
   }
 }
 
-/// What crosses an emulated link in 12 steps, besides the arrays and the error flag.
+/// What crosses an emulated link in 12 steps, besides the arrays themselves.
 std::int64_t halo_bytes_downloaded(bool cuda_aware) {
   const auto monitor = std::make_shared<hr::test::Monitor>();
   const auto eager = static_cast<unsigned>(world().rank());  // each orders its lanes differently
@@ -144,7 +144,7 @@ std::int64_t halo_bytes_downloaded(bool cuda_aware) {
       fused_heat(hr::test::emulated_gpu({.eager_queues = eager, .monitor = monitor}));
   Heat heat(world(), {8 * world().size(), 37});
   heat.run(hr::mpi::Program(world(), alone, {.cuda_aware = cuda_aware}), 12);
-  const std::int64_t bytes = monitor->downloaded_bytes - std::ssize(heat.result) * 4 - 8;
+  const std::int64_t bytes = monitor->downloaded_bytes - std::ssize(heat.result) * 4;
   EXPECT_EQ(heat.result, heat.alone(alone, 12));
   return bytes;
 }

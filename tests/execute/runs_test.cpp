@@ -176,7 +176,7 @@ TEST_P(Runs, ReuseTemporariesByLifetime) {
   const Bindings outputs{{"result", view(result, square.shape())}};
   execute::Executor executor(internals(p).finish(), internals(device()), options);
   EXPECT_EQ(executor.load(internals(*options.plan), inputs, outputs, {}).prepared->memory.bytes,
-            kTwoFields + kFlagBytes);
+            kTwoFields);
   executor.run(nullptr, inputs, outputs, {})->wait();
   EXPECT_EQ(download(result), square.after(kStages));
 }

@@ -110,7 +110,7 @@ TEST_P(Streaming, NamesTheSmallestLimitWhereOnlyOnePassFits) {
         .run({{"x", view(x, {500})}}, {{"y", view(&found, {})}});
   };
   const std::size_t least = smallest_limit(run);
-  EXPECT_LE(least, kFlagBytes + 1024 + 3 * 256);  // that element, and three blocks of one int
+  EXPECT_LE(least, 1024 + 3 * 256);  // that element, and three blocks of one int
   EXPECT_TRUE(throws<OutOfMemory>("at once (1024 bytes)", [&] { run(least - 1); }));
   run(least);
   EXPECT_EQ(found, 108);
@@ -197,8 +197,8 @@ TEST_P(StreamingToACard, RefusesAWholeReadWithTheLimitThatWouldDo) {
              {{"y", view(found, {16, 256})}});
   };
   // The table, and the shortest part of a row, in and out.
-  constexpr std::size_t kLeast = kFlagBytes + 32768 + 2 * 256;
-  for (const char* part : {"at least 33536 bytes", "the memory limit is 33535 bytes",
+  constexpr std::size_t kLeast = 32768 + 2 * 256;
+  for (const char* part : {"at least 33280 bytes", "the memory limit is 33279 bytes",
                            "stage 'Look'", "all of input 'table'"}) {
     EXPECT_TRUE(throws<OutOfMemory>(part, [&] { run(kLeast - 1); }));
   }
@@ -215,9 +215,8 @@ TEST_P(WatchedStreaming, SendsEachRowOnceAndAllocatesNothingOnceWarm) {
   const Program program = heat_within(12000, watched());
   program.run(tall.inputs(), tall.outputs(), {{"steps", 2}});
   const auto bytes = static_cast<std::int64_t>(tall.temp.size() * sizeof(float));
-  // The emulator cannot tell that no read strays, so an error flag goes each way.
-  EXPECT_EQ(monitor->uploaded_bytes, 2 * bytes + 8);
-  EXPECT_EQ(monitor->downloaded_bytes, bytes + 8);
+  EXPECT_EQ(monitor->uploaded_bytes, 2 * bytes);
+  EXPECT_EQ(monitor->downloaded_bytes, bytes);
   const std::int64_t warm = statistics().allocations;
   program.run(tall.inputs(), tall.outputs(), {{"steps", 2}});
   EXPECT_EQ(statistics().allocations, warm);
@@ -281,8 +280,8 @@ TEST_P(WatchedStreaming, TracesThreeLanesThatOverlapIfTheLimitAllows) {
     return most_at_once(spans);
   };
   // A slot holds a frame of three arrays, and the loop has a spare.
-  EXPECT_EQ(lanes_at_once(kFlagBytes + 1024 + 3 * 3072), 3);
-  EXPECT_EQ(lanes_at_once(kFlagBytes + 1024 + 3072), 1);
+  EXPECT_EQ(lanes_at_once(1024 + 3 * 3072), 3);
+  EXPECT_EQ(lanes_at_once(1024 + 3072), 1);
 }
 
 // Arrays large enough to be cut unasked would take the emulator too long, so nothing runs.

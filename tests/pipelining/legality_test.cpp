@@ -87,7 +87,7 @@ TEST(Parts, HoldNoMoreForMoreStepsAndFrames) {
     return std::tuple(prepared.memory.bytes, tasks.nodes.size() * tasks.slots, tasks.edges.size());
   };
   EXPECT_EQ(held(3, 2), held(1000, 1000000));
-  EXPECT_EQ(std::get<0>(held(3, 2)), hr::test::kFlagBytes + 3 * 2 * 16 * 24 * 4);
+  EXPECT_EQ(std::get<0>(held(3, 2)), 3 * 2 * 16 * 24 * 4);
   EXPECT_EQ(std::get<1>(held(3, 2)), 3U * 2 * 4 * 3);
 }
 

@@ -18,9 +18,6 @@ namespace headrace::test {
 
 enum class DeviceKind { cpu, emulator, gpu };
 
-/// What every run sets aside for its error flags.
-inline constexpr int kFlagBytes = 256;
-
 inline std::optional<std::string> why_no_gpu() {
   try {
     Device::cuda();

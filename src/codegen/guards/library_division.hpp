@@ -38,10 +38,12 @@ struct Division {
 #define HEADRACE_DIV(name, T)                                    \
   [[gnu::used]] Division<T> own_##name(T a, T b) __asm__(#name); \
   Division<T> own_##name(T a, T b) { return {quotient(a, b), rest(a, b)}; }
+// NOLINTBEGIN(misc-definitions-in-headers): a kernel is one unit
 HEADRACE_DIV(div, int)
 HEADRACE_DIV(ldiv, long)
 HEADRACE_DIV(lldiv, long long)
 HEADRACE_DIV(imaxdiv, long)
+// NOLINTEND(misc-definitions-in-headers)
 #undef HEADRACE_DIV
 
 }  // namespace headrace::guards

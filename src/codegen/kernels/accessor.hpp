@@ -8,8 +8,8 @@
 
 namespace headrace::kernels {
 
-/// Keeps the greater value. Each device's header defines it.
-inline void raise_flag(Index* flag, Index value);
+/// Raises a word of the host's memory. Each device's header defines it.
+inline void report_to_host(Index* word, Index value);
 
 /// Tells the host of a stage's mistakes.
 struct Reporter {
@@ -22,7 +22,7 @@ struct Reporter {
     int axis = 0;
     ((word |= StrayReport::of_offset(offsets, sizeof...(Int), axis++)), ...);
     const volatile char* mark = HEADRACE_STRAY_MARK;
-    raise_flag(header->stray, word + (*mark - HEADRACE_STRAY_MARK[0]));
+    report_to_host(header->stray, word + (*mark - HEADRACE_STRAY_MARK[0]));
   }
 };
 

@@ -51,5 +51,6 @@ inline void raise_flag(Index* flag, Index value) {
                                                       __ATOMIC_RELAXED)) {
   }
 }
+inline void report_to_host(Index* word, Index value) { raise_flag(word, value); }
 
 }  // namespace headrace::kernels

@@ -17,6 +17,11 @@ template <int Bytes, int WordBytes>
 using Words = Array<Word<WordBytes>, Bytes / WordBytes>;
 
 inline void raise_flag(Index* flag, Index value) { simt::atomic_max(flag, value); }
+/// Atomics would queue on the link. Of reports that race, any will do.
+inline void report_to_host(Index* word, Index value) {
+  volatile Index* const shared = word;
+  if (*shared < value) *shared = value;
+}
 inline char* opaque_address(const char* address) { return simt::opaque_global(address); }
 inline unsigned upper_half(const char* address) {
   return static_cast<unsigned>(reinterpret_cast<unsigned long>(address) >> 32);

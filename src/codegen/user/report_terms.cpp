@@ -41,10 +41,21 @@ bool skip(std::string_view& text, std::string_view prefix) {
   return true;
 }
 
+/// Skips a kernel's alias of an accessor, such as `group0::Window1`, which NVRTC does not expand.
+bool skip_read_alias(std::string_view& text) {
+  std::string_view rest = text;
+  if (!take_name(rest).starts_with("group") || !(skip(rest, "::At") || skip(rest, "::Window")))
+    return false;
+  if (take_name(rest).find_first_not_of("0123456789") != kNowhere) return false;
+  text = rest;
+  return true;
+}
+
 std::string simplified(std::string_view text);
 
 /// Takes one of our types from the front of `text`, where its namespace has been skipped.
 std::string take_own_type(std::string_view& text) {
+  if (skip_read_alias(text)) return "a read";
   const std::string_view name = take_name(text);
   std::string_view arguments = skip(text, "<") ? take_through(text, ">") : "";
   if (name == "Operand" || name == "Saturated" || name == "Item") return simplified(arguments);
@@ -65,6 +76,8 @@ std::string simplified(std::string_view text) {
     } else if (skip(text, "headrace::kernels::") || skip(text, "headrace::guards::") ||
                skip(text, "::headrace::guards::")) {
       out += take_own_type(text);
+    } else if (skip_read_alias(text)) {
+      out += "a read";
     } else if (text.starts_with("headrace_functor_") || text.starts_with("headrace_record_")) {
       out += take_name(text).starts_with("headrace_record_") ? "struct" : "stage";
     } else if (skip(text, "headrace_body")) {

@@ -59,7 +59,7 @@ std::string with_guards(const ptx::Instruction& extremum, const ptx::RegisterSet
     guards +=
         fmt::format(".reg .{0} {1}; ld.const.{0} {1}, [headrace_zero]; xor.{0} {1}, {1}, {2}; ",
                     extremum.has("s16") ? "b16" : "b32", guarded, operand.text);
-    instruction.append(copied, operand.text.data()) += guarded;
+    instruction.append(copied, operand.text.begin()) += guarded;
     copied = operand.text.end();
   }
   return fmt::format("{{ {}{} }}", guards, instruction.append(copied, extremum.text.end()));
@@ -82,7 +82,7 @@ std::optional<std::string> guard_negated_extrema(std::string_view module) {
   std::string guarded = ".visible .const .align 4 .b32 headrace_zero = 0;\n";
   const char* copied = module.data();
   for (const ptx::Instruction* extremum : risky) {
-    guarded.append(copied, extremum->text.data()) += with_guards(*extremum, flow.negations());
+    guarded.append(copied, extremum->text.begin()) += with_guards(*extremum, flow.negations());
     copied = extremum->text.end();
   }
   return guarded.append(copied, module.end());

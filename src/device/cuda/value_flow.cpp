@@ -27,7 +27,8 @@ struct LinearForm {
     LinearForm sum = *this;
     sum.constant += factor * other.constant;
     for (const auto& [variable, multiple] : other.terms) {
-      if ((sum.terms[variable] += factor * multiple) == 0) sum.terms.erase(variable);
+      sum.terms[variable] += factor * multiple;
+      if (sum.terms[variable] == 0) sum.terms.erase(variable);
     }
     return sum;
   }

@@ -166,7 +166,7 @@ class OutOfCorePlanner {
   }
 
   bool plan_loop(LoopId id) {
-    LoopPhases& own = out_of_core_.loops[id];
+    LoopRounds& own = out_of_core_.loops[id];
     std::int64_t left = problem_.sizes.steps[id];
     if (left == 0) return true;
     if (!plan_body(id, own.body)) return false;
@@ -183,7 +183,7 @@ class OutOfCorePlanner {
   }
 
   void mark_in_place(LoopId id) {
-    LoopPhases& own = out_of_core_.loops[id];
+    LoopRounds& own = out_of_core_.loops[id];
     for (std::size_t index = 0; index < own.in_place.size(); ++index) {
       const graph::Carry& carry = problem_.graph.loops[id].carries[index];
       own.in_place[index] = std::ranges::all_of(own.rounds, [&](const FittedPass& round) {

@@ -22,7 +22,7 @@ struct Phase {
   graph::LoopId loop = graph::kNone;
 };
 
-struct LoopPhases {
+struct LoopRounds {
   /// The longest first. Each is taken while it has the steps left.
   std::vector<FittedPass> rounds{};
   /// One step, for any that the rounds leave.
@@ -43,7 +43,7 @@ struct Spill {
 
 struct OutOfCorePlan {
   std::vector<Phase> body{};
-  std::vector<LoopPhases> loops{};
+  std::vector<LoopRounds> loops{};
   std::vector<Spill> spills{};
   std::int64_t spill_bytes = 0;
   /// What the largest pass holds on the device.
@@ -60,7 +60,7 @@ void for_each_pass(const OutOfCorePlan& out_of_core, Visit visit) {
     }
   };
   visit_all(out_of_core.body);
-  for (const LoopPhases& loop : out_of_core.loops) {
+  for (const LoopRounds& loop : out_of_core.loops) {
     visit_all(loop.body);
     for (const FittedPass& round : loop.rounds) visit(round);
   }

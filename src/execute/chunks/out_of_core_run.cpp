@@ -79,7 +79,7 @@ class OutOfCoreRun {
   }
 
   void run_loop(graph::LoopId id, graph::Interval steps) {
-    const LoopPhases& loop = out_of_core_.loops[id];
+    const LoopRounds& loop = out_of_core_.loops[id];
     begin_loop(id);
     for_each_turn(steps, loop.strides(), [&](const LoopTurn& turn) {
       next_turn(id, turn.into_result);

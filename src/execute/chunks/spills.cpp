@@ -92,7 +92,7 @@ class SpillPlanner {
 
   void place_loop(graph::LoopId id) {
     const graph::Loop& loop = problem_.graph.loops[id];
-    const LoopPhases& own = out_of_core_.loops[id];
+    const LoopRounds& own = out_of_core_.loops[id];
     std::vector<std::int64_t> taken;
     if (loop.flag != graph::kNone) taken.push_back(take(loop.flag));
     const bool alternates =

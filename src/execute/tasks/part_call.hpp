@@ -35,6 +35,8 @@ class PartCall {
   kernels::Rounds rounds{};
   std::vector<std::byte> arguments;
 
+  void report_into(kernels::Index* stray) { launch_.report_into(stray); }
+
  private:
   GroupLaunch launch_;
 };

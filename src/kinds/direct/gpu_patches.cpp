@@ -82,7 +82,7 @@ class PatchWriter {
       if (table == f_.layout.tables.end() || !read.whole() || read.window(kX).edge != Edge::clamp)
         return {};
       const Element& element = f_.buffer(table->port).element;
-      const Expr fetch = f_.lambda("look_up", "const Place<1>& /*site*/, auto index", [&] {
+      Expr fetch = f_.lambda("look_up", "const Place<1>& /*site*/, auto index", [&] {
         const Expr entry(
             kInt, fmt::format("clamped<decltype(index)>(index, 0, {})", f_.config.table - 1));
         return load_scratch(element,

@@ -98,7 +98,7 @@ class LinesWriter {
   }
 
   Expr sum_before(const Point& place) {
-    const Expr identity = call(sum_type_, running_.text() + ".identity", {});
+    Expr identity = call(sum_type_, running_.text() + ".identity", {});
     if (f_.group.collector.aux == kNone) return identity;
     const Expr before = f_.variable("before", identity);
     f_.when(place.at[axis_] > 0, [&] {

@@ -14,7 +14,7 @@ namespace {
 using namespace emit;
 
 /// Taller windows are loops, whose offsets may not be constants.
-constexpr int kMaxRegisterWindow = 5;
+constexpr int kMaxRegisterRows = 5;
 
 class TileWriter {
  public:
@@ -261,7 +261,7 @@ class TileWriter {
             [this, source = read.operand.node](int row) { return own_value(value(source, row)); };
       const bool selects =
           at_border && rows_ > 1 && fits_registers(read) && !held_[kY].periodic && !mirrors;
-      const Fetcher plain = fetch_by(
+      Fetcher plain = fetch_by(
           f_, read, [&](const Expr& row, const Coordinates& place, const Coordinates& offsets) {
             return tap(reads, read, row, cast(kInt, place[kY]), offsets, at_border && !selects);
           });
@@ -276,7 +276,7 @@ class TileWriter {
 
   static bool fits_registers(const NodeRead& read) {
     const graph::AxisWindow rows = reach(read.window(kY));
-    return rows.high - rows.low < kMaxRegisterWindow;
+    return rows.high - rows.low < kMaxRegisterRows;
   }
 
   /// At the border, a short window picks among the values that the interior path reads, which the
