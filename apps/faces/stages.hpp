@@ -1,6 +1,7 @@
 // OpenCV's arithmetic, rounding for rounding, so that the same windows pass.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cmath>
 #include <cstdint>
@@ -67,8 +68,13 @@ struct Resize {
 
 /// A bit for each outer block that is as bright as the centre, clockwise from the top left.
 unsigned local_binary_pattern(const auto& integral, const Rect& block) {
+  // A cascade's blocks lie within its window. Told so, the compiler drops the test of each read.
+  const auto within = [&](int offset, int axis) {
+    return static_cast<int>(std::min<unsigned>(offset, integral.high(axis)));
+  };
   const auto corner = [&](int row, int column) {
-    return integral(block.y + row * block.height, block.x + column * block.width);
+    return integral(within(block.y + row * block.height, 0),
+                    within(block.x + column * block.width, 1));
   };
   const auto sum = [&](int row, int column) {
     return (corner(row + 1, column + 1) - corner(row + 1, column)) -

@@ -39,6 +39,8 @@ class Kernel {
   virtual HostEntry* host_entry() const { return nullptr; }
 
   Image image;
+  /// Its compiler could not prove that every read stays in its window.
+  bool may_stray = false;
 };
 
 inline constexpr std::array kAfterPrevious{1};

@@ -6,6 +6,7 @@
 
 #include <headrace/error.hpp>
 
+#include "codegen/kernels/stray.hpp"
 #include "codegen/user/report.hpp"
 #include "device/cancellation.hpp"
 #include "device/counters.hpp"
@@ -129,6 +130,7 @@ void KernelCache::build(Job& job) {
   try {
     Binary binary = find_or_compile(*compiler_, disk_, *job.source);
     std::shared_ptr<Kernel> kernel = loader_(*job.source, binary.bytes);
+    kernel->may_stray = binary.bytes.find(HEADRACE_STRAY_MARK) != std::string::npos;
     kernel->image = {job.request, std::move(binary.bytes)};
     ++(binary.from_disk ? counters().kernels_from_cache : counters().kernels_compiled);
     const std::lock_guard lock(mutex_);

@@ -23,8 +23,13 @@ int axis_outside(const graph::Read& read, const graph::Extents& offsets) {
                                  std::string_view or_beyond) {
   const graph::Field& source = graph.fields[read.source];
   const int axis = axis_outside(read, offsets);
+  std::int64_t cells = 1;
+  for (const auto& window : read.window) cells *= window.high - window.low + 1;
   fail("{} reads {} at offset {}{}, {}", graph.label_of(stage), source.label,
-       graph::to_string(graph::to_shape(offsets, source.rank)), or_beyond,
+       read.taps.empty() && kernels::StrayReport::by_axis(cells)
+           ? std::to_string(offsets[axis])
+           : graph::to_string(graph::to_shape(offsets, source.rank)),
+       or_beyond,
        axis == graph::kNone
            ? "which is not among its taps"
            : fmt::format("outside its window of {} to {} on axis {}", read.window[axis].low,
@@ -63,10 +68,6 @@ void refuse_reported(const graph::Graph& graph, std::int64_t report) {
     cut_short |= std::abs(offset) == StrayReport::farthest(rank);
   }
   refuse_offsets(graph, stage, read, offsets, cut_short ? " or beyond" : "");
-}
-
-bool may_stray(const device::Kernel& kernel) {
-  return kernel.image.bytes.find(HEADRACE_STRAY_MARK) != std::string::npos;
 }
 
 }  // namespace headrace::execute

@@ -3,7 +3,6 @@
 
 #include <cstdint>
 
-#include "device/backend.hpp"
 #include "graph/graph.hpp"
 
 namespace headrace::execute {
@@ -14,10 +13,7 @@ bool is_declared(const graph::Read& read, const graph::Extents& offsets);
                               const graph::Read& read, const graph::Extents& offsets);
 [[noreturn]] void refuse_axis(const graph::Graph& graph, const graph::Stage& stage,
                               std::int64_t axis);
-/// `report` is what a kernel left in the graph's last flag.
+/// `report` is what a kernel has written to the host.
 [[noreturn]] void refuse_reported(const graph::Graph& graph, std::int64_t report);
-
-/// False if the compiler has proved every read of the kernel to be in range.
-bool may_stray(const device::Kernel& kernel);
 
 }  // namespace headrace::execute

@@ -137,7 +137,7 @@ void Workspace::reserve(const std::shared_ptr<const Prepared>& prepared) {
   }
   reserve_staging();
   may_stray_ = std::ranges::any_of(kernels(), [](const device::Kernel* kernel) {
-    return kernel != nullptr && may_stray(*kernel);
+    return kernel != nullptr && kernel->may_stray;
   });
   const auto has_flag = [](const graph::Loop& loop) { return loop.flag != graph::kNone; };
   if (!flag_ && std::ranges::any_of(graph_->loops, has_flag))
@@ -151,7 +151,8 @@ std::shared_ptr<device::Event> Workspace::submit(const Prepared& prepared) {
   if (flagged) flagged->clear(queue(), memory_);
   const OutOfCorePlan* out_of_core = strategy_.out_of_core();
   dispatcher_.begin(*graph_, out_of_core != nullptr ? prepared.kernel_by_kernel() : prepared, call,
-                    backend_.machine(), queue(), static_cast<std::byte*>(flag_.get()), flagged ? flagged->stray() : nullptr);
+                    backend_.machine(), queue(), static_cast<std::byte*>(flag_.get()),
+                    flagged ? flagged->stray() : nullptr);
   if (out_of_core != nullptr) {
     run_out_of_core({*graph_, call.sizes, dispatcher_, engine_, memory_,
                      memory_ + strategy_.error_flag_bytes()},

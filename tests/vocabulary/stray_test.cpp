@@ -1,10 +1,10 @@
 // Reads outside a window or its taps.
 #include <fmt/core.h>
 
+#include "codegen/kernels/stray.hpp"
 #include "device/cuda/nvrtc.hpp"
 #include "emulator/emulator.hpp"
 #include "execute/executor.hpp"
-#include "execute/stray_reads.hpp"
 #include "support/devices.hpp"
 #include "vocabulary/harness.hpp"
 
@@ -60,6 +60,19 @@ TEST_P(StrayReads, NameAComputedOffsetOnlyWhereAnElementTakesIt) {
   EXPECT_TRUE(gives(program, {{{"x", ramp}}, {{"y", top}}}));
 }
 
+TEST_P(StrayReads, NameTheOffsetOfOneAxisInALargeWindow) {
+  hr::Pipeline p;
+  p.output("y", p.stage(p.param("far", Distant{0}),
+                        hr::around(p.input<Word, 2>("x"), 8, hr::Edge::clamp)));
+  const hr::Program program = compile(p);
+  for (const int offset : {-9, 9, 1000}) {
+    EXPECT_ERROR(fmt::format("at offset {}, outside its window of -8 to 8 on axis 1", offset),
+                 outputs_of(program, any_case(), {{"far", Distant{offset}}}));
+  }
+  for (const int offset : {-8, 8})
+    EXPECT_NO_THROW(outputs_of(program, any_case(), {{"far", Distant{offset}}}));
+}
+
 TEST_P(StrayReads, AreNotRaisedByResultsThatAFusedKernelDiscards) {
   hr::Pipeline p;
   const auto x = p.input<Word, 2>("x");
@@ -100,10 +113,9 @@ TEST(StrayReadsUnderNvrtc, LeaveNoTraceWhereOffsetsAreInRangeByConstruction) {
                                       internals(program).graph().stages[0].name +
                                       R"("], "kind": "direct", "tile": [8, 32]}]})")),
         {{"x", {64, 64}}}, {});
-    hr::device::Kernel kernel;
-    kernel.image.bytes = hr::device::cuda::NvrtcCompiler(90).compile(
+    const std::string binary = hr::device::cuda::NvrtcCompiler(90).compile(
         loaded.prepared->source(0, hr::execute::Variant::general));
-    return hr::execute::may_stray(kernel);
+    return binary.find(HEADRACE_STRAY_MARK) != std::string::npos;
   };
   EXPECT_FALSE(reports(Look{}));
   EXPECT_TRUE(reports(Distant{}));

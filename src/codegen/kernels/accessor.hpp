@@ -65,6 +65,14 @@ struct Offsets {
   static constexpr int kLow = Low;
   static constexpr int kHigh = High;
   static constexpr unsigned kSize = High - Low + 1;
+
+  /// Keeps the worst offset in `seen`, and gives one in the window.
+  static int watched(int& seen, int offset, bool live) {
+    const unsigned cell = static_cast<unsigned>(offset) - Low;
+    const unsigned stray = (cell >= kSize) & live ? cell : 0;
+    seen = static_cast<int>(greater(static_cast<unsigned>(seen) - Low, stray) + Low);
+    return static_cast<int>(lesser(cell, kSize - 1) + Low);
+  }
 };
 
 /// A bit for each of 64 cells of a window, which count in C order. With no word, all are taps.
@@ -81,6 +89,9 @@ struct Declared;
 
 template <class T, int Number, Form ReadForm, class... Word, class... Axis>
 struct Declared<T, Number, ReadForm, Taps<Word...>, Axis...> {
+  static constexpr bool kByAxis =
+      sizeof...(Word) == 0 && StrayReport::by_axis((1L * ... * Axis::kSize));
+
   static bool allows(typename Axis::Int... offsets) {
     bool allowed = (true & ... & (static_cast<unsigned>(offsets) - Axis::kLow < Axis::kSize));
     if constexpr (sizeof...(Word) > 0) {
@@ -91,7 +102,7 @@ struct Declared<T, Number, ReadForm, Taps<Word...>, Axis...> {
     return allowed;
   }
 
-  /// Keeps the latest offsets that were not allowed, and reports them when it ends. Where the
+  /// Keeps offsets that were not allowed, and reports them when it ends. Where the
   /// compiler knows that none can come, it drops all of this.
   struct Watch {
     const Reporter* reporter;
@@ -172,6 +183,10 @@ struct Accessor<Declared<T, Number, ReadForm, Taps<Word...>, Axis...>, Fetch> {
       }
     } else if constexpr (!(kSame<Offset, int> && ...)) {
       return (*this)(narrowed(given)...);
+    } else if constexpr (Read::kByAxis) {
+      int axis = 0;
+      ((given = Axis::watched(watch->seen[axis++], given, place->live)), ...);
+      return fetch(*place, given...);
     } else {
       if (!Read::allows(given...) & place->live) {
         int axis = 0;

@@ -16,6 +16,10 @@ struct StrayReport {
   /// In place of a read's number: the functor asked for an axis that is not there.
   static constexpr int kAxis = (1 << kReadBits) - 1;
 
+  /// Large windows are read at computed offsets, where it costs much less to keep the worst offset
+  /// of each axis than the offsets of one read.
+  static constexpr bool by_axis(Index cells) { return cells > 256; }
+
   static constexpr Index farthest(int rank) { return (Index{1} << (kOffsetBits / rank - 1)) - 1; }
   static constexpr Index of_offset(Index offset, int rank, int axis) {
     return (clamped(offset, -farthest(rank), farthest(rank)) + farthest(rank))
