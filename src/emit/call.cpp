@@ -175,7 +175,7 @@ Fetcher fetch_by(
     const std::function<Expr(const Expr&, const Coordinates&, const Coordinates&)>& body) {
   const FetchParameters given(read.rank(), kInt);
   Expr fetch = f.lambda("fetch", given.list,
-                              [&] { return body(given.element, given.anchor, given.offsets); });
+                        [&] { return body(given.element, given.anchor, given.offsets); });
   return [=](int /*element*/) { return fetch; };
 }
 

@@ -39,7 +39,8 @@ std::shared_ptr<device::Event> Dispatcher::finish(std::shared_ptr<device::Event>
 }
 
 void Dispatcher::begin(const graph::Graph& graph, const Prepared& prepared, const Call& call,
-                       const plan::Machine& machine, device::Queue& queue, std::byte* flag, kernels::Index* stray) {
+                       const plan::Machine& machine, device::Queue& queue, std::byte* flag,
+                       kernels::Index* stray) {
   graph_ = &graph;
   prepared_ = &prepared;
   call_ = &call;

@@ -30,7 +30,8 @@ class Dispatcher {
   /// `flag` is a pinned byte, if the graph has an `until`. `stray` is a pinned word, if a read may
   /// stray.
   void begin(const graph::Graph& graph, const Prepared& prepared, const Call& call,
-             const plan::Machine& machine, device::Queue& queue, std::byte* flag, kernels::Index* stray);
+             const plan::Machine& machine, device::Queue& queue, std::byte* flag,
+             kernels::Index* stray);
   /// What follows takes only the first `count` frames, and the arrays need hold no more.
   void take_frames(std::int64_t count) { frames_ = {0, count}; }
   void copy(graph::FieldId field, const transfer::Array& from, const transfer::Array& to);

@@ -24,7 +24,8 @@ void throw_if_flagged(const graph::Graph& graph, std::span<const std::int64_t> v
 }
 
 FlaggedEvent::FlaggedEvent(std::shared_ptr<const graph::Graph> graph, device::Backend& backend)
-    : graph_(std::move(graph)), pinned_(backend.allocate(2 * bytes() + sizeof(std::int64_t), Memory::pinned)) {
+    : graph_(std::move(graph)),
+      pinned_(backend.allocate(2 * bytes() + sizeof(std::int64_t), Memory::pinned)) {
   std::fill(zeros(), values(), 0);
 }
 
