@@ -72,10 +72,13 @@ unsigned local_binary_pattern(const auto& integral, const Rect& block) {
   const auto within = [&](int offset, int axis) {
     return static_cast<int>(std::min<unsigned>(offset, integral.high(axis)));
   };
-  const auto corner = [&](int row, int column) {
-    return integral(within(block.y + row * block.height, 0),
-                    within(block.x + column * block.width, 1));
-  };
+  std::array<std::array<decltype(integral()), 4>, 4> corners;
+  for (int row = 0; row < 4; ++row) {
+    const int y = within(block.y + row * block.height, 0);
+    for (int column = 0; column < 4; ++column)
+      corners[row][column] = integral(y, within(block.x + column * block.width, 1));
+  }
+  const auto corner = [&](int row, int column) { return corners[row][column]; };
   const auto sum = [&](int row, int column) {
     return (corner(row + 1, column + 1) - corner(row + 1, column)) -
            (corner(row, column + 1) - corner(row, column));

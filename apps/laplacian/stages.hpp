@@ -78,8 +78,12 @@ float up(auto here, auto coarse, auto... plane) {
 /// Interpolates `value(plane)` between the two planes nearest to `grey`.
 float blend(float grey, int top, auto value) {
   const float place = grey * static_cast<float>(top);
-  const int below = std::clamp(headrace::saturate_cast<int>(place), 0, top - 1);
-  return mix(value(below), value(below + 1), place - static_cast<float>(below));
+  // In this form the compiler sees that both planes exist, and drops the test of each read.
+  const auto plane = [&](unsigned k, int most) {
+    return static_cast<int>(std::min<unsigned>(k, most));
+  };
+  const int below = plane(headrace::saturate_cast<unsigned>(place), top - 1);
+  return mix(value(below), value(plane(below + 1, top)), place - static_cast<float>(below));
 }
 
 struct Coarsest {

@@ -3,6 +3,7 @@
 #include "emit/fetch.hpp"
 
 #include <algorithm>
+#include <bit>
 
 #include "emit/edges.hpp"
 
@@ -211,6 +212,10 @@ class Tap {
       } else if (access_.narrow && read_.whole()) {
         // Shown the row's terms, the compiler adds them up anew for each index.
         address = opaque(address) + cast(kLong, point.at[kX]) * size();
+      } else if (access_.narrow && f_.on_gpu() && edge_met(kX) && size() > 1 &&
+                 std::has_single_bit(static_cast<unsigned>(size()))) {
+        const int bits = std::countr_zero(static_cast<unsigned>(size()));
+        address = address + call(kLong, fmt::format("simt::shifted<{}>", bits), {local});
       } else {
         address = address + cast(kLong, local) * size();
       }

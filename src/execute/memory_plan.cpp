@@ -19,7 +19,7 @@ class MemoryPlanner {
 
   MemoryPlan build() {
     plan::Arena arena(kBufferAlignment);
-    arena.take(std::ssize(graph_.flags) * kErrorFlagBytes);
+    if (!graph_.flags.empty()) arena.take(std::ssize(graph_.flags) * kErrorFlagBytes);
     for (std::size_t index = 0; index < graph_.flags.size(); ++index) {
       plan_.temporaries.push_back(
           {graph_.flags[index], static_cast<std::int64_t>(index) * kErrorFlagBytes, kErrorFlagBytes,

@@ -48,6 +48,7 @@ TEST_P(Guards, DivisionHasAResultInEveryForm) {
 }
 
 TEST(GuardsOnTheHost, ReachIntoItsLibrary) {
+  if (kSanitized) GTEST_SKIP() << "the sanitizer stops at the division, before the guard";
   const detail::StageHeaders headers(1,
                                      {{"s.hpp",
                                        R"(#include <array>

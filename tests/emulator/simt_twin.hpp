@@ -33,6 +33,10 @@ Word opaque(Word word) {
 }
 inline void pin(unsigned& /*word*/) {}
 inline char* opaque_global(const char* address) { return const_cast<char*>(address); }
+template <int Bits>
+long shifted(int count) {
+  return long{count} << Bits;
+}
 inline char* advanced(const char* address, int count, int stride) {
   return const_cast<char*>(address) + long{count} * stride;
 }

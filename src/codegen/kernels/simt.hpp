@@ -60,6 +60,15 @@ inline char* advanced(const char* address, int count, int stride) {
   return static_cast<char*>(__cvta_global_to_generic(sum));
 }
 
+/// A column's offset, which all rows then share. Given a product, the assembler would repeat the
+/// wide multiplication for each tap.
+template <int Bits>
+long shifted(int count) {
+  long wide = 0;
+  asm("{ cvt.s64.s32 %0, %1; shl.b64 %0, %0, %2; }" : "=l"(wide) : "r"(count), "n"(Bits));
+  return wide;
+}
+
 /// Starts bringing the 32 bytes about an address into L2.
 inline void prefetch(const char* address) {
   asm volatile("prefetch.global.L2 [%0];" ::"l"(address));

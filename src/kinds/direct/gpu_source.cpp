@@ -91,11 +91,12 @@ void run_item(Function& f, const Box& task, const Interior& interior, Expr item)
     item = f.let("item", item / items);
     in_task = in_task && point.at[axis] < task.end[axis];
   }
-  f.await_earlier_launch();
   const std::int64_t step = f.layout.tile[down];
   f.when(in_task, [&] {
     f.rolled_loop(named(down), point.at[down], task.end[down], step, [&](const Expr& index) {
       const Point first = point.with(down, index);
+      // In the loop, so that all that is hoisted from it overlaps the launch before.
+      f.await_earlier_launch();
       if (has_patches(f))
         return compute_patches(f, first,
                                f.let("to_next", select(index + step >= task.end[down], 0, step)));
