@@ -178,8 +178,11 @@ class TileWriter {
       const Expr bit = cast(kUnsigned, std::int64_t{1} << row);
       gives = f_.let("gives", gives | select(owned && on_rim, bit, cast(kUnsigned, 0)));
       takes = f_.let("takes", takes | select(held && !owned, bit, cast(kUnsigned, 0)));
-      places.push_back(held_[kY].periodic ? row_place(row) : index_[kY] + row);
+      places.push_back(row_place(row));
     }
+    // Shown each bit's origin, the compiler would keep a predicate a row, and spill them.
+    gives = f_.let("gives", opaque(gives));
+    takes = f_.let("takes", opaque(takes));
     int words = 0;
     Exprs carried{packed(places)};
     for (const auto& [to, from] : f_.group.carries) {
