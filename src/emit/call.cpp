@@ -120,7 +120,54 @@ class Caller {
   int rank_;
 };
 
+/// Its parameters follow `evaluate_by_value`'s arguments.
+std::string define_element(Unit& unit, const plan::Node& node, Access access) {
+  Function f(unit);
+  Site site{{{kLong, "frame"}, {}}, {kBool, "live"}};
+  std::string parameters = "const Arguments& arguments, long step, bool live, long frame";
+  for (const int axis : f.axes()) {
+    site.point.at[axis] = {kLong, named(axis, "at")};
+    parameters += fmt::format(", long {}", site.point.at[axis]);
+  }
+  const auto supply = [&](const NodeRead& read) -> Fetcher {
+    if (!read.from_node()) return {};
+    const Element element = f.element(*read.source().type);
+    const Expr given(element.name, fmt::format("read{}", read.number));
+    graph::Extents extents{};
+    std::int64_t centre = 0;
+    for (int axis = 0; axis < kAxes; ++axis) {
+      extents[axis] = read.size(axis);
+      centre = centre * extents[axis] - read.window(axis).low;
+    }
+    parameters += fmt::format(", Array<{}, {}> {}", element.name, graph::volume(extents), given);
+    const Expr cells = member({}, given, ".items");
+    return [fetch = read.declared.pointwise() ? own_value(item(element.name, cells, 0))
+                                              : cells_about(cells, element, f.rank, extents, centre)](
+               int /*element*/) { return fetch; };
+  };
+  const Expr value = evaluate(f, node, {{site}, {kLong, "step"}, access}, supply)[0];
+  f.run(fmt::format("return {}", value));
+  return f.define("element", fmt::format("static {} @({})", value.type(), parameters));
+}
+
 }  // namespace
+
+Exprs evaluate_by_value(Function& f, const plan::Node& node, const Calls& calls,
+                        const Windows& windows) {
+  const std::string function = define_element(f.unit, node, calls.access);
+  const std::vector<NodeRead> reads = reads_of(f.unit, node);
+  Exprs values;
+  for (const auto& [point, live] : calls.sites) {
+    Exprs given{{{}, "arguments"}, calls.step, f.let("live", live), point.frame};
+    for (const int axis : f.axes()) given.push_back(point.at[axis]);
+    for (const NodeRead& read : reads) {
+      if (read.from_node())
+        given.push_back(braced({}, {braced({}, windows(read, static_cast<int>(values.size())))}));
+    }
+    values.push_back(f.let("value", effect(f.element(*node.type).name, function, given)));
+  }
+  return values;
+}
 
 Exprs evaluate(Function& f, const plan::Node& node, const Calls& calls, const Supplier& supply) {
   const Caller caller(f, node, calls);

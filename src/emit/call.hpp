@@ -31,6 +31,13 @@ struct Calls {
 Exprs evaluate(Function& f, const plan::Node& node, const Calls& calls,
                const Supplier& supply = {});
 
+/// For the element at this position among the sites, the cells of a read's window in C order.
+using Windows = std::function<Exprs(const NodeRead&, int element)>;
+/// As `evaluate`, for nodes in registers, through a function of one element. NVRTC simplifies a
+/// function that takes only values before it inlines it, so it does that work once.
+Exprs evaluate_by_value(Function& f, const plan::Node& node, const Calls& calls,
+                        const Windows& windows);
+
 /// A fetcher's result for a pointwise read.
 Expr own_value(const Expr& value);
 /// The same for a window in an array whose last axes have these extents. `centre` is the index of

@@ -78,6 +78,10 @@ class MarchWriter {
   }
 
  private:
+  using Cells = std::map<graph::Extents, Expr>;
+  /// By read, and by the first of the elements that share them.
+  using Gathered = std::map<std::pair<int, int>, Cells>;
+
   const Buffer& buffer_of(const History& own) const { return f_.buffer(own.node.port); }
 
   /// A load that is read through one window alone applies that window's rule to whole rows, which
@@ -233,9 +237,11 @@ class MarchWriter {
         calls.sites.push_back(
             {point.with(kX, lane_.column_place(column)), live && needed(kX, lane_.x + column)});
     }
-    const Exprs values = evaluate(f_, own.node, calls, [&](const NodeRead& read) {
-      return read.from_node() ? fetcher(own, read, calls, path) : Fetcher{};
-    });
+    Gathered gathered;
+    const Exprs values =
+        evaluate_by_value(f_, own.node, calls, [&](const NodeRead& read, int element) {
+          return window_of(own, read, calls, path, element, gathered);
+        });
     auto first = values.begin();
     for (auto row = static_cast<int>(own.rows.begin); row < own.rows.end;
          ++row, first += lane_.width) {
@@ -257,38 +263,40 @@ class MarchWriter {
     });
   }
 
-  /// Elements share one array of their windows' cells, unless a seam may lie between them.
-  Fetcher fetcher(const History& own, const NodeRead& read, const Calls& calls, Path path) {
-    return [this, &own, read, &calls, path, arrays = std::map<int, Expr>()](int element) mutable {
-      History& source = nodes_[read.operand.node];
-      const int row = static_cast<int>(own.rows.begin) + element / lane_.width;
-      const int column = element % lane_.width;
-      if (read.declared.pointwise())
-        return own_value(source.at(source.lead - own.lead, row, column));
+  /// Elements share their windows' cells, unless a seam may lie between them.
+  Exprs window_of(const History& own, const NodeRead& read, const Calls& calls, Path path,
+                  int element, Gathered& gathered) {
+    History& source = nodes_[read.operand.node];
+    const int row = static_cast<int>(own.rows.begin) + element / lane_.width;
+    const int column = element % lane_.width;
+    if (read.declared.pointwise()) return {source.at(source.lead - own.lead, row, column)};
 
-      const auto has_seam = [&](int axis) {
-        return lane_.held[axis].periodic && tests(source, read, axis, path);
-      };
-      graph::Box elements = plan::kNoHalo;
-      if (lane_.planes) elements[kY] = has_seam(kY) ? Interval{row, row + 1} : own.rows;
-      elements[kX] =
-          has_seam(kX) && !lane_.aligned ? Interval{column, column + 1} : Interval{0, lane_.width};
-      const auto first =
-          static_cast<int>(lane_.planes ? (elements[kY].begin - own.rows.begin) * lane_.width : 0) +
-          static_cast<int>(elements[kX].begin);
-      if (!arrays.contains(first))
-        arrays[first] = gather(own, read, elements, calls.sites[first].point, path);
-
-      graph::Extents extents = graph::kUnitExtents;
-      const graph::Extents own_cell{0, 0, lane_.planes ? row : 0, column};
-      std::int64_t centre = 0;
-      for (const int axis : f_.axes()) {
-        const Interval cells = footprint(elements[axis], {}, read.window(axis));
-        extents[axis] = cells.size();
-        centre = centre * cells.size() + own_cell[axis] - cells.begin;
-      }
-      return cells_about(arrays[first], source.element, f_.rank, extents, centre);
+    const auto has_seam = [&](int axis) {
+      return lane_.held[axis].periodic && tests(source, read, axis, path);
     };
+    graph::Box alone = plan::kNoHalo;
+    if (lane_.planes) alone[kY] = {row, row + 1};
+    alone[kX] = {column, column + 1};
+    graph::Box elements = alone;
+    if (lane_.planes && !has_seam(kY)) elements[kY] = own.rows;
+    if (!has_seam(kX) || lane_.aligned) elements[kX] = {0, lane_.width};
+    const auto first =
+        static_cast<int>(lane_.planes ? (elements[kY].begin - own.rows.begin) * lane_.width : 0) +
+        static_cast<int>(elements[kX].begin);
+    Cells& cells = gathered[{read.number, first}];
+    if (cells.empty()) cells = gather(own, read, elements, calls.sites[first].point, path);
+
+    graph::Box window = plan::kNoHalo;
+    for (const int axis : f_.axes()) window[axis] = footprint(alone[axis], {}, read.window(axis));
+    Exprs values;
+    for_each_cell(window, [&](const graph::Extents& at) {
+      graph::PerAxis<int> tap{};
+      for (const int axis : f_.axes()) tap[axis] = static_cast<int>(at[axis] - alone[axis].begin);
+      const auto& taps = read.declared.taps;
+      values.push_back(taps.empty() || std::ranges::count(taps, tap) > 0 ? cells[at]
+                                                                         : source.element.zero());
+    });
+    return values;
   }
 
   bool tests(const History& source, const NodeRead& read, int axis, Path path) const {
@@ -298,17 +306,14 @@ class MarchWriter {
            !extension(source, axis);
   }
 
-  /// The array of all that `elements` see through a read. `first` is the place of the first.
-  Expr gather(const History& own, const NodeRead& read, const graph::Box& elements,
+  /// All that `elements` see through a read. `first` is the place of the first.
+  Cells gather(const History& own, const NodeRead& read, const graph::Box& elements,
               const Point& first, Path path) {
     History& source = nodes_[read.operand.node];
     graph::Box reached = plan::kNoHalo;
-    graph::Box seen = plan::kNoHalo;
-    for (const int axis : f_.axes()) {
+    for (const int axis : f_.axes())
       reached[axis] = footprint(elements[axis], {}, reach(read.window(axis)));
-      seen[axis] = footprint(elements[axis], {}, read.window(axis));
-    }
-    std::map<graph::Extents, Expr> cells;
+    Cells cells;
     for_each_cell(reached, [&](const graph::Extents& at) {
       cells[at] = source.at(static_cast<int>(source.lead - own.lead - at[along_]),
                             lane_.planes ? static_cast<int>(at[kY]) : 0, static_cast<int>(at[kX]));
@@ -327,19 +332,7 @@ class MarchWriter {
         });
       });
     }
-    Exprs values;
-    for_each_cell(seen, [&](const graph::Extents& at) {
-      const auto reads_it = [&](const graph::PerAxis<int>& tap) {
-        return std::ranges::all_of(f_.axes(), [&](int axis) {
-          return at[axis] - tap[axis] >= elements[axis].begin &&
-                 at[axis] - tap[axis] < elements[axis].end;
-        });
-      };
-      const auto& taps = read.declared.taps;
-      values.push_back(taps.empty() || std::ranges::any_of(taps, reads_it) ? cells[at]
-                                                                           : source.element.zero());
-    });
-    return f_.array("cells", source.element.name, values);
+    return cells;
   }
 
   Line line_along(int axis, Interval cells, Interval elements, const Point& first) const {
