@@ -4,6 +4,7 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <utility>
 #include <vector>
@@ -23,7 +24,8 @@ class Event;
 }
 namespace execute {
 class Executor;
-}
+struct Launchable;
+}  // namespace execute
 namespace detail {
 class Siblings;
 }
@@ -33,7 +35,7 @@ struct Options {
   std::optional<Plan> plan{};
   /// No fused multiply-add, so that all plans of one device agree bit for bit.
   bool exact = false;
-  /// Interprets the stages on the host, slowly, and checks each read against its declaration.
+  /// Interprets the stages on the host, one by one and slowly, as a reference for the kernels.
   bool checked = false;
   /// The most bytes that a run may hold on the device, besides the caller's own arrays.
   std::optional<std::size_t> memory_limit{};
@@ -77,7 +79,8 @@ using Shapes = std::map<std::string, Shape>;
 /// array is in managed memory, or if it is not null and an array is pinned.
 using Stream = CUstream_st*;
 
-/// A run that may still be under way. Dropping the handle neither waits nor cancels.
+/// A run that may still be under way. Dropping the handle neither waits nor cancels; a later call
+/// of the program then throws the run's error.
 class Run {
  public:
   explicit Run(std::shared_ptr<device::Event> done) : done_(std::move(done)) {}
@@ -86,7 +89,26 @@ class Run {
   void wait() const;
 
  private:
+  friend const device::Event& internals(const Run& run) { return *run.done_; }
   std::shared_ptr<device::Event> done_;
+};
+
+/// A run that is planned and compiled. It keeps its program alive, and any thread may use it.
+class PreparedRun {
+ public:
+  PreparedRun(std::shared_ptr<execute::Executor> executor, const execute::Launchable& launchable);
+
+  /// The device memory that `enqueue` needs.
+  std::size_t scratch_bytes() const;
+  /// Only launches: it compiles nothing, allocates no device memory and never waits. The arrays are
+  /// on the device, in the shapes that were prepared. `scratch` is aligned to 16 bytes, and is the
+  /// run's until it is complete. The program's `check` throws what the kernels report.
+  void enqueue(Stream stream, std::span<std::byte> scratch, const Bindings& inputs,
+               const Bindings& outputs, const Arguments& arguments = {}) const;
+
+ private:
+  std::shared_ptr<execute::Executor> executor_;
+  std::shared_ptr<const execute::Launchable> launchable_;
 };
 
 /// A pipeline bound to a device. Every member may be called from several threads at once.
@@ -98,9 +120,19 @@ class Program {
 
   /// Computes every output. The first run at a shape plans, compiles and allocates.
   void run(const Bindings& inputs, const Bindings& outputs, const Arguments& arguments = {}) const;
-  /// Orders the run after the work in `stream`. The arrays must live until it is complete.
+  /// Orders the run after the work in `stream`. The arrays must live until it is complete. If
+  /// the stream is being captured, the run goes into that CUDA graph.
   Run run_async(Stream stream, const Bindings& inputs, const Bindings& outputs,
                 const Arguments& arguments = {}) const;
+
+  /// Plans and compiles what this run launches, and runs nothing.
+  PreparedRun prepare(const Bindings& inputs, const Bindings& outputs,
+                      const Arguments& arguments = {}) const;
+  /// The same for dense arrays on the program's own device, with no output that is an input.
+  PreparedRun prepare(const Shapes& inputs, const Arguments& arguments = {}) const;
+  /// Throws the error of a run that was enqueued, replayed in a graph or dropped, once. It does not
+  /// wait for such runs. Every run and `enqueue` begins with it.
+  void check() const;
 
   Shapes output_shapes(const Shapes& inputs, const Arguments& arguments = {}) const;
   /// The plan that a run at these shapes uses.

@@ -142,6 +142,14 @@ void bind_call(nb::module_& module) {
             return call.program.compiled().plan(call.field_shapes(), call.arguments);
           },
           Released())
+      .def(
+          "prepare",
+          [](const Call& call) {
+            return call.program.compiled()
+                .prepare(call.field_shapes(), call.arguments)
+                .scratch_bytes();
+          },
+          Released())
       .def("explain",
            [](const Call& call) {
              return to_str([&] {
@@ -175,6 +183,7 @@ void bind_program(nb::module_& module) {
       .def("to_json", &Trace::to_json);
   nb::class_<text::Program>(module, "Program")
       .def("__init__", make_program)
+      .def("check", [](const text::Program& program) { program.compiled().check(); })
       .def("describe", [](const text::Program& program) {
         return nb::make_tuple(program.device().name(), to_list(program.inputs()),
                               to_list(program.outputs()), to_list(program.params()));

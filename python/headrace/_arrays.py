@@ -216,6 +216,16 @@ class Jax(Library):
             )
 
 
+def is_capturing() -> bool:
+    """Whether PyTorch or CuPy is capturing this thread's current stream in a CUDA graph."""
+    cuda = getattr(sys.modules.get("torch"), "cuda", None)
+    if cuda and cuda.is_initialized() and cuda.is_current_stream_capturing():
+        return True
+    cuda = getattr(sys.modules.get("cupy"), "cuda", None)
+    stream = cuda and cuda.get_current_stream()
+    return bool(stream and stream.ptr and stream.is_capturing())
+
+
 NUMPY = NumPy()
 _BY_PACKAGE = {"torch": Torch, "cupy": CuPy, "jax": Jax, "jaxlib": Jax}
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from . import _core
-from ._arrays import HOST, NUMPY, Jax, Library, library_of
+from ._arrays import HOST, NUMPY, Jax, Library, is_capturing, library_of
 from ._elements import Element, integer, wrap
 from ._errors import Error
 
@@ -93,6 +93,8 @@ class Call:
                     exported = library.export_in_order(array)
                 else:
                     self.must_wait = True
+                    if (self.gpu != HOST or ports.device != "cpu") and is_capturing():
+                        raise _uncaptured(what, gpu)
                     stream = None if gpu == HOST else self.stream
                     exported = library.export(array, element, stream, what, is_output)
             except BufferError as error:
@@ -142,3 +144,8 @@ class Call:
 
 def _unshared(what: str, error: BufferError) -> Error:
     return Error(f"{what} cannot be shared by DLPack: {error}")
+
+
+def _uncaptured(what: str, gpu: int) -> Error:
+    why = "is in host memory" if gpu == HOST else "is not ordered by the current stream"
+    return Error(f"the run cannot be captured in a CUDA graph: {what} {why}")

@@ -63,7 +63,8 @@ class Program:
         """Every output by name, in the inputs' array library, or written into the arrays of `out`.
 
         With PyTorch or CuPy arrays on the GPU, the run is ordered in the current stream like one
-        of their own operations. With any others it is complete on return.
+        of their own operations, and is captured with them in a CUDA graph. With any others it is
+        complete on return.
         """
         if out is None:
             out = {}
@@ -74,6 +75,14 @@ class Program:
         call.announce_writes(out)
         call.core.run(call.stream, call.must_wait)
         return call.results(out)
+
+    def prepare(self, values: Values = None, /, **named: Any) -> int:
+        """Plans and compiles for these shapes. Gives the bytes of scratch that such a run holds."""
+        return self._ports.at_shapes(_merged(values, named)).prepare()
+
+    def check(self) -> None:
+        """Raises, once, what went wrong in the replays of CUDA graphs that have ended."""
+        self._ports.core.check()
 
     def stream(
         self, frames: Iterable[Any], values: Values = None, /, *, depth: int = 4, **named: Any

@@ -71,6 +71,8 @@ std::shared_ptr<device::Backend> gpu_of_arrays(const device::Locator& locator,
 void await_for_host(Stream stream, const Bindings& inputs, const Bindings& outputs) {
   const cuda::Driver* driver = cuda::driver_if_loaded();
   if (driver == nullptr) return;
+  if (stream != nullptr && is_capturing(*driver, stream))
+    throw Error("the run cannot be captured in a CUDA graph: its program is for the CPU");
   const std::optional<int> gpu = first_answer(inputs, outputs, [&](const void* data) {
     return sharing_gpu(*driver, data, stream != nullptr);
   });

@@ -39,20 +39,29 @@ class detail::Siblings {
   Siblings(std::shared_ptr<const device::Locator> locator, Options options)
       : locator_(std::move(locator)), options_(std::move(options)) {}
 
-  execute::Executor& near(execute::Executor& own, const Bindings& inputs, const Bindings& outputs) {
+  using Executor = std::shared_ptr<execute::Executor>;
+
+  const Executor& near(const Executor& own, const Bindings& inputs, const Bindings& outputs) {
     const std::shared_ptr<device::Backend> gpu = gpu_of_arrays(*locator_, inputs, outputs);
-    if (!gpu || gpu == own.backend()) return own;
+    if (!gpu || gpu == own->backend()) return own;
     const std::scoped_lock lock(mutex_);
-    std::shared_ptr<execute::Executor>& sibling = by_gpu_[gpu.get()];
-    if (!sibling) sibling = make_executor(own.graph(), gpu, options_);
-    return *sibling;
+    Executor& sibling = by_gpu_[gpu.get()];
+    if (!sibling) sibling = make_executor(own->graph(), gpu, options_);
+    return sibling;
+  }
+
+  void check() {
+    const std::scoped_lock lock(mutex_);
+    for (const auto& [gpu, sibling] : by_gpu_) {
+      if (sibling) sibling->check();
+    }
   }
 
  private:
   std::shared_ptr<const device::Locator> locator_;
   Options options_;
   std::mutex mutex_;
-  std::map<const device::Backend*, std::shared_ptr<execute::Executor>> by_gpu_;
+  std::map<const device::Backend*, Executor> by_gpu_;
 };
 
 Plan Plan::from_json(std::string_view text) {
@@ -62,6 +71,35 @@ Plan Plan::from_json(std::string_view text) {
 std::string Plan::to_json() const { return plan::to_json(*data_); }
 
 void Run::wait() const { done_->wait(); }
+
+PreparedRun::PreparedRun(std::shared_ptr<execute::Executor> executor,
+                         const execute::Launchable& launchable)
+    : executor_(std::move(executor)),
+      launchable_(std::make_shared<execute::Launchable>(launchable)) {}
+
+std::size_t PreparedRun::scratch_bytes() const { return launchable_->scratch_bytes; }
+
+void PreparedRun::enqueue(Stream stream, std::span<std::byte> scratch, const Bindings& inputs,
+                          const Bindings& outputs, const Arguments& arguments) const {
+  if (executor_->backend()->machine().target == plan::Target::cpu)
+    await_for_host(stream, inputs, outputs);
+  executor_->enqueue(*launchable_, stream, scratch, inputs, outputs, arguments);
+}
+
+PreparedRun Program::prepare(const Bindings& inputs, const Bindings& outputs,
+                             const Arguments& arguments) const {
+  const auto& executor = siblings_ ? siblings_->near(executor_, inputs, outputs) : executor_;
+  return {executor, executor->prepare(inputs, outputs, arguments)};
+}
+
+PreparedRun Program::prepare(const Shapes& inputs, const Arguments& arguments) const {
+  return {executor_, executor_->prepare(inputs, arguments)};
+}
+
+void Program::check() const {
+  executor_->check();
+  if (siblings_) siblings_->check();
+}
 
 void Program::run(const Bindings& inputs, const Bindings& outputs,
                   const Arguments& arguments) const {
@@ -99,9 +137,9 @@ Program compile_graph(graph::Graph graph, const Device& device, const Options& o
 
 execute::Executor& executor_for(const Program& program, Stream stream, const Bindings& inputs,
                                 const Bindings& outputs) {
-  execute::Executor& own = *program.executor_;
+  const auto& own = program.executor_;
   execute::Executor& chosen =
-      program.siblings_ ? program.siblings_->near(own, inputs, outputs) : own;
+      *(program.siblings_ ? program.siblings_->near(own, inputs, outputs) : own);
   if (chosen.backend()->machine().target == plan::Target::cpu)
     await_for_host(stream, inputs, outputs);
   return chosen;

@@ -27,7 +27,9 @@ target_sources(headrace PRIVATE
   cpu/host_compiler.cpp
   cpu/included_files.cpp
   cpu/processor.cpp
+  cuda/batch.cpp
   cuda/cuda_backend.cpp
+  cuda/cuda_capture.cpp
   cuda/cuda_kernel.cpp
   cuda/cuda_queue.cpp
   cuda/driver.cpp

@@ -8,6 +8,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include <headrace/buffer.hpp>
@@ -78,11 +79,32 @@ class Event {
   virtual bool reached() const = 0;
 };
 
-/// Work in order. One thread uses a queue at a time; once warm, it allocates nothing.
-class Queue {
+/// Takes launches, in order.
+class Launcher {
  public:
-  virtual ~Queue() = default;
+  virtual ~Launcher() = default;
+  /// Copies the launch. It may be held back until `flush`.
+  virtual void launch(const Launch& launch) = 0;
+  /// Submits the launches held back. A GPU replays a batch with the same kernels as a graph.
+  virtual void flush() = 0;
+};
 
+/// Adds launches to the graph that a caller is capturing from a stream. While it lives, its thread
+/// may allocate and load kernels without spoiling the capture.
+class Capture : public Launcher {
+ public:
+  /// The capture's number, and the stream. Work at one place never overlaps.
+  using Place = std::pair<std::uint64_t, void*>;
+  virtual Place place() const = 0;
+  /// Until the graph, its copies and their launches are gone. Another thread then drops it, which
+  /// may free the backend's memory but make no other use of the device.
+  virtual void keep(std::shared_ptr<void> resource) = 0;
+};
+
+/// Work in order. One thread uses a queue at a time; once warm, it allocates nothing. Every call
+/// but `launch` implies `flush`.
+class Queue : public Launcher {
+ public:
   /// Sends what follows to a CUDA stream of the caller's (null is the default stream), after all
   /// that this queue was given before. A new queue uses the default stream.
   virtual void use_stream(void* stream) = 0;
@@ -92,10 +114,6 @@ class Queue {
   virtual void* stream() const = 0;
   /// What follows waits for an event that a queue of the same backend recorded. The host does not.
   virtual void wait_for(const Event& event) = 0;
-  /// Copies the launch. It may be held back until `flush`, which the other calls imply.
-  virtual void launch(const Launch& launch) = 0;
-  /// Submits the launches held back. A GPU replays a batch with the same kernels as a graph.
-  virtual void flush() = 0;
   /// Between any two kinds of memory. Host memory must stay as it is until a later event.
   virtual void copy(void* to, const void* from, std::size_t bytes) = 0;
   virtual void copy_rows(void* to, const void* from, const Rows& rows) = 0;
@@ -133,6 +151,8 @@ class Backend {
 
   /// Its destructor waits for the work it was given.
   virtual std::unique_ptr<Queue> make_queue() = 0;
+  /// Null unless the caller is capturing this stream, which no queue may then use.
+  virtual std::unique_ptr<Capture> join_capture(void* /*stream*/) { return nullptr; }
 };
 
 }  // namespace headrace::device

@@ -49,7 +49,7 @@ std::vector<Communicator::Fact> parameter_facts(const graph::Graph& graph,
 
 RankExecutor::Shaped::Shaped(const RankExecutor& owner, plan::Plan plan, std::string shape_key)
     : key(std::move(shape_key)),
-      prepared(owner.graph_, std::move(plan), owner.workspace_.call.sizes, owner.backend_.machine(),
+      prepared(owner.graph_, std::move(plan), owner.call_.sizes, owner.backend_.machine(),
                owner.executor_.options().exact),
       ownership{*owner.graph_, prepared.sizes, owner.communicator_.split(),
                 owner.binder_.replicated},
@@ -65,7 +65,7 @@ RankExecutor::RankExecutor(mpi::Ranks ranks, Program program, const mpi::Options
       is_direct_(options.cuda_aware && backend_.name().starts_with("cuda")),
       threads_(count_threads(communicator_, options)),
       binder_(*graph_, communicator_),
-      workspace_(graph_, backend_),
+      call_(*graph_),
       engine_(backend_, {}),
       exchanger_(communicator_, backend_, engine_, mail_memory(backend_, options)) {
   const Options& own = executor_.options();
@@ -99,14 +99,14 @@ void RankExecutor::run(const mpi::Shares& inputs, const mpi::Shares& outputs,
                        const Arguments& arguments) {
   const device::HostRange range(dispatcher_.timeline, "headrace run");
   communicator_.together([&] {
-    binder_.bind(inputs, outputs, arguments, workspace_.call);
-    workspace_.locate_arrays();
+    binder_.bind(inputs, outputs, arguments, call_);
+    call_.locate(backend_);
   });
   std::string key = shape_key();
   const bool is_new = !shaped_ || shaped_->key != key;
-  key += as_text(workspace_.call.sizes.steps);
-  key += as_text(workspace_.call.sizes.integers);
-  std::vector<Communicator::Fact> facts = parameter_facts(*graph_, workspace_.call);
+  key += as_text(call_.sizes.steps);
+  key += as_text(call_.sizes.integers);
+  std::vector<Communicator::Fact> facts = parameter_facts(*graph_, call_);
   facts.push_back({key, "shapes, whole arrays or integer parameters"});
   communicator_.require_same(facts);
   if (is_new) reshape(arguments);
@@ -127,13 +127,14 @@ void RankExecutor::run(const mpi::Shares& inputs, const mpi::Shares& outputs,
     transfer::drain(engine_.queue());
     throw;
   }
-  execute::throw_if_flagged(*graph_, error_flags);
+  execute::throw_if_flagged(*graph_, std::span(error_flags).first(graph_->flags.size()),
+                            error_flags.back());
 }
 
 std::string RankExecutor::shape_key() const {
   std::string key;
-  key += as_text(workspace_.call.sizes.extents);
-  key += as_text(workspace_.call.sizes.maps);
+  key += as_text(call_.sizes.extents);
+  key += as_text(call_.sizes.maps);
   for (const auto* flags : {&binder_.replicated, &binder_.gathered})
     key.append(flags->begin(), flags->end());
   return key;
@@ -162,20 +163,16 @@ void RankExecutor::reshape(const Arguments& arguments) {
 
 void RankExecutor::load_kernels() {
   const RankPlan& rank_plan = shaped_->rank_plan;
-  std::vector<execute::Variant> variants = workspace_.choose_variants(shaped_->prepared);
-  for (int kernel = 0; kernel < std::ssize(variants); ++kernel) {
-    if (kernel >= std::ssize(rank_plan.works) || !rank_plan.works[kernel]) {
-      variants[kernel] = execute::Variant::none;
-    } else if (rank_plan.cuts_slices(kernel)) {
-      variants[kernel] = execute::Variant::general;
-    }
-  }
-  shaped_->prepared.load_kernels(backend_, variants, dispatcher_.kernels);
+  dispatcher_.kernel_set.choose_for_portions(shaped_->prepared, call_, [&](int group) {
+    using enum execute::Variant;
+    if (!rank_plan.works[group]) return none;
+    return rank_plan.cuts_slices(group) ? general : aligned;
+  });
+  dispatcher_.kernel_set.load(shaped_->prepared, backend_);
 }
 
 void RankExecutor::reserve() {
   const RankPlan& rank_plan = shaped_->rank_plan;
-  const execute::Call& call = workspace_.call;
   std::vector<std::int64_t> offsets = rank_plan.offsets;
   std::int64_t bytes = rank_plan.bytes;
   std::int64_t host_bytes = 0;
@@ -193,10 +190,10 @@ void RankExecutor::reserve() {
     bytes += graph::round_up(array.bytes(), execute::kBufferAlignment);
     if (on_host) host_bytes += array.bytes();
   };
-  for (std::size_t index = 0; index < call.inputs.size(); ++index)
-    attach(rank_plan.inputs[index].buffer, call.inputs[index], false, call.overwritten[index]);
-  for (std::size_t index = 0; index < call.outputs.size(); ++index)
-    attach(rank_plan.outputs[index].buffer, call.outputs[index], true, false);
+  for (std::size_t index = 0; index < call_.inputs.size(); ++index)
+    attach(rank_plan.inputs[index].buffer, call_.inputs[index], false, call_.overwritten[index]);
+  for (std::size_t index = 0; index < call_.outputs.size(); ++index)
+    attach(rank_plan.outputs[index].buffer, call_.outputs[index], true, false);
 
   const std::int64_t needed =
       bytes + exchanger_.reserve(rank_plan.most_sent, rank_plan.most_received);
@@ -213,39 +210,32 @@ void RankExecutor::reserve() {
   }
   if (host_bytes > 0) engine_.link().reserve(host_bytes);
   dispatcher_.reserve(shaped_->prepared, backend_, engine_.queue());
+  if (!report_)
+    report_.emplace(graph_, backend_.allocate(execute::Report::bytes(*graph_), Memory::pinned), "");
 }
 
 std::vector<std::int64_t> RankExecutor::submit() {
-  const execute::Call& call = workspace_.call;
   device::Queue& queue = engine_.queue();
   std::vector<std::int64_t> error_flags(graph_->flags.size());
-  std::vector<std::int64_t> raised = error_flags;
-  const Extents count{1, 1, 1, std::ssize(error_flags)};
-  const auto error_flags_at = [&](void* address) {
-    return transfer::packed_array(static_cast<std::byte*>(address), execute::kErrorFlagBytes, 1,
-                                  count, count[graph::kX]);
-  };
-  engine_.move(error_flags_at(memory_), error_flags_at(raised.data()));
   for (const Staged& each : staged_) {
     if (!each.is_output) engine_.move(arrays_[each.buffer], each.array);
   }
 
-  if (!stray_) stray_ = backend_.allocate(sizeof(std::int64_t), Memory::pinned);
-  std::int64_t& stray = *static_cast<std::int64_t*>(stray_.get());
-  stray = 0;
-  dispatcher_.begin(*graph_, shaped_->prepared, call, backend_.machine(), queue, nullptr, &stray);
-  run_rank_plan({communicator_, shaped_->prepared, shaped_->rank_plan, call.sizes.steps,
+  report_->clear();
+  report_->dismiss();  // every rank throws what any has found
+  dispatcher_.begin(shaped_->prepared, call_, queue, &*report_);
+  run_rank_plan({communicator_, shaped_->prepared, shaped_->rank_plan, call_.sizes.steps,
                  dispatcher_, engine_, exchanger_, arrays_, error_flags});
   exchanger_.finish();
-  dispatcher_.finish(queue.record(), std::nullopt)->wait();
+  queue.record()->wait();
+  dispatcher_.finish(std::nullopt);
 
   for (const Staged& each : staged_) {
     if (each.is_output) engine_.move(each.array, arrays_[each.buffer]);
   }
-  engine_.move(error_flags_at(raised.data()), error_flags_at(memory_));
   for (std::size_t index = 0; index < error_flags.size(); ++index)
-    error_flags[index] = std::max(error_flags[index], raised[index]);
-  error_flags.push_back(stray);
+    error_flags[index] = std::max(error_flags[index], report_->flags()[index]);
+  error_flags.push_back(*report_->stray());
   communicator_.reduce(error_flags, MPI_MAX);
   return error_flags;
 }

@@ -46,7 +46,7 @@ class RankExecutor {
   void reshape(const Arguments& arguments);
   void load_kernels();
   void reserve();
-  /// Gives the error flags of all ranks.
+  /// Gives the error flags of all ranks, and after them a stray read's report.
   std::vector<std::int64_t> submit();
 
   mpi::Ranks ranks_;
@@ -59,13 +59,12 @@ class RankExecutor {
   bool is_direct_;
   tbb::task_arena threads_;
   ShareBinder binder_;
-  /// For its call, and its choice of kernels.
-  execute::Workspace workspace_;
+  execute::Call call_;
   std::unique_ptr<const Shaped> shaped_;
   std::vector<transfer::Array> arrays_;  // by buffer
   std::vector<Staged> staged_;
   std::byte* memory_ = nullptr;
-  std::shared_ptr<void> stray_;
+  std::optional<execute::Report> report_;
   execute::Dispatcher dispatcher_;
   transfer::Engine engine_;
   Exchanger exchanger_;

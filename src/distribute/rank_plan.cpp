@@ -62,9 +62,7 @@ void RankPlan::place_homes(const execute::Prepared& prepared) {
     arrays[temporary.field] = temporary.array;
     offsets[temporary.field] = temporary.offset;
   }
-  bytes = graph::round_up(
-      std::max(memory.bytes, std::ssize(ownership.graph.flags) * execute::kErrorFlagBytes),
-      execute::kBufferAlignment);
+  bytes = graph::round_up(memory.bytes, execute::kBufferAlignment);
 }
 
 void RankPlan::add_work(RankWork& rank_work) {

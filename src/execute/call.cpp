@@ -161,6 +161,28 @@ void Call::bind_shapes(const Shapes& shapes, const Arguments& arguments) {
   update_sizes();
 }
 
+void Call::locate(const device::Backend& backend) {
+  bound.clear();
+  const auto add = [&](const Port& port, const Array& array, bool is_output, bool is_overwritten) {
+    using device::Location;
+    const Location location = array.empty() ? Location::device : backend.locate(array.data);
+    const bool on_host = location == Location::host;
+    bound.push_back({port.field, array, is_output, on_host, on_host || is_overwritten});
+    if (location == Location::other_device)
+      fail("{} is in the memory of another device than {}", label_of(bound.back()), backend.name());
+  };
+  for (std::size_t index = 0; index < inputs.size(); ++index)
+    add(graph_->inputs[index], inputs[index], false, overwritten[index]);
+  for (std::size_t index = 0; index < outputs.size(); ++index)
+    add(graph_->outputs[index], outputs[index], true, false);
+}
+
+std::string Call::label_of(const Bound& array) const {
+  const std::size_t index = &array - bound.data();
+  return array.is_output ? fmt::format("output '{}'", graph_->outputs[index - inputs.size()].name)
+                         : fmt::format("input '{}'", graph_->inputs[index].name);
+}
+
 void Call::update_sizes() {
   if (inferred_frames_ == sizes.frames) return;
   inferred_frames_.reset();

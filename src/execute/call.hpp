@@ -6,10 +6,27 @@
 
 #include <headrace/program.hpp>
 
+#include "device/backend.hpp"
 #include "graph/sizes.hpp"
 #include "transfer/array.hpp"
 
 namespace headrace::execute {
+
+/// An input or output of the caller's.
+struct Bound {
+  graph::FieldId field;
+  transfer::Array array;
+  bool is_output;
+  bool on_host;
+  /// Kernels use a dense copy in the workspace: it is on the host, or an output overwrites it.
+  bool staged;
+
+  /// Whether one frame serves them all.
+  bool shared() const { return array.extents[0] == 1; }
+  transfer::Array frames(graph::Interval range) const {
+    return shared() ? array : array.slice(0, range);
+  }
+};
 
 class Call {
  public:
@@ -21,6 +38,11 @@ class Call {
   /// Fills in all but the arrays.
   void bind_shapes(const Shapes& shapes, const Arguments& arguments);
 
+  /// Decides which of the arrays kernels cannot use where they are.
+  void locate(const device::Backend& backend);
+
+  /// Of an entry of `bound`, such as "input 'x'".
+  std::string label_of(const Bound& array) const;
   /// With the batch axis, if there is one.
   Shape output_shape(std::size_t output) const;
 
@@ -31,6 +53,8 @@ class Call {
   std::vector<transfer::Array> outputs;
   /// Whether an output is the same array as this input.
   std::vector<bool> overwritten;
+  /// The inputs and then the outputs, once they are located.
+  std::vector<Bound> bound;
 
  private:
   void bind_params(const Arguments& arguments);

@@ -24,31 +24,43 @@ constexpr int kFirstBatchLaunches = 16;
 }  // namespace
 
 void Dispatcher::reserve(const Prepared& prepared, device::Backend& backend, device::Queue& queue) {
-  parts_.reserve(prepared, kernels, backend, queue);
+  parts_.reserve(prepared, kernel_set.kernels, backend, queue);
   if (timeline != nullptr && prepared.plan.target == plan::Target::gpu && !tracer_)
     tracer_.emplace(*timeline, backend);
+  if (!flag_ && has_until(prepared.graph())) flag_ = backend.allocate(1, Memory::pinned);
 }
 
-std::shared_ptr<device::Event> Dispatcher::finish(std::shared_ptr<device::Event> done,
-                                                  std::optional<std::int64_t> kernels_ended) {
-  if (tracer_) {
-    queue_->record()->wait();
-    parts_.stalled() ? tracer_->discard() : tracer_->collect(*queue_, kernels_ended);
-  }
-  return parts_.watch(std::move(done));
+bool Dispatcher::may_report(const Prepared& prepared) const {
+  return !prepared.graph().flags.empty() || !prepared.gpu_parts().empty() ||
+         std::ranges::any_of(kernel_set.kernels, [](const device::Kernel* kernel) {
+           return kernel != nullptr && kernel->may_stray;
+         });
 }
 
-void Dispatcher::begin(const graph::Graph& graph, const Prepared& prepared, const Call& call,
-                       const plan::Machine& machine, device::Queue& queue, std::byte* flag,
-                       kernels::Index* stray) {
-  graph_ = &graph;
+void Dispatcher::finish(std::optional<std::int64_t> kernels_ended) {
+  if (!tracer_) return;
+  queue_->record()->wait();
+  const bool stalled = report_ != nullptr && report_->stall()->part != 0;
+  stalled ? tracer_->discard() : tracer_->collect(*queue_, kernels_ended);
+}
+
+void Dispatcher::begin(const Prepared& prepared, const Call& call, device::Queue& queue,
+                       Report* report) {
+  begin_launches(prepared, call, queue, report);
+  queue_ = &queue;
+}
+
+void Dispatcher::begin_launches(const Prepared& prepared, const Call& call,
+                                device::Launcher& launcher, Report* report) {
+  graph_ = &prepared.graph();
   prepared_ = &prepared;
   call_ = &call;
-  machine_ = &machine;
-  queue_ = &queue;
-  flag_ = flag;
-  launch_.report_into(stray);
-  part_call_.report_into(stray);
+  machine_ = &prepared.machine();
+  launcher_ = &launcher;
+  queue_ = nullptr;
+  report_ = report;
+  launch_.report_into(report);
+  part_call_.report_into(report);
   frames_ = {0, call.sizes.frames};
   launched_ = flushed_ = 0;
   unawaited_.clear();
@@ -87,9 +99,7 @@ void Dispatcher::run_loop(graph::LoopId id, graph::Interval steps) {
   const graph::Loop& loop = graph_->loops[id];
   const plan::LoopSchedule& schedule = prepared_->schedule.loops[id];
   const std::vector<LaunchStep>& body = prepared_->order.body_of(id);
-  const int stride = schedule.stride_group == kNone
-                         ? 1
-                         : prepared_->schedule.groups[schedule.stride_group].group.steps;
+  const int stride = prepared_->stride_of(id);
   if (body.empty() && !steps.empty()) return;
 
   for (const graph::Carry& carry : loop.carries) {
@@ -109,8 +119,8 @@ void Dispatcher::run_loop(graph::LoopId id, graph::Interval steps) {
     const bool first_of_many = flushed_ == 0 && turn.turns_left > kFirstBatchLaunches;
     if (launched_ - flushed_ >= (first_of_many ? kFirstBatchLaunches : kBatchLaunches) &&
         turn.into_result) {
-      queue_->flush();
-      device::Interruption::pace(*queue_);
+      launcher_->flush();
+      if (queue_ != nullptr) device::Interruption::pace(*queue_);
       flushed_ = launched_;
     }
   });
@@ -145,10 +155,10 @@ void Dispatcher::run_until(graph::LoopId id) {
 }
 
 bool Dispatcher::flag_is_set(graph::FieldId flag) {
-  queue_->copy(flag_, fields[flag].data + frames_.begin * fields[flag].strides[0], 1);
+  queue_->copy(flag_.get(), fields[flag].data + frames_.begin * fields[flag].strides[0], 1);
   queue_->record()->wait();
   flushed_ = launched_;
-  return *flag_ != std::byte{0};
+  return *static_cast<const char*>(flag_.get()) != 0;
 }
 
 void Dispatcher::copy(graph::FieldId field, const Array& from, const Array& to) {
@@ -159,7 +169,7 @@ void Dispatcher::copy(graph::FieldId field, const Array& from, const Array& to) 
   const std::array arrays{from, to};
   launch_.place(*graph, fused, *sizes, {arrays}, {graph::whole_box(extents), frames_});
   barrier();
-  submit_placed(prepared_->kernel_spec(kernel_spec), kernels[kernel_spec], 0, {});
+  submit_placed(prepared_->kernel_spec(kernel_spec), kernel_set.kernels[kernel_spec], 0, {});
 }
 
 void Dispatcher::place_group(int group, std::int64_t step) {
@@ -172,8 +182,8 @@ void Dispatcher::place_group(int group, std::int64_t step) {
 void Dispatcher::launch_group(int group, std::int64_t step, std::span<const int> after) {
   place_group(group, step);
   if (frames_.size() < call_->sizes.frames) launch_.fill_machine(*machine_);
-  launch_.even_out_waves(*kernels[group], *machine_);
-  submit_placed(prepared_->kernel_specs[group], kernels[group], step, after);
+  launch_.even_out_waves(*kernel_set.kernels[group], *machine_);
+  submit_placed(prepared_->kernel_specs[group], kernel_set.kernels[group], step, after);
 }
 
 void Dispatcher::launch_portion(int group, Placement placement, const Portion& portion) {
@@ -181,7 +191,7 @@ void Dispatcher::launch_portion(int group, Placement placement, const Portion& p
   launch_.place(*graph_, kernel_spec.fused, call_->sizes, placement, portion);
   launch_.fill_machine(*machine_);
   barrier();
-  submit_placed(kernel_spec, kernels[group], portion.step, {});
+  submit_placed(kernel_spec, kernel_set.kernels[group], portion.step, {});
 }
 
 void Dispatcher::submit_placed(const KernelSpec& kernel_spec, const device::Kernel* kernel,
@@ -210,13 +220,13 @@ void Dispatcher::launch_part(int number, const PartPortion& portion, std::span<c
   part_call_.bind(*graph_, *prepared_, part, *call_, fields, spares_, portion,
                   on_cpu ? 0 : parts_.image_of(part).exchanged);
   if (on_cpu) {
-    run_tasks_on_cpu(part, part_call_, kernels, cpu_states_, timeline);
+    run_tasks_on_cpu(part, part_call_, kernel_set.kernels, cpu_states_, timeline);
     ++launched_;
     return;
   }
   kernels::TraceRecord* records =
       tracer_ ? tracer_->for_tasks(part, part_call_.count_tasks(part.tasks)) : nullptr;
-  submit(parts_.launch_of(part, part_call_, records, *queue_), after);
+  submit(parts_.launch_of(part, part_call_, report_->stall(), records, *queue_), after);
 }
 
 void Dispatcher::launch_chain(const LaunchStep& chain, std::int64_t step) {
@@ -237,7 +247,7 @@ void Dispatcher::launch_chain(const LaunchStep& chain, std::int64_t step) {
   head.offset[head.links] = static_cast<int>(arguments_.size() - kHead);
   std::memcpy(arguments_.data(), &head, kHead);
   arguments_.resize(sizeof(ChainArguments));
-  submit({kernels[prepared_->chain_kernel()], frames_.size(), kernel_spec.threads,
+  submit({kernel_set.kernels[prepared_->chain_kernel()], frames_.size(), kernel_spec.threads,
           kernel_spec.scratch_bytes, arguments_},
          chain.after);
 }
@@ -252,7 +262,7 @@ void Dispatcher::submit(device::Launch launch, std::span<const int> after) {
   for (const int distance : distances_) std::erase(unawaited_, launched_ - distance);
   unawaited_.push_back(launched_++);
   launch.after = distances_;
-  queue_->launch(launch);
+  launcher_->launch(launch);
 }
 
 }  // namespace headrace::execute

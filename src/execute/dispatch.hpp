@@ -8,8 +8,9 @@
 #include <vector>
 
 #include "execute/call.hpp"
+#include "execute/error_flags.hpp"
 #include "execute/group_launch.hpp"
-#include "execute/prepared.hpp"
+#include "execute/kernel_set.hpp"
 #include "execute/tasks/part_launcher.hpp"
 #include "execute/tracer.hpp"
 
@@ -20,28 +21,27 @@ class Dispatcher {
  public:
   /// By field: the caller sets the inputs, the outputs and the temporaries.
   std::vector<transfer::Array> fields;
-  /// As `Prepared` numbers them.
-  std::vector<const device::Kernel*> kernels;
+  KernelSet kernel_set;
   /// Null unless runs are traced.
   device::Timeline* timeline = nullptr;
 
-  /// Takes the memory of the parts and of the trace.
+  /// Takes the memory of the parts, of an `until`'s test and of the trace.
   void reserve(const Prepared& prepared, device::Backend& backend, device::Queue& queue);
-  /// `flag` is a pinned byte, if the graph has an `until`. `stray` is a pinned word, if a read may
-  /// stray.
-  void begin(const graph::Graph& graph, const Prepared& prepared, const Call& call,
-             const plan::Machine& machine, device::Queue& queue, std::byte* flag,
-             kernels::Index* stray);
+  /// Whether a run with the kernels that are loaded needs a report.
+  bool may_report(const Prepared& prepared) const;
+  void begin(const Prepared& prepared, const Call& call, device::Queue& queue, Report* report);
+  /// For a run that only launches: it has no part, no `until` and no trace.
+  void begin_launches(const Prepared& prepared, const Call& call, device::Launcher& launcher,
+                      Report* report);
   /// What follows takes only the first `count` frames, and the arrays need hold no more.
   void take_frames(std::int64_t count) { frames_ = {0, count}; }
   void copy(graph::FieldId field, const transfer::Array& from, const transfer::Array& to);
   void run_all();
   /// Some of one group's work, after all earlier launches.
   void launch_portion(int group, Placement placement, const Portion& portion);
-  /// The end of a run, from the event that follows all its work. If downloads have followed the
-  /// last kernel, a trace needs the time at which that ended.
-  std::shared_ptr<device::Event> finish(std::shared_ptr<device::Event> done,
-                                        std::optional<std::int64_t> kernels_ended);
+  /// Follows all of a run's work. If downloads have followed the last kernel, a trace needs the
+  /// time at which that ended.
+  void finish(std::optional<std::int64_t> kernels_ended);
 
  private:
   void run_steps(std::span<const LaunchStep> steps, std::int64_t step);
@@ -65,8 +65,11 @@ class Dispatcher {
   const Prepared* prepared_ = nullptr;
   const Call* call_ = nullptr;
   const plan::Machine* machine_ = nullptr;
+  device::Launcher* launcher_ = nullptr;
+  /// Null if the run only launches.
   device::Queue* queue_ = nullptr;
-  std::byte* flag_ = nullptr;
+  Report* report_ = nullptr;
+  std::shared_ptr<void> flag_;  // a pinned byte
   graph::Interval frames_;
   // Launches by their number in the run.
   std::int64_t launched_ = 0;

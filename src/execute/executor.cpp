@@ -4,6 +4,8 @@
 
 #include "execute/explain.hpp"
 #include "execute/interpreter.hpp"
+#include "execute/overlap.hpp"
+#include "graph/fail.hpp"
 #include "plan/default_plan.hpp"
 
 namespace headrace::execute {
@@ -11,6 +13,51 @@ namespace {
 
 constexpr std::size_t kMaxPreparedShapes = 256;
 constexpr int kHarmlessSpillBytes = 16;
+/// That of the widest access.
+constexpr std::uintptr_t kScratchAlignment = 16;
+
+/// What a run that was captured has for an end.
+struct CapturedEnd final : device::Event {
+  void wait() const override {
+    fail(
+        "a run that was captured in a CUDA graph has no end to wait for: wait for a launch of the "
+        "graph, and call the program's check()");
+  }
+  bool reached() const override { return true; }
+};
+
+FrameCut whole_cut(const std::shared_ptr<const Prepared>& prepared, const Call& call) {
+  return cut_frames(prepared->graph(), prepared, call.sizes, call.bound, call.sizes.frames, 1);
+}
+
+void require_scratch(std::span<std::byte> scratch, std::int64_t bytes, const Call& call,
+                     const device::Backend& backend) {
+  if (bytes == 0) return;
+  if (std::ssize(scratch) < bytes)
+    fail("enqueue: the run needs {} bytes of scratch, but has {}", bytes, scratch.size());
+  if (scratch.data() == nullptr || backend.locate(scratch.data()) != device::Location::device)
+    fail("enqueue: the scratch is not in the memory of {}", backend.name());
+  if (reinterpret_cast<std::uintptr_t>(scratch.data()) % kScratchAlignment != 0)
+    fail("enqueue: the scratch's address is no multiple of {}", kScratchAlignment);
+  const auto used = transfer::packed_array(scratch.data(), 1, 1, {1, 1, 1, bytes}, bytes);
+  for (const Bound& bound : call.bound) {
+    if (may_overlap(used, bound.array))
+      fail("enqueue: the scratch overlaps {}", call.label_of(bound));
+  }
+}
+
+/// The groups whose spills the planner heeds. A loop's single step follows its fused ones.
+std::vector<int> marching_groups(const Prepared& prepared) {
+  std::vector<int> groups;
+  for (int index = 0; index < std::ssize(prepared.schedule.groups); ++index) {
+    const plan::Fused& fused = prepared.schedule.groups[index];
+    const graph::LoopId scope = prepared.graph().stages[fused.group.stages[0]].scope;
+    if (fused.kind().traits.has_lanes &&
+        (scope == graph::kNone || fused.group.steps == prepared.stride_of(scope)))
+      groups.push_back(index);
+  }
+  return groups;
+}
 
 }  // namespace
 
@@ -23,7 +70,7 @@ class Executor::Lease {
       if (!owner.idle_.empty()) held_.splice(held_.end(), owner.idle_, owner.idle_.begin());
     }
     if (held_.empty())
-      held_.emplace_back(owner.graph_, *owner.backend_, owner.options_.memory_limit,
+      held_.emplace_back(*owner.graph_, *owner.backend_, owner.options_.memory_limit,
                          owner.timeline());
   }
   Lease(const Lease&) = delete;
@@ -47,24 +94,31 @@ Executor::Executor(graph::Graph graph, std::shared_ptr<device::Backend> backend,
       backend_(std::move(backend)),
       options_(std::move(options)),
       plans_(std::move(plans)),
-      chain_contents_(chain_contents) {
+      chain_contents_(chain_contents),
+      reports_(graph_, *backend_) {
   if (options_.plan) make_schedule(*graph_, internals(*options_.plan), backend_->machine());
 }
 
 std::shared_ptr<device::Event> Executor::run(Stream stream, const Bindings& inputs,
                                              const Bindings& outputs, const Arguments& arguments) {
   const device::HostRange range(timeline(), "headrace run");
+  const std::unique_ptr<device::Capture> capture = backend_->join_capture(stream);
+  check();
   Lease lease(*this);
   Workspace& workspace = lease.workspace();
   workspace.call.bind(inputs, outputs, arguments);
-  workspace.locate_arrays();
+  workspace.call.locate(*backend_);
+  if (capture) {
+    capture_run(workspace, *capture);
+    return std::make_shared<CapturedEnd>();
+  }
   workspace.queue().use_stream(stream);
   if (options_.checked) {
     interpret(*graph_, workspace.call, *backend_, workspace.queue());
     return workspace.queue().record();
   }
-  const auto prepared = prepare(workspace);
-  workspace.reserve(prepared);
+  const auto prepared = prepare(workspace.call, workspace.kernel_set());
+  workspace.reserve(prepared, reports_);
   try {
     const device::HostRange submitting(timeline(), "submit");
     return workspace.submit(*prepared);
@@ -74,9 +128,99 @@ std::shared_ptr<device::Event> Executor::run(Stream stream, const Bindings& inpu
   }
 }
 
-Shapes Executor::output_shapes(const Shapes& inputs, const Arguments& arguments) const {
+void Executor::require_only_launches(const Call& call, std::string_view verb) const {
+  const auto refuse = [&](std::string_view why) { fail("the run cannot be {}: {}", verb, why); };
+  if (options_.checked) refuse("checked mode interprets it on the host");
+  if (options_.trace) refuse("a trace waits for its end");
+  if (has_until(*graph_)) refuse("the host tests whether its `until` has ended");
+  for (const Bound& bound : call.bound) {
+    if (bound.on_host) refuse(call.label_of(bound) + " is in host memory");
+  }
+}
+
+void Executor::capture_run(Workspace& workspace, device::Capture& capture) {
+  require_only_launches(workspace.call, "captured in a CUDA graph");
+  const auto [prepared, bytes] = prepare_launches(workspace.call, workspace.kernel_set());
+  if (options_.memory_limit && std::cmp_greater(bytes, *options_.memory_limit)) {
+    fail<OutOfMemory>(
+        "the run cannot be captured in a CUDA graph: it needs {} bytes at once, but the memory "
+        "limit is {} bytes",
+        bytes, *options_.memory_limit);
+  }
+  const std::shared_ptr<Report> report = reports_.common();
+  capture.keep(report);
+  workspace.launch(*prepared, whole_cut(prepared, workspace.call), capture,
+                   workspace.scratch_in(capture, bytes), *report);
+  capture.flush();
+}
+
+void Executor::enqueue(const Launchable& launchable, Stream stream, std::span<std::byte> scratch,
+                       const Bindings& inputs, const Bindings& outputs,
+                       const Arguments& arguments) {
+  const std::unique_ptr<device::Capture> capture = backend_->join_capture(stream);
+  check();
+  Lease lease(*this);
+  Workspace& workspace = lease.workspace();
+  Call& call = workspace.call;
+  call.bind(inputs, outputs, arguments);
+  call.locate(*backend_);
+  require_only_launches(call, "enqueued");
+  const Prepared& prepared = *launchable.prepared;
+  if (!prepared.fits(call.sizes)) fail("enqueue: the run was prepared for other shapes");
+  KernelSet& set = workspace.kernel_set();
+  set.choose_launched(prepared, call);
+  if (!prepared.find_kernels(set.variants, set.kernels)) {
+    fail(
+        "enqueue: the run needs a kernel that was not prepared, for its number of steps, for rows "
+        "that are not aligned or for an output that is an input; prepare it with these arrays and "
+        "arguments");
+  }
+  const FrameCut whole = whole_cut(launchable.prepared, call);
+  require_scratch(scratch, whole.bytes, call, *backend_);
+
+  const std::shared_ptr<Report> report = reports_.common();
+  if (capture) {
+    capture->keep(report);
+    workspace.launch(prepared, whole, *capture, scratch.data(), *report);
+    return capture->flush();
+  }
+  workspace.queue().use_stream(stream);
+  try {
+    workspace.launch(prepared, whole, workspace.queue(), scratch.data(), *report);
+    workspace.queue().record();
+  } catch (...) {
+    lease.discard();
+    throw;
+  }
+}
+
+Call Executor::bound(const Bindings& inputs, const Bindings& outputs,
+                     const Arguments& arguments) const {
+  Call call(*graph_);
+  call.bind(inputs, outputs, arguments);
+  call.locate(*backend_);
+  return call;
+}
+
+Call Executor::bound(const Shapes& inputs, const Arguments& arguments) const {
   Call call(*graph_);
   call.bind_shapes(inputs, arguments);
+  return call;
+}
+
+Launchable Executor::prepare(const Bindings& inputs, const Bindings& outputs,
+                             const Arguments& arguments) {
+  KernelSet set;
+  return prepare_launches(bound(inputs, outputs, arguments), set);
+}
+
+Launchable Executor::prepare(const Shapes& inputs, const Arguments& arguments) {
+  KernelSet set;
+  return prepare_launches(bound(inputs, arguments), set);
+}
+
+Shapes Executor::output_shapes(const Shapes& inputs, const Arguments& arguments) const {
+  const Call call = bound(inputs, arguments);
   Shapes shapes;
   for (std::size_t index = 0; index < graph_->outputs.size(); ++index) {
     shapes[graph_->outputs[index].name] = call.output_shape(index);
@@ -85,38 +229,39 @@ Shapes Executor::output_shapes(const Shapes& inputs, const Arguments& arguments)
 }
 
 plan::Plan Executor::plan(const Shapes& inputs, const Arguments& arguments) {
-  Workspace workspace(graph_, *backend_);
-  workspace.call.bind_shapes(inputs, arguments);
-  return prepare(workspace)->plan;
+  KernelSet set;
+  return prepare(bound(inputs, arguments), set)->plan;
 }
 
 std::string Executor::explain(const Shapes& inputs, const Arguments& arguments) {
-  Workspace workspace(graph_, *backend_);
-  workspace.call.bind_shapes(inputs, arguments);
-  const auto prepared = prepare(workspace);
-  return execute::explain(*graph_, *prepared, workspace, *backend_);
+  const Call call = bound(inputs, arguments);
+  KernelSet set;
+  const auto prepared = prepare(call, set);
+  set.choose_all(*prepared, call);
+  set.load(*prepared, *backend_);
+  return execute::explain(*prepared, call.sizes, set, *backend_);
 }
 
 Loaded Executor::load(plan::Plan plan, const Bindings& inputs, const Bindings& outputs,
                       const Arguments& arguments) {
-  Workspace workspace(graph_, *backend_);
-  workspace.call.bind(inputs, outputs, arguments);
-  workspace.locate_arrays();
-  return load(std::move(plan), workspace);
+  return load(std::move(plan), bound(inputs, outputs, arguments));
 }
 
 Loaded Executor::load(plan::Plan plan, const Shapes& inputs, const Arguments& arguments) {
-  Workspace workspace(graph_, *backend_);
-  workspace.call.bind_shapes(inputs, arguments);
-  return load(std::move(plan), workspace);
+  return load(std::move(plan), bound(inputs, arguments));
 }
 
-Loaded Executor::load(plan::Plan plan, Workspace& workspace) {
-  auto prepared =
-      std::make_shared<const Prepared>(graph_, std::move(plan), workspace.call.sizes,
-                                       backend_->machine(), options_.exact, chain_contents_);
-  load_kernels(*prepared, workspace);
-  return {std::move(prepared), workspace.kernels()};
+Loaded Executor::load(plan::Plan plan, const Call& call) {
+  auto prepared = lay_out(std::move(plan), call);
+  KernelSet set;
+  set.choose_all(*prepared, call);
+  set.load(*prepared, *backend_);
+  return {std::move(prepared), std::move(set.kernels)};
+}
+
+std::shared_ptr<const Prepared> Executor::lay_out(plan::Plan plan, const Call& call) const {
+  return std::make_shared<const Prepared>(graph_, std::move(plan), call.sizes, backend_->machine(),
+                                          options_.exact, chain_contents_);
 }
 
 void Executor::adopt(std::shared_ptr<const Prepared> prepared) {
@@ -126,15 +271,24 @@ void Executor::adopt(std::shared_ptr<const Prepared> prepared) {
   if (prepared_.size() > kMaxPreparedShapes) prepared_.pop_back();
 }
 
-std::shared_ptr<const Prepared> Executor::prepare(Workspace& workspace) {
-  if (auto known = find_prepared(workspace.call.sizes)) {
-    load_kernels(*known, workspace);
-    return known;
+std::shared_ptr<const Prepared> Executor::prepare(const Call& call, KernelSet& set) {
+  std::shared_ptr<const Prepared> prepared = find_prepared(call.sizes);
+  if (!prepared) {
+    const device::HostRange range(timeline(), "plan and compile");
+    adopt(prepared = plan_anew(call, set));
   }
-  const device::HostRange range(timeline(), "plan and compile");
-  auto prepared = prepare_new(workspace);
-  adopt(prepared);
+  set.choose_launched(*prepared, call);
+  set.load(*prepared, *backend_);
   return prepared;
+}
+
+Launchable Executor::prepare_launches(const Call& call, KernelSet& set) {
+  const std::shared_ptr<const Prepared> whole = prepare(call, set);
+  const std::shared_ptr<const Prepared> prepared(whole, &whole->kernel_by_kernel());
+  set.choose_launched(*prepared, call);
+  set.load(*prepared, *backend_);
+  reports_.common();  // so that `enqueue` allocates nothing
+  return {prepared, whole_cut(prepared, call).bytes};
 }
 
 std::shared_ptr<const Prepared> Executor::find_prepared(const graph::Sizes& sizes) {
@@ -148,28 +302,26 @@ std::shared_ptr<const Prepared> Executor::find_prepared(const graph::Sizes& size
 
 // Only the compiler can tell whether a marching kernel fits in registers. One that does not is
 // planned again at half the size; if that fails too, its offsets are not constants: no marching.
-std::shared_ptr<const Prepared> Executor::prepare_new(Workspace& workspace) {
-  const graph::Sizes& sizes = workspace.call.sizes;
-  const plan::Machine& machine = backend_->machine();
+std::shared_ptr<const Prepared> Executor::plan_anew(const Call& call, KernelSet& set) {
   std::optional<plan::Plan> given;
   if (options_.plan) {
     given = internals(*options_.plan);
   } else if (plans_) {
-    given = plans_(*graph_, sizes);
+    given = plans_(*graph_, call.sizes);
   }
   plan::WordLimits limits;
   while (true) {
-    auto prepared = std::make_shared<const Prepared>(
-        graph_, given ? *given : default_plan(*graph_, sizes, machine, limits), sizes, machine,
-        options_.exact, chain_contents_);
-    load_kernels(*prepared, workspace);
-    if (given) return prepared;
+    auto prepared = lay_out(
+        given ? *given : default_plan(*graph_, call.sizes, backend_->machine(), limits), call);
+    const std::vector<int> marching = given ? std::vector<int>() : marching_groups(*prepared);
+    set.choose_launched(*prepared, call);
+    // Launched or not, or the plan would depend on which call came first.
+    for (const int group : marching) set.variants[group] = variant_of(group, *prepared, call);
+    set.load(*prepared, *backend_);
     const plan::WordLimits before = limits;
-    for (std::size_t index = 0; index < prepared->schedule.groups.size(); ++index) {
-      const plan::Fused& fused = prepared->schedule.groups[index];
-      if (!fused.kind().traits.has_lanes ||
-          workspace.kernels()[index]->local_bytes() <= kHarmlessSpillBytes)
-        continue;
+    for (const int group : marching) {
+      if (set.kernels[group]->local_bytes() <= kHarmlessSpillBytes) continue;
+      const plan::Fused& fused = prepared->schedule.groups[group];
       for (const graph::StageId stage : fused.group.stages) {
         const std::int64_t limit = before.contains(stage) ? -1 : fused.layout.live_words / 2;
         limits[stage] = limits.contains(stage) ? std::min(limits[stage], limit) : limit;
@@ -177,10 +329,6 @@ std::shared_ptr<const Prepared> Executor::prepare_new(Workspace& workspace) {
     }
     if (limits == before) return prepared;
   }
-}
-
-void Executor::load_kernels(const Prepared& prepared, Workspace& workspace) {
-  prepared.load_kernels(*backend_, workspace.choose_variants(prepared), workspace.kernels());
 }
 
 }  // namespace headrace::execute

@@ -21,6 +21,13 @@ struct Loaded {
   std::vector<const device::Kernel*> kernels;
 };
 
+/// All that `enqueue` needs.
+struct Launchable {
+  /// It has no parts, whose tables would have to be in the scratch.
+  std::shared_ptr<const Prepared> prepared;
+  std::int64_t scratch_bytes;
+};
+
 class Executor {
  public:
   Executor(graph::Graph graph, std::shared_ptr<device::Backend> backend, Options options,
@@ -28,6 +35,13 @@ class Executor {
 
   std::shared_ptr<device::Event> run(Stream stream, const Bindings& inputs, const Bindings& outputs,
                                      const Arguments& arguments);
+  Launchable prepare(const Bindings& inputs, const Bindings& outputs, const Arguments& arguments);
+  Launchable prepare(const Shapes& inputs, const Arguments& arguments);
+  void enqueue(const Launchable& launchable, Stream stream, std::span<std::byte> scratch,
+               const Bindings& inputs, const Bindings& outputs, const Arguments& arguments);
+  /// Throws the error of a run that has ended, and that nobody can wait for.
+  void check() { reports_.check(); }
+
   Shapes output_shapes(const Shapes& inputs, const Arguments& arguments) const;
   plan::Plan plan(const Shapes& inputs, const Arguments& arguments);
   std::string explain(const Shapes& inputs, const Arguments& arguments);
@@ -51,12 +65,20 @@ class Executor {
     return options_.trace ? internals(*options_.trace) : nullptr;
   }
 
-  /// Plans for the workspace's call if its shapes are new, and loads the kernels it needs.
-  std::shared_ptr<const Prepared> prepare(Workspace& workspace);
+  Call bound(const Bindings& inputs, const Bindings& outputs, const Arguments& arguments) const;
+  Call bound(const Shapes& inputs, const Arguments& arguments) const;
+
+  /// Plans for the call if its shapes are new, and loads the kernels that it launches.
+  std::shared_ptr<const Prepared> prepare(const Call& call, KernelSet& set);
+  Launchable prepare_launches(const Call& call, KernelSet& set);
   std::shared_ptr<const Prepared> find_prepared(const graph::Sizes& sizes);
-  std::shared_ptr<const Prepared> prepare_new(Workspace& workspace);
-  Loaded load(plan::Plan plan, Workspace& workspace);
-  void load_kernels(const Prepared& prepared, Workspace& workspace);
+  std::shared_ptr<const Prepared> plan_anew(const Call& call, KernelSet& set);
+  std::shared_ptr<const Prepared> lay_out(plan::Plan plan, const Call& call) const;
+  Loaded load(plan::Plan plan, const Call& call);
+
+  /// Throws, with the reason, if the call takes more than launches.
+  void require_only_launches(const Call& call, std::string_view verb) const;
+  void capture_run(Workspace& workspace, device::Capture& capture);
 
   std::shared_ptr<const graph::Graph> graph_;
   std::shared_ptr<device::Backend> backend_;
@@ -65,7 +87,8 @@ class Executor {
   ChainContents chain_contents_;
   std::mutex mutex_;
   std::list<std::shared_ptr<const Prepared>> prepared_;  // the latest used first
-  std::list<Workspace> idle_;
+  Reports reports_;
+  std::list<Workspace> idle_;  // last, so that they drain before the reports are read
 };
 
 }  // namespace headrace::execute

@@ -66,10 +66,10 @@ double launches_of(const graph::Graph& graph, const plan::Schedule& schedule,
 
 }  // namespace
 
-std::string explain(const graph::Graph& graph, const Prepared& prepared, Workspace& workspace,
+std::string explain(const Prepared& prepared, const graph::Sizes& sizes, const KernelSet& set,
                     const device::Backend& backend) {
-  const graph::Sizes& sizes = workspace.call.sizes;
-  const std::vector<Variant>& variants = workspace.choose_variants(prepared);
+  const graph::Graph& graph = prepared.graph();
+  const auto& [variants, kernels] = set;
   std::string groups;
   std::string sources;
   double traffic = 0;
@@ -88,7 +88,7 @@ std::string explain(const graph::Graph& graph, const Prepared& prepared, Workspa
                           axes_text(extents, group.rank),
                           axes_text(task_extents(group, config, layout), group.rank),
                           halo_text(group), layout.scratch_bytes);
-    const device::Kernel* kernel = workspace.kernels()[index];
+    const device::Kernel* kernel = kernels[index];
     if (kernel != nullptr && kernel->registers() > 0)
       groups += threads_text(*kernel, layout.threads);
     groups +=
@@ -110,7 +110,7 @@ std::string explain(const graph::Graph& graph, const Prepared& prepared, Workspa
     groups += part_text(*part);
     if (prepared.gpu_parts().empty()) continue;
     const int number = prepared.part_kernel(part->number - 1);
-    const device::Kernel& kernel = *workspace.kernels()[number];
+    const device::Kernel& kernel = *kernels[number];
     const auto image = part->image(kernel);
     groups += fmt::format("  blocks {}, pools {}, tables and state {}\n{}", image->blocks,
                           image->pools, megabytes(static_cast<double>(image->bytes.size())),

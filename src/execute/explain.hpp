@@ -2,12 +2,12 @@
 
 #include <string>
 
-#include "execute/workspace.hpp"
+#include "execute/kernel_set.hpp"
 
 namespace headrace::execute {
 
-/// Describes `prepared` for the call in `workspace`, whose kernels are loaded.
-std::string explain(const graph::Graph& graph, const Prepared& prepared, Workspace& workspace,
+/// `set` is loaded, with a kernel for every group.
+std::string explain(const Prepared& prepared, const graph::Sizes& sizes, const KernelSet& set,
                     const device::Backend& backend);
 
 }  // namespace headrace::execute

@@ -4,7 +4,6 @@
 #include <memory>
 #include <span>
 
-#include "execute/bound.hpp"
 #include "execute/dispatch.hpp"
 #include "transfer/engine.hpp"
 

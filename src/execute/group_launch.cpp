@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "execute/error_flags.hpp"
+
 namespace headrace::execute {
 namespace {
 
@@ -41,11 +43,14 @@ void GroupLaunch::place(const graph::Graph& graph, const plan::Fused& fused,
   for (const auto& [field, role] : group.ports) {
     const auto element = static_cast<std::int64_t>(graph.fields[field].type->size);
     const Array none{.strides = {0, 0, 0, 0, element}};
-    const bool held = role != plan::Role::extents;
+    const bool held = role == plan::Role::read || role == plan::Role::written;
     buffers_.push_back(kernel_buffer(
         held ? placement.arrays[field] : none,
         held && !placement.origins.empty() ? placement.origins[field] : graph::Extents{},
         sizes.extents[field]));
+    if (role != plan::Role::error_flag) continue;
+    const auto number = std::ranges::find(graph.flags, field) - graph.flags.begin();
+    buffers_.back().data = reinterpret_cast<char*>(&report_->flags()[number]);
   }
   if (const graph::StageId last = group.collector.stage;
       last != graph::kNone && graph.drops_axis(last)) {
@@ -53,7 +58,7 @@ void GroupLaunch::place(const graph::Graph& graph, const plan::Fused& fused,
   }
   header_ = codegen::make_header(graph, fused, buffers_, portion.box, portion.frames, sizes,
                                  portion.step);
-  header_.stray = stray_;
+  header_.stray = report_ != nullptr ? report_->stray() : nullptr;
   if (portion.shares) {
     header_.first_share = portion.shares->begin;
     header_.shares = portion.shares->size();

@@ -12,6 +12,8 @@
 
 namespace headrace::execute {
 
+class Report;
+
 /// Where the fields are, by field.
 struct Placement {
   std::span<const transfer::Array> arrays;
@@ -35,8 +37,8 @@ kernels::Buffer kernel_buffer(const transfer::Array& array, const graph::Extents
 /// Its vector keeps its capacity from launch to launch.
 class GroupLaunch {
  public:
-  /// Where all later launches report a stray read.
-  void report_into(kernels::Index* stray) { stray_ = stray; }
+  /// For all later launches. Null if none has anything to report.
+  void report_into(const Report* report) { report_ = report; }
   /// Finds the group's buffers, and makes its header.
   void place(const graph::Graph& graph, const plan::Fused& fused, const graph::Sizes& sizes,
              Placement placement, const Portion& portion);
@@ -56,7 +58,7 @@ class GroupLaunch {
   const graph::Graph* graph_ = nullptr;
   const plan::Fused* fused_ = nullptr;
   const graph::Sizes* sizes_ = nullptr;
-  kernels::Index* stray_ = nullptr;
+  const Report* report_ = nullptr;
   kernels::Header header_{};
   std::vector<kernels::Buffer> buffers_;
 };

@@ -120,7 +120,7 @@ void interpret(const graph::Graph& graph, const Call& call, const device::Backen
   std::vector<Bytes> inputs;
   for (const transfer::Array& input : call.inputs)
     exchange(input, inputs.emplace_back(input.bytes()).data(), false);
-  std::vector<std::int64_t> error_flags(graph.flags.size() + 1);
+  std::vector<std::int64_t> error_flags(graph.flags.size());
   std::vector<Bytes> outputs = interpret_frames(graph, call, inputs, error_flags);
   for (std::size_t index = 0; index < outputs.size(); ++index) {
     exchange(call.outputs[index], outputs[index].data(), true);

@@ -93,6 +93,11 @@ void find_waits(const graph::Graph& graph, const plan::Schedule& schedule,
 
 }  // namespace
 
+bool has_until(const graph::Graph& graph) {
+  return std::ranges::any_of(graph.loops,
+                             [](const graph::Loop& loop) { return loop.flag != kNone; });
+}
+
 bool has_work(const graph::Graph& graph, const plan::Group& group, const graph::Sizes& sizes) {
   if (sizes.frames == 0) return false;
   return std::ranges::any_of(group.ports, [&](const plan::Port& port) {

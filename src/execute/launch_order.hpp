@@ -28,6 +28,7 @@ struct LaunchOrder {
   const std::vector<LaunchStep>& body_of(graph::LoopId scope) const { return bodies[scope + 1]; }
 };
 
+bool has_until(const graph::Graph& graph);
 bool has_work(const graph::Graph& graph, const plan::Group& group, const graph::Sizes& sizes);
 
 /// Whether a chain kernel holds this group.

@@ -18,20 +18,12 @@ class MemoryPlanner {
       : graph_(graph), schedule_(schedule), order_(order), sizes_(sizes) {}
 
   MemoryPlan build() {
-    plan::Arena arena(kBufferAlignment);
-    if (!graph_.flags.empty()) arena.take(std::ssize(graph_.flags) * kErrorFlagBytes);
-    for (std::size_t index = 0; index < graph_.flags.size(); ++index) {
-      plan_.temporaries.push_back(
-          {graph_.flags[index], static_cast<std::int64_t>(index) * kErrorFlagBytes, kErrorFlagBytes,
-           transfer::packed_array(nullptr, kErrorFlagBytes, 1, graph::kUnitExtents, 1)});
-    }
     // An empty field has no producer, yet a group may name it.
     for (FieldId field = 0; field < std::ssize(graph_.fields); ++field) {
       if (graph::volume(sizes_.extents[field]) == 0)
         plan_.temporaries.push_back(describe(field, sizes_.frames));
     }
-    plan_.bytes = arena.peak();
-    place_body(kNone, arena);
+    place_body(kNone, plan::Arena(kBufferAlignment));
     return std::move(plan_);
   }
 

@@ -9,8 +9,6 @@
 namespace headrace::execute {
 
 inline constexpr std::int64_t kBufferAlignment = 256;
-/// The error flags lie side by side at the start of the workspace.
-inline constexpr std::int64_t kErrorFlagBytes = sizeof(std::int64_t);
 
 /// A field that lives in a run's workspace. The `current` field of a carry stands for the spare
 /// that alternates with its `result`.

@@ -60,8 +60,8 @@ bool Prepared::fits(const graph::Sizes& run_sizes) const {
                                  skips_loop_of_part(sizes) == skips_loop_of_part(run_sizes)));
 }
 
-void Prepared::add_joint_kernels(std::vector<Variant>& variants) const {
-  variants.push_back(chain ? Variant::general : Variant::none);
+void Prepared::add_joint_kernels(std::vector<Variant>& variants, bool with_chain) const {
+  variants.push_back(with_chain ? Variant::general : Variant::none);
   for (const auto& part : gpu_parts()) {
     std::optional<Variant> of_marches;
     for (const Member& member : part->tasks.members) {
@@ -147,27 +147,28 @@ std::vector<codegen::Source> Prepared::every_source() const {
   return sources;
 }
 
+bool Prepared::find_kernels(std::span<const Variant> variants,
+                            std::vector<const device::Kernel*>& kernels) const {
+  bool complete = true;
+  kernels.resize(variants.size());
+  const std::scoped_lock lock(mutex_);
+  for (std::size_t kernel = 0; kernel < variants.size(); ++kernel) {
+    kernels[kernel] = kernels_[kernel][static_cast<int>(variants[kernel])].get();
+    complete &= variants[kernel] == Variant::none || kernels[kernel] != nullptr;
+  }
+  return complete;
+}
+
 void Prepared::load_kernels(device::Backend& backend, std::span<const Variant> variants,
                             std::vector<const device::Kernel*>& kernels) const {
-  const auto slot = [&](int kernel_spec) -> auto& {
-    return kernels_[kernel_spec][static_cast<int>(variants[kernel_spec])];
-  };
+  if (find_kernels(variants, kernels)) return;
   std::vector<int> missing;
-  kernels.resize(variants.size());
-  {
-    const std::scoped_lock lock(mutex_);
-    for (int kernel_spec = 0; kernel_spec < std::ssize(variants); ++kernel_spec) {
-      kernels[kernel_spec] = slot(kernel_spec).get();
-      if (variants[kernel_spec] != Variant::none && kernels[kernel_spec] == nullptr)
-        missing.push_back(kernel_spec);
-    }
-  }
-  if (missing.empty()) return;
-
   std::vector<codegen::Source> sources;
-  sources.reserve(missing.size());
-  for (const int kernel_spec : missing)
-    sources.push_back(source(kernel_spec, variants[kernel_spec]));
+  for (int kernel = 0; kernel < std::ssize(variants); ++kernel) {
+    if (variants[kernel] == Variant::none || kernels[kernel] != nullptr) continue;
+    missing.push_back(kernel);
+    sources.push_back(source(kernel, variants[kernel]));
+  }
   const auto compiled = backend.compile(sources);
   for (std::size_t index = 0; index < missing.size(); ++index) {
     if (missing[index] > chain_kernel())
@@ -175,7 +176,7 @@ void Prepared::load_kernels(device::Backend& backend, std::span<const Variant> v
   }
   const std::scoped_lock lock(mutex_);
   for (std::size_t index = 0; index < missing.size(); ++index) {
-    auto& kernel = slot(missing[index]);
+    auto& kernel = kernels_[missing[index]][static_cast<int>(variants[missing[index]])];
     if (!kernel) kernel = compiled[index];
     kernels[missing[index]] = kernel.get();
   }

@@ -49,6 +49,13 @@ class Prepared {
            const graph::Sizes& run_sizes, const plan::Machine& machine, bool exact,
            ChainContents chain_contents = ChainContents::linked_groups);
 
+  const graph::Graph& graph() const { return *graph_; }
+  const plan::Machine& machine() const { return machine_; }
+  /// The steps of a loop that one launch takes.
+  int stride_of(graph::LoopId loop) const {
+    const int group = schedule.loops[loop].stride_group;
+    return group == graph::kNone ? 1 : schedule.groups[group].group.steps;
+  }
   /// Whether it serves a run of these sizes.
   bool fits(const graph::Sizes& run_sizes) const;
 
@@ -69,13 +76,15 @@ class Prepared {
     return std::span(parts).first(plan.target == plan::Target::gpu ? parts.size() : 0);
   }
   /// Extends the variants of the kernel specs to all kernels. A part's kernel replaces its groups'.
-  void add_joint_kernels(std::vector<Variant>& variants) const;
+  void add_joint_kernels(std::vector<Variant>& variants, bool with_chain) const;
 
   codegen::Source source(int kernel, Variant variant) const;
   /// Of all kernels in all variants, with that of every chainable group.
   std::vector<codegen::Source> every_source() const;
-  /// Sets `kernels[i]` to the kernel of `variants[i]`, compiling those that are new. Throws if a
-  /// part cannot be resident.
+  /// Sets `kernels[i]` to the kernel of `variants[i]`. False if one is not loaded yet.
+  bool find_kernels(std::span<const Variant> variants,
+                    std::vector<const device::Kernel*>& kernels) const;
+  /// The same, compiling those that are new. Throws if a part cannot be resident.
   void load_kernels(device::Backend& backend, std::span<const Variant> variants,
                     std::vector<const device::Kernel*>& kernels) const;
 

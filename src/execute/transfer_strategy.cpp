@@ -116,8 +116,6 @@ void list_traits(const RunContext& context, std::vector<std::int64_t>& traits) {
 }  // namespace
 
 void TransferStrategy::choose(const RunContext& context) {
-  error_flag_bytes_ =
-      graph::round_up(std::ssize(context.graph.flags) * kErrorFlagBytes, kBufferAlignment);
   const std::int64_t reserved = context.engine.reserved();
   FrameCut whole = cut_of(context, context.sizes.frames, 1);
   const bool little_to_hide = host_bytes(context.bound, true) < 2 * kBytesWorthAChunk;
@@ -158,17 +156,16 @@ void TransferStrategy::decide(const RunContext& context, std::int64_t limit,
     frames_ = std::move(*cut);
     if (all == 0 || (frames_.slots > 1 && ceil_div(all, frames_.frames) >= kEnoughChunks)) return;
     if (host_bytes(context.bound, true) / all >= 2 * kBytesWorthAChunk)
-      out_of_core_ = find_overlap(problem_of(context), limit - error_flag_bytes_);
+      out_of_core_ = find_overlap(problem_of(context), limit);
     return;
   }
   const ChunkedFrame problem = problem_of(context);
-  if (limit >= error_flag_bytes_)
-    out_of_core_ = plan_out_of_core(problem, limit - error_flag_bytes_);
+  out_of_core_ = plan_out_of_core(problem, limit);
   if (out_of_core_) return;
   const Obstacle obstacle = find_obstacle(problem);
   const std::int64_t least =
       std::min(cut_of(context, std::min<std::int64_t>(all, 1), 1).bytes + context.part_bytes,
-               obstacle.limit ? error_flag_bytes_ + *obstacle.limit : kNoLimit);
+               obstacle.limit.value_or(kNoLimit));
   fail<OutOfMemory>("the run needs at least {} bytes on {}, but {}: {}", least,
                     context.backend.name(), shortage, obstacle.reason);
 }

@@ -35,16 +35,11 @@ class TransferStrategy {
   /// Null if the run takes whole frames. Its groups are those of `Prepared::kernel_by_kernel`.
   const OutOfCorePlan* out_of_core() const { return out_of_core_ ? &*out_of_core_ : nullptr; }
   const FrameCut& frames() const { return frames_; }
-  /// The error flags come first in the memory, also before an out-of-core plan's passes.
-  std::int64_t error_flag_bytes() const { return error_flag_bytes_; }
-  std::int64_t bytes() const {
-    return out_of_core_ ? error_flag_bytes_ + out_of_core_->pass_bytes : frames_.bytes;
-  }
+  std::int64_t bytes() const { return out_of_core_ ? out_of_core_->pass_bytes : frames_.bytes; }
 
  private:
   void decide(const RunContext& context, std::int64_t limit, const std::string& shortage);
 
-  std::int64_t error_flag_bytes_ = 0;
   FrameCut frames_;
   std::optional<OutOfCorePlan> out_of_core_;
   // What the choice was made for.

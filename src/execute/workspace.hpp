@@ -3,10 +3,8 @@
 
 #include <memory>
 #include <optional>
-#include <vector>
 
 #include "execute/dispatch.hpp"
-#include "execute/error_flags.hpp"
 #include "execute/transfer_strategy.hpp"
 #include "transfer/engine.hpp"
 
@@ -14,39 +12,37 @@ namespace headrace::execute {
 
 class Workspace {
  public:
-  Workspace(const std::shared_ptr<const graph::Graph>& graph, device::Backend& backend,
-            std::optional<std::size_t> memory_limit = {}, device::Timeline* timeline = nullptr);
+  Workspace(const graph::Graph& graph, device::Backend& backend,
+            std::optional<std::size_t> memory_limit, device::Timeline* timeline);
 
-  /// Decides, for the arrays of `call`, which ones kernels cannot use where they are.
-  void locate_arrays();
-  /// The kernels that `call` needs, by kernel spec. With no arrays located, those for dense ones.
-  const std::vector<Variant>& choose_variants(const Prepared& prepared);
-  /// Chooses the run's course, and takes its memory. Nothing has been written yet.
-  void reserve(const std::shared_ptr<const Prepared>& prepared);
+  /// Chooses how the data of `call` reaches the device, and takes the memory for it. Nothing has
+  /// been written yet.
+  void reserve(const std::shared_ptr<const Prepared>& prepared, Reports& reports);
   std::shared_ptr<device::Event> submit(const Prepared& prepared);
+  /// Instead of both: launches all frames at once, with the `whole` cut's bytes at `scratch`.
+  void launch(const Prepared& prepared, const FrameCut& whole, device::Launcher& launcher,
+              void* scratch, Report& report);
+  /// Memory that lives as long as the graph does. Runs that follow each other there share it.
+  void* scratch_in(device::Capture& capture, std::int64_t bytes);
 
   device::Queue& queue() { return engine_.queue(); }
-  std::vector<const device::Kernel*>& kernels() { return dispatcher_.kernels; }
+  KernelSet& kernel_set() { return dispatcher_.kernel_set; }
 
   Call call;
 
  private:
-  bool lanes_align(const plan::Fused& fused, const Prepared& prepared) const;
-  void load_chunk_kernels(const Prepared& prepared, const OutOfCorePlan& out_of_core);
-  void reserve_device_memory(const Prepared& prepared);
   void reserve_staging();
 
-  std::shared_ptr<const graph::Graph> graph_;
   device::Backend& backend_;
   std::optional<std::size_t> memory_limit_;
-  std::vector<Bound> bound_;
   TransferStrategy strategy_;
-  std::vector<Variant> variants_;
   Dispatcher dispatcher_;
-  std::shared_ptr<void> flag_;
-  FlaggedEvents error_flags_;
-  bool may_stray_ = false;
+  /// From `reserve` until the whole run is submitted.
+  std::shared_ptr<Report> report_;
   std::byte* memory_ = nullptr;
+  device::Capture::Place captured_at_{};
+  std::int64_t captured_bytes_ = 0;
+  std::weak_ptr<void> captured_;
   transfer::Engine engine_;  // last, so that it drains before the memory is freed
 };
 

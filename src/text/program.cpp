@@ -8,7 +8,6 @@
 
 #include "api/program.hpp"
 #include "execute/executor.hpp"
-#include "execute/tasks/stalls.hpp"
 #include "graph/fail.hpp"
 
 // An `Argument` takes a value that already has its type as it is.
@@ -72,7 +71,7 @@ void Program::run(Stream stream, const Bindings& inputs, const Bindings& outputs
                   const Arguments& arguments, bool must_wait) const {
   execute::Executor& executor = executor_for(compiled(), stream, inputs, outputs);
   const auto end = executor.run(stream, inputs, outputs, arguments);
-  if (must_wait || execute::may_report(*end)) end->wait();
+  if (must_wait || execute::report_of(*end) != nullptr) end->wait();
 }
 
 Arguments Program::arguments(const Values& given) const {

@@ -37,8 +37,13 @@ struct Ours<const CUDA_MEMCPY2D*> {
   using Type = const Copy2D*;
 };
 template <>
-struct Ours<CUpointer_attribute*> {
-  using Type = Ours<CUpointer_attribute>::Type*;
+struct Ours<const CUgraphEdgeData**> {
+  using Type = const EdgeData**;
+};
+template <class T>
+requires std::is_enum_v<T>
+struct Ours<T*> {
+  using Type = int*;
 };
 template <class Result, class... Parameters>
 struct Ours<Result(Parameters...)> {

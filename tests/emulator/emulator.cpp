@@ -29,12 +29,35 @@ constexpr plan::Machine kH200{.target = plan::Target::gpu,
                               .scratch_bytes = kMaxSharedBytes,
                               .cache_bytes = std::size_t{60} << 20};
 
+/// A graph, and what its capture has met.
+struct Recording {
+  void* stream;
+  std::uint64_t number;
+  std::vector<std::function<void()>> work{};
+  std::vector<std::shared_ptr<void>> kept{};
+  bool relaxed = false;
+  const char* spoilt_by = nullptr;
+};
+
+thread_local Recording* recording = nullptr;
+
+bool is_captured(const void* stream) { return recording != nullptr && recording->stream == stream; }
+
+void forbid_in_capture(const char* what, bool unless_relaxed = false) {
+  if (recording == nullptr || (unless_relaxed && recording->relaxed)) return;
+  recording->spoilt_by = what;
+  throw Error(std::string("emulator: a capture forbids ") + what);
+}
+
 class EmulatedEvent final : public device::Event {
  public:
   explicit EmulatedEvent(std::shared_ptr<Backlog> backlog)
       : backlog_(std::move(backlog)), position_(backlog_->end()) {}
 
-  void wait() const override { backlog_->run_until(position_); }
+  void wait() const override {
+    forbid_in_capture("a wait");
+    backlog_->run_until(position_);
+  }
   bool reached() const override { return backlog_->poll(position_); }
 
  private:
@@ -42,43 +65,15 @@ class EmulatedEvent final : public device::Event {
   std::size_t position_;
 };
 
-class EmulatedQueue final : public device::Queue {
+/// A queue's or a capture's launches.
+template <class Base>
+class Launching : public Base {
  public:
-  EmulatedQueue(std::shared_ptr<const DeviceMemory> memory, const test::EmulatorOptions& options,
-                bool eager)
+  Launching(std::shared_ptr<const DeviceMemory> memory, const test::EmulatorOptions& options)
       : memory_(std::move(memory)),
-        monitor_(options.monitor),
         multiprocessors_(options.multiprocessors),
-        eager_(eager),
         next_seed_(options.seed << 32),
-        order_(options.seed),
-        own_(std::make_shared<Backlog>(options.threaded)),
-        backlog_(own_) {
-    if (options.threaded) thread_ = std::jthread([this] { own_->serve(); });
-  }
-  ~EmulatedQueue() override {
-    flush();
-    backlog_->drain();
-    own_->close();
-  }
-
-  // A stream is a queue's backlog. Each queue has a default stream to itself.
-  void use_stream(void* stream) override {
-    stream_ = static_cast<Backlog*>(stream);
-    const std::shared_ptr<Backlog> next = stream_ != nullptr ? stream_->shared_from_this() : own_;
-    if (next == backlog_) return;
-    flush();
-    next->add_wait([before = backlog_, end = backlog_->end()] { before->drain(end); });
-    backlog_ = next;
-  }
-  void use_own_stream() override { use_stream(own_.get()); }
-  void* stream() const override { return stream_; }
-
-  void wait_for(const device::Event& event) override {
-    flush();
-    backlog_->add_wait([awaited = dynamic_cast<const EmulatedEvent&>(event)] { awaited.wait(); });
-    if (eager_) backlog_->drain();
-  }
+        order_(options.seed) {}
 
   void launch(const device::Launch& launch) override {
     Grid grid{dynamic_cast<const EmulatedKernel&>(*launch.kernel).description,
@@ -101,10 +96,73 @@ class EmulatedQueue final : public device::Queue {
                  {held_.size(), std::move(grid)});
   }
 
-  void flush() override {
+  void flush() final {
     for (auto& entry : std::exchange(held_, {})) {
       add([grid = std::move(entry.second), memory = memory_] { run_grid(grid, memory->ranges()); });
     }
+  }
+
+ protected:
+  virtual void add(std::function<void()> work) = 0;
+
+  std::shared_ptr<const DeviceMemory> memory_;
+
+ private:
+  int multiprocessors_;
+  std::uint64_t next_seed_;
+  std::minstd_rand order_;
+  std::vector<std::pair<std::size_t, Grid>> held_;  // each with its number in the batch
+};
+
+class EmulatedCapture final : public Launching<device::Capture> {
+ public:
+  EmulatedCapture(std::shared_ptr<const DeviceMemory> memory, const test::EmulatorOptions& options)
+      : Launching(std::move(memory), options) {
+    recording->relaxed = true;
+  }
+  ~EmulatedCapture() override { recording->relaxed = false; }
+
+  Place place() const override { return {recording->number, recording->stream}; }
+  void keep(std::shared_ptr<void> resource) override { recording->kept.push_back(resource); }
+
+ private:
+  void add(std::function<void()> work) override { recording->work.push_back(std::move(work)); }
+};
+
+class EmulatedQueue final : public Launching<device::Queue> {
+ public:
+  EmulatedQueue(std::shared_ptr<const DeviceMemory> memory, const test::EmulatorOptions& options,
+                bool eager)
+      : Launching(std::move(memory), options),
+        monitor_(options.monitor),
+        eager_(eager),
+        own_(std::make_shared<Backlog>(options.threaded)),
+        backlog_(own_) {
+    if (options.threaded) thread_ = std::jthread([this] { own_->serve(); });
+  }
+  ~EmulatedQueue() override {
+    flush();
+    backlog_->drain();
+    own_->close();
+  }
+
+  // A stream is a queue's backlog. Each queue has a default stream to itself.
+  void use_stream(void* stream) override {
+    if (is_captured(stream)) forbid_in_capture("a queue in its stream");
+    stream_ = static_cast<Backlog*>(stream);
+    const std::shared_ptr<Backlog> next = stream_ != nullptr ? stream_->shared_from_this() : own_;
+    if (next == backlog_) return;
+    flush();
+    next->add_wait([before = backlog_, end = backlog_->end()] { before->drain(end); });
+    backlog_ = next;
+  }
+  void use_own_stream() override { use_stream(own_.get()); }
+  void* stream() const override { return stream_; }
+
+  void wait_for(const device::Event& event) override {
+    flush();
+    backlog_->add_wait([awaited = dynamic_cast<const EmulatedEvent&>(event)] { awaited.wait(); });
+    if (eager_) backlog_->drain();
   }
 
   void copy(void* to, const void* from, std::size_t bytes) override {
@@ -124,7 +182,7 @@ class EmulatedQueue final : public device::Queue {
   }
 
  private:
-  void add(std::function<void()> work) {
+  void add(std::function<void()> work) override {
     backlog_->add(std::move(work));
     if (eager_) backlog_->drain();
   }
@@ -140,13 +198,8 @@ class EmulatedQueue final : public device::Queue {
     });
   }
 
-  std::shared_ptr<const DeviceMemory> memory_;
   std::shared_ptr<test::Monitor> monitor_;
-  int multiprocessors_;
   bool eager_;
-  std::uint64_t next_seed_;
-  std::minstd_rand order_;
-  std::vector<std::pair<std::size_t, Grid>> held_;  // each with its number in the batch
   std::shared_ptr<Backlog> own_;
   std::shared_ptr<Backlog> backlog_;
   Backlog* stream_ = nullptr;
@@ -166,6 +219,7 @@ class EmulatedBackend final : public device::Backend {
   const plan::Machine& machine() const override { return machine_; }
 
   std::shared_ptr<void> allocate(std::size_t bytes, Memory memory) override {
+    forbid_in_capture("an allocation", true);
     ++device::counters().allocations;
     return memory_->allocate(bytes, memory);
   }
@@ -189,6 +243,10 @@ class EmulatedBackend final : public device::Backend {
     return std::make_unique<EmulatedQueue>(memory_, options_, eager);
   }
 
+  std::unique_ptr<device::Capture> join_capture(void* stream) override {
+    return is_captured(stream) ? std::make_unique<EmulatedCapture>(memory_, options_) : nullptr;
+  }
+
  private:
   test::EmulatorOptions options_;
   plan::Machine machine_ = kH200;
@@ -205,5 +263,22 @@ headrace::Device headrace::test::emulated_gpu(const EmulatorOptions& options) {
 
 void headrace::test::enqueue(CUstream_st* stream, std::function<void()> work) {
   if (stream == nullptr) return work();
+  if (emulator::is_captured(stream)) return emulator::recording->work.push_back(std::move(work));
   reinterpret_cast<emulator::Backlog*>(stream)->add(std::move(work));
+}
+
+std::function<void()> headrace::test::capture(CUstream_st* stream,
+                                              const std::function<void()>& calls) {
+  static std::atomic<std::uint64_t> captures = 0;
+  const auto graph = std::make_shared<emulator::Recording>(emulator::Recording{stream, ++captures});
+  emulator::recording = graph.get();
+  const std::shared_ptr<void> end(nullptr, [](void*) { emulator::recording = nullptr; });
+  calls();
+  if (graph->spoilt_by != nullptr)
+    throw Error(std::string("emulator: the capture was invalidated by ") + graph->spoilt_by);
+  return [stream, graph] {
+    enqueue(stream, [graph] {
+      for (const auto& work : graph->work) work();
+    });
+  };
 }

@@ -43,6 +43,10 @@ Device emulated_gpu(const EmulatorOptions& options = {});
 /// the stream is null.
 void enqueue(CUstream_st* stream, std::function<void()> work);
 
+/// Captures what `calls` gives to an emulator's stream, as CUDA does in its global mode, and throws
+/// if they did what that forbids. The result is the graph: calling it replays it in that stream.
+std::function<void()> capture(CUstream_st* stream, const std::function<void()>& calls);
+
 bool has_nvrtc();
 
 /// A sanitized kernel takes several times as long to compile, so large suites then run in part.

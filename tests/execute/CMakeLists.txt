@@ -1,5 +1,5 @@
 headrace_test(execute_tests
-  errors_test.cpp large_test.cpp launch_order_test.cpp meaning_test.cpp overlap_test.cpp
+  enqueue_test.cpp errors_test.cpp large_test.cpp launch_order_test.cpp meaning_test.cpp overlap_test.cpp
   runs_test.cpp streaming_test.cpp volumes_test.cpp
   ../device/heap_counter.cpp)
 set_target_properties(execute_tests PROPERTIES UNITY_BUILD ON)

@@ -1,5 +1,5 @@
 // A task graph that is wrong on purpose: the tests must notice, and the GPU must not hang.
-#include "execute/workspace.hpp"
+#include "execute/executor.hpp"
 #include "pipelining/rig.hpp"
 #include "support/throws.hpp"
 
@@ -15,31 +15,28 @@ const hr::Shape kTwoFrames(2, 16, 8);
 class TamperedRun {
  public:
   TamperedRun(const hr::Device& device, const plan::Part& part, const auto& tamper)
-      : backend_(internals(device)), workspace_(graph_, *backend_) {
-    workspace_.call.bind({{"in", hr::view(in_, kTwoFrames)}}, {{"out", hr::view(out_, kTwoFrames)}},
-                         {});
-    workspace_.locate_arrays();
-    prepared_ = std::make_shared<hr::execute::Prepared>(
-        graph_, three_groups(device, part), workspace_.call.sizes, backend_->machine(), false);
-    tamper(prepared_->parts[0]->tasks);
-    prepared_->load_kernels(*backend_, workspace_.choose_variants(*prepared_),
-                            workspace_.kernels());
+      : executor_(internals(three_stages()).finish(), internals(device), {}) {
+    hr::execute::Call call(executor_.graph());
+    call.bind_shapes({{"in", kTwoFrames}}, {});
+    const auto prepared = std::make_shared<hr::execute::Prepared>(
+        std::make_shared<hr::graph::Graph>(executor_.graph()), three_groups(device, part),
+        call.sizes, executor_.backend()->machine(), false);
+    tamper(prepared->parts[0]->tasks);
+    executor_.adopt(prepared);
   }
 
   const Words& run() {
-    workspace_.reserve(prepared_);
-    workspace_.submit(*prepared_)->wait();
+    executor_
+        .run(nullptr, {{"in", hr::view(in_, kTwoFrames)}}, {{"out", hr::view(out_, kTwoFrames)}},
+             {})
+        ->wait();
     return out_;
   }
 
  private:
-  std::shared_ptr<const hr::graph::Graph> graph_ =
-      std::make_shared<hr::graph::Graph>(internals(three_stages()).finish());
-  std::shared_ptr<hr::device::Backend> backend_;
   Words in_ = counted(kTwoFrames);
   Words out_ = in_;
-  std::shared_ptr<hr::execute::Prepared> prepared_;
-  hr::execute::Workspace workspace_;
+  hr::execute::Executor executor_;
 };
 
 /// The edge by which task `to` of one member needs task `from` of another.

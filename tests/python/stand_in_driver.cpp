@@ -53,6 +53,11 @@ int cuCtxPopCurrent_v2(void** /*context*/) {
   return 0;
 }
 
+int cuStreamIsCapturing(void* /*stream*/, int* status) {
+  *status = 0;
+  return 0;
+}
+
 int cuStreamSynchronize(void* stream) {
   if (contexts == 1 && stream == late_stream) *late_array = 7;
   return 0;

@@ -36,6 +36,9 @@ class MeasuredBackend final : public device::Backend {
     return real_->compile(sources);
   }
   std::unique_ptr<device::Queue> make_queue() override { return real_->make_queue(); }
+  std::unique_ptr<device::Capture> join_capture(void* stream) override {
+    return real_->join_capture(stream);
+  }
 
  private:
   std::shared_ptr<Backend> real_;

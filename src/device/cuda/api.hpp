@@ -4,6 +4,7 @@
 
 #include <array>
 #include <cstddef>
+#include <cstdint>
 
 struct CUctx_st;
 struct CUevent_st;
@@ -14,6 +15,7 @@ struct CUgraphNode_st;
 struct CUkern_st;
 struct CUmod_st;
 struct CUstream_st;
+struct CUuserObject_st;
 struct _nvrtcProgram;
 
 namespace headrace::device::cuda {
@@ -72,6 +74,13 @@ struct Copy2D {
   X(kErrorStubLibrary, 34, CUDA_ERROR_STUB_LIBRARY)                                    \
   X(kErrorNoDevice, 100, CUDA_ERROR_NO_DEVICE)                                         \
   X(kErrorNotReady, 600, CUDA_ERROR_NOT_READY)                                           \
+  X(kErrorCaptureUnsupported, 900, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED)              \
+  X(kErrorCaptureImplicit, 906, CUDA_ERROR_STREAM_CAPTURE_IMPLICIT)                    \
+  X(kNotCapturing, 0, CU_STREAM_CAPTURE_STATUS_NONE)                                   \
+  X(kCapturing, 1, CU_STREAM_CAPTURE_STATUS_ACTIVE)                                    \
+  X(kCaptureRelaxed, 2, CU_STREAM_CAPTURE_MODE_RELAXED)                                \
+  X(kSetCaptureDependencies, 1, CU_STREAM_SET_CAPTURE_DEPENDENCIES)                    \
+  X(kUserObjectNoSync, 1, CU_USER_OBJECT_NO_DESTRUCTOR_SYNC)                           \
   X(kDeviceDefaultSharedBytes, 8, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK)     \
   X(kDeviceKilohertz, 13, CU_DEVICE_ATTRIBUTE_CLOCK_RATE)                              \
   X(kDeviceMultiprocessors, 16, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)              \
@@ -140,6 +149,15 @@ struct Copy2D {
   X(cuStreamSynchronize, "", int(CUstream_st*))                                                    \
   X(cuStreamDestroy, "_v2", int(CUstream_st*))                                                     \
   X(cuStreamWaitEvent, "", int(CUstream_st*, CUevent_st*, unsigned))                             \
+  X(cuStreamIsCapturing, "", int(CUstream_st*, int*))                                            \
+  X(cuStreamGetCaptureInfo, "_v3", int(CUstream_st*, int*, std::uint64_t*, CUgraph_st**,         \
+                                       CUgraphNode_st* const**, const EdgeData**, std::size_t*)) \
+  X(cuStreamUpdateCaptureDependencies, "_v2", int(CUstream_st*, CUgraphNode_st**,                \
+                                                  const EdgeData*, std::size_t, unsigned))       \
+  X(cuThreadExchangeStreamCaptureMode, "", int(int*))                                            \
+  X(cuUserObjectCreate, "", int(CUuserObject_st**, void*, void (*)(void*), unsigned, unsigned))  \
+  X(cuUserObjectRelease, "", int(CUuserObject_st*, unsigned))                                    \
+  X(cuGraphRetainUserObject, "", int(CUgraph_st*, CUuserObject_st*, unsigned, unsigned))         \
   X(cuGraphCreate, "", int(CUgraph_st**, unsigned))                                              \
   X(cuGraphAddKernelNode, "_v2", int(CUgraphNode_st**, CUgraph_st*, CUgraphNode_st* const*,      \
                                      std::size_t, const KernelNodeParams*))                      \

@@ -9,6 +9,7 @@
 #include <headrace/error.hpp>
 
 #include "device/counters.hpp"
+#include "device/cuda/cuda_capture.hpp"
 #include "device/cuda/cuda_queue.hpp"
 #include "device/kernel_cache.hpp"
 
@@ -60,9 +61,12 @@ class CudaBackend final : public Backend {
   std::shared_ptr<void> allocate(std::size_t bytes, Memory memory) override {
     ++counters().allocations;
     const std::size_t nonzero = std::max<std::size_t>(bytes, 1);
+    free_abandoned_memory();
     const CurrentContext current(context_);
+    const RelaxedCapture relaxed(*context_.driver);
     try {
-      return memory == Memory::device ? allocate_on_gpu(nonzero) : allocate_pinned(nonzero);
+      return {memory == Memory::device ? allocate_on_gpu(nonzero) : allocate_pinned(nonzero),
+              [context = context_, memory](void* block) { free_memory(context, block, memory); }};
     } catch (const OutOfMemory& error) {
       throw OutOfMemory(
           fmt::format("{}: cannot allocate {} bytes: {}", name(), bytes, error.what()));
@@ -93,6 +97,7 @@ class CudaBackend final : public Backend {
   std::optional<std::size_t> free_bytes() const override {
     std::size_t free = 0;
     std::size_t total = 0;
+    free_abandoned_memory();
     const CurrentContext current(context_);
     call(*context_.driver, &Driver::cuMemGetInfo, &free, &total);
     return free;
@@ -104,24 +109,23 @@ class CudaBackend final : public Backend {
   }
 
   std::unique_ptr<Queue> make_queue() override { return make_cuda_queue(context_); }
+  std::unique_ptr<Capture> join_capture(void* stream) override {
+    return join_cuda_capture(context_, static_cast<CUstream_st*>(stream));
+  }
 
   const Context& context() const { return context_; }
 
  private:
-  std::shared_ptr<void> allocate_on_gpu(std::size_t bytes) const {
+  void* allocate_on_gpu(std::size_t bytes) const {
     Address address = 0;
     call(*context_.driver, &Driver::cuMemAlloc, &address, bytes);
-    return {reinterpret_cast<void*>(address), [context = context_](void* memory) {
-              context.release(&Driver::cuMemFree, address_of(memory));
-            }};
+    return reinterpret_cast<void*>(address);
   }
 
-  std::shared_ptr<void> allocate_pinned(std::size_t bytes) const {
+  void* allocate_pinned(std::size_t bytes) const {
     void* address = nullptr;
     call(*context_.driver, &Driver::cuMemHostAlloc, &address, bytes, kHostAllocPortable);
-    return {address, [context = context_](void* memory) {
-              context.release(&Driver::cuMemFreeHost, memory);
-            }};
+    return address;
   }
 
   Gpu gpu_;

@@ -12,6 +12,7 @@ CudaKernel::CudaKernel(const Context& context, const std::string& cubin, SharedL
     : context_(context) {
   const Driver& driver = *context.driver;
   const CurrentContext current(context);
+  const RelaxedCapture relaxed(driver);
   CUmod_st* loaded = nullptr;
   call(driver, &Driver::cuModuleLoadData, &loaded, cubin.data());
   call(driver, &Driver::cuModuleGetFunction, &function_, loaded, codegen::kEntryPoint);

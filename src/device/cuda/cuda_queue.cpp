@@ -4,7 +4,7 @@
 #include <utility>
 #include <vector>
 
-#include "device/cuda/cuda_kernel.hpp"
+#include "device/cuda/cuda_capture.hpp"
 #include "device/cuda/graph_cache.hpp"
 
 namespace headrace::device::cuda {
@@ -27,6 +27,7 @@ class CudaEvent final : public Event {
 
   bool reached() const override {
     const CurrentContext current(context_);
+    const RelaxedCapture relaxed(*context_.driver);
     const auto& query = context_.driver->cuEventQuery;
     const int result = query.address(handle_);
     if (result != kSuccess && result != kErrorNotReady)
@@ -56,6 +57,7 @@ class CudaQueue final : public Queue {
     if (latest_ != nullptr) context_.release(&Driver::cuEventSynchronize, latest_->handle());
     context_.release(&Driver::cuStreamSynchronize, own_stream_);
     context_.release(&Driver::cuStreamDestroy, own_stream_);
+    free_abandoned_memory();
   }
 
   void use_stream(void* stream) override {
@@ -87,22 +89,7 @@ class CudaQueue final : public Queue {
     note_position();
   }
 
-  void launch(const Launch& launch) override {
-    const Batch::Node node{
-        static_cast<const CudaKernel*>(launch.kernel)->function_for(launch.scratch_bytes),
-        static_cast<unsigned>(launch.blocks),
-        static_cast<unsigned>(launch.threads),
-        static_cast<unsigned>(launch.scratch_bytes),
-        held_.arguments.size(),
-        launch.arguments.size(),
-        launch.cooperative};
-    held_.arguments.insert(held_.arguments.end(), launch.arguments.begin(), launch.arguments.end());
-    const std::size_t index = held_.nodes.size();
-    for (const std::size_t distance : launch.after) {
-      if (distance <= index) held_.waits.emplace_back(index, index - distance);
-    }
-    held_.nodes.push_back(node);
-  }
+  void launch(const Launch& launch) override { held_.add(launch); }
 
   void flush() override {
     if (held_.nodes.empty()) return;
@@ -141,11 +128,7 @@ class CudaQueue final : public Queue {
  private:
   void submit_held() {
     // A batch that fails is dropped too, or it would spoil the next one.
-    const auto clear = [](Batch* batch) {
-      batch->nodes.clear();
-      batch->arguments.clear();
-      batch->waits.clear();
-    };
+    const auto clear = [](Batch* batch) { batch->clear(); };
     const std::unique_ptr<Batch, decltype(clear)> batch(&held_, clear);
     if (held_.nodes.size() == 1) {
       const Batch::Node& node = held_.nodes.front();

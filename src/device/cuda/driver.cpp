@@ -77,9 +77,24 @@ void throw_driver_error(const Driver& driver, std::string_view call, int result)
   const std::string message = name != nullptr && meaning != nullptr
                                   ? fmt::format("{} failed: {} ({})", call, meaning, name)
                                   : fmt::format("{} failed with CUDA error {}", call, result);
+  if (result == kErrorCaptureUnsupported)
+    throw Error("nothing may wait for the GPU while a CUDA graph is being captured: " + message);
   if (result == kErrorOutOfMemory) throw OutOfMemory(message);
   if (result == kErrorNoDevice || result == kErrorStubLibrary) throw NoGpu(message);
   throw Error(message);
+}
+
+bool is_capturing(const Driver& driver, CUstream_st* stream) {
+  int status = kNotCapturing;
+  const int result = driver.cuStreamIsCapturing.address(stream, &status);
+  if (result == kErrorCaptureImplicit) {
+    throw Error(
+        "the default stream cannot be used while a blocking stream is being captured in a CUDA "
+        "graph; give that stream to run_async");
+  }
+  if (result != kSuccess || status == kNotCapturing) return false;
+  if (status != kCapturing) throw Error("an earlier error has invalidated the stream's capture");
+  return true;
 }
 
 Residence residence_of(const Driver& driver, const void* address) {

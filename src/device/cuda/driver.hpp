@@ -42,6 +42,26 @@ struct Residence {
 /// A driver that is not initialised knows of host memory alone.
 Residence residence_of(const Driver& driver, const void* address);
 
+/// Whether a caller is capturing the stream. Throws if no work may be given to it for a capture's
+/// sake. The null stream needs a current context.
+bool is_capturing(const Driver& driver, CUstream_st* stream);
+
+/// Lets this thread allocate, free, load and query while it or another captures a graph. No replay
+/// needs such a call of ours to be repeated.
+class RelaxedCapture {
+ public:
+  explicit RelaxedCapture(const Driver& driver) : driver_(driver) { exchange(); }
+  RelaxedCapture(const RelaxedCapture&) = delete;
+  RelaxedCapture& operator=(const RelaxedCapture&) = delete;
+  ~RelaxedCapture() { exchange(); }
+
+ private:
+  void exchange() { driver_.cuThreadExchangeStreamCaptureMode.address(&mode_); }
+
+  const Driver& driver_;
+  int mode_ = kCaptureRelaxed;
+};
+
 /// A GPU's primary context, which is retained for good.
 struct Context {
   const Driver* driver;
@@ -53,7 +73,10 @@ struct Context {
   template <class Handle>
   void release(Function<int(Handle)> Driver::*function, Handle resource) const noexcept {
     if (resource == Handle{} || driver->cuCtxPushCurrent.address(handle) != kSuccess) return;
-    (driver->*function).address(resource);
+    {
+      const RelaxedCapture relaxed(*driver);
+      (driver->*function).address(resource);
+    }
     CUctx_st* popped = nullptr;
     driver->cuCtxPopCurrent.address(&popped);
   }

@@ -19,26 +19,8 @@ class GraphCache::Graph {
   void instantiate(const Batch& batch) {
     const Driver& driver = *context_.driver;
     batch_ = batch;
-    handles_.resize(batch.nodes.size());
     call(driver, &Driver::cuGraphCreate, &graph_, 0);
-    for (std::size_t i = 0; i < handles_.size(); ++i) {
-      void* arguments = arguments_of(batch, i);
-      const KernelNodeParams params = params_of(batch.nodes[i], &arguments);
-      call(driver, &Driver::cuGraphAddKernelNode, &handles_[i], graph_, nullptr, 0, &params);
-      if (!batch.nodes[i].cooperative) continue;
-      const LaunchAttribute on{1, {}};
-      call(driver, &Driver::cuGraphKernelNodeSetAttribute, handles_[i], kLaunchCooperative, &on);
-    }
-    for (const auto& [node, earlier] : batch.waits) {
-      const bool alone =
-          std::ranges::count(batch.waits, node, &std::pair<std::size_t, std::size_t>::first) == 1;
-      const bool cooperative = batch.nodes[node].cooperative || batch.nodes[earlier].cooperative;
-      const EdgeData edge = context_.overlaps_launches && alone && !cooperative
-                                ? EdgeData{kPortProgrammatic, 0, kEdgeProgrammatic, {}}
-                                : EdgeData{};
-      call(driver, &Driver::cuGraphAddDependencies, graph_, &handles_[earlier], &handles_[node],
-           &edge, 1);
-    }
+    handles_ = batch.add_to(graph_, context_);
     call(driver, &Driver::cuGraphInstantiateWithFlags, &executable_, graph_, 0);
   }
 
@@ -46,12 +28,12 @@ class GraphCache::Graph {
   void update(const Batch& batch) {
     for (std::size_t i = 0; i < handles_.size(); ++i) {
       if (node_equals(batch, i)) continue;
-      void* arguments = arguments_of(batch, i);
-      const KernelNodeParams params = params_of(batch.nodes[i], &arguments);
+      void* arguments = batch.arguments_of(i);
+      const KernelNodeParams params = batch.params_of(i, &arguments);
       call(*context_.driver, &Driver::cuGraphExecKernelNodeSetParams, executable_, handles_[i],
            &params);
       batch_.nodes[i] = batch.nodes[i];
-      std::memcpy(arguments_of(batch_, i), arguments, batch.nodes[i].argument_bytes);
+      std::memcpy(batch_.arguments_of(i), arguments, batch.nodes[i].argument_bytes);
     }
   }
 
@@ -75,19 +57,9 @@ class GraphCache::Graph {
   std::uint64_t last_used = 0;
 
  private:
-  // The driver copies arguments and never writes them, though it takes no const.
-  static void* arguments_of(const Batch& batch, std::size_t i) {
-    return const_cast<std::byte*>(batch.arguments.data()) + batch.nodes[i].arguments_at;
-  }
-
-  static KernelNodeParams params_of(const Batch::Node& node, void** arguments) {
-    return {node.function,     node.blocks, 1,       1,       node.threads, 1, 1,
-            node.shared_bytes, arguments,   nullptr, nullptr, nullptr};
-  }
-
   bool node_equals(const Batch& batch, std::size_t i) const {
     return batch_.nodes[i] == batch.nodes[i] &&
-           std::memcmp(arguments_of(batch_, i), arguments_of(batch, i),
+           std::memcmp(batch_.arguments_of(i), batch.arguments_of(i),
                        batch.nodes[i].argument_bytes) == 0;
   }
 

@@ -3,30 +3,11 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
-#include <utility>
 #include <vector>
 
-#include "device/cuda/driver.hpp"
+#include "device/cuda/batch.hpp"
 
 namespace headrace::device::cuda {
-
-/// Launches in order, with their arguments end to end.
-struct Batch {
-  struct Node {
-    CUfunc_st* function;
-    unsigned blocks;
-    unsigned threads;
-    unsigned shared_bytes;
-    std::size_t arguments_at;
-    std::size_t argument_bytes;
-    bool cooperative;
-    bool operator==(const Node&) const = default;
-  };
-  std::vector<Node> nodes;
-  std::vector<std::byte> arguments;
-  /// A node, and one that it waits for; in the order of the nodes.
-  std::vector<std::pair<std::size_t, std::size_t>> waits;
-};
 
 /// Instantiated graphs, by their sequence of kernels.
 ///

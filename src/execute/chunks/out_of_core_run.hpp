@@ -2,7 +2,7 @@
 
 #include <span>
 
-#include "execute/bound.hpp"
+#include "execute/call.hpp"
 #include "execute/chunks/out_of_core_plan.hpp"
 #include "execute/chunks/pass_run.hpp"
 

@@ -19,14 +19,7 @@ class PassRun final : public transfer::Work {
         step_(step),
         footprints_(fit.slots),
         arrays_(homes.size()),
-        origins_(homes.size()) {
-    const graph::Graph& graph = context.graph;
-    for (std::size_t index = 0; index < graph.flags.size(); ++index) {
-      arrays_[graph.flags[index]] =
-          transfer::packed_array(context.error_flags + index * kErrorFlagBytes, kErrorFlagBytes, 1,
-                                 graph::kUnitExtents, 1);
-    }
-  }
+        origins_(homes.size()) {}
 
   bool upload(Turn turn, Transfer& copies) override {
     if (turn.chunk == fit_.chunks()) return false;

@@ -15,8 +15,7 @@ struct PassContext {
   /// It has begun.
   Dispatcher& dispatcher;
   transfer::Engine& engine;
-  /// On the device: the error flags, and the room for a pass.
-  std::byte* error_flags;
+  /// On the device: the room for a pass.
   std::byte* memory;
 };
 

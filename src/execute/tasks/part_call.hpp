@@ -35,7 +35,7 @@ class PartCall {
   kernels::Rounds rounds{};
   std::vector<std::byte> arguments;
 
-  void report_into(kernels::Index* stray) { launch_.report_into(stray); }
+  void report_into(const Report* report) { launch_.report_into(report); }
 
  private:
   GroupLaunch launch_;

@@ -1,4 +1,4 @@
-// The device memory of a workspace's parts, their launches, and the report of a stall.
+// The device memory of a workspace's parts, and their launches.
 #pragma once
 
 #include <memory>
@@ -8,8 +8,6 @@
 #include "execute/tasks/part_call.hpp"
 
 namespace headrace::execute {
-
-class StallEvent;
 
 class PartLauncher {
  public:
@@ -24,13 +22,8 @@ class PartLauncher {
     return *residences_[part.number - 1].image;
   }
   /// Valid until the next call. `trace` has room for the call's tasks, or is null.
-  device::Launch launch_of(const PreparedPart& part, const PartCall& call,
+  device::Launch launch_of(const PreparedPart& part, const PartCall& call, kernels::Stall* stall,
                            kernels::TraceRecord* trace, device::Queue& queue);
-
-  /// Once the run has ended.
-  bool stalled() const;
-  /// An event that also throws if a part has stalled since `reserve`.
-  std::shared_ptr<device::Event> watch(std::shared_ptr<device::Event> done);
 
  private:
   /// A part's tables stay on the device from run to run, and each launch leaves its state zeroed.
@@ -45,7 +38,6 @@ class PartLauncher {
   };
 
   std::vector<Residence> residences_;
-  std::vector<std::shared_ptr<StallEvent>> stalls_;  // this run's is the last
   std::vector<std::byte> bytes_;
 };
 

@@ -98,6 +98,8 @@ bool Caller::call(std::int64_t index, Stream stream) {
   }
   run_.reset();
   run_ = spec.program->run_async(stream, inputs_, outputs_, spec.arguments);
+  // Unless `finish` comes, the stream has failed already.
+  if (const execute::Report* report = execute::report_of(internals(*run_))) report->dismiss();
   if (!node_->on_gpu) finish();
   return true;
 }

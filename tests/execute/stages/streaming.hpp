@@ -17,6 +17,18 @@ struct AtLeast {
   bool operator()(auto x) const { return x() >= bound; }
 };
 
+struct Shifted {
+  int by;
+  float operator()(auto x) const { return x(0, by); }
+};
+
+struct KeepAbove {
+  float floor;
+  void operator()(auto emit, auto x) const {
+    if (x() > floor) emit(x());
+  }
+};
+
 struct Widen {
   std::array<int, 256> operator()(auto x) const { return {x()}; }
 };

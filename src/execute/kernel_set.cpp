@@ -1,0 +1,106 @@
+#include "execute/kernel_set.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace headrace::execute {
+namespace {
+
+using graph::kNone;
+using transfer::Array;
+
+bool has_aligned_lanes(const Array& array, int width) {
+  const std::int64_t lane = width * array.element_bytes;
+  auto bits = reinterpret_cast<std::intptr_t>(array.data);
+  for (int axis = 0; axis < Array::kAxes - 1; ++axis) bits |= array.strides[axis];
+  return array.strides.back() == array.element_bytes &&
+         std::ranges::all_of(std::span(array.strides).subspan(1),
+                             std::in_range<int, std::int64_t>) &&
+         bits % std::min<std::int64_t>(lane & -lane, 16) == 0;
+}
+
+// Our own buffers align whenever the width does. Any of the caller's with the group's domain may
+// reach it through a loop.
+bool lanes_align(const plan::Fused& fused, const Prepared& prepared, const Call& call) {
+  const graph::Graph& graph = prepared.graph();
+  const int width = fused.config.width;
+  const graph::FieldId domain = fused.group.domain;
+  const graph::Extents& extents = prepared.sizes.extents[domain];
+  std::size_t widest = 0;
+  for (const plan::Port& port : fused.group.ports)
+    widest = std::max(widest, graph.fields[port.field].type->size);
+  const std::int64_t slice =
+      graph::round_up(extents[graph::kX], 16) * (fused.group.rank == 3 ? extents[graph::kY] : 1);
+  return extents[graph::kX] % width == 0 && extents[graph::kY] % fused.config.rows == 0 &&
+         std::in_range<int>(slice * static_cast<std::int64_t>(widest)) &&
+         std::ranges::all_of(call.bound, [&](const Bound& bound) {
+           return bound.staged || graph.fields[bound.field].domain != graph.fields[domain].domain ||
+                  has_aligned_lanes(bound.array, width);
+         });
+}
+
+/// Returns whether a chain is launched.
+bool want_body(graph::LoopId scope, const Prepared& prepared, const Call& call,
+               std::vector<Variant>& variants) {
+  const graph::Graph& graph = prepared.graph();
+  const auto want = [&](int group) { variants[group] = variant_of(group, prepared, call); };
+  bool chains = false;
+  for (const LaunchStep& step : prepared.order.body_of(scope)) {
+    if (step.groups.size() == 1) want(step.groups[0]);
+    chains |= step.groups.size() > 1;
+    if (step.part != kNone) {
+      for (const Member& member : prepared.parts[step.part]->tasks.members) want(member.group);
+    }
+    if (step.loop == kNone) continue;
+    const plan::LoopSchedule& loop = prepared.schedule.loops[step.loop];
+    const int stride = prepared.stride_of(step.loop);
+    const std::int64_t steps = call.sizes.steps[step.loop];
+    // The last period of an `until` may be short.
+    const std::int64_t last = graph.is_period(step.loop) ? call.sizes.steps[scope] % steps : 0;
+    if (stride > 1 && steps >= stride) {
+      want(loop.stride_group);
+      std::ranges::for_each(loop.stride_probes, want);
+    }
+    if (stride == 1 ? steps > 0 : steps % stride != 0 || last % stride != 0)
+      chains |= want_body(step.loop, prepared, call, variants);
+  }
+  return chains;
+}
+
+void want_copies(const Prepared& prepared, const Call& call, std::vector<Variant>& variants) {
+  for (const Bound& bound : call.bound) {
+    if (bound.staged && !bound.on_host)
+      variants[prepared.copy_spec(bound.field)] = Variant::general;
+  }
+  const std::vector<graph::Loop>& loops = prepared.graph().loops;
+  for (std::size_t loop = 0; loop < loops.size(); ++loop) {
+    if (call.sizes.steps[loop] > 0 && loops[loop].flag == kNone) continue;
+    for (const graph::Carry& carry : loops[loop].carries)
+      variants[prepared.copy_spec(carry.initial)] = Variant::general;
+  }
+}
+
+}  // namespace
+
+Variant variant_of(int group, const Prepared& prepared, const Call& call) {
+  const plan::Fused& fused = prepared.schedule.groups[group];
+  return fused.kind().traits.has_lanes && lanes_align(fused, prepared, call) ? Variant::aligned
+                                                                             : Variant::general;
+}
+
+void KernelSet::choose_all(const Prepared& prepared, const Call& call) {
+  variants.assign(prepared.spec_count(), Variant::none);
+  for (int group = 0; group < std::ssize(prepared.kernel_specs); ++group)
+    variants[group] = variant_of(group, prepared, call);
+  want_copies(prepared, call, variants);
+  prepared.add_joint_kernels(variants, prepared.chain.has_value());
+}
+
+void KernelSet::choose_launched(const Prepared& prepared, const Call& call) {
+  variants.assign(prepared.spec_count(), Variant::none);
+  const bool chains = want_body(kNone, prepared, call, variants);
+  want_copies(prepared, call, variants);
+  prepared.add_joint_kernels(variants, chains);
+}
+
+}  // namespace headrace::execute
