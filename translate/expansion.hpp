@@ -9,16 +9,16 @@
 #include <string_view>
 #include <vector>
 
-#include "codegen/user/tokens.hpp"
 #include "graph/fail.hpp"
+#include "usercode/tokens.hpp"
 
 namespace headrace::translate {
 
-using codegen::user::is_one_of;
-using codegen::user::is_word;
-using codegen::user::lex;
-using codegen::user::Token;
-using codegen::user::Tokens;
+using usercode::is_one_of;
+using usercode::is_word;
+using usercode::lex;
+using usercode::Token;
+using usercode::Tokens;
 
 /// In a directive these stand for `pragma`, and for `true`, which <stdbool.h> would make a number.
 /// Each is as long as its word, so that columns stay.

@@ -7,7 +7,7 @@
 namespace headrace::translate {
 namespace {
 
-/// Each also with an `f` after it. These are what codegen/prelude/cmath.hpp has.
+/// Each also with an `f` after it. These are what usercode/prelude/cmath.hpp has.
 constexpr std::string_view kMath =
     "acos acosh asin asinh atan atan2 atanh cbrt ceil copysign cos cosh erf erfc exp exp10 exp2 "
     "expm1 fabs fdim floor fma fmax fmin fmod frexp hypot ilogb isfinite isinf isnan isnormal j0 "

@@ -13,29 +13,5 @@ function(embed_headers target name base)
 endfunction()
 
 embed_headers(headrace kernels ${PROJECT_SOURCE_DIR}/src codegen/kernels/*.hpp)
-embed_headers(headrace prelude ${PROJECT_SOURCE_DIR}/src codegen/prelude/*.hpp)
-embed_headers(headrace guards ${PROJECT_SOURCE_DIR}/src codegen/guards/*.hpp)
-embed_headers(headrace numbers ${PROJECT_SOURCE_DIR}/include headrace/numbers.hpp)
-embed_headers(headrace operators ${PROJECT_SOURCE_DIR}/include headrace/operators.hpp)
 target_include_directories(headrace PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
-target_sources(headrace PRIVATE
-  arguments.cpp
-  embedded.cpp
-  loop_source.cpp
-  user_code.cpp
-  user/cuda_names.cpp
-  user/declarations.cpp
-  user/division.cpp
-  user/editor.cpp
-  user/header.cpp
-  user/isolation.cpp
-  user/macros.cpp
-  user/registry.cpp
-  user/report.cpp
-  user/report_terms.cpp
-  user/saturation.cpp
-  user/standard_headers.cpp
-  user/tokens.cpp
-  user/type_name.cpp
-  user/unit_choice.cpp
-  user/unset_locals.cpp)
+target_sources(headrace PRIVATE arguments.cpp embedded.cpp)

@@ -7,12 +7,12 @@
 #include <headrace/error.hpp>
 
 #include "codegen/kernels/stray.hpp"
-#include "codegen/user/report.hpp"
 #include "device/cancellation.hpp"
 #include "device/counters.hpp"
 #include "device/dependencies.hpp"
 #include "device/digest.hpp"
 #include "device/parallel.hpp"
+#include "usercode/report.hpp"
 
 namespace headrace::device {
 namespace {
@@ -33,7 +33,7 @@ std::string request_digest(const Compiler& compiler, const codegen::Source& sour
 std::string compile_or_explain(const Compiler& compiler, const codegen::Source& source) try {
   return compiler.compile(source);
 } catch (const CompileError& error) {
-  throw CompileError(codegen::user::summarise_report(error.what(), source));
+  throw CompileError(usercode::summarise_report(error.what(), source));
 }
 
 class SuppliedImages {

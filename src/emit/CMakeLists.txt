@@ -6,6 +6,7 @@ target_sources(headrace PRIVATE
   fetch.cpp
   function.cpp
   generate.cpp
+  loop_source.cpp
   memory.cpp
   module.cpp
   pointwise.cpp

@@ -4,7 +4,7 @@
 #include <cstring>
 
 #include "codegen/embedded.hpp"
-#include "codegen/user_code.hpp"
+#include "usercode/user_code.hpp"
 
 namespace headrace::emit {
 
@@ -17,7 +17,7 @@ Type Module::type(const graph::Type& type) {
   if (index == std::ssize(type_names_)) {
     type_names_.push_back(name);
     aliases_ += fmt::format("using ::headrace_types::{};\n{}", alias,
-                            codegen::require_layout(alias, name, type.size, type.alignment));
+                            usercode::require_layout(alias, name, type.size, type.alignment));
   }
   return alias;
 }
@@ -37,7 +37,7 @@ codegen::Source Module::finish(const std::string& entry, bool exact) const {
   add_include(fmt::format("{}_memory", name_of(target)));
   add_include("accessor");
   for (const std::string& name : includes_) add_include(name);
-  codegen::append_user_code(source, type_names_, target);
+  usercode::append_user_code(source, type_names_, target);
   source.text += "\nnamespace headrace::kernels {\n" + aliases_;
   for (std::size_t number = 0; number < groups_.size(); ++number)
     source.text += fmt::format("\nnamespace group{0} {{\n{1}}}  // namespace group{0}\n", number,

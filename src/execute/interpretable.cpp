@@ -9,8 +9,8 @@
 
 #include <headrace/device.hpp>
 
-#include "codegen/user_code.hpp"
 #include "device/backend.hpp"
+#include "usercode/user_code.hpp"
 
 namespace headrace::execute {
 namespace {
@@ -42,7 +42,7 @@ class FunctionList {
                            .prelude = {},
                            .exact = true};
     alias(detail::type_of<Sum<std::int64_t>>());  // brings in the headers that stages may use
-    codegen::append_user_code(source, types_, plan::Target::cpu);
+    usercode::append_user_code(source, types_, plan::Target::cpu);
     source.text += fmt::format(
         "#include \"headrace/detail/collective.hpp\"\n"
         "namespace headrace::detail {{\nvoid fill_slots(void** slots) {{\n{}}}\n}}\n"
@@ -57,8 +57,8 @@ class FunctionList {
   void add(graph::Stage& stage) {
     // The user's own build of a functor would trap where a kernel's division has a result.
     const bool is_built = stage.interpret != nullptr || stage.accumulate != nullptr;
-    if (is_built &&
-        (stage.functor_type == nullptr || !codegen::divides(graph::type_name(*stage.functor_type))))
+    if (is_built && (stage.functor_type == nullptr ||
+                     !usercode::divides(graph::type_name(*stage.functor_type))))
       return;
     if (stage.calls_functor()) {
       std::string types = alias(*stage.functor_type);

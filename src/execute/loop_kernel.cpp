@@ -4,16 +4,16 @@
 #include <cstring>
 #include <set>
 
-#include "codegen/user/tokens.hpp"
 #include "graph/fail.hpp"
 #include "graph/limits.hpp"
 #include "graph/region.hpp"
 #include "graph/types.hpp"
+#include "usercode/tokens.hpp"
 
 namespace headrace::execute {
 namespace {
 
-using codegen::LoopSignature;
+using emit::LoopSignature;
 
 /// With the ports, this stays within what CUDA lets a launch pass.
 constexpr std::size_t kMostLoopValueBytes = 16 << 10;
@@ -48,8 +48,8 @@ LoopSignature signature_of(const LoopArrays& arrays, const LoopText& text,
                            const LoopAnalysis& analysis) {
   std::set<std::string> names;
   const auto declared = [&](const std::string& name) {
-    if (name.empty() || !codegen::user::is_word(name) ||
-        codegen::user::lex(name).code != codegen::user::Tokens{name}) {
+    if (name.empty() || !usercode::is_word(name) ||
+        usercode::lex(name).code != usercode::Tokens{name}) {
       fail("chunked loop: the text cannot use '{}' as a name; it is not an identifier", name);
     }
     if (!names.insert(name).second) fail("chunked loop: the name '{}' is used twice", name);

@@ -12,12 +12,12 @@
 #include <headrace/chunked_loop.hpp>
 
 #include "codegen/kernels/loop_arguments.hpp"
-#include "codegen/loop_source.hpp"
 #include "device/backend.hpp"
+#include "emit/loop_source.hpp"
 
 namespace headrace::execute {
 
-using LoopKernels = std::map<codegen::LoopSignature, std::shared_ptr<const device::Kernel>>;
+using LoopKernels = std::map<emit::LoopSignature, std::shared_ptr<const device::Kernel>>;
 
 /// Ranges for a text's inner indices. Each chunk runs a launch with each in turn.
 using LoopPhases = std::vector<std::vector<IndexRange>>;

@@ -8,11 +8,11 @@
 #include <map>
 #include <mutex>
 
-#include "codegen/user/registry.hpp"
 #include "graph/fail.hpp"
 #include "graph/limits.hpp"
 #include "graph/region.hpp"
 #include "graph/types.hpp"
+#include "usercode/registry.hpp"
 
 namespace headrace::text {
 namespace {
@@ -65,7 +65,7 @@ const Element& keep(Element element, std::size_t size, std::size_t alignment) {
   const std::scoped_lock lock(composites().mutex);
   const auto [kept, is_new] = composites().elements.emplace(element.spelling, element);
   if (is_new && element.kind == Kind::record && !element.files.empty()) {
-    codegen::user::register_unit(element.files);
+    usercode::register_unit(element.files);
     kept->second.mark_bools();
   }
   return kept->second;

@@ -12,7 +12,6 @@ namespace headrace::text {
 namespace {
 
 namespace fs = std::filesystem;
-namespace user = codegen::user;
 
 constexpr std::size_t kMostHeaderMebibytes = 16;
 constexpr std::size_t kMostHeaders = 1024;
@@ -27,7 +26,7 @@ constexpr std::string_view kKeywords =
     "thread_local throw true try typedef typeid typename union unsigned using virtual void "
     "volatile wchar_t while xor xor_eq";
 
-user::EmbeddedFile read_one(const fs::path& given) {
+usercode::EmbeddedFile read_one(const fs::path& given) {
   std::string text =
       device::read_file(given, kMostHeaderMebibytes, "cannot read the header " + given.string());
   return {fs::canonical(given), std::move(text), {}};
@@ -48,8 +47,8 @@ std::optional<fs::path> find_included(std::string_view spelling, const fs::path&
 }
 
 /// Where `file` is among `files`, to which it is added if need be.
-std::size_t place_of(Files& files, const user::EmbeddedFile& file) {
-  const auto is_same = [&](const user::EmbeddedFile& other) {
+std::size_t place_of(Files& files, const usercode::EmbeddedFile& file) {
+  const auto is_same = [&](const usercode::EmbeddedFile& other) {
     return other.path == file.path && other.text == file.text;
   };
   const std::size_t place = std::ranges::find_if(files, is_same) - files.begin();
@@ -57,15 +56,15 @@ std::size_t place_of(Files& files, const user::EmbeddedFile& file) {
   return place;
 }
 
-Files with_includes(user::EmbeddedFile root, const Directories& directories) {
+Files with_includes(usercode::EmbeddedFile root, const Directories& directories) {
   Files files{std::move(root)};
   for (std::size_t next = 0; next < files.size(); ++next) {
     if (next == kMostHeaders)
       fail("the header {} includes more than {} files", files[0].path, kMostHeaders);
     const std::string text = files[next].text;
     const std::size_t byte_order_mark = text.starts_with("\xEF\xBB\xBF") ? 3 : 0;
-    const user::Lexed lexed = user::lex(std::string_view(text).substr(byte_order_mark));
-    for (const user::Tokens& directive : lexed.directives) {
+    const usercode::Lexed lexed = usercode::lex(std::string_view(text).substr(byte_order_mark));
+    for (const usercode::Tokens& directive : lexed.directives) {
       if (directive.size() < 3 || directive[1] != "include") continue;
       if (const auto path = find_included(directive[2], files[next].path, directories)) {
         const std::size_t place = place_of(files, read_one(*path));
@@ -91,7 +90,7 @@ Files header_from(std::string path, std::string text, const Directories& directo
 void include(Files& files, const Files& other) {
   if (other.empty()) return;
   std::vector<std::size_t> places;
-  for (const user::EmbeddedFile& file : other) places.push_back(place_of(files, file));
+  for (const usercode::EmbeddedFile& file : other) places.push_back(place_of(files, file));
   for (std::size_t index = 0; index < other.size(); ++index) {
     for (const auto& [spelling, included] : other[index].includes)
       files[places[index]].includes.emplace(spelling, places[included]);
@@ -105,7 +104,7 @@ void include(Files& files, const Files& other) {
 // <math.h> and <stdlib.h> give `abs(x)` and `sqrt(x)` their overloads for floats. The others are
 // slow to compile, so are left out where they cannot be in use.
 std::string standard_includes(std::string_view code) {
-  const user::Tokens tokens = user::lex(code).code;
+  const usercode::Tokens tokens = usercode::lex(code).code;
   std::vector<std::string_view> headers{"math.h", "stdlib.h", "stdint.h", "headrace/numbers.hpp"};
   if (std::ranges::count(tokens, "std") > 0)
     headers.insert(headers.end(), {"algorithm", "array", "bit", "cstdint", "limits", "numbers"});
@@ -117,7 +116,8 @@ std::string standard_includes(std::string_view code) {
 
 std::string digest_of(const Files& files) {
   std::vector<std::string_view> parts;
-  for (const user::EmbeddedFile& file : files) parts.insert(parts.end(), {file.path, file.text});
+  for (const usercode::EmbeddedFile& file : files)
+    parts.insert(parts.end(), {file.path, file.text});
   return device::digest(parts).substr(0, 20);
 }
 
@@ -125,9 +125,9 @@ void require_identifier(std::string_view name, std::string_view what) {
   const auto is_plain = [](char c) {
     return c == '_' || (c >= '0' && c <= '9') || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z');
   };
-  if (!std::ranges::all_of(name, is_plain) || !user::is_word(name))
+  if (!std::ranges::all_of(name, is_plain) || !usercode::is_word(name))
     fail("'{}' cannot name {}: it is not an identifier in ASCII", name, what);
-  if (user::is_one_of(name, kKeywords))
+  if (usercode::is_one_of(name, kKeywords))
     fail("'{}' cannot name {}: it is a keyword of C++", name, what);
 }
 

@@ -6,12 +6,12 @@
 #include <string_view>
 #include <vector>
 
-#include "codegen/user/header.hpp"
+#include "usercode/header.hpp"
 
 namespace headrace::text {
 
 /// A file, and then all that it includes.
-using Files = std::vector<codegen::user::EmbeddedFile>;
+using Files = std::vector<usercode::EmbeddedFile>;
 using Directories = std::vector<std::filesystem::path>;
 
 /// Follows the includes that lie beside their includer or in `directories`.

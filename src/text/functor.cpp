@@ -8,9 +8,9 @@
 #include <mutex>
 #include <set>
 
-#include "codegen/user/registry.hpp"
-#include "codegen/user/saturation.hpp"
 #include "graph/fail.hpp"
+#include "usercode/registry.hpp"
+#include "usercode/saturation.hpp"
 
 namespace headrace::text {
 namespace {
@@ -41,13 +41,13 @@ void require_body(const Code& code, bool returns) {
     fail("{}: the text is over the limit of {} MiB", code.origin, kMostBodyBytes >> 20U);
   if (code.text.find('\0') != std::string::npos)
     fail<CompileError>("{}: the text holds a null character", code.origin);
-  const codegen::user::Lexed lexed = codegen::user::lex(code.text);
-  for (const codegen::user::Tokens& directive : lexed.directives) {
+  const usercode::Lexed lexed = usercode::lex(code.text);
+  for (const usercode::Tokens& directive : lexed.directives) {
     if (directive.size() > 1 && directive[1] == "include")
       fail<CompileError>("{}: a body is inside a function; put #include in a header", code.origin);
   }
   int depth = 0;
-  for (const codegen::user::Token token : lexed.code) {
+  for (const usercode::Token token : lexed.code) {
     depth += static_cast<int>(token == "{") - static_cast<int>(token == "}");
     if (depth < 0) break;
   }
@@ -108,7 +108,7 @@ bool holds_integers(const Element& element) {
 
 std::string saturated_spelling(const Element& element) {
   if (!is_counted(element)) return element.spelling;
-  return fmt::format("{}<{}>", codegen::user::kSaturated, element.spelling);
+  return fmt::format("{}<{}>", usercode::kSaturated, element.spelling);
 }
 
 /// Statements after which `emit({...})` saturates in text that we do not rewrite. They open a
@@ -162,7 +162,7 @@ struct Function {
   std::string saturating_statements(const std::string& statements) const {
     const bool has_lists = !is_counted(result) && holds_integers(result);
     if (has_lists && emits && calls_struct) return emitting_lists_of(result) + statements + '}';
-    return has_lists ? codegen::user::saturating_lists(statements) : statements;
+    return has_lists ? usercode::saturating_lists(statements) : statements;
   }
 };
 
@@ -213,7 +213,7 @@ const detail::Type& define(const Code& code, const Signature& signature, const F
   const std::size_t lines = code.names_struct ? 0 : 1 + std::ranges::count(body, '\n');
   const std::scoped_lock lock(bodies().mutex);
   if (bodies().by_functor.insert_or_assign(name, Bodies::Body{lines, code.origin}).second)
-    codegen::user::register_unit(std::move(files));
+    usercode::register_unit(std::move(files));
   return spelt_type(name, layout.size, layout.alignment);
 }
 

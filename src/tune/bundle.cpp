@@ -8,6 +8,7 @@
 #include "device/kernel_cache.hpp"
 #include "graph/fail.hpp"
 #include "tune/identity.hpp"
+#include "usercode/embedded.hpp"
 
 namespace headrace::tuning {
 namespace {
@@ -20,7 +21,7 @@ constexpr std::uint64_t kMaxBundleKernels = 1 << 16;
 std::string release_digest() {
   std::vector<std::string_view> texts;
   for (const auto* headers :
-       {&codegen::kernel_headers(), &codegen::prelude_headers(), &codegen::stage_api_headers()}) {
+       {&codegen::kernel_headers(), &usercode::prelude_headers(), &usercode::stage_api_headers()}) {
     for (const codegen::SourceFile& header : *headers) texts.emplace_back(header.text);
   }
   return device::digest(texts);

@@ -6,8 +6,8 @@
 #include <set>
 #include <vector>
 
-#include "codegen/user_code.hpp"
 #include "device/digest.hpp"
+#include "usercode/user_code.hpp"
 
 namespace headrace::tuning {
 namespace {
@@ -32,7 +32,7 @@ std::string read_signature(const graph::Graph& graph, const graph::Read& read) {
 std::set<std::string> header_digests(const std::set<std::string>& functors) {
   std::set<std::string> digests;
   for (const std::string& functor : functors) {
-    for (const std::string& text : codegen::stage_header_texts(functor))
+    for (const std::string& text : usercode::stage_header_texts(functor))
       digests.insert(device::digest(std::array<std::string_view, 1>{text}));
   }
   return digests;

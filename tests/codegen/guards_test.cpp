@@ -5,7 +5,7 @@
 #include <headrace/detail/stage_headers.hpp>
 
 #include "codegen/probe.hpp"
-#include "codegen/user/unset_locals.hpp"
+#include "usercode/unset_locals.hpp"
 
 namespace headrace::test {
 namespace {
@@ -124,8 +124,7 @@ TEST_P(Guards, AMutableGlobalIsFoundWithinAMacro) {
 std::string unset_reads_in(std::string_view statements) {
   const std::string text = fmt::format("void f() {{ {} }}", statements);
   std::string names;
-  for (const auto name : codegen::user::find_unset_reads(codegen::user::lex(text), {"hidden"}))
-    names += name;
+  for (const auto name : usercode::find_unset_reads(usercode::lex(text), {"hidden"})) names += name;
   return names;
 }
 

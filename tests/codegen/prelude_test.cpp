@@ -52,8 +52,8 @@ TEST_F(Prelude, NamesAHeaderThatItLacks) {
 TEST(PreludeCost, IsPaidOnlyForWhatIsIncluded) {
   const auto has = [](const std::string& type, const std::string& header) {
     codegen::Source source;
-    codegen::append_user_code(source, std::vector{type}, plan::Target::gpu);
-    return std::ranges::count(source.prelude, "codegen/prelude/" + header,
+    usercode::append_user_code(source, std::vector{type}, plan::Target::gpu);
+    return std::ranges::count(source.prelude, "usercode/prelude/" + header,
                               &codegen::SourceFile::name) > 0;
   };
   EXPECT_FALSE(has("float", "cstddef.hpp"));

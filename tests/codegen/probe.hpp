@@ -6,10 +6,10 @@
 #include <vector>
 
 #include "codegen/embedded.hpp"
-#include "codegen/user_code.hpp"
 #include "device/backend.hpp"
 #include "device/cuda/nvrtc.hpp"
 #include "support/devices.hpp"
+#include "usercode/user_code.hpp"
 
 namespace headrace::test {
 
@@ -19,7 +19,7 @@ inline codegen::Source probe_source(const std::string& stage, const std::string&
   const bool gpu = target == plan::Target::gpu;
   codegen::Source source{
       gpu ? "#include \"codegen/kernels/simt.hpp\"\n" : "", codegen::kernel_headers(), {}, true};
-  codegen::append_user_code(source, std::vector{stage, element}, target);
+  usercode::append_user_code(source, std::vector{stage, element}, target);
   source.text += R"(
     struct ProbeArguments { const headrace_types::Type1* in; void* out; };
     inline void probe(const ProbeArguments& arguments, long i) {

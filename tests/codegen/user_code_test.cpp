@@ -1,7 +1,7 @@
 #include <headrace/detail/stage_headers.hpp>
 
 #include "codegen/probe.hpp"
-#include "codegen/user/declarations.hpp"
+#include "usercode/declarations.hpp"
 
 namespace headrace::test {
 namespace {
@@ -13,7 +13,7 @@ using testing::IsSubstring;
 /// All the text that a kernel of these types is compiled from.
 std::string text_for(const std::vector<std::string>& types) {
   codegen::Source source;
-  codegen::append_user_code(source, types, plan::Target::cpu);
+  usercode::append_user_code(source, types, plan::Target::cpu);
   for (const auto& header : source.headers) source.text += header.text;
   return source.text;
 }
@@ -62,8 +62,7 @@ TEST(UserCode, RefusesOneHeaderWithTwoMeanings) {
 
 std::string mutable_globals_in(std::string_view text) {
   std::string names;
-  for (const auto name :
-       codegen::user::find_declarations(codegen::user::lex(text).code).mutable_globals) {
+  for (const auto name : usercode::find_declarations(usercode::lex(text).code).mutable_globals) {
     if (!names.ends_with(name)) names += name;
   }
   return names;

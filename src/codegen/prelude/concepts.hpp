@@ -1,3 +1,0 @@
-#pragma once
-
-#include "codegen/prelude/type_traits.hpp"

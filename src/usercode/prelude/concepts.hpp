@@ -1,0 +1,3 @@
+#pragma once
+
+#include "usercode/prelude/type_traits.hpp"

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "usercode/prelude/cstddef.hpp"
+
+namespace std {
+
+using ::memcpy;
+using ::memset;
+
+}  // namespace std

@@ -1,0 +1,27 @@
+#pragma once
+
+#include "usercode/prelude/type_traits.hpp"
+
+namespace std::numbers {
+
+#define HEADRACE_CONSTANT(name, value)                 \
+  template <floating_point T>                          \
+  inline constexpr T name##_v = static_cast<T>(value); \
+  inline constexpr double name = value;  // NOLINT(bugprone-macro-parentheses)
+
+HEADRACE_CONSTANT(e, 2.718281828459045235)
+HEADRACE_CONSTANT(log2e, 1.442695040888963407)
+HEADRACE_CONSTANT(log10e, 0.434294481903251828)
+HEADRACE_CONSTANT(pi, 3.141592653589793238)
+HEADRACE_CONSTANT(inv_pi, 0.318309886183790672)
+HEADRACE_CONSTANT(inv_sqrtpi, 0.564189583547756287)
+HEADRACE_CONSTANT(ln2, 0.693147180559945309)
+HEADRACE_CONSTANT(ln10, 2.302585092994045684)
+HEADRACE_CONSTANT(sqrt2, 1.414213562373095049)
+HEADRACE_CONSTANT(sqrt3, 1.732050807568877294)
+HEADRACE_CONSTANT(inv_sqrt3, 0.577350269189625765)
+HEADRACE_CONSTANT(egamma, 0.577215664901532861)
+HEADRACE_CONSTANT(phi, 1.618033988749894848)
+#undef HEADRACE_CONSTANT
+
+}  // namespace std::numbers
