@@ -246,7 +246,7 @@ class Planner {
 
 /// The sizes for large inputs. Tables of a lower rank and short leading axes stay as they are.
 graph::Sizes large_sizes(const Graph& graph, const graph::Sizes& actual) {
-  constexpr std::array<std::int64_t, kAxes + 1> kExtentByCount{1, 1 << 25, 6000, 330, 78};
+  constexpr std::array<std::int64_t, kAxes + 1> kExtentByCount{1, 1 << 25, 6000, 336, 78};
   constexpr std::int64_t kShortAxis = 16;
   int highest_rank = 0;
   for (const graph::Port& input : graph.inputs)

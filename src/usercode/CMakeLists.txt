@@ -18,6 +18,7 @@ target_sources(headrace PRIVATE
   saturation.cpp
   standard_headers.cpp
   tokens.cpp
+  type_length.cpp
   type_name.cpp
   unit_choice.cpp
   unset_locals.cpp

@@ -62,6 +62,14 @@ auto load_whole(const char* address) {
   }
 }
 
+/// `Words` of 4 bytes or more, with their origin hidden from the compiler.
+template <class T>
+T opaque_words(T words) {
+  auto each = same_bits<Words<sizeof(T), 4>>(words);
+  repeat<sizeof(T) / 4>([&](int i) { each.items[i] = simt::opaque(each.items[i]); });
+  return same_bits<T>(each);
+}
+
 template <class T, int WordBytes = alignof(T)>
 void store(char* address, const T& value) {
   auto* first = reinterpret_cast<Word<WordBytes>*>(address);

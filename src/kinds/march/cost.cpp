@@ -1,5 +1,6 @@
 #include "kinds/gpu_model.hpp"
 #include "kinds/march/march.hpp"
+#include "usercode/type_length.hpp"
 
 namespace headrace::kinds {
 namespace {
@@ -9,6 +10,10 @@ constexpr double kCachedLoadCycles = 300;
 constexpr double kCachedInstructions = 1400;
 constexpr double kSlowingPerInstruction = 1.3e-4;
 constexpr double kTestedSliceFactor = 1.5;
+constexpr double kRaggedSliceFactor = 3;
+// Of the stages' text, with every call written out. Past this a kernel takes many seconds to
+// compile, and the compiler stops inlining.
+constexpr double kMostTokens = 50000;
 constexpr double kSchedulers = 4;
 constexpr std::int64_t kRegistersPerCore = 65536;
 constexpr std::int64_t kMaxRegisters = 255;
@@ -37,6 +42,28 @@ class MarchModel final : public GpuModel {
     return slice;
   }
 
+  double tokens() const {
+    double count = 0;
+    for (const Node& node : group_.nodes) {
+      const graph::Type* functor =
+          node.is_load() ? nullptr : graph_.stages[node.stage].functor_type;
+      if (functor != nullptr)
+        count += static_cast<double>(usercode::definition_length(*functor) *
+                                     march_rows(group_, node, config_));
+    }
+    return count * config_.width * (config_.unroll + 1);
+  }
+
+  /// Where rows do not end with a lane, the tasks at a border test every slice.
+  double share_of_ragged_tasks() const {
+    const graph::Extents& extents = workload_.extents;
+    if (extents[kX] % config_.width == 0 && extents[kY] % config_.rows == 0) return 0;
+    double inner = 1;
+    for (int axis = graph::first_axis(group_.rank) + 1; axis < kAxes; ++axis)
+      inner *= std::max(1 - 2 * task_[axis] / static_cast<double>(extents[axis]), 0.0);
+    return 1 - inner;
+  }
+
   double cycles(bool cached) const override {
     const int along = graph::first_axis(group_.rank);
     const graph::Interval halo = group_.halo[along];
@@ -51,6 +78,9 @@ class MarchModel final : public GpuModel {
         kSlowingPerInstruction * std::max(slice * config_.unroll - kCachedInstructions, 0.0);
     const double warp = 300 + slice * (1 + misses) * fast +
                         kTestedSliceFactor * slice_work(1) * (0.6 * warm_up + depth - fast);
+    const double ragged = share_of_ragged_tasks();
+    const double slowest =
+        ragged > 0 ? kRaggedSliceFactor * slice_work(1) * (0.6 * warm_up + depth) : warp;
 
     const double resident =
         static_cast<double>(resident_warps(config_, layout_, machine_)) / machine_.cores;
@@ -58,13 +88,15 @@ class MarchModel final : public GpuModel {
     // Rows, unlike planes, are asked into the cache well ahead.
     const double waiting = (cached || group_.rank == 2 ? kCachedLoadCycles : kLoadCycles) *
                            (warm_up + depth / std::min(config_.prefetch, config_.unroll));
-    const double alone = std::hypot(warp * kCyclesPerLoneInstruction, waiting);
+    const double in_turn = (waves - 1) * std::hypot(warp * kCyclesPerLoneInstruction, waiting) +
+                           std::hypot(slowest * kCyclesPerLoneInstruction, waiting);
     const auto spilled = static_cast<double>(layout_.registers - kMaxRegisters);
     const double spills = spilled > 0 ? std::min(1.15 + spilled / 200, 4.0) : 1;
-    const double together =
-        std::ceil(tasks_per_core() / kSchedulers) * kSchedulers * warp / kWarpsIssuedPerCycle;
+    const double together = std::ceil(tasks_per_core() / kSchedulers) * kSchedulers *
+                            std::lerp(warp, slowest, ragged) / kWarpsIssuedPerCycle;
+    const double length = std::max(tokens() / kMostTokens, 1.0);
     // Little more than the greater of the two.
-    return spills * std::sqrt(std::hypot(together * together, waves * alone * waves * alone));
+    return spills * length * std::sqrt(std::hypot(together * together, in_turn * in_turn));
   }
 };
 

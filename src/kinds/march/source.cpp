@@ -174,8 +174,11 @@ class MarchWriter {
     fill_rows_outside(own, slice, path);
     for (int age = 0; age < own.packed; ++age) {
       for (auto row = static_cast<int>(own.rows.begin); row < own.rows.end; ++row) {
-        const Exprs values = unpacked(
-            f_, own.element, own.words[own.packed - 1 - age][row - own.rows.begin], lane_.width);
+        Expr words = own.words[own.packed - 1 - age][row - own.rows.begin];
+        // Unpacked anew, since a test of a byte in its word needs no shift.
+        if (age > 0 && widest_word(own.element.size() * lane_.width) >= 4)
+          words = call(words.type(), "opaque_words", {words});
+        const Exprs values = unpacked(f_, own.element, words, lane_.width);
         for (int column = 0; column < lane_.width; ++column)
           own.at(age, row, column) = values[column];
       }
@@ -308,7 +311,7 @@ class MarchWriter {
 
   /// All that `elements` see through a read. `first` is the place of the first.
   Cells gather(const History& own, const NodeRead& read, const graph::Box& elements,
-              const Point& first, Path path) {
+               const Point& first, Path path) {
     History& source = nodes_[read.operand.node];
     graph::Box reached = plan::kNoHalo;
     for (const int axis : f_.axes())
