@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <utility>
 #include <vector>
 
 #include <fmt/core.h>
@@ -22,6 +23,16 @@ struct TableLines {
 
   double at(std::int64_t line, std::int64_t place) const {
     return values[line * stride + place * step];
+  }
+  double rise(std::int64_t line, std::int64_t place) const {
+    return line + 1 < count ? at(line + 1, place) - at(line, place) : 0;
+  }
+  bool starts_smoothly(std::int64_t place, double slack) const {
+    return std::abs(rise(0, place)) <=
+           3 * (std::abs(rise(1, place)) + std::abs(rise(2, place))) + slack;
+  }
+  bool starts_far(std::int64_t place) const {
+    return std::abs(rise(0, place)) > std::abs(at(1, place)) / 4;
   }
   TableLines reversed() const {
     return {name, values + (count - 1) * stride, count, length, -stride, step};
@@ -51,18 +62,12 @@ bool is_axis(const TableLines& lines, std::int64_t from) {
   if (step == 0 || !lines.everywhere(is_even, from)) return false;
 
   // The edge of a ramp is evenly spaced too, but leads on to the lines beside it.
-  const auto rise = [&](std::int64_t line, std::int64_t i) {
-    return line + 1 < lines.count ? lines.at(line + 1, i) - lines.at(line, i) : 0;
-  };
   const auto is_ramp = [&](std::int64_t i) {
-    return is_about(rise(0, i), lines.count > 2 ? rise(1, i) : rise(0, from), slack);
+    return is_about(lines.rise(0, i), lines.count > 2 ? lines.rise(1, i) : lines.rise(0, from),
+                    slack);
   };
-  const auto is_smooth = [&](std::int64_t i) {
-    return std::abs(rise(0, i)) <= 3 * (std::abs(rise(1, i)) + std::abs(rise(2, i))) + slack;
-  };
-  const auto is_far = [&](std::int64_t i) {
-    return std::abs(rise(0, i)) > std::abs(lines.at(1, i)) / 4;
-  };
+  const auto is_smooth = [&](std::int64_t i) { return lines.starts_smoothly(i, slack); };
+  const auto is_far = [&](std::int64_t i) { return lines.starts_far(i); };
   if (lines.everywhere(is_ramp, from)) return false;
   if (step == 1 && (first == 0 || first == 1)) return true;
   return length >= kShortestScale && !lines.everywhere(is_smooth, from) &&
@@ -102,9 +107,40 @@ std::size_t count_distinct(auto values) {
   return std::unique(values.begin(), values.end()) - values.begin();
 }
 
-bool is_whole(const TableLines& lines, std::int64_t line) {
+bool is_whole(const TableLines& lines, std::int64_t line, std::int64_t from = 0) {
   return lines.everywhere(
-      [&](std::int64_t i) { return lines.at(line, i) == std::trunc(lines.at(line, i)); });
+      [&](std::int64_t i) { return lines.at(line, i) == std::trunc(lines.at(line, i)); }, from);
+}
+
+/// Whether the first line has no value twice from `from` on, and is of another kind than the lines
+/// beside it: whole among fractions, sorted among unsorted ones, or far from all of them.
+bool is_irregular_axis(const TableLines& lines, std::int64_t from) {
+  const std::int64_t length = lines.length - from;
+  if (length < 3 + from || lines.count < 3) return false;
+  std::vector<double> values;
+  for (std::int64_t i = from; i < lines.length; ++i) values.push_back(lines.at(0, i));
+  if (std::cmp_less(count_distinct(values), length)) return false;
+
+  const auto is_sorted = [&](std::int64_t line, double sign) {
+    return lines.everywhere(
+        [&](std::int64_t i) { return sign * (lines.at(line, i) - lines.at(line, i - 1)) >= 0; },
+        from + 1);
+  };
+  const auto is_apart = [&](std::int64_t i) {
+    return lines.starts_far(i) && !lines.starts_smoothly(i, 0);
+  };
+  if (lines.everywhere(is_apart, from)) return true;
+
+  // A boundary's values may be whole, or in order, but lead on to the lines beside them.
+  constexpr std::int64_t kRarelySorted = 10;  // by chance, once in two million tables
+  const auto is_monotonic = [&](std::int64_t line) {
+    return is_sorted(line, 1) || is_sorted(line, -1);
+  };
+  const bool is_odd = (is_whole(lines, 0, from) && !is_whole(lines, 1, from)) ||
+                      (length >= kRarelySorted && is_monotonic(0) && !is_monotonic(1));
+  const bool leaves_square = lines.count == lines.length + 1;
+  return is_odd &&
+         (leaves_square || !lines.everywhere([&](std::int64_t i) { return !is_apart(i); }, from));
 }
 
 /// Whether `count` columns from `first` on give each row a place of its own in a lattice.
@@ -183,6 +219,12 @@ std::optional<std::string> find_foreign_numbers(const Array<float>& table,
     if (ends_in_summary(lines))
       return fmt::format("the last {} looks like a summary of the others; remove it", lines.name);
   }
+  if (is_irregular_axis(columns, 0) || is_irregular_axis(columns, 1))
+    return "the first column looks like row labels; remove it";
+  if (is_irregular_axis(columns.reversed(), 0))
+    return "the last column looks like row labels; remove it";
+  if (is_irregular_axis(rows, 0) || is_irregular_axis(rows, 1))
+    return "the first row looks like column labels; remove it";
   return std::nullopt;
 }
 

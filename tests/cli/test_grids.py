@@ -78,6 +78,13 @@ def test_text_is_read_as_people_save_it(form: str) -> None:
         (table(range(1, 6), NOISE, header="core,a,b,c,d,e"), "row labels"),
         (table(range(100, 150, 10), NOISE), "row labels"),
         (table([3, 9, 4, 1, 7], NOISE, header="core,c1,c2,c3,c4,c5"), "row labels"),
+        (table([3, 9, 4, 1, 7], NOISE), "the first column looks like row labels"),
+        (table([0.5, 1, 2.5, 5, 12], NOISE[:, :3].round()), "row labels"),
+        (table([310, 317, 322, 340, 351], NOISE), "row labels"),
+        (table([0, 90, 300, 320, 900], NOISE[:, :3], header="z,north,mid,south"), "row labels"),
+        (table(np.geomspace(1, 900, 10), np.vstack([NOISE, NOISE])), "row labels"),
+        (table(NOISE, [3, 9, 4, 1, 7]), "the last column looks like row labels"),
+        (table(np.vstack([[1, 2, 5, 10, 20], NOISE])), "the first row looks like column labels"),
         (labelled("", "pqr"), 'line 2: "p" is not a number; row labels need a header'),
         (table(range(5), range(5), NOISE, header=",,a,b,c,d,e"), "2 columns have no title"),
         (table(np.vstack([range(1, 6), NOISE])), "the first row looks like column labels"),
@@ -110,7 +117,10 @@ def test_a_stated_shape_settles_a_doubt() -> None:
 def test_regular_fields_are_not_taken_for_labels_or_sums() -> None:
     y, x = np.indices((8, 8))
     hot_edge = np.where(x == 0, 300 + 5 * y, 320)
-    for field in (x + y, x * y, y % 7 == 0, 300 + x / 10 + np.sin(y), hot_edge, (x + y) % 2):
+    set_edge = np.where(x == 0, 318 + y * y // 9 + y, 320.5 + np.sin(x * y))
+    noise = np.random.default_rng(2).normal(size=(8, 8))
+    waves = 300 + x / 10 + np.sin(y)
+    for field in (x + y, x * y, y % 7 == 0, waves, hot_edge, set_edge, noise, (x + y) % 2):
         Path("in").write_bytes(table(field.astype(float)))
         assert reports("hotspot in in --steps 0")[0]["shape"] == [8, 8]
 
