@@ -12,7 +12,7 @@ class Compiler {
  public:
   virtual ~Compiler() = default;
 
-  /// Changes when the compiler does; nothing if it is not installed. Starts no process.
+  /// Changes when the compiler does; nothing if it is not installed.
   virtual std::optional<std::string> identity() const = 0;
   /// All else that shapes the binary of `source`: the options and the target.
   virtual std::string settings(const codegen::Source& source) const = 0;

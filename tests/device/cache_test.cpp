@@ -65,11 +65,12 @@ class Cache : public testing::Test {
     ::setenv(name, value.c_str(), 1);
   }
 
-  // A compiler that counts its starts.
+  // A compiler that counts its compiles.
   void install_counting_compiler(const std::string& remark = "") {
     const fs::path script = root.path() / "counting c++";
-    std::ofstream(script) << "#!/bin/sh\n#" << remark << "\necho >> \"$0.starts\"\nexec '"
-                          << real_compiler_ << "' \"$@\"\n";
+    std::ofstream(script) << "#!/bin/sh\n#" << remark
+                          << "\n[ $1 = -v ] || echo >> \"$0.starts\"\nexec '" << real_compiler_
+                          << "' $WRAPPERS_FLAGS \"$@\"\n";
     fs::permissions(script, fs::perms::owner_all);
     std::ofstream(script.string() + ".starts", std::ios::app).flush();
     set("HEADRACE_CXX", script);
@@ -233,6 +234,16 @@ TEST_F(Cache, AWarmRunStartsNoCompilerUntilTheCompilerChanges) {
   EXPECT_EQ(statistics().kernels_from_cache - before.kernels_from_cache, 1);
   install_counting_compiler("a new release");
   EXPECT_EQ(run_afresh(seven), 7U);
+  EXPECT_EQ(starts(), 2U);
+}
+
+TEST_F(Cache, FollowsWhatAWrapperCalls) {
+  install_counting_compiler();
+  const codegen::Source source = cpu_source("data[0] = VALUE;");
+  for (const unsigned value : {1, 2, 1}) {
+    set("WRAPPERS_FLAGS", "-DVALUE=" + std::to_string(value));
+    EXPECT_EQ(run_afresh(source), value);
+  }
   EXPECT_EQ(starts(), 2U);
 }
 

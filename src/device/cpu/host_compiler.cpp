@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <fstream>
 #include <sstream>
 #include <string_view>
 #include <utility>
@@ -79,6 +80,33 @@ void remove_every(std::string& text, const std::string& part) {
   }
 }
 
+bool is_named(const fs::path& program, std::string_view part) {
+  std::error_code ignored;
+  return fs::canonical(program, ignored).filename().native().find(part) != std::string::npos;
+}
+
+/// A script, or a link to a program such as ccache.
+bool is_wrapper(const fs::path& program) {
+  std::ifstream file(program);
+  return (file.get() == '#' && file.get() == '!') ||
+         !(is_named(program, "++") || is_named(program, "clang"));
+}
+
+/// The compiler's version, commands and macros.
+std::string called_by(const fs::path& wrapper) try {
+  const TemporaryDirectory work;
+  const fs::path output = work.path() / "macros";
+  std::string said =
+      run_compiler({wrapper, "-v", "-dM", "-E", "-x", "c++", "/dev/null", "-o", output}, output);
+  said += read_output_file(output.string() + ".log").value_or("");
+  remove_every(said, work.path());
+  std::error_code ignored;
+  remove_every(said, "-dir=" + fs::current_path(ignored).string());  // Clang's
+  return said;
+} catch (const CompileError&) {
+  return {};  // the compile will say why
+}
+
 // dlopen takes a name it has seen for the same object, and descriptors are reused. So each path
 // spells a serial number in components that lead nowhere.
 std::string unique_path_of(const File& file) {
@@ -113,8 +141,13 @@ std::vector<std::string> optimising_flags() {
 }
 
 HostCompiler::HostCompiler(std::vector<std::string> flags)
-    : flags_(std::move(flags)), program_(find_host_compiler()) {
-  if (program_) identity_ = file_identity(*program_);
+    : flags_(std::move(flags)), program_(find_host_compiler()) {}
+
+std::optional<std::string> HostCompiler::identity() const {
+  const std::scoped_lock lock(mutex_);
+  if (program_ && !identity_)
+    identity_ = file_identity(*program_) + (is_wrapper(*program_) ? called_by(*program_) : "");
+  return identity_;
 }
 
 std::vector<std::string> HostCompiler::options(const codegen::Source& source) const {
@@ -148,6 +181,12 @@ std::string HostCompiler::compile(const codegen::Source& source) const {
 
   std::vector<std::string> arguments = options(source);
   arguments.insert(arguments.begin(), *program_);
+  // Clang's own assembler would not apply the macros that guard a library's divisions.
+  if (std::ranges::count(source.headers, "usercode/guards/library_division.hpp",
+                         &codegen::SourceFile::name) > 0 &&
+      (is_named(*program_, "clang") ||
+       identity().value_or("").find("__clang__") != std::string::npos))
+    arguments.emplace_back("-fno-integrated-as");
   const fs::path rule = work.path() / "headrace_kernel.d";
   arguments.insert(arguments.end(), {"-MD", "-MT", "kernel", "-MF", rule, "-Wp,-v"});
   arguments.insert(arguments.end(), {"-I", directory, input, "-o", output});

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <mutex>
 #include <optional>
 #include <string>
 #include <vector>
@@ -18,7 +19,8 @@ class HostCompiler : public Compiler {
   /// `flags` choose the optimisation, and come last.
   explicit HostCompiler(std::vector<std::string> flags);
 
-  std::optional<std::string> identity() const override { return identity_; }
+  /// A wrapper is started once, to say what it calls.
+  std::optional<std::string> identity() const override;
   std::string settings(const codegen::Source& source) const override;
   std::string compile(const codegen::Source& source) const override;
 
@@ -27,7 +29,8 @@ class HostCompiler : public Compiler {
 
   std::vector<std::string> flags_;
   std::optional<std::filesystem::path> program_;
-  std::optional<std::string> identity_;
+  mutable std::mutex mutex_;
+  mutable std::optional<std::string> identity_;
 };
 
 /// The flags of the CPU device.
