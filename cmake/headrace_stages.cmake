@@ -38,6 +38,8 @@ function(headrace_stages target)
   file(GENERATE OUTPUT "${stem}.cmake" CONTENT "
 set(symbol ${symbol})
 set(headers [====[${headers}]====])
+set(sources [====[$<TARGET_PROPERTY:${target},SOURCES>]====])
+set(source_directory [====[$<TARGET_PROPERTY:${target},SOURCE_DIR>]====])
 set(directories [====[$<TARGET_PROPERTY:${target},INCLUDE_DIRECTORIES>]====])
 set(compiler_directories [====[${CMAKE_CXX_IMPLICIT_INCLUDE_DIRECTORIES}]====])
 set(definitions [====[$<TARGET_PROPERTY:${target},COMPILE_DEFINITIONS>]====])
