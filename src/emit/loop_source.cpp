@@ -44,12 +44,14 @@ codegen::Source generate_loop(const LoopSignature& loop, plan::Target target) {
   for (std::size_t level = 0; level < loop.indices.size(); ++level)
     passed.push_back(fmt::format("at[{}]", level));
   for (std::size_t number = 0; number < loop.arrays.size(); ++number) {
-    const auto& [element, rank, axis, periodic, written, checked] = loop.arrays[number];
+    const auto& [element, rank, axis, periodic, written, checked, bools] = loop.arrays[number];
     const std::string guard =
         checked ? fmt::format("{}, at[0], ports[{}], processor", number, error_flag) : "";
-    passed.push_back(fmt::format("GlobalArray<{}{}, {}, {}, {}, {}>(ports[{}], {{{}}})",
-                                 written ? "" : "const ", alias(element), rank, axis, periodic,
-                                 checked ? "Guard" : "NoGuard", number, guard));
+    const std::string type = (written ? "" : "const ") + alias(element);
+    std::string array = fmt::format("GlobalArray<{}, {}, {}, {}, {}>", type, rank, axis, periodic,
+                                    checked ? "Guard" : "NoGuard");
+    if (!bools.empty()) array = fmt::format("BoolArray<{}, {}>", array, fmt::join(bools, ", "));
+    passed.push_back(fmt::format("{}(ports[{}], {{{}}})", array, number, guard));
   }
   std::string members;
   for (std::size_t number = 0; number < loop.values.size(); ++number) {

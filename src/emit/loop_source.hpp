@@ -27,6 +27,8 @@ struct LoopSignature {
     bool periodic;
     bool written;
     bool checked;
+    /// The bytes of an element that are bools.
+    std::vector<int> bools;
 
     auto operator<=>(const Array&) const = default;
   };

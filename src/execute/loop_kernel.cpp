@@ -71,7 +71,7 @@ LoopSignature signature_of(const LoopArrays& arrays, const LoopText& text,
     loop.arrays.push_back({typed(spec.name, *spec.view.type, graph::kMaxElementBytes),
                            static_cast<int>(spec.view.extents.size()),
                            spec.axis.value_or(kernels::kNone), spec.periodic, spec.out,
-                           text.checked && !proven});
+                           text.checked && !proven, graph::bool_bytes(*spec.view.type)});
   }
   for (const Argument& value : text.arguments)
     loop.values.push_back(typed(value.name(), *internals(value).type, graph::kMaxFunctorBytes));

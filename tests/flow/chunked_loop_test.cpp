@@ -80,6 +80,19 @@ TEST_P(ChunkedLoops, TakeTextWithMacrosTypesAndFunctions) {
   EXPECT_EQ(statistics().allocations, warm.allocations);
 }
 
+TEST_P(ChunkedLoops, TakeAnyNonZeroByteForTrue) {
+  const std::array<unsigned char, 4> given{0, 1, 2, 255};
+  std::array<unsigned char, 4> updated = given;
+  std::vector<int> out(4);
+  loop.run({0, 4},
+           {copy_in("a", view(reinterpret_cast<const bool*>(given.data()), {4})).split(0),
+            copy_both("b", view(reinterpret_cast<bool*>(updated.data()), {4})).split(0),
+            copy_out("out", view(out, {4})).split(0)},
+           LoopText{.index = "k", .body = "out[k] = a(k) + 10 * a[k] + 100 * b(k); b[k] = !b[k];"});
+  EXPECT_EQ(out, (std::vector{0, 111, 111, 111}));
+  EXPECT_EQ(updated, (std::array<unsigned char, 4>{1, 0, 0, 0}));
+}
+
 TEST_P(ChunkedLoops, GiveAFunctionAStreamForItsKernels) {
   constexpr int kRows = 40;
   constexpr int kColumns = 33;

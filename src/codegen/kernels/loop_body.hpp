@@ -76,6 +76,28 @@ class GlobalArray {
   Guard guard_;
 };
 
+/// Any non-zero byte is true. An element that may be written is mended in place, others in a copy.
+template <class Global, int... Bool>
+class BoolArray : public Global {
+ public:
+  using Global::Global;
+
+  decltype(auto) operator()(auto... index) const { return mended(Global::operator()(index...)); }
+  decltype(auto) operator[](Index place) const { return mended(Global::operator[](place)); }
+
+ private:
+  template <class T>
+  static T mended(const T& element) {
+    return with_bools<T, Bool...>(reinterpret_cast<const Bytes<sizeof(T), alignof(T)>&>(element));
+  }
+  template <class T>
+  static T& mended(T& element) {
+    auto* bytes = reinterpret_cast<unsigned char*>(&element);
+    ((bytes[Bool] > 1 ? bytes[Bool] = 1 : 0), ...);
+    return element;
+  }
+};
+
 /// One reduction, as one thread sees it.
 template <class Operator, class T>
 struct LoopShare {
