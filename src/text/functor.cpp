@@ -10,7 +10,6 @@
 
 #include "graph/fail.hpp"
 #include "usercode/registry.hpp"
-#include "usercode/saturation.hpp"
 
 namespace headrace::text {
 namespace {
@@ -96,36 +95,6 @@ std::string requiring_returns(const std::string& definition) {
                      definition);
 }
 
-bool is_counted(const Element& element) {
-  return element.is_integer() && element.kind != Element::Kind::boolean;
-}
-
-bool holds_integers(const Element& element) {
-  return is_counted(element.scalar()) ||
-         std::ranges::any_of(element.scalar().members,
-                             [](const auto& member) { return holds_integers(*member.second); });
-}
-
-std::string saturated_spelling(const Element& element) {
-  if (!is_counted(element)) return element.spelling;
-  return fmt::format("{}<{}>", usercode::kSaturated, element.spelling);
-}
-
-/// Statements after which `emit({...})` saturates in text that we do not rewrite. They open a
-/// block.
-std::string emitting_lists_of(const Element& item) {
-  std::string members;
-  if (item.component != nullptr)
-    members = fmt::format("{} items[{}];", saturated_spelling(*item.component), item.axes()[0]);
-  for (const auto& [name, member] : item.members)
-    members += fmt::format("{} {};", saturated_spelling(*member), name);
-  return fmt::format(
-      "struct headrace_list {{ {} }}; const auto headrace_emit = emit; {{ const "
-      "::headrace::guards::Emitter<{}, headrace_list, decltype(headrace_emit)> "
-      "emit{{headrace_emit}};",
-      members, item.spelling);
-}
-
 /// A `const` member function, up to its statements.
 struct Function {
   std::string name;
@@ -134,35 +103,13 @@ struct Function {
   /// Of the items, if it emits.
   const Element& result;
   bool emits = false;
-  bool calls_struct = false;
 
-  std::string head(std::string_view returns, std::string_view called) const {
+  std::string head() const {
     std::vector<std::string> list;
     list.reserve(parameters.size());
     for (const auto& [type, parameter] : parameters) list.push_back(type + ' ' + parameter);
-    return fmt::format("  {} {}({}) const {{", emits ? "void" : returns, called,
+    return fmt::format("  {} {}({}) const {{", emits ? "void" : result.spelling, name,
                        fmt::join(list, ", "));
-  }
-
-  std::string plain_head() const { return head(result.spelling, name); }
-
-  /// The statements of an integer result go into a second function, which converts it.
-  std::string saturating_head(std::string_view inner) const {
-    if (!is_counted(result)) return plain_head();
-    const std::string saturated = saturated_spelling(result);
-    std::vector<std::string> passed;
-    passed.reserve(parameters.size());
-    for (const auto& parameter : parameters) passed.push_back(parameter.second);
-    if (emits)
-      passed[0] = fmt::format("[&]({} headrace_item) {{ emit(headrace_item); }}", saturated);
-    return fmt::format("{} return {}({}); }}\n{}", plain_head(), inner, fmt::join(passed, ", "),
-                       head(saturated, inner));
-  }
-
-  std::string saturating_statements(const std::string& statements) const {
-    const bool has_lists = !is_counted(result) && holds_integers(result);
-    if (has_lists && emits && calls_struct) return emitting_lists_of(result) + statements + '}';
-    return has_lists ? usercode::saturating_lists(statements) : statements;
   }
 };
 
@@ -170,19 +117,12 @@ struct Function {
 /// the statements of a function of that name, it is an operator.
 const detail::Type& define(const Code& code, const Signature& signature, const Function& call,
                            const std::string& body, const std::string& identity = "") {
-  std::string plain;
+  std::string start;
   for (const auto& [name, element] : signature.members)
-    plain += fmt::format("  {} {};\n", element->spelling, name);
-  std::string saturating = plain;
-  if (!identity.empty()) {
-    const Function start{"identity", {}, call.result};
-    plain += fmt::format("{} {} }}\n", start.plain_head(), identity);
-    saturating += fmt::format("{} {} }}\n", start.saturating_head("headrace_start"),
-                              start.saturating_statements(identity));
-  }
-  const char* opening = code.names_struct ? "\n" : "\n    using namespace ::headrace;\n";
-  plain += call.plain_head() + opening;
-  saturating += call.saturating_head("headrace_body") + opening;
+    start += fmt::format("  {} {};\n", element->spelling, name);
+  if (!identity.empty())
+    start += fmt::format("{} {} }}\n", Function{"identity", {}, call.result}.head(), identity);
+  start += call.head() + (code.names_struct ? "\n" : "\n    using namespace ::headrace;\n");
 
   std::string spellings;
   Files files{{"generated", "", {}}};
@@ -194,20 +134,14 @@ const detail::Type& define(const Code& code, const Signature& signature, const F
       include_definitions(files, *element);
     }
   }
-  files[0].text.insert(0, standard_includes(spellings + plain + body));
+  files[0].text.insert(0, standard_includes(spellings + start + body));
   include(files, code.header);
 
-  // Stored plans know a stage by the plain form: its name, and its file.
+  // Stored plans know a stage by its name and its file.
   const std::string name =
-      std::string(kFunctorPrefix) + digest_of({{files[0].text, plain + body, {}}});
-  const auto definition = [&](const std::string& start, const std::string& statements) {
-    return requiring_returns(
-        fmt::format("struct {0} {{\n{1}#line 1 \"{0}\"\n{2}\n}}\n}};", name, start, statements));
-  };
-  if (holds_integers(call.result))
-    files[0].guarded_text =
-        files[0].text + definition(saturating, call.saturating_statements(body));
-  files[0].text += definition(plain, body);
+      std::string(kFunctorPrefix) + digest_of({{files[0].text, start + body, {}}});
+  files[0].text += requiring_returns(
+      fmt::format("struct {0} {{\n{1}#line 1 \"{0}\"\n{2}\n}}\n}};", name, start, body));
 
   const Layout layout(signature.members);
   const std::size_t lines = code.names_struct ? 0 : 1 + std::ranges::count(body, '\n');
@@ -239,7 +173,7 @@ const detail::Type& make_functor(const Code& code, const Signature& signature) {
     const std::string call = fmt::format("headrace_functor({})", joined_names(arguments));
     body += signature.emits ? call + ';' : returning(call, *signature.result);
   }
-  Function call{"operator()", {}, *signature.result, signature.emits, code.names_struct};
+  Function call{"operator()", {}, *signature.result, signature.emits};
   for (const auto& [name, element] : arguments) call.parameters.emplace_back("auto", name);
   return define(code, signature, call, body);
 }

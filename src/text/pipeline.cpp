@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "graph/fail.hpp"
+#include "text/members.hpp"
 
 namespace headrace::text {
 namespace {
@@ -108,12 +109,18 @@ detail::StageSpec Pipeline::describe(const Stage& stage, const Element& result, 
 
   const bool has_doubles = holds_doubles(result) || holds_doubles(signature.reads);
   std::vector<detail::Value> values;
+  std::vector<const Element*> takers;
+  std::optional<StructMembers> declared;
+  if (stage.code.names_struct && !stage.members.empty()) declared.emplace(stage.code);
   for (const auto& [name, member] : stage.members) {
     const Param* param = std::get_if<Param>(&member);
     const auto& [given, data] =
         param != nullptr ? param->default_value : std::get<Constant>(member);
-    const Element& element =
-        has_doubles && std::holds_alternative<Reals>(data) ? with_doubles(*given) : *given;
+    const Element* taker = takers.emplace_back(declared ? declared->scalar_of(name) : nullptr);
+    const bool widens =
+        has_doubles && std::holds_alternative<Reals>(data) && taker != &number("float32");
+    const Element& element = widens ? with_doubles(*given) : *given;
+    if (declared) require_fit(element, data, taker, name);
     signature.members.emplace_back(name, &element);
     values.push_back(value_of(element, data, name));
   }
@@ -135,8 +142,9 @@ detail::StageSpec Pipeline::describe(const Stage& stage, const Element& result, 
     if (param == nullptr) continue;
     if (param->handle.pipeline != params_owner_)
       fail("stage '{}' uses a parameter of another pipeline", stage.name);
-    assembly.members.push_back(
-        {param->handle.index, layout.offsets[index], signature.members[index].second});
+    assembly.members.push_back({param->handle.index, layout.offsets[index],
+                                signature.members[index].second, declared.has_value(),
+                                takers[index]});
   }
   if (assembly.members.empty()) return spec;
   spec.functor_param =

@@ -67,6 +67,9 @@ struct Assembly {
     int param;
     std::size_t offset;
     const Element* element;
+    /// Whether it is assigned to a member of a header's struct; that one's scalar, if it is known.
+    bool is_assigned;
+    const Element* taker;
   };
 
   int functor_param;

@@ -10,6 +10,7 @@
 #include "execute/executor.hpp"
 #include "execute/tasks/stalls.hpp"
 #include "graph/fail.hpp"
+#include "text/members.hpp"
 
 // An `Argument` takes a value that already has its type as it is.
 template <>
@@ -85,9 +86,10 @@ Arguments Program::arguments(const Values& given) const {
   }
   for (const auto& [functor_param, members] : assemblies_) {
     graph::Parameter functor = declared_[functor_param];
-    for (const auto& [param, offset, element] : members) {
+    for (const auto& [param, offset, element, is_assigned, taker] : members) {
       const auto value = given.find(declared_[param].name);
       if (value == given.end()) continue;
+      if (is_assigned) require_fit(*element, value->second, taker, value->first);
       std::ranges::copy(value_of(*element, value->second, value->first).bytes,
                         &functor.default_value.bytes[offset]);
     }

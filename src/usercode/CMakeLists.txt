@@ -12,11 +12,13 @@ target_sources(headrace PRIVATE
   header.cpp
   isolation.cpp
   macros.cpp
+  operator_arguments.cpp
   registry.cpp
   report.cpp
   report_terms.cpp
   saturation.cpp
   standard_headers.cpp
+  structs.cpp
   tokens.cpp
   type_name.cpp
   unit_choice.cpp

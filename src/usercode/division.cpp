@@ -44,9 +44,16 @@ std::size_t start_of_path(TokenSpan code, std::size_t end) {
     } else if (token_at(code, i - 1) == ".") {
       i -= 2;
     } else {
-      return token_at(code, i - 1) == "::" ? end : i;
+      return is_one_of(token_at(code, i - 1), ":: *") ? end : i;
     }
   }
+}
+
+/// Whether the attribute that opens at `i`, if one does, packs a struct or a member.
+bool packs_at(TokenSpan code, std::size_t i) {
+  if (code[i - 1] != "__attribute__" && !spells(code, i - 1, "[[")) return false;
+  return std::ranges::any_of(code.subspan(i, after_group(code, i) - i),
+                             [](Token word) { return is_one_of(word, "packed __packed__"); });
 }
 
 std::string defining_added_as(std::string_view value) {
@@ -55,30 +62,164 @@ std::string defining_added_as(std::string_view value) {
 
 }  // namespace
 
-void DivisionGuard::note_macros(const Lexed& file) {
-  for (const Tokens& directive : file.directives) {
-    if (!expression_in(directive).empty()) macros_.emplace(directive[2]);
+/// Guards one run of code: a file's, or a macro's body.
+class DivisionGuard::Writer {
+ public:
+  Writer(const DivisionGuard& unit, TokenSpan code, const Tokens& macro, Editor& editor)
+      : unit_(unit), code_(code), macro_(macro), editor_(editor) {
+    if (unit.passes_bit_fields_) maybe_bit_fields_ = parameters_of(macro);
   }
-}
 
-void DivisionGuard::survey(const Lexed& file) {
-  survey(file.code);
-  for (const Tokens& directive : file.directives) {
-    const TokenSpan body = expression_in(directive);
-    survey(body);
-    for (std::size_t i = 0; i < body.size(); ++i) macros_divide_ |= may_trap(body, i);
+  Divides guard_all() {
+    Divides divides = Divides::never;
+    for (std::size_t i = 0; i < code_.size(); ++i) {
+      if (is_one_of(code_[i], "div ldiv lldiv imaxdiv divides modulus")) {
+        divides = Divides::in_a_library;
+        if (is_one_of(code_[i], "divides modulus") && at(i - 2) == "std")
+          editor_.add_tokens(code_[i].begin(), "headrace_guarded::");
+      }
+      const auto sign = unit_.operators_.sign_at(code_, i, macro_);
+      if (!sign || !needs_guard(i, *sign)) continue;
+      divides = std::max(divides, Divides::in_its_text);
+      by_ = sign->is_parameter ? fmt::format("headrace_by_for(#{})", code_[i]) : "headrace_by";
+      if (spells(code_, i - 3, "...") || spells(code_, sign->end, "...")) {
+        guard_fold(i, *sign);
+      } else if (sign->assigns) {
+        guard_assignment(i, *sign);
+      } else {
+        guard_operator(i, *sign);
+      }
+    }
+    return divides;
   }
+
+ private:
+  Token at(std::size_t i) const { return token_at(code_, i); }
+  void add_before(std::size_t i, std::string_view text) {
+    editor_.add_tokens(code_[i].begin(), text);
+  }
+  void add_after(std::size_t i, std::string_view text) { editor_.add_tokens(code_[i].end(), text); }
+
+  // An argument that is not followed takes its guard along.
+  bool needs_guard(std::size_t i, DivisionSign sign) const {
+    if (unit_.operators_.is_followed(code_[i])) return false;
+    if (!sign.is_parameter) return may_trap(code_, i);
+    return !is_one_of(at(i - 1), "operator #") && at(sign.end) != "#";
+  }
+
+  /// GCC misses a bit-field's promotion in a template, unless the expression is dependent.
+  std::string by(bool beside_bit_field) const {
+    return beside_bit_field ? fmt::format("([] {{ return {}; }}())", by_) : by_;
+  }
+
+  // A template would take a bit-field for its declared type, so each is promoted first.
+  void guard_operator(std::size_t i, DivisionSign sign) {
+    std::size_t last = i - 1;
+    while (at(last) == ")") --last;
+    const bool left_is_field = is_bit_field(at(last));
+    const bool right_is_field = starts_bit_field(sign.end);
+    const std::string guard = by(left_is_field || right_is_field);
+    if (left_is_field) add_before(i, "* 1");
+
+    // With the guard on the left, `vector / 3` finds the user's operator just as it did.
+    const bool has_left = !at(i - 1).empty() && !is_one_of(at(i - 1), "( ,");
+    if (code_[i] == "/" && has_left && unit_.overloads_quotient_ && !unit_.overloads_remainder_) {
+      add_before(i, "% " + guard);
+    } else {
+      add_after(i, guard + "->*");
+    }
+    if (right_is_field) add_after(i, "+");
+  }
+
+  // No reference binds to a bit-field, or to a packed member.
+  void guard_assignment(std::size_t i, DivisionSign sign) {
+    const bool right_is_field = starts_bit_field(sign.end);
+    std::string path;
+    for (std::size_t n = start_of_path(code_, i); n < i; ++n) path += code_[n];
+    const bool is_member = at(i - 2) == "." || spells(code_, i - 3, "->") || at(i - 1) == "]";
+    if (!sign.is_parameter && !path.empty() && unit_.bit_fields_.contains(at(i - 1))) {
+      add_before(i, fmt::format("= +{} % {}", path, by(true)));
+    } else {
+      if (unit_.packs_ && is_member && path.empty()) {
+        by_ = "headrace_refuse";
+      } else if (unit_.packs_ && !path.empty() && (is_member || macro_.empty())) {
+        add_before(i, fmt::format("= ::headrace::guards::copy_of({}).get()", path));
+      }
+      add_after(sign.end - 1, by(right_is_field) + " =");
+    }
+    if (right_is_field) add_after(sign.end - 1, "+");
+  }
+
+  /// Guards the operand on the far side of the sign from the `...`.
+  void guard_fold(std::size_t i, DivisionSign sign) {
+    std::size_t close = sign.end;
+    while (close < code_.size() && code_[close] != ")")
+      close = is_one_of(code_[close], "( [ {") ? after_group(code_, close) : close + 1;
+    if (close == code_.size()) return;
+    const std::size_t open = start_of_group(code_, close);
+    const bool is_right = spells(code_, i - 3, "...");
+    const std::size_t first = is_right ? sign.end : open + 1;
+    const bool is_field = starts_bit_field(first);
+    // With one element, the fold is its guarded operand.
+    const bool is_unary = is_right ? i == open + 4 : sign.end + 3 == close;
+    if (sign.assigns && !is_right && !is_unary) return;
+    if (sign.assigns) by_ = "headrace_refuse";
+    if (is_unary) add_before(open, "::headrace::guards::plain headrace_open");
+    add_before(first, fmt::format("headrace_open {}->*{}", by(is_field), is_field ? "+" : ""));
+    add_before(is_right ? close : i, "headrace_close");
+    if (is_unary) add_after(close, "headrace_close");
+  }
+
+  bool is_bit_field(Token name) const {
+    return unit_.bit_fields_.contains(name) || std::ranges::count(maybe_bit_fields_, name) > 0;
+  }
+
+  bool starts_bit_field(std::size_t i) const {
+    if (unit_.bit_fields_.empty()) return false;
+    while (at(i) == "(") ++i;
+    while (is_word(at(i))) {
+      const std::size_t name = i++;
+      while (is_one_of(at(i), "( [")) i = after_group(code_, i);
+      if (spells(code_, i, "->")) {
+        i += 2;
+      } else if (is_one_of(at(i), ". ::")) {
+        ++i;
+      } else {
+        return i == name + 1 && is_bit_field(code_[name]);
+      }
+    }
+    return false;
+  }
+
+  const DivisionGuard& unit_;
+  TokenSpan code_;
+  const Tokens& macro_;
+  Editor& editor_;
+  Tokens maybe_bit_fields_;
+  /// The guard of the present sign.
+  std::string by_;
+};
+
+DivisionGuard::DivisionGuard(std::span<const Lexed* const> files)
+    : operators_(files), macros_divide_(operators_.any_followed()) {
+  for (const Lexed* file : files) {
+    survey(file->code);
+    for (const Tokens& directive : file->directives) {
+      const TokenSpan body = expression_in(directive);
+      survey(body);
+      for (std::size_t i = 0; i < body.size(); ++i) macros_divide_ |= may_trap(body, i);
+    }
+  }
+  passes_bit_fields_ = std::ranges::any_of(
+      bit_fields_, [&](const std::string& name) { return operators_.is_passed(name); });
 }
 
 void DivisionGuard::survey(TokenSpan code) {
   for (std::size_t i = 1; i < code.size(); ++i) {
-    packs_ |= code[i] == "packed" || code[i] == "__packed__";
+    packs_ |= packs_at(code, i);
     if (code[i - 1] == "operator" && token_at(code, i + 1) != "=") {
       overloads_quotient_ |= code[i] == "/";
       overloads_remainder_ |= code[i] == "%";
-    }
-    if (code[i] == "(" && is_word(code[i - 1]) && macros_.contains(code[i - 1])) {
-      for (const Token word : code.subspan(i, after_group(code, i) - i)) passed_.emplace(word);
     }
     if (code[i] != ":" || !is_word(code[i - 1]) || !is_one_of(token_at(code, i + 2), "; , = {"))
       continue;
@@ -90,17 +231,10 @@ void DivisionGuard::survey(TokenSpan code) {
 }
 
 Divides DivisionGuard::guard(const Lexed& file, Editor& editor) const {
-  Divides divides = guard(file.code, editor);
-  const bool passes_bit_fields = std::ranges::any_of(
-      passed_, [&](const std::string& name) { return bit_fields_.contains(name); });
+  Divides divides = Writer(*this, file.code, {}, editor).guard_all();
   for (const Tokens& directive : file.directives) {
-    // In a macro, a guard could not tell that its operand is a bit-field, and would change its
-    // type.
-    if (macros_divide_ && passes_bit_fields) {
-      divides = Divides::out_of_reach;
-      continue;
-    }
-    divides = std::max(divides, guard(expression_in(directive), editor));
+    divides =
+        std::max(divides, Writer(*this, expression_in(directive), directive, editor).guard_all());
     if (!macros_divide_) continue;
     // A condition must see a macro without its guards. An `#elif` is evaluated only when no branch
     // has been entered, so they are still off then.
@@ -111,85 +245,6 @@ Divides DivisionGuard::guard(const Lexed& file, Editor& editor) const {
       editor.add_lines(directive.back().end(), defining_added_as("__VA_ARGS__"));
   }
   return divides;
-}
-
-Divides DivisionGuard::guard(TokenSpan code, Editor& editor) const {
-  Divides divides = Divides::never;
-  for (std::size_t i = 0; i < code.size(); ++i) {
-    if (is_one_of(code[i], "div ldiv lldiv imaxdiv divides modulus")) {
-      divides = Divides::out_of_reach;
-      if (is_one_of(code[i], "divides modulus") && token_at(code, i - 2) == "std")
-        editor.add_tokens(code[i].begin(), "headrace_guarded::");
-    } else if (code[i] == "integral_constant" ||
-               (code[i] == "operator" && is_word(token_at(code, i + 1)))) {
-      divides = Divides::out_of_reach;  // an object may be converted to an integer divisor
-    } else if (may_trap(code, i)) {
-      const bool guarded = token_at(code, i + 1) == "=" ? guard_assignment(code, i, editor)
-                                                        : guard_operator(code, i, editor);
-      divides = std::max(divides, guarded ? Divides::in_its_text : Divides::out_of_reach);
-    }
-  }
-  return divides;
-}
-
-// A template would take a bit-field for its declared type, so each is promoted first.
-bool DivisionGuard::guard_operator(TokenSpan code, std::size_t i, Editor& editor) const {
-  // In a fold, or as the argument of a macro.
-  if (i + 1 == code.size() || is_one_of(code[i + 1], ". , ) #") ||
-      is_one_of(token_at(code, i - 1), ". , ( #")) {
-    return false;
-  }
-  std::size_t last = i - 1;
-  while (token_at(code, last) == ")") --last;
-  const bool left_is_field = bit_fields_.contains(token_at(code, last));
-  const bool right_is_field = starts_bit_field(code, i + 1);
-  const std::string by = left_is_field || right_is_field ? "headrace_late_by" : "headrace_by";
-  if (left_is_field) editor.add_tokens(code[i].begin(), "* 1");
-
-  // With the guard on the left, `vector / 3` finds the user's operator just as it did.
-  if (code[i] == "/" && overloads_quotient_ && !overloads_remainder_) {
-    editor.add_tokens(code[i].begin(), "% " + by);
-  } else {
-    editor.add_tokens(code[i].end(), by + "->*");
-  }
-  if (right_is_field) editor.add_tokens(code[i].end(), "+");
-  return true;
-}
-
-bool DivisionGuard::guard_assignment(TokenSpan code, std::size_t i, Editor& editor) const {
-  if (i + 2 == code.size() || is_one_of(code[i + 2], ". , ) #")) return false;
-  const bool right_is_field = starts_bit_field(code, i + 2);
-  const bool member = token_at(code, i - 2) == "." || spells(code, i - 3, "->");
-  // No reference binds to a bit-field, or to a packed member.
-  if (bit_fields_.contains(token_at(code, i - 1))) {
-    std::string path;
-    for (std::size_t n = start_of_path(code, i); n < i; ++n) path += code[n];
-    if (path.empty()) return false;
-    editor.add_tokens(code[i].begin(), fmt::format("= +{} % headrace_late_by", path));
-  } else if (packs_ && (member || token_at(code, i - 1) == "]")) {
-    return false;
-  } else {
-    editor.add_tokens(code[i + 1].end(), right_is_field ? "headrace_late_by =" : "headrace_by =");
-  }
-  if (right_is_field) editor.add_tokens(code[i + 1].end(), "+");
-  return true;
-}
-
-bool DivisionGuard::starts_bit_field(TokenSpan code, std::size_t i) const {
-  if (bit_fields_.empty()) return false;
-  while (token_at(code, i) == "(") ++i;
-  while (is_word(token_at(code, i))) {
-    const std::size_t name = i++;
-    while (is_one_of(token_at(code, i), "( [")) i = after_group(code, i);
-    if (spells(code, i, "->")) {
-      i += 2;
-    } else if (is_one_of(token_at(code, i), ". ::")) {
-      ++i;
-    } else {
-      return i == name + 1 && bit_fields_.contains(code[name]);
-    }
-  }
-  return false;
 }
 
 }  // namespace headrace::usercode

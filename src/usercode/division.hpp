@@ -2,31 +2,29 @@
 #pragma once
 
 #include "usercode/editor.hpp"
+#include "usercode/operator_arguments.hpp"
 #include "usercode/tokens.hpp"
 
 namespace headrace::usercode {
 
 /// How far a text needs the guards. Each need includes those before it.
-enum class Divides { never, in_its_text, out_of_reach };
+enum class Divides { never, in_its_text, in_a_library };
 
 class DivisionGuard {
  public:
-  /// Each of these is called for all the files of a unit, before the next.
-  void note_macros(const Lexed& file);
-  void survey(const Lexed& file);
+  /// All the files of a unit, which must outlive it.
+  explicit DivisionGuard(std::span<const Lexed* const> files);
+
   Divides guard(const Lexed& file, Editor& editor) const;
 
  private:
-  void survey(TokenSpan code);
-  Divides guard(TokenSpan code, Editor& editor) const;
-  bool guard_operator(TokenSpan code, std::size_t i, Editor& editor) const;
-  bool guard_assignment(TokenSpan code, std::size_t i, Editor& editor) const;
-  bool starts_bit_field(TokenSpan code, std::size_t i) const;
+  class Writer;
 
+  void survey(TokenSpan code);
+
+  OperatorArguments operators_;
   Names bit_fields_;
-  Names macros_;
-  /// The tokens in the arguments of macros.
-  Names passed_;
+  bool passes_bit_fields_ = false;
   bool packs_ = false;
   bool overloads_quotient_ = false;
   bool overloads_remainder_ = false;

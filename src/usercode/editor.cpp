@@ -18,15 +18,14 @@ std::string string_literal(std::string_view text) {
 
 }  // namespace
 
-// No addition holds a parenthesis.
-std::string added(std::string_view tokens) { return fmt::format(" {}({})", kAddedMacro, tokens); }
-
 std::string without_additions(std::string_view line, std::size_t& column) {
   const std::string opening = fmt::format(" {}(", kAddedMacro);
   std::string plain;
   for (auto at = line.find(opening); at != std::string_view::npos; at = line.find(opening)) {
-    const std::size_t length = line.substr(at).find(')') + 1;
-    if (length == 0) break;
+    std::size_t length = opening.size();
+    for (int depth = 1; depth > 0 && at + length < line.size(); ++length)
+      depth +=
+          static_cast<int>(line[at + length] == '(') - static_cast<int>(line[at + length] == ')');
     plain += line.substr(0, at);
     if (column > plain.size()) column -= std::min(length, column - plain.size() - 1);
     line.remove_prefix(at + length);
@@ -48,7 +47,7 @@ void Editor::add_lines(const char* place, std::string_view lines) {
 }
 
 void Editor::add_tokens(const char* place, std::string_view tokens) {
-  edits_[place - text_.data()].tokens += added(tokens);
+  edits_[place - text_.data()].tokens += fmt::format(" {}({})", kAddedMacro, tokens);
 }
 
 void Editor::renumber(const char* place, std::ptrdiff_t next_line, std::string_view literal) {

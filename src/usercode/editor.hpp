@@ -11,9 +11,6 @@ namespace headrace::usercode {
 /// The macro around all that is added within a line. It stands for its argument.
 inline constexpr std::string_view kAddedMacro = "HEADRACE_ADDED";
 
-/// `tokens`, marked as added.
-std::string added(std::string_view tokens);
-
 /// Takes the additions out of a line, and moves `column`, counted from 1, with what it points at.
 std::string without_additions(std::string_view line, std::size_t& column);
 

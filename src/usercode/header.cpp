@@ -9,6 +9,7 @@
 #include "usercode/editor.hpp"
 #include "usercode/embedded.hpp"
 #include "usercode/macros.hpp"
+#include "usercode/saturation.hpp"
 #include "usercode/standard_headers.hpp"
 #include "usercode/unset_locals.hpp"
 
@@ -63,12 +64,17 @@ void note_macro(const Tokens& directive, Header& header) {
 
 void note_words(const Tokens& tokens, Header& header) {
   for (std::size_t i = 0; i < tokens.size(); ++i) {
+    header.has_reals |=
+        is_real(tokens[i]) || (tokens[i] == "." && is_number(token_at(tokens, i + 1)));
     if (!is_word(tokens[i])) continue;
     header.words.emplace(tokens[i]);
     const Token before = token_at(tokens, i - 1);
+    header.uses_std |= tokens[i] == "std" && token_at(tokens, i + 1) == ";";
     if (before == "." || spells(tokens, i - 2, "->") ||
         (before == "::" && is_one_of(token_at(tokens, i - 2), "std headrace numbers ranges"))) {
       header.qualified_words.emplace(tokens[i]);
+    } else if (token_at(tokens, i + 1) == "(") {
+      header.called.emplace(tokens[i]);
     }
   }
 }
@@ -107,49 +113,58 @@ class UnitPreparer {
       : files_(files), order_{root} {
     for (std::size_t next = 0; next < order_.size(); ++next) {
       const EmbeddedFile& file = files_.at(order_[next]);
-      const Lexed& lexed =
-          texts_.emplace_back(file.guarded_text.empty() ? file.text : file.guarded_text).lexed;
+      const Lexed& lexed = texts_.emplace_back(file.text).lexed;
+      lexed_.push_back(&lexed);
       macros_.survey(lexed);
-      division_.note_macros(lexed);
+      structs_->survey(lexed);
       for (const Tokens& directive : lexed.directives) {
         const auto included = included_by(file, directive);
         if (included && std::ranges::count(order_, *included) == 0) order_.push_back(*included);
       }
     }
-    for (const FileText& text : texts_) division_.survey(text.lexed);
   }
 
   std::vector<std::shared_ptr<const Header>> headers() const {
     std::vector<std::shared_ptr<const Header>> headers;
     headers.reserve(order_.size());
+    const Guards guards{DivisionGuard(lexed_), find_conversions(lexed_, *structs_)};
     for (std::size_t i = 0; i < order_.size(); ++i)
-      headers.push_back(std::make_shared<Header>(prepare(files_[order_[i]], texts_[i])));
+      headers.push_back(std::make_shared<Header>(prepare(files_[order_[i]], texts_[i], guards)));
     return headers;
   }
 
  private:
+  struct Guards {
+    DivisionGuard division;
+    std::set<const char*> conversions;
+  };
+
   static std::optional<std::size_t> included_by(const EmbeddedFile& file, const Tokens& directive) {
     if (token_at(directive, 1) != "include") return std::nullopt;
     const auto found = file.includes.find(token_at(directive, 2));
     return found == file.includes.end() ? std::nullopt : std::optional(found->second);
   }
 
-  Header prepare(const EmbeddedFile& file, const FileText& source) const {
+  Header prepare(const EmbeddedFile& file, const FileText& source, const Guards& guards) const {
     Header header;
     header.path = file.path;
+    header.structs = structs_;
     header.digest = std::hash<std::string>()(file.text);
     header.has_include_guard = has_include_guard(source.lexed);
     note_words(source.lexed.code, header);
     note_used_namespaces(source.lexed.code, header);
     note_directives(file, source.lexed, header);
 
-    if (!file.guarded_text.empty())
-      header.identity = redirected(file, FileText(file.text), header).result();
     Editor editor = redirected(file, source, header);
-    if (file.guarded_text.empty()) header.identity = editor.result();
+    header.identity = editor.result();
     add_checks(source.lexed, editor, header);
-    header.divides = division_.guard(source.lexed, editor);
-    if (header.includes_others) header.divides = Divides::out_of_reach;
+    for (auto place = guards.conversions.lower_bound(source.text.begin());
+         place != guards.conversions.lower_bound(source.text.end()); ++place) {
+      editor.add_tokens(*place, kSaturating);
+      header.saturates = true;
+    }
+    header.divides = guards.division.guard(source.lexed, editor);
+    if (header.includes_others) header.divides = Divides::in_a_library;
     header.file = {flat_name(file), editor.result()};
     return header;
   }
@@ -224,8 +239,9 @@ class UnitPreparer {
   /// Indices among the files.
   std::vector<std::size_t> order_;
   std::deque<FileText> texts_;
+  std::vector<const Lexed*> lexed_;
   Macros macros_;
-  DivisionGuard division_;
+  std::shared_ptr<Structs> structs_ = std::make_shared<Structs>();
 };
 
 }  // namespace

@@ -7,6 +7,7 @@
 
 #include "codegen/source.hpp"
 #include "usercode/division.hpp"
+#include "usercode/structs.hpp"
 #include "usercode/tokens.hpp"
 
 namespace headrace::usercode {
@@ -17,8 +18,6 @@ struct EmbeddedFile {
   std::string text;
   /// From the spelling of an include, such as `<a/b.hpp>`, to an index among the files.
   std::map<std::string, std::size_t, std::less<>> includes;
-  /// If not empty, it is compiled in place of `text`, which still identifies the file.
-  std::string guarded_text{};
 };
 
 /// A directive that changes the macros.
@@ -50,18 +49,28 @@ struct Header {
   Names words;
   /// Those that follow `.`, `->`, `std::` or `headrace::`, and so may not be its own.
   Names qualified_words;
+  /// Those that it calls by their bare names.
+  Names called;
   /// The first word of what each `using` outside all braces names, such as `std`.
   Names used_namespaces;
   /// Whether a macro of its opens a namespace or defines a type, which hides names from `types`.
   bool macros_declare = false;
   /// Whether it pastes tokens, which hides names from `words`.
   bool pastes = false;
+  /// Whether it says `using namespace std` anywhere.
+  bool uses_std = false;
   bool includes_stage_api = false;
   /// Whether it includes a header that is neither embedded nor in the prelude.
   bool includes_others = false;
   /// By `#pragma once` or a macro.
   bool has_include_guard = false;
   Divides divides = Divides::never;
+  /// Whether a functor of its may return or emit a float as an integer.
+  bool saturates = false;
+  /// Whether it has a literal, a type or a function that is real.
+  bool has_reals = false;
+  /// Of its whole unit.
+  std::shared_ptr<const Structs> structs;
 };
 
 /// The file `root`, then everything it includes, directly or not.

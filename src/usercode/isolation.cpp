@@ -4,9 +4,13 @@
 
 #include <algorithm>
 #include <map>
+#include <numeric>
 #include <set>
 
+#include <headrace/error.hpp>
+
 #include "usercode/cuda_names.hpp"
+#include "usercode/declarations.hpp"
 #include "usercode/embedded.hpp"
 
 namespace headrace::usercode {
@@ -103,6 +107,15 @@ const Names& library_functions() {
   return names;
 }
 
+/// Some are only in `std`, and take numbers, so that no bare call finds them.
+bool is_library_name(const Unit& unit, const std::string& name) {
+  const auto may_use_std = [&](const auto& header) {
+    return header->uses_std || header->qualified_words.contains(name);
+  };
+  return library_functions().contains(name) &&
+         (!is_one_of(name, "min max clamp") || std::ranges::any_of(unit.headers, may_use_std));
+}
+
 std::string last_word_of(const std::string& name) { return name.substr(name.rfind(':') + 1); }
 
 /// `text`, in which the names of the embedded headers that it includes begin with `prefix`.
@@ -123,19 +136,52 @@ std::string directives_of(std::string_view text) {
   return lines;
 }
 
+bool any_header(const Unit& unit, const auto& holds) {
+  return std::ranges::any_of(unit.headers, [&](const auto& header) { return holds(*header); });
+}
+
+/// How much of the library it makes global.
+int reach_of(const Unit& unit) {
+  int reach = 0;
+  for (const auto& header : unit.headers) {
+    if (!header->used_namespaces.empty()) reach |= header->used_namespaces.contains("std") ? 4 : 1;
+    for (const char* overloads : {"math.h", "stdlib.h"})
+      reach |= header->standard_headers.contains(overloads) ? 2 : 0;
+  }
+  return reach;
+}
+
 }  // namespace
 
-void order_by_reach(Units& units) {
-  std::ranges::stable_sort(units, {}, [](const auto& unit) {
-    int reach = 0;
-    for (const auto& header : unit->headers) {
-      if (!header->used_namespaces.empty())
-        reach |= header->used_namespaces.contains("std") ? 4 : 1;
-      for (const char* overloads : {"math.h", "stdlib.h"})
-        reach |= header->standard_headers.contains(overloads) ? 2 : 0;
+void order_units(Units& units, std::span<const std::string> type_names) {
+  if (units.size() < 2) return;
+  std::ranges::stable_sort(units, {}, [](const auto& unit) { return reach_of(*unit); });
+  const Isolation isolation(units, type_names);
+  std::vector<std::size_t> left(units.size());
+  std::iota(left.begin(), left.end(), 0);
+  Units ordered;
+  while (!left.empty()) {
+    std::string obstacle;
+    const auto may_be_next = [&](std::size_t unit) {
+      return reach_of(*units[unit]) == reach_of(*units[left[0]]) &&
+             std::ranges::all_of(left, [&](std::size_t later) {
+               const std::string name = isolation.overload_seen(unit, later);
+               if (name.empty()) return true;
+               obstacle =
+                   fmt::format("{} would call the overload of '{}' that {} declares",
+                               units[later]->headers[0]->path, name, units[unit]->headers[0]->path);
+               return false;
+             });
+    };
+    const auto next = std::ranges::find_if(left, may_be_next);
+    if (next == left.end()) {
+      throw CompileError(fmt::format(
+          "compile: in one kernel, {}. Rename it, or put it in a namespace of its own", obstacle));
     }
-    return reach;
-  });
+    ordered.push_back(units[*next]);
+    left.erase(next);
+  }
+  units = std::move(ordered);
 }
 
 Isolation::Isolation(Units units, std::span<const std::string> type_names)
@@ -168,6 +214,40 @@ Isolation::Isolation(Units units, std::span<const std::string> type_names)
   }
 }
 
+std::string Isolation::overload_seen(std::size_t unit, std::size_t later) const {
+  if (unit == later) return {};
+  for (const std::string& name : own_names(unit, true)) {
+    const std::string word = last_word_of(name);
+    if (!is_word(word) || is_one_of(word, kNeverOwnNames) || renamed_[unit].contains(word) ||
+        renamed_[later].contains(word) ||
+        !any_header(*units_[unit], [&](const Header& h) { return h.values.contains(name); }) ||
+        !any_header(*units_[later], [&](const Header& h) { return h.called.contains(word); })) {
+      continue;
+    }
+    // It compiles alone, so its call has another candidate: the library's, or its own.
+    const auto declares = [&](const Header& header) {
+      return std::ranges::any_of(header.values, [&](const std::string& other) {
+        return last_word_of(other) == word && (other == name || other == word);
+      });
+    };
+    const std::string scope = name.substr(0, name.size() - word.size());
+    const auto opens = [&](const Header& header) {
+      return header.used_namespaces.contains(scope.substr(0, scope.find(':')));
+    };
+    const auto is_within = [&](const Header& header) {
+      const auto found = header.types.lower_bound(scope);
+      return opens(header) || (found != header.types.end() && found->starts_with(scope));
+    };
+    const bool is_visible = scope.empty() || scope.starts_with(kUnnamedNamespace) ||
+                            any_header(*units_[unit], opens) ||
+                            any_header(*units_[later], is_within);
+    if (is_visible &&
+        (is_library_name(*units_[later], word) || any_header(*units_[later], declares)))
+      return word;
+  }
+  return {};
+}
+
 /// With another of the first `among` units.
 bool Isolation::is_shared(std::size_t unit, std::size_t header, std::size_t among) const {
   const std::size_t meaning = meanings_[unit][header];
@@ -195,7 +275,7 @@ Names Isolation::own_names(std::size_t unit, bool qualified) const {
 // Where a name stays, two definitions of it are an error that the compiler reports by that name.
 bool Isolation::can_rename(std::size_t unit, const std::string& name) const {
   if (!is_word(name) || name.starts_with('_') || is_one_of(name, kNeverOwnNames) ||
-      library_functions().contains(name) || units_[unit]->definitions.contains(name)) {
+      is_library_name(*units_[unit], name) || units_[unit]->definitions.contains(name)) {
     return false;
   }
   for (std::size_t index = 0; index < units_[unit]->headers.size(); ++index) {

@@ -11,8 +11,9 @@
 
 namespace headrace::usercode {
 
-/// Puts those last that bring names into the global namespace, which cannot be undone.
-void order_by_reach(Units& units);
+/// Puts those last that bring names into the global namespace, which cannot be undone. Throws
+/// `CompileError` if, in any order, a unit's call would find another's overload.
+void order_units(Units& units, std::span<const std::string> type_names);
 
 class Isolation {
  public:
@@ -25,6 +26,9 @@ class Isolation {
 
   /// The macros that those lines may define or undefine.
   Names macros(std::size_t unit) const;
+
+  /// A function of `unit` that keeps its name, and that a call in `later` would find; or empty.
+  std::string overload_seen(std::size_t unit, std::size_t later) const;
 
  private:
   bool is_shared(std::size_t unit, std::size_t header, std::size_t among) const;

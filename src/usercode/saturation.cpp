@@ -1,14 +1,16 @@
 #include "usercode/saturation.hpp"
 
-#include <set>
+#include <fmt/format.h>
 
-#include "usercode/editor.hpp"
-#include "usercode/tokens.hpp"
+#include <algorithm>
+#include <map>
 
 namespace headrace::usercode {
 namespace {
 
-using Places = std::set<const char*>;
+constexpr std::string_view kIntegerWords = "char short int long signed unsigned";
+/// Of lists and macros within each other. The compilers give up sooner.
+constexpr int kDeepestList = 256;
 
 /// The index after the token at `i`, or after all the brackets or template arguments that it opens.
 std::size_t after_piece(TokenSpan code, std::size_t i) {
@@ -18,67 +20,169 @@ std::size_t after_piece(TokenSpan code, std::size_t i) {
   return is_one_of(token_at(code, end), "( { ::") ? end : i + 1;
 }
 
-/// The brace of a list that begins at `i`, bare or after a type such as `std::array<int, 3>`.
-std::size_t brace_of_list(TokenSpan code, std::size_t i) {
-  std::size_t brace = i;
-  while (is_one_of(token_at(code, brace), ":: std headrace")) ++brace;
-  if (is_one_of(token_at(code, brace), "array Results") && token_at(code, brace + 1) == "<")
-    i = after_group(code, brace + 1);
+/// The index of the brace that follows a head, such as a function's parameters; else the size.
+std::size_t brace_after(TokenSpan code, std::size_t i) {
+  while (i < code.size() && !is_one_of(code[i], "{ ; ) }")) i = after_piece(code, i);
   return token_at(code, i) == "{" ? i : code.size();
-}
-
-void find_items(TokenSpan code, std::size_t brace, Places& items) {
-  const std::size_t end = after_group(code, brace) - 1;
-  for (std::size_t i = brace + 1; i < end; ++i) {
-    if (code[i] == "." && is_word(code[i + 1])) i += token_at(code, i + 2) == "=" ? 3 : 2;
-    if (i >= end) return;
-    if (const std::size_t inner = brace_of_list(code, i); inner < end) {
-      find_items(code, inner, items);
-    } else {
-      items.insert(code[i].begin());
-    }
-    while (i < end && code[i] != ",") i = after_piece(code, i);
-  }
 }
 
 /// The index after the lambda or local type that begins at `i`, if one does.
 std::size_t after_inner_function(TokenSpan code, std::size_t i) {
-  const bool lambda = code[i] == "[" && token_at(code, i + 1) != "[" &&
-                      is_one_of(token_at(code, i - 1), "= ( , return");
+  const Token before = token_at(code, i - 1);
+  const bool subscripts = (is_word(before) && before != "return") || is_one_of(before, ") ] [");
+  const bool lambda = code[i] == "[" && token_at(code, i + 1) != "[" && !subscripts;
   if (!lambda && !is_one_of(code[i], "struct class union")) return i;
-  std::size_t brace = i;
-  while (brace < code.size() && !is_one_of(code[brace], "{ ;")) brace = after_piece(code, brace);
-  return token_at(code, brace) == "{" ? after_group(code, brace) : i;
+  const std::size_t brace = brace_after(code, i);
+  return brace < code.size() ? after_group(code, brace) : i;
 }
 
-void find_lists(TokenSpan code, Places& items) {
-  std::size_t own_from = 0;  // the returns before it are an inner function's
-  for (std::size_t i = 0; i < code.size(); ++i) {
-    if (i >= own_from) own_from = after_inner_function(code, i);
-    const bool emits = code[i] == "emit" && token_at(code, i + 1) == "(";
-    if (!emits && (code[i] != "return" || i < own_from)) continue;
-    const std::size_t brace = brace_of_list(code, emits ? i + 2 : i + 1);
-    if (brace < code.size()) find_items(code, brace, items);
-  }
+/// The index of the name that ends before `end`, perhaps with template arguments.
+std::size_t start_of_name(TokenSpan code, std::size_t end) {
+  return is_one_of(token_at(code, end - 1), "> )") ? start_of_group(code, end - 1) - 1 : end - 1;
 }
+
+/// The last name of the type that the function `name` returns, with its template arguments.
+std::string result_of(TokenSpan code, std::size_t name, std::size_t parameters, std::size_t brace) {
+  std::size_t end = name;
+  while (token_at(code, end - 1) == "::") end = start_of_name(code, end - 1);
+  for (std::size_t i = after_group(code, parameters); i < brace; i = after_piece(code, i)) {
+    if (spells(code, i, "->")) end = std::find(&code[i], &code[brace], "requires") - code.data();
+  }
+  while (is_one_of(token_at(code, end - 1), "const constexpr inline static")) --end;
+  const std::size_t first = start_of_name(code, end);
+  // A guard gives a temporary, so it must stay out of what may return a reference.
+  if (first >= end || end > code.size() || code[first] == "decltype" ||
+      code[first].ends_with("reference"))
+    return "auto";
+  return fmt::format("{}", fmt::join(code.subspan(first, end - first), " "));
+}
+
+class ConversionFinder {
+ public:
+  ConversionFinder(std::span<const Lexed* const> files, const Structs& structs)
+      : structs_(structs) {
+    for (const Lexed* file : files) {
+      for (const Tokens& line : file->directives) {
+        if (line.size() > 3 && line[1] == "define") macros_.emplace(line[2], macro_body(line));
+      }
+    }
+    for (const Lexed* file : files) find_functions(file->code);
+    for (const auto& [name, body] : macros_) find_functions(body);
+  }
+
+  std::set<const char*> places;
+
+ private:
+  struct Function {
+    std::string result;
+    /// Its first parameter, which may be what it emits to.
+    Token sink;
+  };
+
+  void find_functions(TokenSpan code) {
+    for (std::size_t i = 0; i < code.size(); ++i) {
+      if (code[i] == "emit" && token_at(code, i + 1) == "(") find_items(code, i + 2, true, 0);
+      const bool is_call = code[i] == "operator" && token_at(code, i + 1) == "(";
+      const std::size_t parameters = is_call ? i + 3 : i + 1;
+      if ((!is_call && code[i] != "identity") || token_at(code, parameters) != "(") continue;
+      const std::size_t brace = brace_after(code, parameters);
+      if (brace == code.size()) continue;
+      const TokenSpan first = arguments_of(code, parameters)[0];
+      find_returns(code.subspan(brace, after_group(code, brace) - brace),
+                   {result_of(code, i, parameters, brace), token_at(first, first.size() - 1)}, 0);
+    }
+  }
+
+  void find_returns(TokenSpan code, const Function& function, int depth) {
+    const bool converts = structs_.may_hold_integers(function.result);
+    const bool is_scalar = converts && !structs_.is_class(function.result);
+    const bool takes_lists = is_scalar || (converts && structs_.takes_lists(function.result));
+    std::size_t own_from = 0;  // the returns before it are an inner function's
+    for (std::size_t i = 0; i < code.size(); ++i) {
+      if (code[i] == function.sink && token_at(code, i + 1) == "(")
+        find_items(code, i + 2, true, 0);
+      if (i >= own_from) own_from = after_inner_function(code, i);
+      if (i < own_from) continue;
+      for (const TokenSpan body : bodies_of(code[i], function.result, depth))
+        find_returns(body, function, depth + 1);
+      if (code[i] != "return" || i + 1 == code.size() || code[i + 1] == ";") continue;
+      if (!find_items(code, i + 1, takes_lists, 0) && is_scalar &&
+          !is_exact(code, i + 1, function.result))
+        places.insert(code[i + 1].begin());
+    }
+  }
+
+  /// Returns whether a list begins at `i`: a bare one, one after its type, or a macro's.
+  bool find_items(TokenSpan code, std::size_t i, bool in_bare_list, int depth) {
+    if (i >= code.size() || depth > kDeepestList) return false;
+    const auto is_list = [&](const auto& macro) { return token_at(macro.second, 0) == "{"; };
+    const auto [first, last] = macros_.equal_range(code[i]);
+    bool from_macro = std::any_of(first, last, is_list);
+    for (const TokenSpan body : bodies_of(code[i], in_bare_list ? "{" : "", depth))
+      from_macro |= find_items(body, 0, in_bare_list, depth + 1);
+
+    std::size_t brace = i;
+    while (token_at(code, brace) == "::" || token_at(code, brace + 1) == "::") ++brace;
+    if (is_word(token_at(code, brace))) ++brace;
+    if (token_at(code, brace) == "<") brace = after_piece(code, brace);
+    if (token_at(code, brace) != "{") return from_macro;
+    if (brace > i) {
+      const std::string type = fmt::format("{}", fmt::join(code.subspan(i, brace - i), " "));
+      const Token next = token_at(code, after_group(code, brace));
+      if (!structs_.takes_lists(type) || !(next.empty() || is_one_of(next, "; , ) }")))
+        return false;
+      in_bare_list = structs_.may_hold_integers(type);
+    }
+    const std::size_t end = after_group(code, brace) - 1;
+    for (i = brace + 1; in_bare_list && i < end; ++i) {
+      if (code[i] == "." && is_word(code[i + 1])) i += token_at(code, i + 2) == "=" ? 3 : 2;
+      if (i < end && !code[i].ends_with('"') && !find_items(code, i, true, depth + 1))
+        places.insert(code[i].begin());
+      while (i < end && code[i] != ",") i = after_piece(code, i);
+    }
+    return true;
+  }
+
+  /// Whether the statement's rest from `i` on is an integer literal, or a cast to an integer.
+  static bool is_exact(TokenSpan code, std::size_t i, std::string_view result) {
+    if (is_number(code[i]) && token_at(code, i + 1) == ";") return !is_real(code[i]);
+    while (token_at(code, i + 1) == "::") i += 2;
+    if (!is_one_of(token_at(code, i), "static_cast saturate_cast") || token_at(code, i + 1) != "<")
+      return false;
+    const std::size_t call = after_group(code, i + 1);
+    return token_at(code, call) == "(" && token_at(code, after_group(code, call)) == ";" &&
+           (code[call - 2] == result || is_one_of(code[call - 2], kIntegerWords));
+  }
+
+  /// The definitions of the macro `name`, only the first time that they are asked for this `use`.
+  std::vector<TokenSpan> bodies_of(Token name, const std::string& use, int depth) {
+    std::vector<TokenSpan> bodies;
+    auto [macro, last] = macros_.equal_range(name);
+    if (macro == last || depth > kDeepestList || !visited_.emplace(name, use).second) return bodies;
+    for (; macro != last; ++macro) bodies.push_back(macro->second);
+    return bodies;
+  }
+
+  const Structs& structs_;
+  std::multimap<Token, TokenSpan> macros_;
+  std::set<std::pair<Token, std::string>> visited_;
+};
 
 }  // namespace
 
-std::string saturating_lists(std::string_view body) {
-  const Lexed lexed = lex(body);
-  Places items;
-  find_lists(lexed.code, items);
-  for (const Tokens& directive : lexed.directives) {
-    if (directive.size() < 4 || directive[1] != "define") continue;
-    find_lists(macro_body(directive), items);
+bool is_real(Token token) {
+  if (!is_number(token)) {
+    return is_one_of(
+        token,
+        "float double half bfloat16 <cmath> <complex> <math.h> <cfloat> <float.h> <numbers>");
   }
-  std::string text;
-  const char* done = body.begin();
-  for (const char* item : items) {
-    text.append(done, item).append(added("::headrace::guards::Items{} ="));
-    done = item;
-  }
-  return text.append(done, body.end());
+  const bool hexadecimal = token.starts_with("0x") || token.starts_with("0X");
+  return token.find_first_of(hexadecimal ? ".pP" : ".eE") != Token::npos;
+}
+
+std::set<const char*> find_conversions(std::span<const Lexed* const> files,
+                                       const Structs& structs) {
+  return ConversionFinder(files, structs).places;
 }
 
 }  // namespace headrace::usercode

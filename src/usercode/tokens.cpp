@@ -119,6 +119,31 @@ std::size_t after_group(TokenSpan code, std::size_t open) {
   return code.size();
 }
 
+std::size_t start_of_group(TokenSpan code, std::size_t close) {
+  const bool angled = code[close] == ">";
+  int depth = 0;
+  for (std::size_t i = close; i > 0; --i) {
+    if (is_one_of(code[i], angled ? ">" : ") ] }")) ++depth;
+    if (is_one_of(code[i], angled ? "<" : "( [ {") && --depth == 0) return i;
+  }
+  return 0;
+}
+
+std::vector<TokenSpan> arguments_of(TokenSpan code, std::size_t open) {
+  const std::size_t close = std::max(after_group(code, open) - 1, open + 1);
+  const std::string_view nesting = code[open] == "<" ? "( [ { <" : "( [ {";
+  std::vector<TokenSpan> arguments;
+  for (std::size_t first = open + 1, i = first; i <= close;) {
+    if (i == close || code[i] == ",") {
+      arguments.push_back(code.subspan(first, i - first));
+      first = ++i;
+    } else {
+      i = is_one_of(code[i], nesting) ? std::min(after_group(code, i), close) : i + 1;
+    }
+  }
+  return arguments;
+}
+
 TokenSpan macro_body(const Tokens& directive) {
   const bool has_parameters =
       directive.size() > 3 && directive[3] == "(" && directive[3].begin() == directive[2].end();

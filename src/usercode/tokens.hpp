@@ -36,6 +36,12 @@ bool spells(TokenSpan code, std::size_t i, std::string_view symbol);
 /// The index after the bracket that closes the one at `open`.
 std::size_t after_group(TokenSpan code, std::size_t open);
 
+/// The index of the bracket that the one at `close` closes; 0 if there is none.
+std::size_t start_of_group(TokenSpan code, std::size_t close);
+
+/// What commas separate within the bracket at `open`. With `<`, also within those of templates.
+std::vector<TokenSpan> arguments_of(TokenSpan code, std::size_t open);
+
 /// What a `#define` is replaced by.
 TokenSpan macro_body(const Tokens& directive);
 

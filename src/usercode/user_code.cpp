@@ -10,6 +10,7 @@
 #include "usercode/editor.hpp"
 #include "usercode/embedded.hpp"
 #include "usercode/isolation.hpp"
+#include "usercode/saturation.hpp"
 #include "usercode/standard_headers.hpp"
 #include "usercode/type_name.hpp"
 #include "usercode/unit_choice.hpp"
@@ -30,6 +31,7 @@ constexpr const char* kRefuseUnsetLocals = R"(#ifdef __CUDACC_RTC__
 #pragma GCC diagnostic ignored "-Wuninitialized-const-pointer"
 #endif
 #pragma GCC diagnostic ignored "-Wmaybe-uninitialized"
+#pragma GCC diagnostic error "-Wreturn-local-addr"
 #endif
 )";
 constexpr const char* kAllowUnsetLocals = R"(#ifdef __CUDACC_RTC__
@@ -45,19 +47,31 @@ struct UserText {
     for (const auto& unit : units) {
       for (const auto& header : unit->headers) {
         uses_api |= header->includes_stage_api;
+        saturates |= header->saturates;
+        has_reals |= header->has_reals || header->includes_others;
         divides = std::max(divides, header->divides);
         words.insert(header->words.begin(), header->words.end());
         standard_headers.insert(header->standard_headers.begin(), header->standard_headers.end());
       }
       for (const auto& [name, value] : unit->definitions) {
+        has_reals |= std::ranges::any_of(lex(value).code, is_real);
         for (const Token token : lex(value).code) words.emplace(token);
       }
     }
   }
 
+  /// Whether a float can occur in a kernel of this text and these types.
+  bool meets_reals(std::span<const std::string> type_names) const {
+    return has_reals || std::ranges::any_of(type_names, [](const std::string& type) {
+             return std::ranges::any_of(lex(type).code, is_real);
+           });
+  }
+
   Names words;
   Names standard_headers;
   Divides divides = Divides::never;
+  bool saturates = false;
+  bool has_reals = false;
   bool uses_api = false;
 };
 
@@ -79,14 +93,14 @@ class UserCodeWriter {
   UserCodeWriter(codegen::Source& source, plan::Target target)
       : source_(source), gpu_(target == plan::Target::gpu) {}
 
-  void open(const Needs& needs) {
+  void open(const Needs& needs, std::span<const std::string> type_names) {
     const UserText text(needs.units);
     source_.text += fmt::format("#define {}(...) __VA_ARGS__\n", kAddedMacro);
     if (text.divides != Divides::never || text.standard_headers.contains("functional") ||
         needs.standard_headers.contains("functional")) {
       include_guard("division");
     }
-    if (text.divides == Divides::out_of_reach) include_guard("library_division");
+    if (text.divides == Divides::in_a_library) include_guard("library_division");
 
     // Macros rename CUDA's global names throughout the prelude and the user's text, which then see
     // what they would on the host. Unlike a wrapping namespace, that keeps `::name` and `std`
@@ -95,12 +109,18 @@ class UserCodeWriter {
     source_.text +=
         choose_by_compiler(lines_for(hidden_, "#undef {0}\n#define {0} {0}_stage_\n"), "");
     include_standard(needs.standard_headers, needs.standard_headers);
-    if (needs.stage_api || text.uses_api) {
+    const bool uses_api = needs.stage_api || text.uses_api;
+    const bool saturates = text.saturates && text.meets_reals(type_names);
+    if (uses_api || saturates) {
       source_.headers.insert(source_.headers.end(), stage_api_headers().begin(),
                              stage_api_headers().end());
-      source_.text += fmt::format("#include \"{}\"\n", kStageApiHeader);
     }
-    if (text.uses_api && text.words.contains("guards")) include_guard("saturation");
+    if (uses_api) source_.text += fmt::format("#include \"{}\"\n", kStageApiHeader);
+    if (saturates) {
+      include_guard("saturation");
+    } else if (text.saturates) {
+      source_.text += fmt::format("#define {}\n", kSaturating);
+    }
   }
 
   void include(const Units& units, std::span<const std::string> type_names) {
@@ -152,9 +172,29 @@ Needs needs_of(std::span<const std::string> type_names,
   Unit last;
   if (own) last.headers = prepare_headers({{own->name, own->text, {}}}, 0);
   Needs needs = choose_units(type_names, own ? last.headers[0].get() : nullptr);
-  order_by_reach(needs.units);
+  order_units(needs.units, type_names);
   if (own) needs.units.push_back(std::make_shared<const Unit>(std::move(last)));
   return needs;
+}
+
+/// The host's compiler has refused most such types, but cannot see into all.
+void require_no_pointers(const Units& units, std::span<const std::string> type_names) {
+  for (const std::string& type : type_names) {
+    std::optional<std::string> member;
+    for (const auto& unit : units) {
+      const auto defines = [&](const std::string& name) {
+        return std::ranges::any_of(
+            unit->headers, [&](const auto& header) { return header->types.contains(name); });
+      };
+      if (!member && std::ranges::any_of(names_within(type), defines))
+        member = unit->headers[0]->structs->pointer_in(type);
+    }
+    if (!member) continue;
+    throw Error(
+        fmt::format("compile: the type '{}' holds a pointer or reference in '{}'; pass arrays to a "
+                    "stage as reads",
+                    type, *member));
+  }
 }
 
 }  // namespace
@@ -167,8 +207,10 @@ std::vector<std::string> stage_header_texts(const std::string& type_name) {
   return texts;
 }
 
-bool divides(const std::string& type_name) try {
-  return UserText(choose_units({&type_name, 1}).units).divides != Divides::never;
+bool is_guarded(std::span<const std::string> type_names) try {
+  const UserText functor(choose_units(type_names.first(1)).units);
+  if (functor.divides != Divides::never) return true;
+  return functor.saturates && UserText(choose_units(type_names).units).meets_reals(type_names);
 } catch (const Error&) {
   return false;
 }
@@ -184,8 +226,9 @@ std::string require_layout(const std::string& alias, const std::string& type_nam
 void append_user_code(codegen::Source& source, std::span<const std::string> type_names,
                       plan::Target target, const std::optional<codegen::SourceFile>& own) {
   const Needs needs = needs_of(type_names, own);
+  require_no_pointers(needs.units, type_names);
   UserCodeWriter writer(source, target);
-  writer.open(needs);
+  writer.open(needs, type_names);
   writer.include(needs.units, type_names);
 
   // Named globally first: inside a namespace, `Type0` would hide a user's type of that name.

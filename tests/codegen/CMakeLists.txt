@@ -4,7 +4,8 @@ headrace_test(stage_header_tests
 set_target_properties(stage_header_tests PROPERTIES UNITY_BUILD ON)
 target_link_libraries(stage_header_tests PRIVATE headrace_emulator)
 headrace_stages(stage_header_tests
-  stages/conversions.hpp stages/divisions.hpp stages/own_names.hpp stages/standard_library.hpp)
+  stages/conversions.hpp stages/divisions.hpp stages/own_names.hpp stages/rare_divisions.hpp
+  stages/results.hpp stages/standard_library.hpp)
 
 headrace_test(chain_tests chain_test.cpp)
 target_link_libraries(chain_tests PRIVATE headrace_emulator)

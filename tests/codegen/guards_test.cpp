@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include <climits>
+#include <cmath>
 
 #include <headrace/detail/stage_headers.hpp>
 
@@ -45,6 +46,65 @@ TEST_P(Guards, DivisionHasAResultInEveryForm) {
   EXPECT_EQ(out[1], (All{0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 1}));
   EXPECT_EQ(out[2],
             (All{INT_MIN, INT_MIN, INT_MIN, INT_MIN, INT_MIN, 0, 0, -18, 11, INT_MIN / 10, 0}));
+}
+
+TEST_P(Guards, DivisionHasAResultInRareForms) {
+  using All = std::array<long, 14>;
+  const auto out = probe<All>(device(), "rare::Forms", kOperands,
+                              std::vector<Operands>{{47, 5}, {47, 0}, {INT_MIN, -1}});
+  constexpr long kLeast = INT_MIN;
+  EXPECT_EQ(out[0], (All{9, 9, 2, 47, 9, 9, 52, 2, 9, 9, 9, 9, 23, -4}));
+  EXPECT_EQ(out[1], (All{0, 0, 0, 47, 0, 0, 47, 0, 0, 0, 0, 0, 23, -4}));
+  EXPECT_EQ(out[2], (All{kLeast, kLeast, 0, kLeast, kLeast, kLeast, kLeast + 1, 0, kLeast, kLeast,
+                         kLeast, kLeast, kLeast / 2, -4}));
+}
+
+TEST_P(Guards, ADivisionThatCannotBeGuardedIsRefused) {
+  const auto error_for = [&](std::string_view type) {
+    return compile_error_of(device(), fmt::format(R"(
+      auto in_turn({} a, auto... by) {{ return (a /= ... /= by); }}
+      struct S {{ int operator()(auto x) const {{ return in_turn(1, {}(x())); }} }};)",
+                                                  type, type));
+  };
+  EXPECT_PRED_FORMAT2(testing::IsSubstring, "cannot be guarded", error_for("int"));
+  EXPECT_EQ(error_for("float"), "no error");
+}
+
+TEST_P(Guards, AFloatThatIsReturnedAsAnIntegerSaturates) {
+  using All = std::array<long, 10>;
+  const auto out = probe<All>(device(), "results::All", "float",
+                              std::vector<float>{7.9F, 3e9F, -3e9F, std::nanf("")});
+  EXPECT_EQ(out[0], (All{7, 7, 7, 7, 7, 7, 7, 7, 7, 7}));
+  EXPECT_EQ(out[1], (All{255, INT_MAX, 32767, 127, 255, 255, 255, 32767, 255, 255}));
+  EXPECT_EQ(out[2], (All{0, INT_MIN, -32768, -128, 0, 0, 0, -32768, 0, 0}));
+  EXPECT_EQ(out[3], All{});
+}
+
+TEST(Pointers, AreFoundAtAnyDepth) {
+  const auto error_in = [](std::string_view members, const std::string& type = "S") {
+    const std::string text = fmt::format(R"(#include <array>
+      using Row = const float*;
+      struct Cursor {{ Cursor(); float x, *at; }};
+      template <class T, class U = int> struct Box {{ T item; U get() const {{ U* u; return *u; }} }};
+      struct S {} ;)",
+                                         members);
+    const detail::StageHeaders headers(1, {{"s.hpp", text, {}}}, {});
+    return error_of([&] { probe_source(type, "int", plan::Target::cpu); });
+  };
+  for (const char* members :
+       {"{ const float* p[2]; }", "{ std::array<Row, 2> p; }", "{ S(int& n) : p{n} {} int& p; }",
+        "{ private: Box<Row> n, m; int (*p)(int); }", "{ std::span<int> p{}; }"}) {
+    EXPECT_PRED_FORMAT2(testing::IsSubstring, "reference in 'p'", error_in(members)) << members;
+  }
+  EXPECT_PRED_FORMAT2(testing::IsSubstring, "in 'at'", error_in(": Box<Cursor> {}"));
+  EXPECT_PRED_FORMAT2(testing::IsSubstring, "in 'item'", error_in("{}", "Box<float const*, int>"));
+  for (const char* members :
+       {"{ std::array<int, 2 * 3> a; int b[2 * 3], c = 2 * 3; }", "{ Box<int, Cursor> b; }",
+        "{ static constexpr Row kNone = nullptr; Row first(Row p) const { Row q = p; return q; } }",
+        "{ struct Inner { Row p; }; using P = int*; S operator*(S s) const; operator Row(); }",
+        "{\n#if 0\nRow p;\n#endif\n}"}) {
+    EXPECT_EQ(error_in(members), "no error") << members;
+  }
 }
 
 TEST(GuardsOnTheHost, ReachIntoItsLibrary) {
@@ -167,9 +227,11 @@ class GuardsUnderNvrtc : public NvrtcTest {
   }
 };
 
-TEST_F(GuardsUnderNvrtc, EveryDivisionCompiles) {
+TEST_F(GuardsUnderNvrtc, EveryFormCompiles) {
   EXPECT_GT(compile("divisions::Widths", kOperands).registers, 0);
   EXPECT_GT(compile("divisions::Forms", kOperands).registers, 0);
+  EXPECT_GT(compile("rare::Forms", kOperands).registers, 0);
+  EXPECT_GT(compile("results::All", "float").registers, 0);
 }
 
 TEST_F(GuardsUnderNvrtc, RefuseAnUnsetLocal) {

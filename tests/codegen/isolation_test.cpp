@@ -69,6 +69,41 @@ TEST_P(Isolation, EachUnitRunsItsOwnCodeAndSharesItsTypes) {
   EXPECT_EQ(probe<Both>(device(), "Outer", "Inner", std::vector{0})[0], (Both{1121, 2238}));
 }
 
+using Pair = std::array<float, 2>;
+
+/// `Caller` calls `outer` and, through `Callee`, `inner`. Each header has its own `declarations`.
+Pair results_of(const Device& device, const std::string& outer_declarations,
+                const std::string& outer, const std::string& inner_declarations,
+                const std::string& inner) {
+  const std::string start = "#include <array>\n#include <math.h>\n";
+  const std::string outer_text = start + outer_declarations +
+                                 "struct Caller { std::array<float, 2> operator()(auto x) const { "
+                                 "return {" +
+                                 outer + ", x().get()}; } };";
+  const std::string inner_text = start + inner_declarations +
+                                 "struct Callee { int n; float get() const { return " + inner +
+                                 "; } };";
+  const detail::StageHeaders headers(
+      2, {{"outer.hpp", outer_text, {}}, {"inner.hpp", inner_text, {}}}, {});
+  return probe<Pair>(device, "Caller", "Callee", std::vector{0})[0];
+}
+
+class Overloads : public DeviceTest {};
+HEADRACE_ON_DEVICES(Overloads, DeviceKind::cpu, DeviceKind::gpu);
+
+TEST_P(Overloads, OfALibrarysFunctionStayWithTheirUnit) {
+  const std::string own = "inline float sqrt(int) { return -1; }";
+  EXPECT_EQ(results_of(device(), own, "sqrt(4)", "", "sqrt(4)"), (Pair{-1, 2}));
+  EXPECT_EQ(results_of(device(), "", "float(sqrt(4))", own, "sqrt(4)"), (Pair{2, -1}));
+  EXPECT_EQ(results_of(device(), "inline float clamp(int) { return 1; }", "clamp(1.F)",
+                       "inline float clamp(float) { return 2; }", "clamp(1)"),
+            (Pair{1, 2}));
+  EXPECT_PRED_FORMAT2(testing::IsSubstring, "would call the overload of 'sqrt'", error_of([&] {
+                        results_of(device(), own, "sqrt(4)",
+                                   "inline float sqrt(short) { return 0; }", "sqrt(4)");
+                      }));
+}
+
 class IsolationUnderNvrtc : public NvrtcTest, TwoUnits {};
 
 TEST_F(IsolationUnderNvrtc, Compiles) { EXPECT_GT(compile("Outer", "Inner").registers, 0); }

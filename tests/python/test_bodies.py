@@ -63,6 +63,69 @@ def test_the_lists_that_a_struct_emits_saturate(device):
     assert run(device, BEYOND[:2], build)["y"].tolist() == [[255, 0], [0, 200]]
 
 
+def test_a_structs_own_integer_result_saturates(device):
+    header = hr.Header.from_text(
+        "#include <array>\n#define PAIR {a(), -a()}\n"
+        "struct Byte { unsigned char operator()(auto a) const { return a(); } };\n"
+        "struct Nest { void operator()(auto to, auto a) const { to({{{a()}, {-a()}}}); } };"
+    )
+
+    def build(p, x):
+        nested = (("uint8", 1), 2)
+        return {
+            "byte": p.stage(header.struct("Byte"), dtype="int32", a=x),
+            "pair": p.stage("return PAIR;", dtype=("uint8", 2), header=header, a=x),
+            "nest": p.emit(header.struct("Nest"), dtype=nested, capacity=6, a=x).items,
+        }
+
+    got = run(device, BEYOND, build)
+    assert got["byte"].tolist() == AS_UINT8
+    assert got["pair"][:2].tolist() == got["nest"][:2, :, 0].tolist() == [[255, 0], [0, 200]]
+
+
+MEMBERS = """#include <cstdint>
+#define REAL float
+struct Base { std::uint8_t level = 0; };
+template <class T> struct Gain : Base {
+  using Wide = double;
+  T own = 0; REAL rate = 0; Wide exact = 0; decltype(1.f) hidden = 0;
+  double operator()(auto a) const { return a() + own + rate + exact + hidden + level; }
+};"""
+
+
+def gain(p, x, **params):
+    struct = hr.Header.from_text(MEMBERS).struct("Gain<float>")
+    return {"y": p.stage(struct, dtype="float64", params=params, a=x)}
+
+
+@pytest.mark.parametrize(
+    "params",
+    [
+        {"own": 1e-68},
+        {"rate": 1e68},
+        {"hidden": 1e-68},
+        {"rate": np.float64(1e-68)},
+        {"level": 256},
+        {"level": 2.5},
+    ],
+)
+def test_a_value_that_a_structs_member_cannot_hold_is_refused(device, params):
+    with pytest.raises(hr.Error, match=f"parameter '{next(iter(params))}'"):
+        run(device, np.zeros(1), lambda p, x: gain(p, x, **params))
+
+
+def test_a_runs_values_must_fit_a_structs_members_too(device):
+    p = hr.Pipeline()
+    params = {"exact": 1e-68, "rate": p.param("rate", 0.0), "level": p.param("level", 0)}
+    p.output("y", gain(p, p.input("x", "float64", rank=1), **params)["y"])
+    program = hr.compile(p, device)
+    assert program.run(x=np.zeros(1))["y"][0] == 1e-68
+    assert program.run(x=np.zeros(1), rate=0.5, level=255)["y"][0] == 255.5
+    for wrong in ({"rate": 1e-68}, {"level": -1}):
+        with pytest.raises(hr.Error, match="parameter"):
+            program.run(x=np.zeros(1), **wrong)
+
+
 def test_integer_division_is_numpys_where_c_has_none(device):
     least = -(2**31)
 

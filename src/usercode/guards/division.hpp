@@ -1,7 +1,7 @@
 // Integer division that has a result for all operands, as NumPy's has. ../division.cpp rewrites
 //   a / b  to  a / headrace_by->*b  or  a % headrace_by / b,
 //   a /= b  to  a /= headrace_by = b.
-// The guard wraps an integer, and lets all else through.
+// The guard wraps an integer, or an object that converts to one, and lets all else through.
 #pragma once
 
 namespace headrace::guards {
@@ -15,12 +15,14 @@ template <class T>
 concept Object = kIsObject<T>;
 template <class T>
 concept Scalar = !kIsObject<T>;
-/// An integer or an unscoped enumeration.
 template <class T>
-concept Whole = Scalar<T> && requires(T x, void (*take)(long)) {
+concept Counts = requires(T x, void (*take)(long)) {
   take(x);
   ~+x;
 };
+/// An integer or an unscoped enumeration.
+template <class T>
+concept Whole = Scalar<T> && Counts<T>;
 
 template <class T>
 struct Held {
@@ -37,32 +39,69 @@ concept UsersObject = Object<T> && !requires(T x) {
   x.headrace_is_held();
 };
 
-// Scalars go by value: a bit-field, or a constant that a lambda has not captured, has no address.
-template <Scalar T>
+template <class T>
 constexpr auto guard(T x) {
-  if constexpr (Whole<T>) {
-    return Operand<T>{{x}};
-  } else {
-    return x;
-  }
+  return Operand<T>{{x}};
 }
 
+enum class Mode { kGuard, kPass, kRefuse };
+
+template <Mode M>
 struct By {
-  constexpr auto operator->*(Scalar auto x) const { return guard(x); }
-  constexpr auto operator=(Scalar auto x) const { return guard(x); }
-  template <Object T>
-  constexpr T&& operator->*(T&& x) const {
-    return static_cast<T&&>(x);
+  // Scalars go by value: a bit-field, or a constant that a lambda has not captured, has no address.
+  template <Scalar T>
+  constexpr auto operator->*(T x) const {
+    if constexpr (wraps<T>()) {
+      return guard(x);
+    } else {
+      return x;
+    }
   }
   template <Object T>
-  constexpr T&& operator=(T&& x) const {
-    return static_cast<T&&>(x);
+  constexpr decltype(auto) operator->*(T&& x) const {
+    if constexpr (UsersObject<T> && wraps<T&>()) {
+      return guard<T&>(x);
+    } else {
+      return static_cast<T&&>(x);
+    }
+  }
+  constexpr auto operator=(Scalar auto x) const { return *this->*x; }
+  template <Object T>
+  constexpr decltype(auto) operator=(T&& x) const {
+    return *this->*static_cast<T&&>(x);
+  }
+
+  template <class T>
+  static constexpr bool wraps() {
+    static_assert(M != Mode::kRefuse || !Counts<T>,
+                  "this integer division cannot be guarded against 0: write a = a / b");
+    return M == Mode::kGuard && Counts<T>;
   }
 };
-constexpr auto operator%(Scalar auto x, By /*by*/) { return guard(x); }
+constexpr auto operator%(Scalar auto x, By<Mode::kGuard> by) { return by->*x; }
 template <Object T>
-constexpr T&& operator%(T&& x, By /*by*/) {
-  return static_cast<T&&>(x);
+constexpr decltype(auto) operator%(T&& x, By<Mode::kGuard> by) {
+  return by->*static_cast<T&&>(x);
+}
+
+template <class T>
+constexpr T plain(T x) {
+  return x;
+}
+template <class T>
+constexpr auto plain(Operand<T> x) {
+  return x.value;
+}
+
+/// For a packed member: `s.x = copy_of(s.x).get() /= headrace_by = b`.
+template <class T>
+struct Copy {
+  T value;
+  constexpr T& get() { return value; }
+};
+template <class T>
+constexpr Copy<T> copy_of(T x) {
+  return {x};
 }
 
 template <class T>
@@ -79,43 +118,52 @@ constexpr T rest(T a, T b) {
 }
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are operators
-#define HEADRACE_DIVISION(op, assign, total)                                                   \
-  template <class A, class B>                                                                  \
-  constexpr auto operator op(Operand<A> a, Operand<B> b) {                                     \
-    if constexpr (requires { operator op(a.value, b.value); }) { /* of an enumeration */       \
-      return a.value op b.value;                                                               \
-    } else {                                                                                   \
-      return total<decltype(a.value op b.value)>(a.value, b.value);                            \
-    }                                                                                          \
-  }                                                                                            \
-  template <Whole A, class B>                                                                  \
-  constexpr auto operator op(A a, Operand<B> b) {                                              \
-    return guard(a) op b;                                                                      \
-  }                                                                                            \
-  template <class A, Whole B>                                                                  \
-  constexpr auto operator op(Operand<A> a, B b) {                                              \
-    return a op guard(b);                                                                      \
-  }                                                                                            \
-  template <UsersObject A, class B>                                                            \
-  constexpr auto operator op(A&& a, Held<B> b)->decltype(static_cast<A&&>(a) op b.value) {     \
-    return static_cast<A&&>(a) op b.value;                                                     \
-  }                                                                                            \
-  template <class A, UsersObject B>                                                            \
-  constexpr auto operator op(Held<A> a, B&& b)->decltype(a.value op static_cast<B&&>(b)) {     \
-    return a.value op static_cast<B&&>(b);                                                     \
-  }                                                                                            \
-  template <Whole A, class B>                                                                  \
-  requires(!__is_enum(A)) constexpr A& operator assign(A& a, Operand<B> b) {                   \
-    return a = static_cast<A>(a op b);                                                         \
-  }                                                                                            \
-  template <UsersObject A, class B>                                                            \
-  constexpr auto operator assign(A&& a, Held<B> b)->decltype(static_cast<A&&>(a) assign B{}) { \
-    return static_cast<A&&>(a) assign B{b.value};                                              \
-  }                                                                                            \
-  /* For a bit-field: `s.x = +s.x % headrace_by /= b`. */                                      \
-  template <class A>                                                                           \
-  constexpr auto operator assign(Operand<A>&& a, Scalar auto b) {                              \
-    return a op b;                                                                             \
+#define HEADRACE_DIVISION(op, assign, total)                                                       \
+  /* Plain, unless C++ would divide integers. */                                                   \
+  template <class A, class B>                                                                      \
+  constexpr decltype(auto) total##_of(A&& a, B&& b) {                                              \
+    if constexpr (                                                                                 \
+        !Counts<A&> || !Counts<B&> || requires { operator op(a, b); } ||                           \
+        requires { a.operator op(b); }) {                                                          \
+      return static_cast<A&&>(a) op static_cast<B&&>(b);                                           \
+    } else {                                                                                       \
+      return total<decltype(a op b)>(a, b);                                                        \
+    }                                                                                              \
+  }                                                                                                \
+  template <class A, class B>                                                                      \
+  constexpr auto operator op(Operand<A> a, Operand<B> b) {                                         \
+    return total##_of(a.value, b.value);                                                           \
+  }                                                                                                \
+  template <Scalar A, class B>                                                                     \
+  requires(Counts<A> || Object<B>) constexpr auto operator op(A a, Operand<B> b) {                 \
+    return total##_of(a, b.value);                                                                 \
+  }                                                                                                \
+  template <class A, Scalar B>                                                                     \
+  requires(Counts<B> || Object<A>) constexpr auto operator op(Operand<A> a, B b) {                 \
+    return total##_of(a.value, b);                                                                 \
+  }                                                                                                \
+  template <UsersObject A, class B>                                                                \
+  constexpr auto operator op(A&& a, Held<B> b)->decltype(static_cast<A&&>(a) op b.value) {         \
+    return total##_of(static_cast<A&&>(a), b.value);                                               \
+  }                                                                                                \
+  template <class A, UsersObject B>                                                                \
+  constexpr auto operator op(Held<A> a, B&& b)->decltype(a.value op static_cast<B&&>(b)) {         \
+    return total##_of(a.value, static_cast<B&&>(b));                                               \
+  }                                                                                                \
+  template <Scalar A, class B>                                                                     \
+  requires(!__is_enum(A) && (Counts<A> || Object<B>)) constexpr A& operator assign(A& a,           \
+                                                                                   Operand<B> b) { \
+    return a = static_cast<A>(total##_of(a, b.value));                                             \
+  }                                                                                                \
+  template <UsersObject A, class B>                                                                \
+  constexpr auto operator assign(A&& a, Held<B> b)                                                 \
+      ->decltype(static_cast<A&&>(a) assign B(b.value)) {                                          \
+    return static_cast<A&&>(a) assign B(b.value);                                                  \
+  }                                                                                                \
+  /* For a bit-field: `s.x = +s.x % headrace_by /= b`. */                                          \
+  template <class A, class B>                                                                      \
+  constexpr auto operator assign(Operand<A>&& a, B b) {                                            \
+    return total##_of(a.value, b);                                                                 \
   }
 // NOLINTEND(bugprone-macro-parentheses)
 
@@ -125,7 +173,14 @@ HEADRACE_DIVISION(%, %=, rest)
 
 }  // namespace headrace::guards
 
-// A temporary, as device code cannot refer to a global.
-#define headrace_by (::headrace::guards::By{})
-// Beside a bit-field, whose promotion GCC misses in a template unless the expression is dependent.
-#define headrace_late_by ([] { return headrace_by; }())
+// Temporaries, as device code cannot refer to a global.
+#define headrace_by (::headrace::guards::By<::headrace::guards::Mode::kGuard>{})
+#define headrace_refuse (::headrace::guards::By<::headrace::guards::Mode::kRefuse>{})
+// For a macro's parameter, which may stand for another operator too.
+#define headrace_by_for(sign)                                    \
+  (::headrace::guards::By < (sign)[0] == '/' || (sign)[0] == '%' \
+       ? ::headrace::guards::Mode::kGuard                        \
+       : ::headrace::guards::Mode::kPass > {})
+// What is added to a text is a macro's argument, so its parentheses must pair.
+#define headrace_open (
+#define headrace_close )

@@ -49,8 +49,8 @@ HEADRACE_DIV(imaxdiv, long)
 }  // namespace headrace::guards
 
 // Only x86 traps. The assembler prefers a macro to the instruction of that name, unless a prefix
-// such as the idle `ds` comes first. Clang does not pass its code through the assembler's parser.
-#if defined(__x86_64__) && !defined(__clang__)
+// such as the idle `ds` comes first. Clang is told to use the system's assembler for this.
+#ifdef __x86_64__
 __asm__(R"(
 .macro headrace_divide op, size, quotient, rest, divisor:vararg
   cmp\size $0, \divisor

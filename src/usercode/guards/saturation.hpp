@@ -1,4 +1,4 @@
-// How the result of a body becomes its `dtype`: as in C++, except that a float saturates.
+// How a value becomes a functor's result: as in C++, except that a float saturates.
 #pragma once
 
 #include <headrace/numbers.hpp>
@@ -25,31 +25,7 @@ constexpr To converted(From x) {
   return static_cast<To>(x);
 }
 
-/// The return type of a body whose result is an integer.
-template <class T>
-struct Saturated {
-  constexpr Saturated() = default;
-  template <class From>
-  requires Takes<T, From>
-  constexpr Saturated(From x) : value(converted<T>(x)) {}
-  constexpr operator T() const { return value; }
-
-  T value{};
-};
-
-/// The `emit` that a header's struct gets. `List` is `T` with `Saturated` integers.
-template <class T, class List, class Emit>
-struct Emitter {
-  template <class Given>
-  void operator()(const Given& item) const {
-    emit(item);
-  }
-  void operator()(const List& item) const { emit(__builtin_bit_cast(T, item)); }
-
-  const Emit& emit;
-};
-
-/// A number between braces, which does not know yet what it initialises.
+/// A number that does not know yet what it initialises.
 template <class From>
 struct Item {
   template <class To>
@@ -59,7 +35,7 @@ struct Item {
   From value;
 };
 
-/// `{a, b}` is rewritten to `{Items{} = a, Items{} = b}`.
+/// `return a` is rewritten to `return Items{} = a`, and `{a, b}` to `{Items{} = a, Items{} = b}`.
 struct Items {
   template <class T>
   constexpr auto operator=(T x) const {
@@ -72,3 +48,5 @@ struct Items {
 };
 
 }  // namespace headrace::guards
+
+#define headrace_saturating ::headrace::guards::Items{} =

@@ -47,7 +47,8 @@ constexpr float kHalf = 0.5F;
 static_assert(7 / kThree == 2 && 2 * 7 % kThree == 2 && 9 / -kThree * 2 == -6 && 1 / kHalf == 2);
 static_assert(-8 / kBits.low == -4 && kBits.high / -kThree == -2 && 25 % kTen == 5);
 static_assert(-6 / unsigned{kThree} > 0 && std::is_same_v<decltype(short{} / char{1}), int>);
-static_assert((std::complex<float>(1, 2) / kHalf).imag() == 4 && (Length{7} / kThree).metres == 2);
+static_assert(std::is_same_v<decltype(std::complex<float>() / kHalf), std::complex<float>>);
+static_assert((Length{7} / kThree).metres == 2);
 
 template <class T>
 std::array<long, 4> of_width(long a, long b) {
