@@ -55,11 +55,9 @@ class FunctionList {
 
  private:
   void add(graph::Stage& stage) {
-    // The user's own build of a functor would trap where a kernel's division has a result.
+    // The user's own build of a functor lacks the guards of a kernel's divisions and results.
     const bool is_built = stage.interpret != nullptr || stage.accumulate != nullptr;
-    if (is_built && (stage.functor_type == nullptr ||
-                     !usercode::divides(graph::type_name(*stage.functor_type))))
-      return;
+    if (is_built && (stage.functor_type == nullptr || !is_guarded(stage))) return;
     if (stage.calls_functor()) {
       std::string types = alias(*stage.functor_type);
       for (const graph::Read& read : stage.reads) types += ", " + read_type(stage, read);
@@ -70,6 +68,14 @@ class FunctionList {
       add_slot(&stage.accumulate, "Accumulate", "accumulate",
                op + ", " + alias(*graph_.fields[stage.reads[0].source].type));
     }
+  }
+
+  bool is_guarded(const graph::Stage& stage) const {
+    std::vector<std::string> types{graph::type_name(*stage.functor_type)};
+    for (const graph::Read& read : stage.reads) {
+      if (read.has_source()) types.push_back(graph::type_name(*graph_.fields[read.source].type));
+    }
+    return usercode::is_guarded(types);
   }
 
   template <class Function>

@@ -5,5 +5,5 @@ headrace_test(execute_tests
 set_target_properties(execute_tests PROPERTIES UNITY_BUILD ON)
 target_link_libraries(execute_tests PRIVATE headrace_emulator ${CMAKE_DL_LIBS})
 headrace_stages(execute_tests
-  ../support/stages.hpp stages/broken.hpp stages/dividing.hpp stages/elements.hpp stages/large.hpp
+  ../support/stages.hpp stages/broken.hpp stages/dividing.hpp stages/truncating.hpp stages/elements.hpp stages/large.hpp
   stages/streaming.hpp stages/two_faced.hpp stages/volumes.hpp)

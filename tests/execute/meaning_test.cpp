@@ -4,6 +4,7 @@
 
 #include "execute/stages/dividing.hpp"
 #include "execute/stages/elements.hpp"
+#include "execute/stages/truncating.hpp"
 #include "support/devices.hpp"
 #include "support/pipelines.hpp"
 #include "support/throws.hpp"
@@ -222,6 +223,19 @@ TEST(CheckedMode, DividesAsKernelsDo) {
     compile(p, Device::cpu(), {.checked = checked})
         .run({{"a", view(a, {3})}, {"b", view(b, {3})}}, {{"y", view(y, {3})}});
     EXPECT_EQ(y, (Ints{3, 0, INT_MIN})) << checked;
+  }
+}
+
+TEST(CheckedMode, SaturatesAResultAsKernelsDo) {
+  Pipeline p;
+  const auto x = p.input<float, 1>("x");
+  p.output("y", p.stage(Truncated{}, at(x)));
+  const std::vector<float> values{7.5F, 1e10F, -1e10F};
+  for (const bool checked : {false, true}) {
+    Ints y(3, -1);
+    compile(p, Device::cpu(), {.checked = checked})
+        .run({{"x", view(values, {3})}}, {{"y", view(y, {3})}});
+    EXPECT_EQ(y, (Ints{7, INT_MAX, INT_MIN})) << checked;
   }
 }
 
