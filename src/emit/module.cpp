@@ -11,6 +11,9 @@ namespace headrace::emit {
 Type Module::type(const graph::Type& type) {
   std::string name = graph::type_name(type);
   const bool built_in = std::strlen(type.mangled_name) == 1 && name != type.mangled_name;
+  // The guards of users' results are left out of a kernel that has no real type.
+  if ((name == "float" || name == "double") && std::ranges::count(type_names_, name) == 0)
+    type_names_.push_back(name);
   if (built_in) return name == "unsigned int" ? kUnsigned : name;
   const auto index = std::ranges::find(type_names_, name) - type_names_.begin();
   Type alias = fmt::format("Type{}", index);
