@@ -7,6 +7,7 @@ target_sources(headrace PRIVATE
   function.cpp
   generate.cpp
   loop_source.cpp
+  legend.cpp
   memory.cpp
   module.cpp
   pointwise.cpp

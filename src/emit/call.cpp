@@ -139,11 +139,14 @@ std::string define_element(Unit& unit, const plan::Node& node, Access access) {
       extents[axis] = read.size(axis);
       centre = centre * extents[axis] - read.window(axis).low;
     }
-    parameters += fmt::format(", Array<{}, {}> {}", element.name, graph::volume(extents), given);
+    parameters +=
+        fmt::format(",\n    Array<{}, {}> {}", element.name, graph::volume(extents), given);
     const Expr cells = member({}, given, ".items");
-    return [fetch = read.declared.pointwise() ? own_value(item(element.name, cells, 0))
-                                              : cells_about(cells, element, f.rank, extents, centre)](
-               int /*element*/) { return fetch; };
+    return [fetch = read.declared.pointwise()
+                        ? own_value(item(element.name, cells, 0))
+                        : cells_about(cells, element, f.rank, extents, centre)](int /*element*/) {
+      return fetch;
+    };
   };
   const Expr value = evaluate(f, node, {{site}, {kLong, "step"}, access}, supply)[0];
   f.run(fmt::format("return {}", value));

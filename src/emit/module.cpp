@@ -4,9 +4,12 @@
 #include <cstring>
 
 #include "codegen/embedded.hpp"
+#include "emit/legend.hpp"
 #include "usercode/user_code.hpp"
 
 namespace headrace::emit {
+
+constexpr const char* kPreamble = "headrace_preamble.hpp";
 
 Type Module::type(const graph::Type& type) {
   std::string name = graph::type_name(type);
@@ -41,11 +44,19 @@ codegen::Source Module::finish(const std::string& entry, bool exact) const {
   add_include("accessor");
   for (const std::string& name : includes_) add_include(name);
   usercode::append_user_code(source, type_names_, target);
-  source.text += "\nnamespace headrace::kernels {\n" + aliases_;
+  source.text += fmt::format("\nnamespace headrace::kernels {{\n{}}}\n", aliases_);
+  source.headers.push_back({kPreamble, std::move(source.text)});
+
+  std::string body;
+  for (std::size_t number = 0; number < type_names_.size(); ++number)
+    body += fmt::format("// Type{} is {}\n", number, type_names_[number]);
   for (std::size_t number = 0; number < groups_.size(); ++number)
-    source.text += fmt::format("\nnamespace group{0} {{\n{1}}}  // namespace group{0}\n", number,
-                               groups_[number]);
-  source.text += "}  // namespace headrace::kernels\n\n" + entry;
+    body += fmt::format("\nnamespace group{0} {{\n{1}}}  // namespace group{0}\n", number,
+                        groups_[number]);
+  source.text = fmt::format(
+      "{}#include \"{}\"  // those, and the stages' code\n\nnamespace headrace::kernels {{\n{}"
+      "}}  // namespace headrace::kernels\n\n{}",
+      legend_of(body), kPreamble, body, entry);
   return source;
 }
 

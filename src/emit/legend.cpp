@@ -1,0 +1,47 @@
+#include "emit/legend.hpp"
+
+#include <fmt/format.h>
+
+#include <utility>
+
+namespace headrace::emit {
+namespace {
+
+constexpr std::pair<std::string_view, std::string_view> kNames[] = {
+    {"Arguments", "the launch: a header with the domain's extents, the buffers and the functors"},
+    {"Buffer",
+     "an array: extents, strides in bytes, and the index of its first element, by w z y x"},
+    {"Box", "the frames and elements to compute, which `Worker::count` blocks or threads share"},
+    {"Accessor", "a functor's argument: a read as `Declared`, with the source of its values"},
+    {"Cells", "such a source: an array with these pitches, and the index of offset 0"},
+    {"Place", "where a call is; with `Reporter` and `Watch`, it reports a read outside a window"},
+    {"as_on_host", "its argument, whose type it checks"},
+    {"lesser", "min, as `greater` is max"},
+    {"within", "0 <= index < extent"},
+    {"wrapped", "index modulo extent"},
+    {"sealed", "its argument, hidden from the optimiser"},
+    {"opaque", "its argument, hidden from the optimiser"},
+    {"same_bits", "std::bit_cast"},
+    {"Words", "so many bytes, in words of so many"},
+    {"narrowed", "the low bytes of a register, which `widened` fills"},
+    {"load_early", "__ldca, which the compiler does not move down to its use"},
+    {"load_rows", "adjacent elements, in vectors if they are aligned, as for `store_row`"},
+    {"from_lane", "__shfl_down_sync by so many lanes, or up if negative"},
+    {"simt::advanced", "address + count * stride"},
+    {"simt::shifted", "its argument, shifted left into 64 bits"},
+    {"simt::pin", "has a value computed before this point"},
+    {"await_earlier_launch", "cudaGridDependencySynchronize, once its argument is computed"},
+};
+
+}  // namespace
+
+std::string legend_of(std::string_view source) {
+  std::string legend;
+  for (const auto& [name, meaning] : kNames) {
+    if (source.find(name) != std::string_view::npos)
+      legend += fmt::format("// {}: {}\n", name, meaning);
+  }
+  return legend;
+}
+
+}  // namespace headrace::emit
