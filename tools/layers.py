@@ -14,7 +14,7 @@ PRIVATE = {
     "a kind": (r"\bKind::(direct|tile|march|collective)\b|\"kinds/", ("kinds/", "plan/plan.")),
     "an operation": (
         r"(?<!Expression::)\bOp::\w",
-        ("graph/", "kinds/", "execute/oracle.", "execute/interpretable."),
+        ("graph/", "passes/", "kinds/", "execute/oracle.", "execute/interpretable."),
     ),
 }
 

@@ -161,6 +161,35 @@ struct Bin {
   }
 };
 
+/// The totals of reductions that run as one. `Rest` is a total, or a pair of the others.
+template <class First, class Rest>
+struct Totals {
+  First first;
+  Rest rest;
+
+  template <class A, class B>
+  constexpr explicit operator Totals<A, B>() const {
+    return {static_cast<A>(first), static_cast<B>(rest)};
+  }
+};
+template <class First, class Rest>
+constexpr Totals<First, Rest> totals_of(First first, Rest rest) {
+  return {first, rest};
+}
+
+/// Their operators.
+template <class First, class Rest>
+struct Operators {
+  First first;
+  Rest rest;
+
+  constexpr auto identity() const { return totals_of(first.identity(), rest.identity()); }
+  template <class A, class B>
+  constexpr Totals<A, B> operator()(Totals<A, B> a, Totals<A, B> b) const {
+    return {static_cast<A>(first(a.first, b.first)), static_cast<B>(rest(a.rest, b.rest))};
+  }
+};
+
 /// How a reduction or a scan takes its elements.
 struct Folding {
   /// A float beyond an integer's range saturates.
@@ -185,6 +214,41 @@ struct Folding {
   template <template <class> class Complex, class = decltype(Complex<float>().imag())>
   static constexpr Sum<Complex<double>> running(const Sum<Complex<float>>& /*op*/) {
     return {};
+  }
+  template <class First, class Rest>
+  static constexpr auto running(const Operators<First, Rest>& op) {
+    return Operators<decltype(running(op.first)), decltype(running(op.rest))>{running(op.first),
+                                                                              running(op.rest)};
+  }
+};
+
+/// Makes `Totals` of these types, each from an element.
+template <class First, class... Rest>
+struct Pack {
+  auto operator()(auto read, auto... others) const {
+    if constexpr (sizeof...(Rest) == 0) {
+      return Folding::as_total<First>(read());
+    } else {
+      return totals_of(Folding::as_total<First>(read()), Pack<Rest...>{}(others...));
+    }
+  }
+};
+
+template <int Index>
+struct Unpack {
+  auto operator()(auto totals) const { return of(totals()); }
+
+  template <class Last>
+  static Last of(const Last& total) {
+    return total;
+  }
+  template <class First, class Rest>
+  static auto of(const Totals<First, Rest>& totals) {
+    if constexpr (Index == 0) {
+      return totals.first;
+    } else {
+      return Unpack<Index - 1>::of(totals.rest);
+    }
   }
 };
 

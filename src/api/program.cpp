@@ -9,6 +9,8 @@
 #include "execute/interpretable.hpp"
 #include "graph/builder.hpp"
 #include "graph/fail.hpp"
+#include "passes/passes.hpp"
+#include "plan/upgrade.hpp"
 #include "tune/bundle.hpp"
 #include "tune/store.hpp"
 
@@ -25,6 +27,9 @@ std::shared_ptr<execute::Executor> make_executor(graph::Graph graph,
         std::make_shared<plan::Plan>(tuning::open_bundle(*own.bundle, graph, *backend, own.exact)));
     own.bundle.reset();
   }
+  if (own.plan && !own.checked)
+    own.plan = Plan(
+        std::make_shared<plan::Plan>(upgraded(graph, internals(*own.plan), backend->machine())));
   using enum execute::ChainContents;
   return std::make_shared<execute::Executor>(
       std::move(graph), backend, own, tuning::stored_plans(backend, own),
@@ -91,7 +96,11 @@ Program compile(const Pipeline& pipeline, const Device& device, const Options& o
 
 Program compile_graph(graph::Graph graph, const Device& device, const Options& options) {
   graph.batched = options.batched;
-  if (options.checked) execute::make_interpretable(graph);
+  if (options.checked) {
+    execute::make_interpretable(graph);
+  } else {
+    graph = passes::optimise(std::move(graph));
+  }
   const auto& locator = locator_of(device);
   return Program(make_executor(std::move(graph), internals(device), options),
                  locator ? std::make_shared<detail::Siblings>(locator, options) : nullptr);

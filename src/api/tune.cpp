@@ -6,6 +6,7 @@
 #include "device/parallel.hpp"
 #include "execute/executor.hpp"
 #include "graph/fail.hpp"
+#include "plan/upgrade.hpp"
 #include "tune/bundle.hpp"
 #include "tune/device_trials.hpp"
 #include "tune/head_start.hpp"
@@ -57,7 +58,8 @@ Tuning tune(const Program& program, const Bindings& inputs, const Bindings& outp
   const tuning::Store store = tuning::Store::chosen_by(executor.options());
   const tuning::StoreKey key = tuning::store_key(graph, call.sizes, backend, executor.options());
   store.prepare();
-  const std::optional<plan::Plan> stored = store.find(key, graph, backend.machine());
+  const std::optional<plan::Plan> entry = store.find(key, graph, backend.machine());
+  const auto stored = entry ? std::optional(upgraded(graph, *entry, backend.machine())) : entry;
 
   tuning::HeadStart head_start(
       {graph, call.sizes, backend.machine()}, device::worker_threads(), options.seconds / 2,
@@ -75,7 +77,7 @@ Tuning tune(const Program& program, const Bindings& inputs, const Bindings& outp
 
   head_start.cancel();
   executor.adopt(executor.load(internals(result.plan), inputs, outputs, arguments).prepared);
-  store.offer({key, internals(result.plan), result.default_seconds / result.tuned_seconds}, stored);
+  store.offer({key, internals(result.plan), result.default_seconds / result.tuned_seconds}, entry);
   head_start.wait();
   result.elapsed_seconds = tuning::seconds_since(start);
   return result;
@@ -85,11 +87,15 @@ void import_plan(const Program& program, const Plan& plan, const Shapes& inputs,
                  const Arguments& arguments) {
   execute::Executor& executor = internals(program);
   require_free_plan(executor.options(), "import_plan");
-  const auto prepared = executor.load(internals(plan), inputs, arguments).prepared;
+  const auto prepared =
+      executor
+          .load(upgraded(executor.graph(), internals(plan), executor.backend()->machine()), inputs,
+                arguments)
+          .prepared;
   tuning::Store::chosen_by(executor.options())
       .put({tuning::store_key(executor.graph(), prepared->sizes, *executor.backend(),
                               executor.options()),
-            internals(plan)});
+            prepared->plan});
   executor.adopt(prepared);
 }
 

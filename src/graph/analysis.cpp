@@ -43,25 +43,19 @@ FieldId shape_donor(const Graph& graph, const std::vector<ExpressionPtr>& shape)
   return graph.fields[donor].rank == rank ? donor : kNone;
 }
 
-}  // namespace
-
-void remove_dead_items(Graph& graph) {
-  std::vector<bool> live_loops(graph.loops.size());
-  graph.body = live_items(graph, kNone, live_loops);
-  for (std::size_t loop = 0; loop < live_loops.size(); ++loop) {
-    if (!live_loops[loop]) graph.loops[loop].body.clear();
-  }
-}
-
 void list_readers(Graph& graph) {
+  for (Field& field : graph.fields) field.readers.clear();
+  graph.flagged.clear();
+  graph.flags.clear();
   for (LoopId scope = kNone; scope < std::ssize(graph.loops); ++scope) {
     if (graph.body_of(scope).empty()) continue;
     for (const FieldId field : graph.exports_of(scope)) graph.fields[field].exported = true;
     for (const Item item : graph.body_of(scope)) {
       for (const FieldId source : graph.sources_of(item))
         graph.fields[source].readers.push_back(item);
-      if (item.stage != kNone && graph.stages[item.stage].error_flag != kNone)
-        graph.flagged.push_back(item.stage);
+      if (item.stage == kNone || graph.stages[item.stage].error_flag == kNone) continue;
+      graph.flagged.push_back(item.stage);
+      graph.flags.push_back(graph.stages[item.stage].error_flag);
     }
   }
 }
@@ -98,6 +92,21 @@ void assign_domains(Graph& graph) {
   for (FieldId field = 0; field < std::ssize(graph.fields); ++field) {
     graph.fields[field].domain = root(field);
   }
+}
+
+}  // namespace
+
+void remove_dead_items(Graph& graph) {
+  std::vector<bool> live_loops(graph.loops.size());
+  graph.body = live_items(graph, kNone, live_loops);
+  for (std::size_t loop = 0; loop < live_loops.size(); ++loop) {
+    if (!live_loops[loop]) graph.loops[loop].body.clear();
+  }
+}
+
+void analyse(Graph& graph) {
+  list_readers(graph);
+  assign_domains(graph);
 }
 
 }  // namespace headrace::graph

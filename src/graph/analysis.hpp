@@ -1,4 +1,4 @@
-// The passes that make a built graph ready for planning.
+// What is worked out from a graph's stages and loops.
 #pragma once
 
 #include "graph/graph.hpp"
@@ -8,10 +8,7 @@ namespace headrace::graph {
 /// Takes what no output depends on out of every body.
 void remove_dead_items(Graph& graph);
 
-/// Fills in each field's `readers` and `exported`, and the graph's `flagged`.
-void list_readers(Graph& graph);
-
-/// Gives one domain to fields whose extents are equal in every valid run.
-void assign_domains(Graph& graph);
+/// Fills in, anew, each field's `readers`, `exported` and `domain`, and the graph's flags.
+void analyse(Graph& graph);
 
 }  // namespace headrace::graph

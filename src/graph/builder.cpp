@@ -239,9 +239,7 @@ Graph Builder::finish() const {
   if (graph_.outputs.empty()) fail("the pipeline has no output");
   Graph graph = graph_;
   remove_dead_items(graph);
-  list_readers(graph);
-  for (const StageId stage : graph.flagged) graph.flags.push_back(graph.stages[stage].error_flag);
-  assign_domains(graph);
+  analyse(graph);
   return graph;
 }
 
@@ -297,19 +295,12 @@ FieldId Builder::append_field(Field field) {
 }
 
 FieldId Builder::append_stage(Stage stage, const Type& type, int rank, detail::Origin origin) {
-  const auto id = static_cast<StageId>(graph_.stages.size());
-  if (id == kMaxStages) {
+  if (graph_.stages.size() == kMaxStages) {
     fail("the pipeline has more than {} stages; use iterate for repeated steps", kMaxStages);
   }
   stage.scope = scope_;
-  stage.result = append_field({.label = label_of(stage.name, origin),
-                               .type = &type,
-                               .rank = rank,
-                               .scope = scope_,
-                               .stage = id});
-  if (stage.domain == kNone) stage.domain = stage.result;
-  graph_.stages.push_back(std::move(stage));
-  append_item({.stage = id});
+  Field result{.label = label_of(stage.name, origin), .type = &type, .rank = rank};
+  append_item({.stage = graph_.add_stage(std::move(stage), std::move(result))});
   return graph_.stages.back().result;
 }
 
@@ -325,10 +316,6 @@ FieldId Builder::append_carried(FieldId initial) {
                        .rank = first.rank,
                        .scope = scope_,
                        .initial = initial});
-}
-
-void Builder::append_item(Item item) {
-  (scope_ == kNone ? graph_.body : graph_.loops[scope_].body).push_back(item);
 }
 
 Graph copy_graph(const Type& type, int rank) {

@@ -26,6 +26,10 @@ class Builder {
   /// Messages about the stages added from now on name this place, such as "blur.py:7".
   void set_origin(std::string origin) { origin_ = std::move(origin); }
 
+  void store_as(const Type& functor, const Type& stored) {
+    graph_.stored_types[&functor] = &stored;
+  }
+
   Handle add_input(const std::string& name, const Type& type, int rank);
   Handle add_param(const std::string& name, detail::Value default_value);
   /// Without a name, a stage takes its functor's.
@@ -61,7 +65,7 @@ class Builder {
   FieldId append_stage(Stage stage, const Type& type, int rank, detail::Origin origin = {});
   FieldId append_copy(FieldId source);
   FieldId append_carried(FieldId initial);
-  void append_item(Item item);
+  void append_item(Item item) { graph_.body_of(scope_).push_back(item); }
   void close_body(const Handles& next);
   FieldId computed_in_body(FieldId field);
   FieldId append_error_flag();

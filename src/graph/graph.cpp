@@ -18,6 +18,29 @@ std::int64_t Read::tap_count() const {
   return count;
 }
 
+std::vector<StageId> Graph::with_owned(std::span<const StageId> named) const {
+  std::vector<StageId> all(named.begin(), named.end());
+  for (const StageId owner : named) {
+    for (const int way : {-1, 1}) {
+      for (StageId id = owner + way;
+           id >= 0 && id < std::ssize(stages) && stages[id].owner == stages[owner].result;
+           id += way)
+        all.push_back(id);
+    }
+  }
+  std::ranges::sort(all);
+  return all;
+}
+
+StageId Graph::add_stage(Stage stage, Field result) {
+  result.scope = stage.scope;
+  result.stage = static_cast<StageId>(stages.size());
+  stage.result = static_cast<FieldId>(fields.size());
+  if (stage.domain == kNone) stage.domain = stage.result;
+  stages.push_back(std::move(stage));
+  return fields.emplace_back(std::move(result)).stage;
+}
+
 std::vector<FieldId> Graph::sources_of(Item item) const {
   std::vector<FieldId> sources;
   if (item.stage != kNone) {

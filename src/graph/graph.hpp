@@ -2,7 +2,10 @@
 #pragma once
 
 #include <cstddef>
+#include <map>
+#include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -63,7 +66,7 @@ struct Read {
 /// histograms and emits are short chains of these, whose order of operations no plan changes.
 enum class Op {
   map,            // stores it
-  fold,           // folds each `length` values along `axis` into one
+  fold,           // folds each `length` values along `axis` into one; with no axis, each cell
   scan,           // scans each `length` along `axis`, going on from the total before in `aux`
   histogram,      // counts it in a row of bins; each row takes an equal share of the domain
   count_emitted,  // adds it to a count; each count takes an equal share of the domain
@@ -94,16 +97,23 @@ struct Stage {
   FieldId error_flag = kNone;
   /// It passes over part of its domain, so nothing else can be stored on its way.
   bool skips = false;
+  /// The result of the stage with which plans name it. The two are neighbours, in one group.
+  FieldId owner = kNone;
+  /// It copies one carry's `current` to a `next`, which a change of buffers could do instead.
+  bool hands_on = false;
 
   // What the rest of the library may ask of an operation.
 
   /// It stores each value at its own place.
   bool is_map() const { return op == Op::map; }
-  /// It looks at some points of its domain, and no plan names it.
+  /// It looks at some points of its domain, in a group that no plan lists.
   bool samples() const { return op == Op::record; }
+  bool is_named_in_plans() const { return !samples() && owner == kNone; }
   /// It takes segments of lines along `axis`.
-  bool has_lines() const { return op == Op::fold || op == Op::scan; }
-  /// It takes equal shares of its domain, in C order.
+  bool has_lines() const { return (op == Op::fold || op == Op::scan) && axis != kNone; }
+  /// Its shares are those of `cell_of`, for its `length`.
+  bool has_cells() const { return axis == kNone; }
+  /// It takes shares of its domain, in C order.
   bool has_runs() const { return !is_map() && !samples() && !has_lines(); }
   /// Its result has an element for each of its domain.
   bool keeps_extents() const { return is_map() || op == Op::scan; }
@@ -113,7 +123,7 @@ struct Stage {
   int share_axis() const { return op == Op::histogram ? kY : kX; }
 
   /// Whether the values come from the functor; else they are those of the one read.
-  bool calls_functor() const { return functor_type != nullptr && !has_lines(); }
+  bool calls_functor() const { return functor_type != nullptr && !has_lines() && !has_cells(); }
 };
 
 /// One field that a loop carries: its value before the loop, as a step sees it, as a step leaves
@@ -185,7 +195,14 @@ struct Graph {
   std::vector<FieldId> flags;
   /// The user has declared that an extra axis is a batch.
   bool batched = false;
+  /// Functors that stored plans know by another type.
+  std::map<const Type*, const Type*> stored_types;
+  /// After the passes: the graph as it was built.
+  std::shared_ptr<const Graph> written;
+  /// The names of its stages whose work others have taken over, with those others'.
+  std::map<std::string, std::string> merged;
 
+  const Graph& as_written() const { return written ? *written : *this; }
   const Field& result_of(StageId stage) const { return fields[stages[stage].result]; }
   const std::string& label_of(const Stage& stage) const { return fields[stage.result].label; }
   const Field& domain_of(StageId stage) const { return fields[stages[stage].domain]; }
@@ -196,10 +213,15 @@ struct Graph {
   const std::vector<Item>& body_of(LoopId scope) const {
     return scope == kNone ? body : loops[scope].body;
   }
+  std::vector<Item>& body_of(LoopId scope) { return scope == kNone ? body : loops[scope].body; }
   /// Whether a loop takes the steps between two tests of its parent's flag.
   bool is_period(LoopId loop) const { return loop > 0 && loops[loop - 1].flag != kNone; }
   /// That loop, for a parent with a flag.
   static LoopId period_of(LoopId until) { return until + 1; }
+  /// These stages and those that they own, in rising order.
+  std::vector<StageId> with_owned(std::span<const StageId> named) const;
+  /// Adds a stage and its result, but puts it in no body.
+  StageId add_stage(Stage stage, Field result);
   /// The fields that `item` reads and does not itself compute.
   std::vector<FieldId> sources_of(Item item) const;
   std::vector<FieldId> results_of(Item item) const;

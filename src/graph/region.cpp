@@ -31,6 +31,21 @@ std::int64_t volume(const Extents& extents) {
   return extents[0] * extents[1] * extents[2] * extents[3];
 }
 
+Extents cell_of(const Extents& extents, std::int64_t length) {
+  Extents cell;
+  for (int axis = kX; axis >= 0; --axis) {
+    const std::int64_t extent = std::max<std::int64_t>(extents[axis], 1);
+    cell[axis] = std::clamp<std::int64_t>(length, 1, extent);
+    length /= extent;
+  }
+  return cell;
+}
+
+Extents count_cells(Extents extents, const Extents& cell) {
+  for (int axis = 0; axis < kAxes; ++axis) extents[axis] = ceil_div(extents[axis], cell[axis]);
+  return extents;
+}
+
 Shape to_shape(const Extents& extents, int rank) { return Shape(std::span(extents).last(rank)); }
 
 std::string to_string(const Shape& shape) {

@@ -44,6 +44,11 @@ constexpr std::int64_t round_up(std::int64_t value, std::int64_t unit) {
   return ceil_div(value, unit) * unit;
 }
 
+/// The largest box of up to `length` elements that lie together in C order.
+Extents cell_of(const Extents& extents, std::int64_t length);
+/// How many such cells, or others, cover `extents` along each axis.
+Extents count_cells(Extents extents, const Extents& cell);
+
 struct Interval {
   std::int64_t begin = 0;
   std::int64_t end = 0;

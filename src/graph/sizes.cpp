@@ -66,6 +66,10 @@ Extents agreed_extents(const Graph& graph, const Stage& stage, const Sizes& size
   return extents;
 }
 
+Extents one_for_each_cell(const Extents& domain, std::int64_t length) {
+  return {1, 1, 1, volume(count_cells(domain, cell_of(domain, length)))};
+}
+
 IndexMap evaluate_map(const Graph& graph, const VariableMap& map, const Sizes& sizes) {
   const Stage& stage = graph.stages[map.stage];
   const auto term = [&](const ExpressionPtr& expression) {
@@ -135,15 +139,16 @@ void infer_sizes(const Graph& graph, Sizes& sizes) {
     if (field.initial != kNone) sizes.extents[id] = sizes.extents[field.initial];
     if (field.stage != kNone) {
       const Stage& stage = graph.stages[field.stage];
-      sizes.extents[id] = stage.shape ? explicit_extents(graph, stage, *stage.shape, sizes)
-                                      : agreed_extents(graph, stage, sizes);
+      if (stage.length)
+        sizes.lengths[field.stage] =
+            evaluate(*stage.length, sizes.extents, sizes.integers).value_or(1);
+      sizes.extents[id] = stage.shape         ? explicit_extents(graph, stage, *stage.shape, sizes)
+                          : stage.has_cells() ? one_for_each_cell(sizes.extents[stage.domain],
+                                                                  sizes.lengths[field.stage])
+                                              : agreed_extents(graph, stage, sizes);
     }
     require_bounded(graph, sizes, id);
     if (field.stage != kNone) require_runnable(graph, graph.stages[field.stage], sizes);
-  }
-  for (std::size_t id = 0; id < graph.stages.size(); ++id) {
-    const ExpressionPtr& length = graph.stages[id].length;
-    if (length) sizes.lengths[id] = evaluate(*length, sizes.extents, sizes.integers).value_or(1);
   }
   for (std::size_t id = 0; id < graph.maps.size(); ++id)
     sizes.maps[id] = evaluate_map(graph, graph.maps[id], sizes);

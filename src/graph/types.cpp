@@ -4,12 +4,23 @@
 
 #include <cstdlib>
 #include <cstring>
+#include <map>
 #include <memory>
+#include <mutex>
 
 #include "graph/fail.hpp"
 #include "graph/limits.hpp"
 
 namespace headrace::graph {
+
+const Type& spelt_type(const std::string& spelling, std::size_t size, std::size_t alignment) {
+  static auto& mutex = *new std::mutex;
+  static auto& types = *new std::map<std::string, Type>;
+  const std::scoped_lock lock(mutex);
+  const auto [kept, is_new] = types.try_emplace(spelling);
+  if (is_new) kept->second = {kept->first.c_str(), size, alignment, true, true, nullptr};
+  return kept->second;
+}
 
 std::string type_name(const Type& type) {
   const std::unique_ptr<char, decltype(&std::free)> name(

@@ -10,6 +10,9 @@ namespace headrace::graph {
 
 using detail::Type;
 
+/// A type with no mangled name, which lasts for ever. Generated code calls it `spelling`.
+const Type& spelt_type(const std::string& spelling, std::size_t size, std::size_t alignment);
+
 /// As C++ spells it.
 std::string type_name(const Type& type);
 bool same_type(const Type& a, const Type& b);

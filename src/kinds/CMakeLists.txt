@@ -1,4 +1,6 @@
 target_sources(headrace PRIVATE
+  cells/kind.cpp
+  cells/source.cpp
   common.cpp
   compact/kind.cpp
   compact/source.cpp
@@ -9,6 +11,7 @@ target_sources(headrace PRIVATE
   direct/gpu_kind.cpp
   direct/gpu_patches.cpp
   direct/gpu_source.cpp
+  fold_writer.cpp
   gpu_model.cpp
   histogram/kind.cpp
   histogram/source.cpp

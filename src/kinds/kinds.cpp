@@ -1,4 +1,5 @@
 // The list of kinds.
+#include "kinds/cells/cells.hpp"
 #include "kinds/compact/compact.hpp"
 #include "kinds/direct/direct.hpp"
 #include "kinds/histogram/histogram.hpp"
@@ -15,8 +16,8 @@ std::vector<const KernelKind*> kinds_for(const graph::Stage& last, Target target
   std::vector<const KernelKind*> all = target == Target::gpu
                                            ? std::vector{&gpu_direct(), &march(), &gpu_tile()}
                                            : std::vector{&cpu_direct(), &cpu_tile()};
-  all.insert(all.end(),
-             {&lines(target), &kinds::histogram(target), &compact(target), &probe(target)});
+  all.insert(all.end(), {&lines(target), &cells(target), &kinds::histogram(target),
+                         &compact(target), &probe(target)});
   std::erase_if(all, [&](const KernelKind* kind) { return !kind->takes(last); });
   return all;
 }

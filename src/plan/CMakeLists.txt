@@ -6,4 +6,5 @@ target_sources(headrace PRIVATE
   pipelining.cpp
   plan.cpp
   port_region.cpp
-  schedule.cpp)
+  schedule.cpp
+  upgrade.cpp)

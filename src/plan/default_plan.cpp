@@ -55,7 +55,7 @@ class Planner {
       std::vector<StageId> run;
       for (const graph::Item item : graph_.body_of(scope)) {
         if (item.stage != kNone) {
-          if (!graph_.stages[item.stage].samples()) run.push_back(item.stage);
+          if (graph_.stages[item.stage].is_named_in_plans()) run.push_back(item.stage);
         } else {
           partition(std::exchange(run, {}), sizes, choices);
         }
@@ -91,14 +91,15 @@ class Planner {
       }
     }
     const auto first = std::ssize(choices);
-    for (std::size_t end = stages.size(); end > 0; end -= last[end].stages.size()) {
+    for (std::size_t end = stages.size(); end > 0; end -= names_of(graph_, last[end].stages).size())
       choices.insert(choices.begin() + first, last[end]);
-    }
   }
 
-  Choice best_config(std::span<const StageId> stages, const graph::Sizes& sizes) const {
-    Choice best{.stages = {stages.begin(), stages.end()}};
-    if (stages.size() > 1 && value_bytes(stages) > kMostValueBytes) return best;
+  Choice best_config(std::span<const StageId> named, const graph::Sizes& sizes) const {
+    const std::vector<StageId> stages = graph_.with_owned(named);
+    Choice best{.stages = stages};
+    if (named.size() > 1 && (stages.size() > kMostNodes || value_bytes(stages) > kMostValueBytes))
+      return best;
     const LoopId scope = graph_.stages[stages[0]].scope;
     for (const int steps : {1, 2, 3, 4, 5, 6, 8, 10, 12}) {
       if (steps > 1 && (steps * std::ssize(stages) > kMostNodes || steps > step_count(scope)))
@@ -236,7 +237,7 @@ class Planner {
       scope = graph_.loops[scope].parent;
       count *= static_cast<double>(step_count(scope));
     }
-    return count;
+    return only_hands_on(graph_, group) ? count * kShareOfRotation : count;
   }
 
   const Graph& graph_;
@@ -289,10 +290,8 @@ Plan default_plan(const Graph& graph, const graph::Sizes& sizes, const Machine& 
       total_seconds(fitted) * kWorthwhileRatio + margin < total_seconds(general);
 
   Plan plan{.target = machine.target};
-  for (const Choice& choice : worthwhile ? fitted : general) {
-    GroupPlan& group = plan.groups.emplace_back(GroupPlan{.stages = {}, .config = choice.config});
-    for (const StageId stage : choice.stages) group.stages.push_back(graph.stages[stage].name);
-  }
+  for (const Choice& choice : worthwhile ? fitted : general)
+    plan.groups.push_back({names_of(graph, choice.stages), choice.config});
   return plan;
 }
 

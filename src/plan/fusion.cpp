@@ -1,5 +1,7 @@
 #include "plan/fusion.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <map>
 #include <ranges>
@@ -336,12 +338,21 @@ std::int64_t calls_per_element(const Graph& graph, const Group& group) {
   return total;
 }
 
-std::string stage_names(const Graph& graph, std::span<const StageId> stages) {
-  std::string names;
+std::vector<std::string> names_of(const Graph& graph, std::span<const StageId> stages) {
+  std::vector<std::string> names;
   for (const StageId stage : stages) {
-    names += fmt::format("{}'{}'", names.empty() ? "" : ", ", graph.stages[stage].name);
+    if (graph.stages[stage].owner == kNone) names.push_back(graph.stages[stage].name);
   }
   return names;
+}
+
+std::string stage_names(const Graph& graph, std::span<const StageId> stages) {
+  return fmt::format("'{}'", fmt::join(names_of(graph, stages), "', '"));
+}
+
+bool only_hands_on(const Graph& graph, const Group& group) {
+  return group.steps == 1 &&
+         std::ranges::all_of(group.stages, [&](StageId id) { return graph.stages[id].hands_on; });
 }
 
 }  // namespace headrace::plan

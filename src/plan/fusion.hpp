@@ -112,7 +112,15 @@ Group fuse(const graph::Graph& graph, std::span<const graph::StageId> stages, in
 /// How many functors one element of a group calls, those inlined in others included.
 std::int64_t calls_per_element(const graph::Graph& graph, const Group& group);
 
+/// As a plan lists them.
+std::vector<std::string> names_of(const graph::Graph& graph,
+                                  std::span<const graph::StageId> stages);
 /// "'Blur', 'Sharpen'"
 std::string stage_names(const graph::Graph& graph, std::span<const graph::StageId> stages);
+
+/// Whether a rotation of its loop's buffers does all its work.
+bool only_hands_on(const graph::Graph& graph, const Group& group);
+/// What such a group counts for in a plan's price. Chunks still launch it, so its config matters.
+inline constexpr double kShareOfRotation = 1e-3;
 
 }  // namespace headrace::plan

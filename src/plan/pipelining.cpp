@@ -66,10 +66,11 @@ class PartAssigner {
     if (unit.loop != kNone && !(takes_loops_ && fits_in_part(graph_, unit.loop))) return {};
     std::vector<int> places;
     for (const Unit inner : unit.loop != kNone ? schedule_.body_of(unit.loop) : std::vector{unit}) {
-      const graph::Stage& last = graph_.stages[schedule_.groups[inner.group].group.stages.back()];
-      if (last.samples()) continue;
-      if (!place_of_.contains(last.name)) return {};
-      places.push_back(place_of_.at(last.name));
+      const std::vector<StageId>& stages = schedule_.groups[inner.group].group.stages;
+      if (graph_.stages[stages.back()].samples()) continue;
+      const auto place = place_of_.find(names_of(graph_, stages).back());
+      if (place == place_of_.end()) return {};
+      places.push_back(place->second);
     }
     return places;
   }
@@ -127,17 +128,16 @@ Plan run_to_completion(const Graph& graph, const graph::Sizes& sizes, const Mach
   Plan plan{.target = machine.target};
   for (LoopId scope = kNone; scope < std::ssize(graph.loops); ++scope) {
     std::vector<StageId> stages;
-    std::vector<std::string> names;
     for (const graph::Item item : graph.body_of(scope)) {
       if (item.stage == kNone || graph.stages[item.stage].samples()) continue;
       if (!graph.stages[item.stage].is_map())
         fail("stage '{}' needs a whole input, so no thread can run to completion",
              graph.stages[item.stage].name);
       stages.push_back(item.stage);
-      names.push_back(graph.stages[item.stage].name);
     }
     if (!stages.empty())
-      plan.groups.push_back({names, completing_config(graph, stages, sizes, machine)});
+      plan.groups.push_back(
+          {names_of(graph, stages), completing_config(graph, stages, sizes, machine)});
   }
   make_schedule(graph, plan, machine);
   return plan;

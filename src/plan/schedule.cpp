@@ -15,14 +15,8 @@ using graph::StageId;
 
 /// Each group's stages, in rising order; every stage that runs is in exactly one.
 std::vector<std::vector<StageId>> resolve_names(const Graph& graph, const Plan& plan) {
-  std::map<std::string, StageId> unplaced;
-  for (graph::LoopId scope = kNone; scope < std::ssize(graph.loops); ++scope) {
-    for (const graph::Item item : graph.body_of(scope)) {
-      if (item.stage != kNone && !graph.stages[item.stage].samples())
-        unplaced[graph.stages[item.stage].name] = item.stage;
-    }
-  }
-  const auto all = unplaced;
+  const std::map<std::string, StageId> all = stages_by_name(graph);
+  auto unplaced = all;
   std::vector<std::vector<StageId>> groups;
   for (const GroupPlan& group : plan.groups) {
     if (group.stages.empty()) fail("illegal plan: group {} has no stage", groups.size() + 1);
@@ -32,7 +26,7 @@ std::vector<std::vector<StageId>> resolve_names(const Graph& graph, const Plan& 
       if (unplaced.erase(name) == 0) fail("illegal plan: stage '{}' is listed twice", name);
       stages.push_back(all.at(name));
     }
-    std::ranges::sort(stages);
+    stages = graph.with_owned(stages);
   }
   if (!unplaced.empty()) fail("illegal plan: stage '{}' is in no group", unplaced.begin()->first);
   return groups;
@@ -81,7 +75,48 @@ std::vector<FieldId> port_fields(const Group& group, Role role) {
   return fields;
 }
 
+/// Takes the groups that only hand fields on out of the loop's steps.
+void plan_rotation(const Graph& graph, graph::LoopId id, Schedule& schedule) {
+  const std::vector<graph::Carry>& carries = graph.loops[id].carries;
+  LoopSchedule& loop = schedule.loops[id];
+  loop.carries.resize(carries.size());
+  std::map<FieldId, std::size_t> takers;
+  for (const Unit unit : loop.body) {
+    if (loop.stride_group != kNone || loop.part != kNone || unit.group == kNone ||
+        !only_hands_on(graph, schedule.groups[unit.group].group))
+      continue;
+    loop.rotated_groups.push_back(unit.group);
+    for (const StageId stage : schedule.groups[unit.group].group.stages) {
+      const auto taker =
+          std::ranges::find(carries, graph.stages[stage].result, &graph::Carry::next);
+      const FieldId taken = graph.stages[stage].reads[0].source;
+      loop.carries[takers[taken] = taker - carries.begin()].takes = taken;
+    }
+  }
+  std::size_t reached = 0;
+  for (std::size_t head = 0; head < carries.size(); ++head) {
+    if (loop.carries[head].takes != kNone) continue;
+    std::vector<FieldId>& ring = loop.carries[head].ring = {carries[head].result};
+    for (std::size_t at = head; takers.contains(carries[at].current);)
+      ring.push_back(carries[at = takers[carries[at].current]].result);
+    loop.steps_to_fill = std::max(loop.steps_to_fill, std::ssize(ring));
+    reached += ring.size();
+  }
+  if (reached < carries.size()) loop.steps_to_fill = std::numeric_limits<std::int64_t>::max();
+}
+
 }  // namespace
+
+std::map<std::string, StageId> stages_by_name(const Graph& graph) {
+  std::map<std::string, StageId> stages;
+  for (graph::LoopId scope = kNone; scope < std::ssize(graph.loops); ++scope) {
+    for (const graph::Item item : graph.body_of(scope)) {
+      if (item.stage != kNone && graph.stages[item.stage].is_named_in_plans())
+        stages[graph.stages[item.stage].name] = item.stage;
+    }
+  }
+  return stages;
+}
 
 Fused make_fused(const Graph& graph, std::span<const StageId> stages, const KernelConfig& config,
                  const Machine& machine) {
@@ -206,6 +241,8 @@ Schedule make_schedule(const Graph& graph, const Plan& plan, const Machine& mach
     std::vector<Unit>& body = part.scope == kNone ? schedule.body : schedule.loops[part.scope].body;
     body = in_dependency_order(graph, schedule, body);
   }
+  for (graph::LoopId loop = 0; loop < std::ssize(graph.loops); ++loop)
+    plan_rotation(graph, loop, schedule);
   return schedule;
 }
 

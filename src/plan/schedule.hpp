@@ -1,6 +1,8 @@
 // A plan checked against a graph and a machine, with its groups in the order in which they run.
 #pragma once
 
+#include <algorithm>
+#include <map>
 #include <span>
 #include <vector>
 
@@ -23,6 +25,9 @@ struct Fused {
     return {graph, group, config, layout, machine};
   }
 };
+
+/// Those that a plan has to list.
+std::map<std::string, graph::StageId> stages_by_name(const graph::Graph& graph);
 
 /// Throws if the config is not legal for these stages, which are in rising order.
 Fused make_fused(const graph::Graph& graph, std::span<const graph::StageId> stages,
@@ -49,6 +54,15 @@ struct PartSchedule {
   std::vector<Unit> body{};
 };
 
+/// Where a step finds the buffer of a carry's `next`.
+struct CarryBuffers {
+  /// The `current` whose buffer it takes over, if any.
+  graph::FieldId takes = kNone;
+  /// Otherwise the results through which its values pass. Steps write those and one spare in turn,
+  /// the last step the first of them.
+  std::vector<graph::FieldId> ring{};
+};
+
 struct LoopSchedule {
   /// One step.
   std::vector<Unit> body{};
@@ -58,6 +72,11 @@ struct LoopSchedule {
   std::vector<int> stride_probes{};
   /// The part that takes all its steps, if any.
   int part = kNone;
+  std::vector<CarryBuffers> carries{};
+  /// Those of `body` that need no launch, as their carries take over other buffers.
+  std::vector<int> rotated_groups{};
+  /// After fewer steps, some result has yet to be copied from an initial field.
+  std::int64_t steps_to_fill = 1;
 };
 
 struct Schedule {
@@ -70,6 +89,11 @@ struct Schedule {
 
   const std::vector<Unit>& body_of(graph::LoopId scope) const {
     return scope == kNone ? body : loops[scope].body;
+  }
+  bool is_rotated(int group) const {
+    return std::ranges::any_of(loops, [&](const LoopSchedule& loop) {
+      return std::ranges::count(loop.rotated_groups, group) > 0;
+    });
   }
   /// The fields that a unit reads and does not itself compute.
   std::vector<graph::FieldId> sources_of(const graph::Graph& graph, Unit unit) const;

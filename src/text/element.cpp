@@ -48,7 +48,6 @@ const std::vector<Element>& numbers() {
 /// Both by spelling.
 struct Composites {
   std::mutex mutex;
-  std::map<std::string, detail::Type> types;
   std::map<std::string, Element> elements;
 };
 
@@ -171,14 +170,6 @@ Layout::Layout(const Members& members) {
 }
 
 // `graph::type_name` leaves as it is a name that does not demangle.
-const detail::Type& spelt_type(const std::string& spelling, std::size_t size,
-                               std::size_t alignment) {
-  const std::scoped_lock lock(composites().mutex);
-  const auto [kept, is_new] = composites().types.try_emplace(spelling);
-  if (is_new) kept->second = {kept->first.c_str(), size, alignment, true, true, nullptr};
-  return kept->second;
-}
-
 detail::Value value_from(const Element& element, std::span<const std::byte> bytes) {
   if (bytes.size() != element.type.size)
     fail("a value of {} has {} bytes, not {}", element.name, element.type.size, bytes.size());

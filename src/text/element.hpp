@@ -11,6 +11,8 @@
 
 #include <headrace/pipeline.hpp>
 
+#include "graph/types.hpp"
+
 #include "text/files.hpp"
 
 namespace headrace::text {
@@ -60,9 +62,7 @@ struct Layout {
   std::size_t alignment = 1;
 };
 
-/// A type with no mangled name. Generated code calls it `spelling`.
-const detail::Type& spelt_type(const std::string& spelling, std::size_t size,
-                               std::size_t alignment);
+using graph::spelt_type;
 
 detail::Value value_from(const Element& element, std::span<const std::byte> bytes);
 

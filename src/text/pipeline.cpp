@@ -107,6 +107,7 @@ detail::StageSpec Pipeline::describe(const Stage& stage, const Element& result, 
   if (stage.shape) spec.rank = static_cast<int>(stage.shape->size());
 
   const bool has_doubles = holds_doubles(result) || holds_doubles(signature.reads);
+  Signature as_given = signature;
   std::vector<detail::Value> values;
   for (const auto& [name, member] : stage.members) {
     const Param* param = std::get_if<Param>(&member);
@@ -115,16 +116,22 @@ detail::StageSpec Pipeline::describe(const Stage& stage, const Element& result, 
     const Element& element =
         has_doubles && std::holds_alternative<Reals>(data) ? with_doubles(*given) : *given;
     signature.members.emplace_back(name, &element);
+    as_given.members.emplace_back(name, given);
     values.push_back(value_of(element, data, name));
   }
-  spec.functor_type = &make_functor(stage.code, signature);
+  const auto functor_of = [&](const Signature& own) -> const detail::Type& {
+    const detail::Type& type = make_functor(stage.code, own);
+    if (!emits) return type;
+    return spelt_type(
+        fmt::format("headrace::detail::Emit<{}, {}>", result.spelling, type.mangled_name),
+        type.size, type.alignment);
+  };
+  spec.functor_type = &functor_of(signature);
+  // Stored plans know a stage by its members as they were given.
+  if (as_given.members != signature.members)
+    builder_.store_as(*spec.functor_type, functor_of(as_given));
+  if (emits) spec.result_type = &detail::type_of<int>();
   const Layout layout(signature.members);
-  if (emits) {
-    spec.functor_type = &spelt_type(fmt::format("headrace::detail::Emit<{}, {}>", result.spelling,
-                                                spec.functor_type->mangled_name),
-                                    layout.size, layout.alignment);
-    spec.result_type = &detail::type_of<int>();
-  }
 
   spec.functor.resize(layout.size);
   Assembly assembly{static_cast<int>(builder_.unfinished().params.size())};

@@ -35,19 +35,20 @@ void sort_by_price(std::vector<Candidate>& candidates) {
 
 Stages stages_of(const graph::Graph& graph, const plan::GroupPlan& group) {
   Stages stages;
-  for (const std::string& name : group.stages) {
-    stages.push_back(static_cast<graph::StageId>(
-        std::ranges::find(graph.stages, name, &graph::Stage::name) - graph.stages.begin()));
-  }
-  std::ranges::sort(stages);
-  return stages;
+  // Stages that passes have replaced keep their names, but come last.
+  const auto stage_named = [&](const std::string& name) {
+    return std::ranges::find_if(graph.stages, [&](const graph::Stage& stage) {
+      return stage.name == name && stage.is_named_in_plans();
+    });
+  };
+  for (const std::string& name : group.stages)
+    stages.push_back(static_cast<graph::StageId>(stage_named(name) - graph.stages.begin()));
+  return graph.with_owned(stages);
 }
 
 plan::GroupPlan group_of(const graph::Graph& graph, const Stages& stages,
                          const KernelConfig& config) {
-  plan::GroupPlan group{.stages = {}, .config = config};
-  for (const graph::StageId stage : stages) group.stages.push_back(graph.stages[stage].name);
-  return group;
+  return {plan::names_of(graph, stages), config};
 }
 
 std::string group_signature(const graph::Graph& graph, const Stages& stages) {
@@ -105,6 +106,8 @@ double CandidatePricer::launches(int steps) const {
     count *=
         (counted ? 1 : static_cast<double>(problem_.sizes.steps[loop])) / std::max(period, 1.0);
   }
+  const auto hands_on = [&](graph::StageId id) { return graph.stages[id].hands_on; };
+  if (steps == 1 && std::ranges::all_of(stages_, hands_on)) count *= plan::kShareOfRotation;
   return std::max(count, 1e-3);  // a loop of no steps still has ratios
 }
 

@@ -189,7 +189,7 @@ int DeviceTrials::registers(const plan::Plan& plan, const plan::GroupPlan& group
   for (std::size_t index = 0; index < prepared->schedule.groups.size(); ++index) {
     const plan::Fused& fused = prepared->schedule.groups[index];
     if (fused.config == group.config && kernels[index] != nullptr &&
-        graph_.stages[fused.group.stages.back()].name == group.stages.back())
+        plan::names_of(graph_, fused.group.stages).back() == group.stages.back())
       return kernels[index]->registers();
   }
   return 0;

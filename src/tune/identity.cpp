@@ -43,18 +43,25 @@ std::int64_t rounded_extent(std::int64_t extent) {
   return std::llround(std::exp2(std::round(2 * std::log2(static_cast<double>(extent))) / 2));
 }
 
+const graph::Type& stored_functor(const graph::Graph& graph, const graph::Stage& stage) {
+  const auto found = graph.stored_types.find(stage.functor_type);
+  return *(found == graph.stored_types.end() ? stage.functor_type : found->second);
+}
+
 }  // namespace
 
 std::string stage_signature(const graph::Graph& graph, graph::StageId id) {
   const graph::Stage& stage = graph.stages[id];
   std::string text = fmt::format(
-      "{} {} {} {}", stage.functor_type != nullptr ? stage.functor_type->mangled_name : "copy",
+      "{} {} {} {}",
+      stage.functor_type != nullptr ? stored_functor(graph, stage).mangled_name : "copy",
       static_cast<int>(stage.op), stage.axis, graph.domain_of(id).rank);
   for (const graph::Read& read : stage.reads) text += read_signature(graph, read);
   return text + '\n';
 }
 
-std::string pipeline_digest(const graph::Graph& graph) {
+std::string pipeline_digest(const graph::Graph& compiled) {
+  const graph::Graph& graph = compiled.as_written();
   std::string text;
   std::set<std::string> functors;
   for (graph::LoopId scope = graph::kNone; scope < std::ssize(graph.loops); ++scope) {
@@ -64,7 +71,8 @@ std::string pipeline_digest(const graph::Graph& graph) {
       const graph::Stage& stage = graph.stages[item.stage];
       text += fmt::format("{} {} {}", stage.name, graph.domain_of(item.stage).domain,
                           stage_signature(graph, item.stage));
-      if (stage.functor_type != nullptr) functors.insert(graph::type_name(*stage.functor_type));
+      if (stage.functor_type != nullptr)
+        functors.insert(graph::type_name(stored_functor(graph, stage)));
     }
     text += fmt::format("gives {}\n", fmt::join(graph.exports_of(scope), " "));
   }

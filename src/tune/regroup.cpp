@@ -46,9 +46,12 @@ std::set<std::pair<std::size_t, std::size_t>> neighbouring_groups(
   return pairs;
 }
 
-std::vector<Recut> recuts_of(const graph::Graph& graph, const std::vector<Stages>& groups) {
+std::vector<Recut> recuts_of(const graph::Graph& graph, std::vector<Stages> groups) {
+  const auto neighbours = neighbouring_groups(graph, groups);
+  for (Stages& stages : groups)
+    std::erase_if(stages, [&](graph::StageId id) { return !graph.stages[id].is_named_in_plans(); });
   std::vector<Recut> recuts;
-  for (const auto& [first, second] : neighbouring_groups(graph, groups)) {
+  for (const auto& [first, second] : neighbours) {
     const Stages& a = groups[first];
     const Stages& b = groups[second];
     if (a.size() + b.size() <= kMostGroupStages)
@@ -62,6 +65,9 @@ std::vector<Recut> recuts_of(const graph::Graph& graph, const std::vector<Stages
     const Stages& stages = groups[number];
     for (auto cut = stages.begin() + 1; cut != stages.end(); ++cut)
       recuts.push_back({{number}, {{stages.begin(), cut}, {cut, stages.end()}}});
+  }
+  for (Recut& recut : recuts) {
+    for (Stages& stages : recut.made) stages = graph.with_owned(stages);
   }
   return recuts;
 }

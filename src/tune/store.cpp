@@ -15,6 +15,7 @@
 #include "device/note.hpp"
 #include "graph/fail.hpp"
 #include "plan/schedule.hpp"
+#include "plan/upgrade.hpp"
 #include "tune/identity.hpp"
 
 namespace headrace::tuning {
@@ -139,7 +140,7 @@ std::optional<plan::Plan> Store::find(const StoreKey& key, const graph::Graph& g
                                       const plan::Machine& machine) const try {
   std::optional<StoreEntry> entry = exists() ? read(key) : std::nullopt;
   if (!entry) return std::nullopt;
-  make_schedule(graph, entry->plan, machine);
+  make_schedule(graph, upgraded(graph, entry->plan, machine), machine);
   return std::move(entry->plan);
 } catch (const Error& error) {
   device::note_once(fmt::format("not using the tuned plan {}: {}; delete the file, or tune again",
@@ -175,8 +176,9 @@ execute::PlanSource stored_plans(const std::shared_ptr<device::Backend>& backend
              const graph::Graph& graph, const graph::Sizes& sizes) -> std::optional<plan::Plan> {
     if (!store.exists()) return std::nullopt;
     auto plan = store.find(store_key(graph, sizes, *backend, options), graph, backend->machine());
-    if (plan) ++device::counters().plans_from_store;
-    return plan;
+    if (!plan) return std::nullopt;
+    ++device::counters().plans_from_store;
+    return upgraded(graph, *plan, backend->machine());
   };
 }
 

@@ -49,7 +49,7 @@ class Store {
   /// Makes the directory. The note comes now if no entry could be written there.
   void prepare() const;
 
-  /// Nothing, too, for an entry that is damaged, foreign or not legal.
+  /// Nothing, too, for an entry that is damaged, foreign or not legal once it is upgraded.
   std::optional<plan::Plan> find(const StoreKey& key, const graph::Graph& graph,
                                  const plan::Machine& machine) const;
   void put(const StoreEntry& entry) const;

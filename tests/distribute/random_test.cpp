@@ -26,7 +26,8 @@ std::vector<Setting> split_settings() {
     const auto has = [&](auto... features) { return (setting.features.contains(features) || ...); };
     using enum Feature;
     if (rounds() > 1 || setting.device == DeviceKind::gpu) return false;
-    if (setting.device == DeviceKind::cpu) return !has(steps, variable, until, scan, histogram);
+    if (setting.device == DeviceKind::cpu)
+      return !has(steps, variable, until, scan, histogram, rotation, cells);
     return !has(finer, emit) && !(setting.kind == hr::plan::Kind::march && has(record));
   });
   return settings;

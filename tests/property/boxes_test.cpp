@@ -113,14 +113,14 @@ class BoxedRun {
 
   void run_loop(int id) {
     const auto& carries = graph_.loops[id].carries;
-    const auto& [body, stride_group, probes, part] = schedule_.loops[id];
+    const int stride_group = schedule_.loops[id].stride_group;
     for (const auto& carry : carries) fields_[carry.current] = fields_[carry.initial];
     for (std::int64_t step = 0, steps = call_.sizes.steps[id]; step < steps;) {
       if (stride_group != kNone && step + schedule_.groups[stride_group].group.steps <= steps) {
         run_group(schedule_.groups[stride_group], step);
         step += schedule_.groups[stride_group].group.steps;
       } else {
-        run_body(body, step++);
+        run_body(schedule_.body_of(id), step++);
       }
       for (const auto& carry : carries) fields_[carry.current] = fields_[carry.next];
     }

@@ -45,13 +45,32 @@ void add_cpu_features(const graph::Graph& graph, const plan::Fused& fused, Featu
   if (headrace::kinds::lane_width(graph, group.nodes) > 1) features.insert(Feature::lanes);
 }
 
+void add_pass_features(const graph::Graph& graph, const plan::Schedule& schedule,
+                       const plan::Group& group, Features& features) {
+  const graph::Stage& last = graph.stages[group.stages.back()];
+  if (last.scope != kNone && !last.hands_on && schedule.loops[last.scope].steps_to_fill > 1)
+    features.insert(Feature::rotation);
+  if (last.has_cells()) features.insert(Feature::cells);
+  std::vector<graph::FieldId> built;
+  for (const graph::StageId id : group.stages) {
+    const graph::Stage& stage = graph.stages[id];
+    if (stage.owner == kNone) {
+      if (stage.is_map()) built.push_back(stage.result);
+    } else {
+      features.insert(stage.owner == stage.reads[0].source ? Feature::results : Feature::siblings);
+    }
+  }
+  if (!std::ranges::is_sorted(built)) features.insert(Feature::reordered);
+}
+
 }  // namespace
 
 std::string name_of(Feature feature) {
-  return std::array{
-      "windows",   "steps", "inlining", "map",     "variable", "whole",
-      "finer",     "table", "until",    "record",  "scan",     "fold",
-      "histogram", "emit",  "sliding",  "folding", "staging",  "lanes"}[static_cast<int>(feature)];
+  return std::array{"windows",   "steps",   "inlining", "map",     "variable",  "whole",
+                    "finer",     "table",   "until",    "record",  "scan",      "fold",
+                    "histogram", "emit",    "rotation", "results", "reordered", "cells",
+                    "siblings",  "sliding", "folding",  "staging", "lanes"}[static_cast<int>(
+      feature)];
 }
 
 Features features_of(const graph::Graph& graph, const plan::Schedule& schedule, plan::Kind kind) {
@@ -61,6 +80,7 @@ Features features_of(const graph::Graph& graph, const plan::Schedule& schedule, 
     const graph::Op op = graph.stages[group.stages.back()].op;
     if (fused.config.kind != kind || op == graph::Op::record) continue;
     add_loop_features(graph, fused, features);
+    add_pass_features(graph, schedule, group, features);
     if (group.finer.size() > 1) features.insert(Feature::finer);
     if (!fused.layout.tables.empty()) features.insert(Feature::table);
     add_cpu_features(graph, fused, features);

@@ -23,10 +23,15 @@ enum class Feature {
   fold,  ///< this and the rest: with a map fused into it
   histogram,
   emit,
-  sliding,  ///< this and the rest, on a CPU: a task keeps rows from tile to tile
-  folding,  ///< a node has no ring
-  staging,  ///< an inlined stage is computed once a task
-  lanes,    ///< neighbours share a lane, for an enlarged source
+  rotation,   ///< this and the next four: what a pass has made; of a loop's buffers
+  results,    ///< several of one stage
+  reordered,  ///< a group's stages were not built in this order
+  cells,      ///< a fold of all axes
+  siblings,   ///< merged folds
+  sliding,    ///< this and the rest, on a CPU: a task keeps rows from tile to tile
+  folding,    ///< a node has no ring
+  staging,    ///< an inlined stage is computed once a task
+  lanes,      ///< neighbours share a lane, for an enlarged source
 };
 using Features = std::set<Feature>;
 

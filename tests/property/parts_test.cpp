@@ -40,7 +40,8 @@ void draw_dispatch(Dice& dice, const headrace::graph::Graph& graph, plan::Plan& 
     if (dice.one_in(3)) continue;
     int rank = 1;
     for (const headrace::graph::Stage& stage : graph.stages) {
-      if (stage.name == group.stages.back() && stage.op == headrace::graph::Op::map)
+      if (stage.name == group.stages.back() && stage.is_named_in_plans() &&
+          stage.op == headrace::graph::Op::map)
         rank = std::max(graph.fields[stage.domain].rank, 1);
     }
     for (int axis = 0; axis < rank; ++axis)

@@ -173,8 +173,23 @@ class PipelineDrawer {
     }
   }
 
+  /// Of all axes or of the last; alone, or with siblings of other types.
+  void add_reductions() {
+    const auto fold = [&](auto... axes) {
+      const Compose compose{static_cast<Word>(dice_.engine()())};
+      const auto words = shown(p_.reduce(compose, recent<Word>(), axes...), 1);
+      if (!dice_.one_in(3)) shown(p_.reduce(hr::Max<Byte>{}, recent<Byte>(), axes...), 1);
+      if (dice_.one_in(3)) shown(p_.reduce(hr::Sum<std::int64_t>{}, recent<Word>(), axes...), 1);
+      return words;
+    };
+    if (dice_.one_in(4)) return add_broadcast(fold(hr::axes<Rank - 1>));
+    const auto total = hr::at(fold());
+    add(p_.stage(Shift{}, hr::at(recent<Word>()), total));
+  }
+
   void add_collective() {
-    const int choice = dice_.between(0, 3);
+    const int choice = dice_.between(0, 5);
+    if (choice > 3) return add_reductions();
     if (choice < 2) return add_fold_or_scan(dice_.between(0, Rank - 1), choice == 0);
     const auto words = window(recent<Word>());
     if (choice == 2) {
@@ -199,7 +214,11 @@ class PipelineDrawer {
         continue;
       }
       const auto words = window(recent<Word>());
-      switch (dice_.between(0, nesting_ > 0 ? 7 : 6)) {
+      switch (dice_.between(-1, nesting_ > 0 ? 7 : 6)) {
+        case -1:
+          std::apply([&](auto... results) { (add(results), ...); },
+                     p_.stage(MixThree<Rank>{}, words));
+          break;
         case 0:
           add(p_.stage(mix<Byte>(), words, hr::position()));
           break;
@@ -227,9 +246,9 @@ class PipelineDrawer {
     }
   }
 
-  template <class Body>
-  Field<Word> iterate_until(const hr::Size& most, Field<Word> initial, const Body& body) {
-    const auto test = [&](Field<Word> words) {
+  template <class Fields, class Body>
+  Fields iterate_until(const hr::Size& most, const Fields& initial, const Body& body) {
+    const auto test = [&](Field<Word> words, auto... /*others*/) {
       hr::detail::ReadSpec corner = internals(hr::at(words));
       corner.maps.assign(Rank, internals(hr::pick(0)));
       return p_.stage(OneInThree{}, hr::Read<Word, Rank, 0>(corner));
@@ -238,6 +257,20 @@ class PipelineDrawer {
         p_.iterate(hr::until(test, dice_.between(1, 4), most), initial, body);
     shown(taken, 1);
     return result;
+  }
+
+  /// The two later fields are handed on: as older levels, swapped, unchanged, or both the same.
+  template <class Levels, class Body>
+  Levels iterate_levels(bool stops, const hr::Size& steps, const Levels& levels, const Body& body) {
+    const auto step = [&](auto... current) {
+      const std::array old{current...};
+      const auto [second, third] =
+          dice_.among<std::pair<int, int>>({{0, 1}, {0, 1}, {2, 1}, {0, 2}, {0, 0}, {2, 0}});
+      const auto latest = hr::at(body(old[0]));
+      const auto older = hr::at(old[dice_.between(1, 2)]);
+      return Levels(p_.stage(Shift{}, latest, older), old[second], old[third]);
+    };
+    return stops ? iterate_until(steps, levels, step) : p_.iterate(steps, levels, step);
   }
 
   void add_loop(const hr::Size& steps) {
@@ -259,7 +292,14 @@ class PipelineDrawer {
       return all<Word>().back();
     };
     const Field<Word> initial = recent<Word>();
-    if (stops || dice_.one_in(2)) {
+    if (dice_.one_in(3)) {
+      const auto levels = std::tuple(initial, recent<Word>(), all<Word>()[0]);
+      const auto results = iterate_levels(stops, steps, levels, body);
+      fields_ = outer;
+      add(shown(std::get<2>(results), 2));
+      add(shown(std::get<1>(results), 1));
+      add(std::get<0>(results));
+    } else if (stops || dice_.one_in(2)) {
       const auto result =
           stops ? iterate_until(steps, initial, body) : p_.iterate(steps, initial, body);
       fields_ = outer;

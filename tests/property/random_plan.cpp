@@ -45,8 +45,9 @@ KernelConfig draw_config(Dice& dice, Kind kind, Op op, int rank, bool gpu) {
 }
 
 std::optional<KernelConfig> legal_config(Dice& dice, const Graph& graph,
-                                         std::span<const StageId> stages, const Machine& machine,
+                                         std::span<const StageId> named, const Machine& machine,
                                          Kind kind) {
+  const std::vector<StageId> stages = graph.with_owned(named);
   const auto obstacle = [&](int steps) {
     // Collectives are of another kind, but have a direct group's form.
     const auto* found = find_kind(graph.stages[stages.back()], kind, machine.target);
@@ -77,7 +78,7 @@ std::optional<KernelConfig> legal_config(Dice& dice, const Graph& graph,
   return std::nullopt;
 }
 
-/// The stages between loops, without records.
+/// The stages between loops that a plan names.
 std::vector<std::vector<StageId>> runs_of_stages(const Graph& graph) {
   std::vector<std::vector<StageId>> runs;
   for (int scope = kNone; scope < std::ssize(graph.loops); ++scope) {
@@ -85,7 +86,7 @@ std::vector<std::vector<StageId>> runs_of_stages(const Graph& graph) {
     for (const headrace::graph::Item item : graph.body_of(scope)) {
       if (item.stage == kNone) {
         runs.emplace_back();
-      } else if (graph.stages[item.stage].op != Op::record) {
+      } else if (graph.stages[item.stage].is_named_in_plans()) {
         runs.back().push_back(item.stage);
       }
     }
@@ -101,7 +102,8 @@ headrace::plan::Plan random_plan(Dice& dice, const Graph& graph, const Machine& 
   for (const std::vector<StageId>& run : runs_of_stages(graph)) {
     for (std::span<const StageId> rest = run; !rest.empty();) {
       std::size_t count = 1;
-      while (count < rest.size() && !dice.one_in(8)) ++count;
+      while (count < rest.size() && !dice.one_in(graph.stages[rest[count]].hands_on ? 2 : 8))
+        ++count;
       std::optional<KernelConfig> config;
       while (!(config = legal_config(dice, graph, rest.first(count), machine, favourite)) &&
              count > 1)

@@ -18,17 +18,19 @@ std::vector<Setting> host_settings() {
       {Kind::collective, 2, {fold, scan}, 7},
       {Kind::collective, 1, {emit}, 5},
       {Kind::collective, 3, {histogram, windows}, 4},
+      {Kind::direct, 2, {rotation, results}, 3},
+      {Kind::collective, 3, {cells, siblings}, 4},
   };
   if (headrace::test::kSanitized) return settings;
   settings.insert(settings.end(), {
-                                      {Kind::direct, 1, {until, whole}, 4},
+                                      {Kind::direct, 1, {until, whole, rotation}, 5},
                                       {Kind::direct, 2, {record}, 3},
                                       {Kind::direct, 2, {finer, table}, 2},
-                                      {Kind::direct, 3, {windows, inlining, whole}, 2},
+                                      {Kind::direct, 3, {windows, inlining, whole, reordered}, 2},
                                       {Kind::direct, 4, {windows, map}, 1},
                                       {Kind::tile, 1, {windows, steps, record}, 5},
                                       {Kind::tile, 2, {windows, inlining, map, whole}, 2},
-                                      {Kind::tile, 3, {windows, steps}, 3},
+                                      {Kind::tile, 3, {windows, steps, results}, 3},
                                       {Kind::tile, 4, {windows, variable}, 2},
                                       {Kind::march, 2, {windows, inlining, map}, 2},
                                       {Kind::march, 3, {windows, steps}, 2},
@@ -61,10 +63,11 @@ std::vector<Setting> card_settings() {
       if (kind != Kind::direct) settings.push_back({kind, rank, {windows, steps}, 8});
       for (const Feature feature : {inlining, whole, until, record})
         settings.push_back({kind, rank, {feature}, 8});
+      settings.push_back({kind, rank, {rotation, results}, 8});
     }
     settings.push_back({Kind::direct, rank, {finer}, 4});
     settings.push_back({Kind::direct, rank, {finer, table}, 4});
-    for (const Feature feature : {scan, fold, histogram, emit})
+    for (const Feature feature : {scan, fold, histogram, emit, cells, siblings})
       settings.push_back({Kind::collective, rank, {feature}, 12});
     settings.push_back({std::nullopt, rank, {}, 16});
   }

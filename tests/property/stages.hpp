@@ -4,6 +4,8 @@
 #include <cstdint>
 #include <type_traits>
 
+#include <headrace/operators.hpp>
+
 namespace property {
 
 struct Rgb {
@@ -67,6 +69,18 @@ struct Mix {
       return hash;
     }
   }
+};
+
+template <int Rank>
+struct MixThree {
+  auto operator()(auto read) const {
+    const std::uint32_t hash = Mix<Rank, std::uint32_t>{5}(read);
+    return headrace::Results{from_bits<std::uint8_t>(hash), hash, from_bits<Rgb>(hash + 1)};
+  }
+};
+
+struct Shift {
+  std::uint32_t operator()(auto word, auto by) const { return stir(word(), 1) + by(); }
 };
 
 /// `Mix` of one read, with its anchor and its source's extents.

@@ -7,6 +7,7 @@
 
 #include "device/backend.hpp"
 #include "graph/builder.hpp"
+#include "passes/passes.hpp"
 #include "property/random_pipeline.hpp"
 #include "property/random_plan.hpp"
 
@@ -26,7 +27,7 @@ Trial::Trial(std::uint64_t seed, const Setting& setting, const hr::Device& devic
     : dice(seed),
       pipeline(random_pipeline(dice, setting.rank, setting.vocabulary(),
                                setting.features.contains(Feature::finer))),
-      graph(internals(pipeline).finish()),
+      graph(hr::passes::optimise(internals(pipeline).finish())),
       description(fmt::format("seed {}", seed)),
       rank_(setting.rank) {
   if (!setting.kind) {

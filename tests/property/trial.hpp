@@ -34,6 +34,7 @@ class Trial {
 
   Dice dice;
   headrace::Pipeline pipeline;
+  /// After the passes. The oracle takes the pipeline as it was written.
   headrace::graph::Graph graph;
   headrace::Options options{.batched = true};
   std::string description;

@@ -7,25 +7,24 @@ namespace {
 
 using graph::ceil_div;
 using graph::kAxes;
-using graph::kX;
 
-/// A domain as a histogram or an emit shares it out: runs of `width` along x, in C order.
+/// A domain as a stage with runs shares it out: runs of these extents, in C order.
 class SharedRuns {
  public:
-  SharedRuns(const Extents& domain, std::int64_t width, std::int64_t shares)
-      : runs_(domain), columns_(domain[kX]), width_(width), shares_(shares) {
-    runs_[kX] = ceil_div(columns_, width);
-    per_share_ = ceil_div(graph::volume(runs_), shares);
-  }
+  SharedRuns(const Extents& domain, const Extents& run, std::int64_t shares)
+      : domain_(domain),
+        run_(run),
+        runs_(graph::count_cells(domain, run)),
+        shares_(shares),
+        per_share_(ceil_div(graph::volume(runs_), shares)) {}
 
   /// The last run stands for the empty shares after it.
   Interval shares_of(const Box& box) const {
     std::int64_t first = 0;
     std::int64_t last = 0;
     for (int axis = 0; axis < kAxes; ++axis) {
-      const std::int64_t width = axis == kX ? width_ : 1;
-      first = first * runs_[axis] + box[axis].begin / width;
-      last = last * runs_[axis] + (box[axis].end - 1) / width;
+      first = first * runs_[axis] + box[axis].begin / run_[axis];
+      last = last * runs_[axis] + (box[axis].end - 1) / run_[axis];
     }
     return {first / per_share_, last + 1 == graph::volume(runs_) ? shares_ : last / per_share_ + 1};
   }
@@ -40,14 +39,16 @@ class SharedRuns {
       box[axis] = {first / pitch % runs_[axis], last / pitch % runs_[axis] + 1};
       if (box[axis].size() > 1) break;
     }
-    box[kX] = {box[kX].begin * width_, std::min(box[kX].end * width_, columns_)};
+    for (int axis = 0; axis < kAxes; ++axis)
+      box[axis] = {box[axis].begin * run_[axis],
+                   std::min(box[axis].end * run_[axis], domain_[axis])};
     return box;
   }
 
  private:
+  Extents domain_;
+  Extents run_;
   Extents runs_;
-  std::int64_t columns_;
-  std::int64_t width_;
   std::int64_t shares_;
   std::int64_t per_share_;
 };
@@ -67,6 +68,8 @@ GroupRegions::GroupRegions(const graph::Graph& graph, const plan::Fused& fused,
   axis_ = graph.stages[last].axis;
   length_ = sizes.lengths[last];
   drops_axis_ = graph.drops_axis(last);
+  runs_ = {graph::kUnitExtents, {1, 1, 1, fused.config.width}};
+  if (last_->has_cells()) runs_.fill(graph::cell_of(domain(), length_));
 }
 
 // A kernel may share the domain out in runs of its width, or singly: a slab suits both.
@@ -77,8 +80,8 @@ Slab GroupRegions::of_shares(Box box, Interval shares) const {
     box[axis_] = {shares.begin * length_, std::min(shares.end * length_, domain()[axis_])};
     return {box, shares};
   }
-  return {graph::hull(SharedRuns(domain(), 1, shares_).box_of(shares),
-                      SharedRuns(domain(), fused_->config.width, shares_).box_of(shares)),
+  return {graph::hull(SharedRuns(domain(), runs_[0], shares_).box_of(shares),
+                      SharedRuns(domain(), runs_[1], shares_).box_of(shares)),
           shares};
 }
 
@@ -89,9 +92,8 @@ Slab GroupRegions::visiting(const Box& box) const {
     return of_shares(
         box, {box[axis_].begin / length_, std::min(ceil_div(box[axis_].end, length_), shares_)});
   }
-  return of_shares(box,
-                   graph::hull(SharedRuns(domain(), 1, shares_).shares_of(box),
-                               SharedRuns(domain(), fused_->config.width, shares_).shares_of(box)));
+  return of_shares(box, graph::hull(SharedRuns(domain(), runs_[0], shares_).shares_of(box),
+                                    SharedRuns(domain(), runs_[1], shares_).shares_of(box)));
 }
 
 Slab GroupRegions::writing(int port, const Box& region) const {

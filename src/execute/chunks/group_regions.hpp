@@ -59,6 +59,8 @@ class GroupRegions {
   int axis_ = 0;
   std::int64_t length_ = 1;
   bool drops_axis_ = false;
+  /// Of a stage with runs: the two that its kernel may take.
+  std::array<Extents, 2> runs_{};
 };
 
 }  // namespace headrace::execute

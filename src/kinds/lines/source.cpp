@@ -3,6 +3,7 @@
 #include "emit/pointwise.hpp"
 #include "emit/tasks.hpp"
 #include "emit/vector_loops.hpp"
+#include "kinds/fold_writer.hpp"
 #include "kinds/lines/lines.hpp"
 
 namespace headrace::kinds {
@@ -10,19 +11,12 @@ namespace {
 
 using namespace emit;
 
-class LinesWriter {
+class LinesWriter : FoldWriter {
  public:
   explicit LinesWriter(Function& f)
-      : f_(f),
-        stage_(f.graph.stages[f.group.collector.stage]),
-        axis_(stage_.axis),
-        scans_(stage_.op == graph::Op::scan),
-        result_(f.buffer(f.group.collector.result)),
-        op_(f.functor(f.group.collector.stage)),
-        folding_(f.unit.module.type(detail::type_of<detail::Folding>())),
-        running_(f.let("running", call("auto", folding_ + "::running", {op_}))),
-        sum_type_(f.declare("Sum", {}, fmt::format("using @ = decltype({}.identity())", running_))
-                      .text()) {
+      : FoldWriter(f),
+        axis_(f.graph.stages[f.group.collector.stage].axis),
+        scans_(f.graph.stages[f.group.collector.stage].op == graph::Op::scan) {
     const Box all = box_from(f.header("box"), f.rank);
     for (const int axis : f.axes())
       counts_[axis] = axis == axis_ ? f.header("shares")
@@ -86,21 +80,9 @@ class LinesWriter {
     return f_.let("end", lesser((place.at[axis_] + 1) * f_.header("depth"), f_.extent(axis_)));
   }
 
-  const Type& total_type() const { return result_.element.name; }
-  Expr converted(const Type& type, const Expr& value) const {
-    return value.type() == type ? value : call(type, fmt::format("static_cast<{}>", type), {value});
-  }
-  Expr as_total(const Expr& value) const {
-    return call(total_type(), fmt::format("{}::as_total<{}>", folding_, total_type()), {value});
-  }
-  void grow(const Expr& sum, const Expr& total) {
-    f_.assign(sum, call(sum_type_, running_.text(), {sum, converted(sum_type_, total)}));
-  }
-
   Expr sum_before(const Point& place) {
-    Expr identity = call(sum_type_, running_.text() + ".identity", {});
-    if (f_.group.collector.aux == kNone) return identity;
-    const Expr before = f_.variable("before", identity);
+    if (f_.group.collector.aux == kNone) return identity();
+    const Expr before = f_.variable("before", identity());
     f_.when(place.at[axis_] > 0, [&] {
       const Buffer& totals = f_.buffer(f_.group.collector.aux);
       f_.assign(before, converted(sum_type_, load(totals.element,
@@ -159,40 +141,13 @@ class LinesWriter {
   }
 
   void by_warp(const Point& place, const Interior& interior) {
-    // It sets the order of operations, so it depends on the types alone.
-    const int width = result_.element.size() <= 16 ? 4 : 1;
-    // A round's few terms may be added as totals, unless those have only 16 bits.
-    const bool widens = result_.element.size() < 4;
-    const Type& type = widens ? sum_type_ : total_type();
-    const Expr& op = widens ? running_ : op_;
-    const auto combined = [&](const Expr& a, const Expr& b) {
-      return call(type, op.text(), {a, b});
-    };
     const Expr sum = f_.variable("sum", sum_before(place));
     const Expr end = end_of(place);
     f_.rolled_loop(
-        "start", first_of(place).at[kX], end, plan::kWarpSize * width, [&](const Expr& start) {
-          const Point point = place.with(kX, f_.let("x", start + lane_index() * width));
-          const Expr own = f_.variable("own", call(type, op.text() + ".identity", {}));
-          Exprs so_far;
-          so_far.reserve(width);
-          for (int i = 0; i < width; ++i) so_far.push_back(f_.variable("so_far", own));
-          compute_run(f_, interior, point, end, width, {},
-                      [&](const Expr& position, const Expr& value) {
-                        f_.assign(own, combined(own, converted(type, as_total(value))));
-                        for (int i = 0; i < width; ++i)
-                          f_.when(position == i, [&] { f_.assign(so_far[i], own); });
-                      });
-          const Expr through_own = f_.let("through_own", effect(type, "warp_scan", {own, op}));
-          if (scans_) {
-            const Expr earlier = f_.let("earlier", effect(type, "from_lane<-1>", {through_own}));
-            const Expr before = f_.variable("before", converted(type, sum));
-            f_.when(lane_index() > 0, [&] { f_.assign(before, combined(before, earlier)); });
-            for (Expr& total : so_far)
-              total = f_.let("total", converted(total_type(), combined(before, total)));
-            store_run(point, end, so_far);
-          }
-          grow(sum, f_.let("last", effect(type, "from_last_lane", {through_own})));
+        "start", first_of(place).at[kX], end, plan::kWarpSize * width(), [&](const Expr& start) {
+          const Point point = place.with(kX, f_.let("x", start + lane_index() * width()));
+          const Exprs totals = add_round(sum, interior, point, end, scans_);
+          if (scans_) store_run(point, end, totals);
         });
     f_.when(lane_index() == 0, [&] { finish(place, sum); });
   }
@@ -209,16 +164,8 @@ class LinesWriter {
         });
   }
 
-  Function& f_;
-  const graph::Stage& stage_;
   int axis_;
   bool scans_;
-  const Buffer& result_;
-  Expr op_;
-  Type folding_;
-  /// The operator that keeps a line's sum while it grows, which may be wider than a total.
-  Expr running_;
-  Type sum_type_;
   Coordinates counts_;
 };
 

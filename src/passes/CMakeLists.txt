@@ -1,0 +1,8 @@
+target_sources(headrace PRIVATE
+  attach_results.cpp
+  flow.cpp
+  merge_reductions.cpp
+  order_stages.cpp
+  passes.cpp
+  reduce_at_once.cpp
+  rotate_buffers.cpp)
