@@ -4,7 +4,7 @@
 
 #include <fmt/format.h>
 
-#include "codegen/embedded.hpp"
+#include "flow/loop_source.hpp"
 #include "lowering.hpp"
 
 namespace headrace::translate {
@@ -196,9 +196,9 @@ struct headrace_combine{0} {{
   /// So that whatever has no translation is an error now, and not when the program runs.
   void require_compiles() const {
     std::string text = Location{"headrace", 1, 1}.line_directive();
-    for (const char* name : {"codegen/kernels/basics.hpp", "codegen/kernels/loop_lowered.hpp"}) {
+    for (const char* name : {"codegen/kernels/basics.hpp", "flow/kernels/loop_lowered.hpp"}) {
       std::string header =
-          std::ranges::find(codegen::kernel_headers(), name, &codegen::SourceFile::name)->text;
+          std::ranges::find(flow::loop_headers(), name, &codegen::SourceFile::name)->text;
       if (const std::size_t include = header.find("#include"); include != std::string::npos)
         header.insert(include, "//");
       text += header;

@@ -1,7 +1,7 @@
 // The nest as a whole: its phases, the loops that threads may share out, and what it leaves behind.
 #include <algorithm>
 
-#include "codegen/kernels/loop_arguments.hpp"
+#include "flow/kernels/loop_arguments.hpp"
 #include "walker.hpp"
 
 namespace headrace::translate {

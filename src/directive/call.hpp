@@ -41,7 +41,7 @@ class LoopCall {
   std::vector<Accesses> accesses_;
   std::vector<Layout> layouts_;
   LoopText text_;
-  execute::LoopAnalysis analysis_{.indices_wrap = false};
+  flow::LoopAnalysis analysis_{.indices_wrap = false};
   std::vector<std::string> parallel_;
 };
 

@@ -6,7 +6,6 @@ target_sources(headrace PRIVATE
   fetch.cpp
   function.cpp
   generate.cpp
-  loop_source.cpp
   memory.cpp
   module.cpp
   pointwise.cpp

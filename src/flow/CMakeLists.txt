@@ -1,5 +1,8 @@
 target_sources(headrace PRIVATE
-  chunk_tuner.cpp chunk_work.cpp listed_array.cpp loop.cpp split_array.cpp)
+  chunk_tuner.cpp chunk_work.cpp listed_array.cpp loop.cpp loop_kernel.cpp loop_source.cpp
+  split_array.cpp)
+embed_headers(headrace loop_kernels ${PROJECT_SOURCE_DIR}/src flow/kernels/*.hpp)
+target_include_directories(headrace PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_sources(headrace PRIVATE steps/caller.cpp steps/step_spec.cpp steps/wiring.cpp)
 target_sources(headrace PRIVATE
   hybrid/device_section.cpp hybrid/hybrid.cpp hybrid/layout.cpp hybrid/partitioner.cpp

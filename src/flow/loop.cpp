@@ -45,17 +45,16 @@ LoopReport Loop::run(IndexRange range, const LoopArrays& arrays, const LoopFunct
 }
 
 LoopReport Loop::run(IndexRange range, const LoopArrays& arrays, const LoopText& body,
-                     const LoopOptions& options, const execute::LoopAnalysis& analysis) {
+                     const LoopOptions& options, const LoopAnalysis& analysis) {
   const SoleUse use(*this);
   const Interval iterations{range.begin, range.end};
   const LoopArrays listed = execute::with_totals(arrays, body);
   std::vector<SplitArray> split = split_arrays(listed, iterations, *backend_);
-  execute::LoopKernel kernel(*backend_, kernels_, range, arrays, body, analysis,
-                             options.memory_limit);
+  LoopKernel kernel(*backend_, kernels_, range, arrays, body, analysis, options.memory_limit);
   const LoopArrays own = kernel.own_arrays();
   for (const LoopArray& array : own) split.emplace_back(internals(array), iterations, *backend_);
   const LoopReport report =
-      stream(iterations, split, std::bind_front(&execute::LoopKernel::launch, &kernel), options);
+      stream(iterations, split, std::bind_front(&LoopKernel::launch, &kernel), options);
   kernel.require_no_fault();
   return report;
 }

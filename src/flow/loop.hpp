@@ -10,8 +10,8 @@
 
 #include <headrace/chunked_loop.hpp>
 
-#include "execute/loop_kernel.hpp"
 #include "flow/chunk_work.hpp"
+#include "flow/loop_kernel.hpp"
 #include "transfer/engine.hpp"
 
 namespace headrace::flow {
@@ -24,7 +24,7 @@ class Loop {
   LoopReport run(IndexRange range, const LoopArrays& arrays, const LoopFunction& body,
                  const LoopOptions& options);
   LoopReport run(IndexRange range, const LoopArrays& arrays, const LoopText& body,
-                 const LoopOptions& options, const execute::LoopAnalysis& analysis = {});
+                 const LoopOptions& options, const LoopAnalysis& analysis = {});
 
  private:
   class SoleUse;
@@ -37,7 +37,7 @@ class Loop {
   std::shared_ptr<device::Backend> backend_;
   std::mutex mutex_;
   std::atomic<std::thread::id> runner_;
-  execute::LoopKernels kernels_;
+  LoopKernels kernels_;
   std::optional<Trace> trace_;  // the engine's
   std::optional<transfer::Engine> engine_;
 };

@@ -1,7 +1,7 @@
 // What the text of a chunked loop is given: its indices, and arrays that take the host's indices.
 #pragma once
 
-#include "codegen/kernels/loop_arguments.hpp"
+#include "flow/kernels/loop_arguments.hpp"
 
 namespace headrace::kernels {
 

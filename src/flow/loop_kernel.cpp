@@ -1,4 +1,4 @@
-#include "execute/loop_kernel.hpp"
+#include "flow/loop_kernel.hpp"
 
 #include <algorithm>
 #include <cstring>
@@ -10,10 +10,8 @@
 #include "graph/types.hpp"
 #include "usercode/tokens.hpp"
 
-namespace headrace::execute {
+namespace headrace::flow {
 namespace {
-
-using emit::LoopSignature;
 
 /// With the ports, this stays within what CUDA lets a launch pass.
 constexpr std::size_t kMostLoopValueBytes = 16 << 10;
@@ -237,4 +235,4 @@ void LoopKernel::require_no_fault() const {
        array.name, place, axis, allowed.begin, allowed.end - 1);
 }
 
-}  // namespace headrace::execute
+}  // namespace headrace::flow

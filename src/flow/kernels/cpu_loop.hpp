@@ -3,8 +3,8 @@
 
 #include <csetjmp>
 
-#include "codegen/kernels/loop_body.hpp"
-#include "codegen/kernels/loop_lowered.hpp"
+#include "flow/kernels/loop_body.hpp"
+#include "flow/kernels/loop_lowered.hpp"
 
 #define HEADRACE_LOOP_ENTRY                                                                      \
   extern "C" void headrace_kernel(const void* arguments, long block, long blocks, void*) {       \

@@ -8,7 +8,7 @@
 #include "codegen/source.hpp"
 #include "plan/machine.hpp"
 
-namespace headrace::emit {
+namespace headrace::flow {
 
 /// All that the kernel of a chunked loop's text depends on. Names are identifiers.
 struct LoopSignature {
@@ -50,9 +50,12 @@ struct LoopSignature {
   auto operator<=>(const LoopSignature&) const = default;
 };
 
+/// The headers of flow/kernels/, with those of codegen/kernels/.
+const std::vector<codegen::SourceFile>& loop_headers();
+
 /// The kernel's argument is a struct, aligned to 16 bytes, of a `kernels::LoopSpace`, a
 /// `kernels::LoopPort` for each array, each reduction's total, each reduction's shares and the
 /// guards' error flag, then the values, and the reductions' operators.
 codegen::Source generate_loop(const LoopSignature& loop, plan::Target target);
 
-}  // namespace headrace::emit
+}  // namespace headrace::flow

@@ -11,13 +11,13 @@
 
 #include <headrace/chunked_loop.hpp>
 
-#include "codegen/kernels/loop_arguments.hpp"
 #include "device/backend.hpp"
-#include "emit/loop_source.hpp"
+#include "flow/kernels/loop_arguments.hpp"
+#include "flow/loop_source.hpp"
 
-namespace headrace::execute {
+namespace headrace::flow {
 
-using LoopKernels = std::map<emit::LoopSignature, std::shared_ptr<const device::Kernel>>;
+using LoopKernels = std::map<LoopSignature, std::shared_ptr<const device::Kernel>>;
 
 /// Ranges for a text's inner indices. Each chunk runs a launch with each in turn.
 using LoopPhases = std::vector<std::vector<IndexRange>>;
@@ -65,4 +65,4 @@ class LoopKernel {
   kernels::LoopErrorFlag error_flag_{};
 };
 
-}  // namespace headrace::execute
+}  // namespace headrace::flow

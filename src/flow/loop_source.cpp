@@ -1,5 +1,5 @@
-// Writes the glue around a chunked loop's text. The machinery is in codegen/kernels/.
-#include "emit/loop_source.hpp"
+// Writes the glue around a chunked loop's text. The machinery is in flow/kernels/.
+#include "flow/loop_source.hpp"
 
 #include <algorithm>
 
@@ -8,7 +8,7 @@
 #include "codegen/embedded.hpp"
 #include "usercode/user_code.hpp"
 
-namespace headrace::emit {
+namespace headrace::flow {
 namespace {
 
 /// The body joins the declarations, so that it sees their macros.
@@ -26,6 +26,18 @@ std::string loop_header(const LoopSignature& loop) {
 }
 
 }  // namespace
+
+const std::vector<codegen::SourceFile>& loop_headers() {
+  static const std::vector<codegen::SourceFile> all = [] {
+    using namespace std::string_view_literals;
+    std::vector<codegen::SourceFile> files{
+#include "embedded/loop_kernels.inc"
+    };
+    std::ranges::copy(codegen::kernel_headers(), std::back_inserter(files));
+    return files;
+  }();
+  return all;
+}
 
 codegen::Source generate_loop(const LoopSignature& loop, plan::Target target) {
   const bool gpu = target == plan::Target::gpu;
@@ -73,8 +85,8 @@ codegen::Source generate_loop(const LoopSignature& loop, plan::Target target) {
   }
 
   codegen::Source source{
-      .text = fmt::format("#include \"codegen/kernels/{}_loop.hpp\"\n", gpu ? "gpu" : "cpu"),
-      .headers = codegen::kernel_headers(),
+      .text = fmt::format("#include \"flow/kernels/{}_loop.hpp\"\n", gpu ? "gpu" : "cpu"),
+      .headers = loop_headers(),
       .prelude = {},
       .exact = loop.exact};
   usercode::append_user_code(source, types, target,
@@ -106,4 +118,4 @@ HEADRACE_LOOP_ENTRY
   return source;
 }
 
-}  // namespace headrace::emit
+}  // namespace headrace::flow

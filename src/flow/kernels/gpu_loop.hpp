@@ -1,9 +1,9 @@
 // A chunked loop's text on a GPU: an iteration a thread.
 #pragma once
 
-#include "codegen/kernels/loop_body.hpp"
-#include "codegen/kernels/loop_lowered.hpp"
 #include "codegen/kernels/simt.hpp"
+#include "flow/kernels/loop_body.hpp"
+#include "flow/kernels/loop_lowered.hpp"
 
 #define HEADRACE_LOOP_ENTRY                                                       \
   HEADRACE_KERNEL(::headrace::kernels::Loop, ::headrace::kernels::kLoopThreads) { \
