@@ -48,7 +48,7 @@ LoopReport Loop::run(IndexRange range, const LoopArrays& arrays, const LoopText&
                      const LoopOptions& options, const LoopAnalysis& analysis) {
   const SoleUse use(*this);
   const Interval iterations{range.begin, range.end};
-  const LoopArrays listed = execute::with_totals(arrays, body);
+  const LoopArrays listed = with_totals(arrays, body);
   std::vector<SplitArray> split = split_arrays(listed, iterations, *backend_);
   LoopKernel kernel(*backend_, kernels_, range, arrays, body, analysis, options.memory_limit);
   const LoopArrays own = kernel.own_arrays();
