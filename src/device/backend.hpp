@@ -148,6 +148,7 @@ class Backend {
   /// share a kernel. Throws `CompileError` with the compiler's report, on every call.
   virtual std::vector<std::shared_ptr<const Kernel>> compile(
       std::span<const codegen::Source> sources) = 0;
+  virtual bool has_compiler() const { return true; }
 
   /// Its destructor waits for the work it was given.
   virtual std::unique_ptr<Queue> make_queue() = 0;

@@ -41,6 +41,7 @@ class KernelCache {
 
   /// Throws the error of the first source that fails.
   std::vector<Loaded> get(std::span<const codegen::Source> sources);
+  bool has_compiler() const { return compiler_->identity().has_value(); }
 
  private:
   struct Job;

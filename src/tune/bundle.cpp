@@ -135,11 +135,19 @@ plan::Plan open_bundle(std::string_view bytes, const graph::Graph& graph,
     fail("the bundle was made for '{:.200}', but the device {} is '{}'", bundle.device,
          backend.name(), wanted.device);
   }
-  if (bundle.release != wanted.release) fail("the bundle was made by another release of Headrace");
   if (bundle.pipeline != wanted.pipeline)
     fail("the bundle was made for another pipeline, or from other stage headers");
   if (bundle.exact != exact)
     fail("the bundle was made {} the option exact", exact ? "without" : "with");
+  if (bundle.release != wanted.release) {
+    if (!backend.has_compiler()) {
+      fail(
+          "the bundle was made by another release of Headrace, so its kernels have to be compiled "
+          "anew, but {} has no compiler here; export it again",
+          backend.name());
+    }
+    bundle.kernels.clear();
+  }
   for (device::Image& image : bundle.kernels) device::supply(std::move(image));
   return std::move(bundle.plan);
 }

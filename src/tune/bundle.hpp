@@ -28,8 +28,8 @@ std::string to_bytes(const Bundle& bundle);
 /// Throws if it is damaged, or of a later version.
 Bundle bundle_from_bytes(std::string_view bytes);
 
-/// Supplies its kernels to this process and gives its plan. Throws if it was made for anything
-/// else.
+/// Gives its plan, and supplies its kernels to this process unless another release made them.
+/// Throws if it was made for anything else.
 plan::Plan open_bundle(std::string_view bytes, const graph::Graph& graph,
                        const device::Backend& backend, bool exact);
 

@@ -169,7 +169,7 @@ TEST_F(PlanStore, RefusesADamagedOrForeignBundle) {
   EXPECT_ERROR("without the option exact", open(bytes, true));
   EXPECT_ERROR("another pipeline", open(with(&tuning::Bundle::pipeline)));
   EXPECT_ERROR("made for 'other'", open(with(&tuning::Bundle::device)));
-  EXPECT_ERROR("another release", open(with(&tuning::Bundle::release)));
+  EXPECT_EQ(internals(*internals(open(with(&tuning::Bundle::release))).options().plan), good.plan);
   EXPECT_ERROR("no Headrace bundle", open(to_json(good.plan)));
   EXPECT_ERROR("format version", open("headrace bundle 2\n"));
   for (std::size_t at = 18; at < bytes.size(); at += 7) {

@@ -156,6 +156,7 @@ class CpuBackend final : public Backend {
       std::span<const codegen::Source> sources) override {
     return kernels_.get(sources);
   }
+  bool has_compiler() const override { return kernels_.has_compiler(); }
 
   std::unique_ptr<Queue> make_queue() override { return std::make_unique<CpuQueue>(); }
 

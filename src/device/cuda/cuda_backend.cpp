@@ -107,6 +107,7 @@ class CudaBackend final : public Backend {
       std::span<const codegen::Source> sources) override {
     return kernels_.get(sources);
   }
+  bool has_compiler() const override { return kernels_.has_compiler(); }
 
   std::unique_ptr<Queue> make_queue() override { return make_cuda_queue(context_); }
   std::unique_ptr<Capture> join_capture(void* stream) override {
