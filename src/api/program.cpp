@@ -31,6 +31,12 @@ std::shared_ptr<execute::Executor> make_executor(graph::Graph graph,
       options.bundle ? every_chainable_group : linked_groups);
 }
 
+PreparedRun prepared_run(const std::shared_ptr<execute::Executor>& executor,
+                         const execute::Call& call) {
+  execute::KernelSet set;
+  return {executor, executor->prepare_launches(call, set)};
+}
+
 }  // namespace
 
 /// A program's executors on other GPUs than its own, each made when a run first needs it.
@@ -89,11 +95,11 @@ void PreparedRun::enqueue(Stream stream, std::span<std::byte> scratch, const Bin
 PreparedRun Program::prepare(const Bindings& inputs, const Bindings& outputs,
                              const Arguments& arguments) const {
   const auto& executor = siblings_ ? siblings_->near(executor_, inputs, outputs) : executor_;
-  return {executor, executor->prepare(inputs, outputs, arguments)};
+  return prepared_run(executor, executor->bound(inputs, outputs, arguments));
 }
 
 PreparedRun Program::prepare(const Shapes& inputs, const Arguments& arguments) const {
-  return {executor_, executor_->prepare(inputs, arguments)};
+  return prepared_run(executor_, executor_->bound(inputs, arguments));
 }
 
 void Program::check() const {

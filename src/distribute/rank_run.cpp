@@ -1,16 +1,13 @@
 #include "distribute/rank_run.hpp"
 
 #include <algorithm>
-#include <array>
-#include <optional>
 
 #include "distribute/records.hpp"
-#include "execute/loop_turns.hpp"
+#include "execute/loop_walker.hpp"
 
 namespace headrace::distribute {
 namespace {
 
-using execute::LoopTurn;
 using graph::FieldId;
 using graph::kNone;
 using transfer::Array;
@@ -19,84 +16,64 @@ using transfer::Array;
 constexpr int kInteriorSlices = 4;
 constexpr std::int64_t kHalosInASlice = 8;
 
-class RankRun {
+class RankRun final : execute::LoopWalker {
  public:
   explicit RankRun(const RankContext& context)
       : context_(context),
         rank_plan_(context.rank_plan),
         graph_(rank_plan_.ownership.graph),
         arrays_(context.arrays),
-        spares_(context.arrays),
         records_(context),
         placed_(graph_.fields.size()),
         origins_(graph_.fields.size()),
         changed_at_(graph_.fields.size(), clock_),
-        fetched_at_(rank_plan_.works.size()) {}
+        fetched_at_(rank_plan_.works.size()) {
+    begin_walk(graph_, context.prepared.schedule, context.steps, arrays_);
+  }
 
   void run_steps(std::span<const execute::LaunchStep> steps, std::int64_t step) {
     for (const execute::LaunchStep& next : steps) {
       for (const int group : next.groups) run_group(group, step);
-      if (next.loop == kNone) continue;
-      if (graph_.loops[next.loop].flag == kNone) {
-        run_loop(next.loop, {0, context_.steps[next.loop]});
-      } else {
-        run_until(next.loop);
-      }
+      if (next.loop != kNone) run_loop(next.loop);
     }
   }
 
  private:
-  void begin_loop(graph::LoopId id) {
-    for (const graph::Carry& carry : graph_.loops[id].carries) {
-      const Parcel own =
-          parcel_of(rank_plan_.buffers, carry.initial, rank_plan_.buffers[carry.next].held);
-      arrays_[carry.next] = arrays_[carry.initial].part(own.place);
-    }
-  }
-
-  void next_turn(graph::LoopId id, bool into_result) {
-    for (const graph::Carry& carry : graph_.loops[id].carries) {
-      execute::turn_over(carry, into_result, arrays_, spares_);
-      changed_at_[carry.current] = ++clock_;
-    }
-  }
-
-  void end_loop(graph::LoopId id) {
-    for (const graph::Carry& carry : graph_.loops[id].carries)
-      context_.engine.move(arrays_[carry.result], arrays_[carry.next]);
+  void walk(graph::LoopId id, Interval steps) override {
+    if (graph_.is_period(id)) note_turn(graph_.loops[id].parent);
+    records_.begin(id);
+    LoopWalker::walk(id, steps);
+    records_.end(id);
     for (const FieldId result : graph_.results_of({.loop = id})) changed_at_[result] = ++clock_;
   }
 
-  void run_loop(graph::LoopId id, Interval steps) {
-    const plan::Schedule& schedule = context_.prepared.schedule;
-    const plan::LoopSchedule& loop = schedule.loops[id];
-    const int stride =
-        loop.stride_group == kNone ? 1 : schedule.groups[loop.stride_group].group.steps;
-    begin_loop(id);
-    records_.begin(id);
-    execute::for_each_turn(steps, std::array{stride}, [&](const LoopTurn& turn) {
-      const std::int64_t step = turn.steps.begin;
-      next_turn(id, turn.into_result);
-      if (turn.steps.size() == 1) return run_steps(context_.prepared.order.body_of(id), step);
-      run_group(loop.stride_group, step);
-      for (const int probe : loop.stride_probes) run_group(probe, step);
-    });
-    records_.end(id);
-    end_loop(id);
+  Array first_of(const graph::Carry& carry) const override {
+    return arrays_[carry.initial].part(
+        parcel_of(rank_plan_.buffers, carry.initial, rank_plan_.buffers[carry.next].held).place);
+  }
+
+  void note_turn(graph::LoopId id) {
+    for (const graph::Carry& carry : graph_.loops[id].carries)
+      changed_at_[carry.current] = ++clock_;
+  }
+
+  void take_turn(graph::LoopId id, const Turn& turn) override {
+    const plan::LoopSchedule& loop = context_.prepared.schedule.loops[id];
+    const std::int64_t step = turn.steps.begin;
+    note_turn(id);
+    if (turn.steps.size() == 1) return run_steps(context_.prepared.order.body_of(id), step);
+    run_group(loop.stride_group, step);
+    for (const int probe : loop.stride_probes) run_group(probe, step);
   }
 
   // One rank computes the flag and sends it to all, so all stop together.
-  void run_until(graph::LoopId id) {
-    const std::span<const execute::LaunchStep> body = context_.prepared.order.body_of(id);
-    const graph::LoopId period = graph::Graph::period_of(id);
-    begin_loop(id);
-    execute::for_each_period(context_.steps[id], context_.steps[period], [&](const LoopTurn& turn) {
-      next_turn(id, turn.into_result);
-      run_loop(period, turn.steps);
-      run_steps(body.subspan(1), turn.steps.end);
-      return execute::is_set(arrays_[graph_.loops[id].flag], context_.engine);
-    });
-    end_loop(id);
+  bool test(graph::LoopId id, std::int64_t step) override {
+    run_steps(std::span(context_.prepared.order.body_of(id)).subspan(1), step);
+    return execute::is_set(arrays_[graph_.loops[id].flag], context_.engine);
+  }
+
+  void copy(FieldId /*field*/, const Array& from, const Array& to) override {
+    context_.engine.move(to, from);
   }
 
   void run_group(int group, std::int64_t step) {
@@ -197,7 +174,6 @@ class RankRun {
   const RankPlan& rank_plan_;
   const graph::Graph& graph_;
   std::vector<Array>& arrays_;
-  const std::vector<Array> spares_;
   Records records_;
   // By field, for the launch at hand.
   std::vector<Array> placed_;

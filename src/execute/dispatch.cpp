@@ -7,7 +7,6 @@
 #include <cstring>
 
 #include "device/interruption.hpp"
-#include "execute/loop_turns.hpp"
 #include "execute/tasks/cpu_tasks.hpp"
 
 namespace headrace::execute {
@@ -67,7 +66,7 @@ void Dispatcher::begin_launches(const Prepared& prepared, const Call& call,
 }
 
 void Dispatcher::run_all() {
-  spares_ = fields;
+  begin_walk(*graph_, prepared_->schedule, call_->sizes.steps, fields);
   if (!frames_.empty()) run_steps(prepared_->order.body_of(kNone), 0);
 }
 
@@ -81,80 +80,52 @@ void Dispatcher::run_steps(std::span<const LaunchStep> steps, std::int64_t step)
     } else if (next.loop == kNone) {
       launch_chain(next, step);
     } else {
-      if (graph_->loops[next.loop].flag == kNone) {
-        run_loop(next.loop, {0, call_->sizes.steps[next.loop]});
-      } else {
-        run_until(next.loop);
-      }
+      run_loop(next.loop);
       barrier();
     }
   }
 }
 
-void Dispatcher::next_round(const graph::Loop& loop, bool into_result) {
-  for (const graph::Carry& carry : loop.carries) turn_over(carry, into_result, fields, spares_);
+void Dispatcher::walk(graph::LoopId id, graph::Interval steps) {
+  if (const int part = prepared_->schedule.loops[id].part; part != kNone) {
+    barrier();
+    launch_part(part, {frames_, steps.begin, steps}, {});
+  } else if (graph_->loops[id].flag != kNone) {
+    // Each frame stops at its own flag, so the frames of a batch take turns.
+    const graph::Interval all = frames_;
+    for (std::int64_t frame = all.begin; frame < all.end; ++frame) {
+      frames_ = {frame, frame + 1};
+      LoopWalker::walk(id, steps);
+    }
+    frames_ = all;
+  } else if (steps.empty() || !prepared_->order.body_of(id).empty()) {
+    LoopWalker::walk(id, steps);
+  }
 }
 
-void Dispatcher::run_loop(graph::LoopId id, graph::Interval steps) {
-  const graph::Loop& loop = graph_->loops[id];
+void Dispatcher::take_turn(graph::LoopId id, const Turn& turn) {
   const plan::LoopSchedule& schedule = prepared_->schedule.loops[id];
-  const std::vector<LaunchStep>& body = prepared_->order.body_of(id);
-  const int stride = prepared_->stride_of(id);
-  if (body.empty() && !steps.empty()) return;
-
-  for (const graph::Carry& carry : loop.carries) {
-    if (steps.empty()) copy(carry.initial, fields[carry.initial], fields[carry.result]);
-    fields[carry.next] = fields[carry.initial];
+  const std::int64_t step = turn.steps.begin;
+  if (turn.steps.size() > 1) {
+    barrier();
+    if (!fields[graph_->loops[id].carries[0].next].empty())
+      launch_group(schedule.stride_group, step, {});
+    for (const int probe : schedule.stride_probes) launch_group(probe, step, {});
+  } else {
+    run_steps(prepared_->order.body_of(id), step);
   }
-  for_each_turn(steps, std::array{stride}, [&](const LoopTurn& turn) {
-    const std::int64_t step = turn.steps.begin;
-    next_round(loop, turn.into_result);
-    if (turn.steps.size() > 1) {
-      barrier();
-      if (!fields[loop.carries[0].next].empty()) launch_group(schedule.stride_group, step, {});
-      for (const int probe : schedule.stride_probes) launch_group(probe, step, {});
-    } else {
-      run_steps(body, step);
-    }
-    const bool first_of_many = flushed_ == 0 && turn.turns_left > kFirstBatchLaunches;
-    if (launched_ - flushed_ >= (first_of_many ? kFirstBatchLaunches : kBatchLaunches) &&
-        turn.into_result) {
-      launcher_->flush();
-      if (queue_ != nullptr) device::Interruption::pace(*queue_);
-      flushed_ = launched_;
-    }
-  });
+  const bool first_of_many = flushed_ == 0 && turn.left > kFirstBatchLaunches;
+  if (launched_ - flushed_ >= (first_of_many ? kFirstBatchLaunches : kBatchLaunches) &&
+      turn.left % 2 == 1) {
+    launcher_->flush();
+    if (queue_ != nullptr) device::Interruption::pace(*queue_);
+    flushed_ = launched_;
+  }
 }
 
-// Each frame stops at its own flag, so the frames of a batch take turns.
-void Dispatcher::run_until(graph::LoopId id) {
-  const graph::Loop& loop = graph_->loops[id];
-  const std::span<const LaunchStep> body = prepared_->order.body_of(id);
-  const graph::LoopId period = graph::Graph::period_of(id);
-  const auto& steps = call_->sizes.steps;
-  const graph::Interval all_frames = frames_;
-  for (std::int64_t frame = all_frames.begin; frame < all_frames.end; ++frame) {
-    frames_ = {frame, frame + 1};
-    for (const graph::Carry& carry : loop.carries) fields[carry.next] = fields[carry.initial];
-    const bool in_result = for_each_period(steps[id], steps[period], [&](const LoopTurn& turn) {
-      next_round(loop, turn.into_result);
-      if (body[0].part != kNone) {
-        barrier();
-        launch_part(body[0].part, {frames_, turn.steps.begin, turn.steps}, {});
-      } else {
-        run_loop(period, turn.steps);
-      }
-      run_steps(body.subspan(1), turn.steps.end);
-      return flag_is_set(loop.flag);
-    });
-    for (const graph::Carry& carry : loop.carries) {
-      if (!in_result) copy(carry.initial, fields[carry.next], fields[carry.result]);
-    }
-  }
-  frames_ = all_frames;
-}
-
-bool Dispatcher::flag_is_set(graph::FieldId flag) {
+bool Dispatcher::test(graph::LoopId id, std::int64_t step) {
+  run_steps(std::span(prepared_->order.body_of(id)).subspan(1), step);
+  const graph::FieldId flag = graph_->loops[id].flag;
   queue_->copy(flag_.get(), fields[flag].data + frames_.begin * fields[flag].strides[0], 1);
   queue_->record()->wait();
   flushed_ = launched_;
@@ -217,7 +188,7 @@ void Dispatcher::submit_placed(const KernelSpec& kernel_spec, const device::Kern
 void Dispatcher::launch_part(int number, const PartPortion& portion, std::span<const int> after) {
   const PreparedPart& part = *prepared_->parts[number];
   const bool on_cpu = machine_->target == plan::Target::cpu;
-  part_call_.bind(*graph_, *prepared_, part, *call_, fields, spares_, portion,
+  part_call_.bind(*prepared_, part, *call_, arrays(), portion,
                   on_cpu ? 0 : parts_.image_of(part).exchanged);
   if (on_cpu) {
     run_tasks_on_cpu(part, part_call_, kernel_set.kernels, cpu_states_, timeline);

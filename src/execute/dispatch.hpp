@@ -11,13 +11,14 @@
 #include "execute/error_flags.hpp"
 #include "execute/group_launch.hpp"
 #include "execute/kernel_set.hpp"
+#include "execute/loop_walker.hpp"
 #include "execute/tasks/part_launcher.hpp"
 #include "execute/tracer.hpp"
 
 namespace headrace::execute {
 
 /// Its vectors keep their capacity from run to run.
-class Dispatcher {
+class Dispatcher final : LoopWalker {
  public:
   /// By field: the caller sets the inputs, the outputs and the temporaries.
   std::vector<transfer::Array> fields;
@@ -35,7 +36,7 @@ class Dispatcher {
                       Report* report);
   /// What follows takes only the first `count` frames, and the arrays need hold no more.
   void take_frames(std::int64_t count) { frames_ = {0, count}; }
-  void copy(graph::FieldId field, const transfer::Array& from, const transfer::Array& to);
+  void copy(graph::FieldId field, const transfer::Array& from, const transfer::Array& to) override;
   void run_all();
   /// Some of one group's work, after all earlier launches.
   void launch_portion(int group, Placement placement, const Portion& portion);
@@ -45,10 +46,9 @@ class Dispatcher {
 
  private:
   void run_steps(std::span<const LaunchStep> steps, std::int64_t step);
-  void run_loop(graph::LoopId id, graph::Interval steps);
-  void run_until(graph::LoopId id);
-  void next_round(const graph::Loop& loop, bool into_result);
-  bool flag_is_set(graph::FieldId flag);
+  void walk(graph::LoopId id, graph::Interval steps) override;
+  void take_turn(graph::LoopId id, const Turn& turn) override;
+  bool test(graph::LoopId id, std::int64_t step) override;
 
   void place_group(int group, std::int64_t step);
   void launch_group(int group, std::int64_t step, std::span<const int> after);
@@ -77,7 +77,6 @@ class Dispatcher {
   std::vector<std::int64_t> unawaited_;
   std::vector<std::int64_t> before_barrier_;
   std::vector<int> distances_;
-  std::vector<transfer::Array> spares_;
   GroupLaunch launch_;
   PartCall part_call_;
   PartLauncher parts_;

@@ -53,7 +53,7 @@ std::vector<int> marching_groups(const Prepared& prepared) {
     const plan::Fused& fused = prepared.schedule.groups[index];
     const graph::LoopId scope = prepared.graph().stages[fused.group.stages[0]].scope;
     if (fused.kind().traits.has_lanes &&
-        (scope == graph::kNone || fused.group.steps == prepared.stride_of(scope)))
+        (scope == graph::kNone || fused.group.steps == stride_of(prepared.schedule, scope)))
       groups.push_back(index);
   }
   return groups;
@@ -206,17 +206,6 @@ Call Executor::bound(const Shapes& inputs, const Arguments& arguments) const {
   Call call(*graph_);
   call.bind_shapes(inputs, arguments);
   return call;
-}
-
-Launchable Executor::prepare(const Bindings& inputs, const Bindings& outputs,
-                             const Arguments& arguments) {
-  KernelSet set;
-  return prepare_launches(bound(inputs, outputs, arguments), set);
-}
-
-Launchable Executor::prepare(const Shapes& inputs, const Arguments& arguments) {
-  KernelSet set;
-  return prepare_launches(bound(inputs, arguments), set);
 }
 
 Shapes Executor::output_shapes(const Shapes& inputs, const Arguments& arguments) const {

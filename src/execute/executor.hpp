@@ -33,10 +33,12 @@ class Executor {
   Executor(graph::Graph graph, std::shared_ptr<device::Backend> backend, Options options,
            PlanSource plans = {}, ChainContents chain_contents = ChainContents::linked_groups);
 
+  Call bound(const Bindings& inputs, const Bindings& outputs, const Arguments& arguments) const;
+  Call bound(const Shapes& inputs, const Arguments& arguments) const;
+
   std::shared_ptr<device::Event> run(Stream stream, const Bindings& inputs, const Bindings& outputs,
                                      const Arguments& arguments);
-  Launchable prepare(const Bindings& inputs, const Bindings& outputs, const Arguments& arguments);
-  Launchable prepare(const Shapes& inputs, const Arguments& arguments);
+  Launchable prepare_launches(const Call& call, KernelSet& set);
   void enqueue(const Launchable& launchable, Stream stream, std::span<std::byte> scratch,
                const Bindings& inputs, const Bindings& outputs, const Arguments& arguments);
   /// Throws the error of a run that has ended, and that nobody can wait for.
@@ -65,12 +67,8 @@ class Executor {
     return options_.trace ? internals(*options_.trace) : nullptr;
   }
 
-  Call bound(const Bindings& inputs, const Bindings& outputs, const Arguments& arguments) const;
-  Call bound(const Shapes& inputs, const Arguments& arguments) const;
-
   /// Plans for the call if its shapes are new, and loads the kernels that it launches.
   std::shared_ptr<const Prepared> prepare(const Call& call, KernelSet& set);
-  Launchable prepare_launches(const Call& call, KernelSet& set);
   std::shared_ptr<const Prepared> find_prepared(const graph::Sizes& sizes);
   std::shared_ptr<const Prepared> plan_anew(const Call& call, KernelSet& set);
   std::shared_ptr<const Prepared> lay_out(plan::Plan plan, const Call& call) const;

@@ -2,14 +2,11 @@
 
 #include <fmt/core.h>
 
-#include <cmath>
-
+#include "execute/loop_walker.hpp"
 #include "plan/kind.hpp"
 
 namespace headrace::execute {
 namespace {
-
-using graph::kNone;
 
 std::string megabytes(double bytes) { return fmt::format("{:.3f} MB", bytes / 1e6); }
 
@@ -43,27 +40,6 @@ std::string part_text(const PreparedPart& part) {
   return text + "\n";
 }
 
-double launches_of(const graph::Graph& graph, const plan::Schedule& schedule,
-                   const graph::Sizes& sizes, int group) {
-  graph::LoopId scope = graph.stages[schedule.groups[group].group.stages[0]].scope;
-  if (scope == kNone) return 1;
-  std::int64_t rounds = sizes.steps[scope];
-  if (const int stride_group = schedule.loops[scope].stride_group; stride_group != kNone) {
-    const int stride = schedule.groups[stride_group].group.steps;
-    rounds = schedule.groups[group].group.steps > 1 ? rounds / stride : rounds % stride;
-  }
-  auto launches = static_cast<double>(rounds);
-  // The steps of an `until` are counted once, at their most: by its period, or by its tests.
-  if (graph.loops[scope].flag != kNone)
-    launches = std::ceil(launches / static_cast<double>(sizes.steps[scope + 1]));
-  for (graph::LoopId inner = scope; (scope = graph.loops[inner].parent) != kNone; inner = scope) {
-    const double period =
-        graph.loops[scope].flag != kNone ? static_cast<double>(sizes.steps[scope + 1]) : 1;
-    launches *= std::ceil(static_cast<double>(sizes.steps[scope]) / period);
-  }
-  return launches;
-}
-
 }  // namespace
 
 std::string explain(const Prepared& prepared, const graph::Sizes& sizes, const KernelSet& set,
@@ -78,7 +54,9 @@ std::string explain(const Prepared& prepared, const graph::Sizes& sizes, const K
     const graph::Extents& extents = sizes.extents[group.domain];
     const plan::Cost cost = plan::estimate({graph, group, config, layout, backend.machine()},
                                            {extents, sizes.frames, sizes.extents});
-    const double launches = launches_of(graph, prepared.schedule, sizes, index);
+    const TurnCount turns =
+        count_turns(graph, prepared.schedule, sizes, graph.stages[group.stages[0]].scope);
+    const double launches = group.steps > 1 ? turns.fused : turns.single;
     traffic += launches * (cost.bytes_read + cost.bytes_written);
 
     groups += fmt::format("group {}: {}\n  kind {}, fused steps {}, launches {}\n", index + 1,

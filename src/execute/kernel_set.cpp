@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "execute/loop_walker.hpp"
+
 namespace headrace::execute {
 namespace {
 
@@ -39,34 +41,6 @@ bool lanes_align(const plan::Fused& fused, const Prepared& prepared, const Call&
          });
 }
 
-/// Returns whether a chain is launched.
-bool want_body(graph::LoopId scope, const Prepared& prepared, const Call& call,
-               std::vector<Variant>& variants) {
-  const graph::Graph& graph = prepared.graph();
-  const auto want = [&](int group) { variants[group] = variant_of(group, prepared, call); };
-  bool chains = false;
-  for (const LaunchStep& step : prepared.order.body_of(scope)) {
-    if (step.groups.size() == 1) want(step.groups[0]);
-    chains |= step.groups.size() > 1;
-    if (step.part != kNone) {
-      for (const Member& member : prepared.parts[step.part]->tasks.members) want(member.group);
-    }
-    if (step.loop == kNone) continue;
-    const plan::LoopSchedule& loop = prepared.schedule.loops[step.loop];
-    const int stride = prepared.stride_of(step.loop);
-    const std::int64_t steps = call.sizes.steps[step.loop];
-    // The last period of an `until` may be short.
-    const std::int64_t last = graph.is_period(step.loop) ? call.sizes.steps[scope] % steps : 0;
-    if (stride > 1 && steps >= stride) {
-      want(loop.stride_group);
-      std::ranges::for_each(loop.stride_probes, want);
-    }
-    if (stride == 1 ? steps > 0 : steps % stride != 0 || last % stride != 0)
-      chains |= want_body(step.loop, prepared, call, variants);
-  }
-  return chains;
-}
-
 void want_copies(const Prepared& prepared, const Call& call, std::vector<Variant>& variants) {
   for (const Bound& bound : call.bound) {
     if (bound.staged && !bound.on_host)
@@ -98,7 +72,24 @@ void KernelSet::choose_all(const Prepared& prepared, const Call& call) {
 
 void KernelSet::choose_launched(const Prepared& prepared, const Call& call) {
   variants.assign(prepared.spec_count(), Variant::none);
-  const bool chains = want_body(kNone, prepared, call, variants);
+  const auto want = [&](int group) { variants[group] = variant_of(group, prepared, call); };
+  bool chains = false;
+  for (graph::LoopId scope = kNone; scope < std::ssize(prepared.graph().loops); ++scope) {
+    const auto [fused, single] =
+        count_turns(prepared.graph(), prepared.schedule, call.sizes, scope);
+    if (fused > 0) {
+      want(prepared.schedule.loops[scope].stride_group);
+      std::ranges::for_each(prepared.schedule.loops[scope].stride_probes, want);
+    }
+    if (single == 0) continue;
+    for (const LaunchStep& step : prepared.order.body_of(scope)) {
+      if (step.groups.size() == 1) want(step.groups[0]);
+      chains |= step.groups.size() > 1;
+    }
+  }
+  for (const auto& part : prepared.parts) {
+    for (const Member& member : part->tasks.members) want(member.group);
+  }
   want_copies(prepared, call, variants);
   prepared.add_joint_kernels(variants, chains);
 }

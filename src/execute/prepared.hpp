@@ -51,11 +51,6 @@ class Prepared {
 
   const graph::Graph& graph() const { return *graph_; }
   const plan::Machine& machine() const { return machine_; }
-  /// The steps of a loop that one launch takes.
-  int stride_of(graph::LoopId loop) const {
-    const int group = schedule.loops[loop].stride_group;
-    return group == graph::kNone ? 1 : schedule.groups[group].group.steps;
-  }
   /// Whether it serves a run of these sizes.
   bool fits(const graph::Sizes& run_sizes) const;
 

@@ -49,10 +49,8 @@ double count_launches(const RunContext& context, graph::LoopId scope) {
     if (unit.loop == kNone) {
       ++launches;
     } else if (context.graph.loops[unit.loop].flag == kNone) {
-      const int stride = schedule.loops[unit.loop].stride_group;
       launches += static_cast<double>(context.sizes.steps[unit.loop]) *
-                  count_launches(context, unit.loop) /
-                  (stride == kNone ? 1 : schedule.groups[stride].group.steps);
+                  count_launches(context, unit.loop) / stride_of(schedule, unit.loop);
     }
   }
   return launches;

@@ -53,9 +53,10 @@ void Workspace::reserve(const std::shared_ptr<const Prepared>& prepared, Reports
 std::shared_ptr<device::Event> Workspace::submit(const Prepared& prepared) {
   if (report_) report_->dismiss();  // in case this throws
   if (const OutOfCorePlan* out_of_core = strategy_.out_of_core()) {
-    dispatcher_.begin(prepared.kernel_by_kernel(), call, queue(), report_.get());
-    run_out_of_core({prepared.graph(), call.sizes, dispatcher_, engine_, memory_}, *out_of_core,
-                    call.bound);
+    const Prepared& taken = prepared.kernel_by_kernel();
+    dispatcher_.begin(taken, call, queue(), report_.get());
+    run_out_of_core({taken.graph(), taken.schedule, call.sizes, dispatcher_, engine_, memory_},
+                    *out_of_core, call.bound);
   } else {
     dispatcher_.begin(prepared, call, queue(), report_.get());
     run_frames(strategy_.frames(), call.sizes.frames, call.bound, memory_, dispatcher_, engine_);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "execute/launch_order.hpp"
+#include "execute/loop_walker.hpp"
 
 namespace headrace::execute {
 namespace {
@@ -78,8 +79,7 @@ ChunkPass ChunkPass::of_steps(const ChunkedFrame& problem, graph::LoopId id, std
   const std::vector<graph::Carry>& carries = problem.graph.loops[id].carries;
   ChunkPass pass;
   std::vector<int> value_of(problem.graph.fields.size(), kNone);
-  const int stride =
-      loop.stride_group == kNone ? 1 : problem.schedule.groups[loop.stride_group].group.steps;
+  const int stride = stride_of(problem.schedule, id);
   for (std::int64_t step = 0; step < steps;) {
     if (stride > 1 && step + stride <= steps) {
       pass.add(problem, loop.stride_group, step, value_of);

@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "execute/chunks/spills.hpp"
+#include "execute/loop_walker.hpp"
 
 namespace headrace::execute {
 namespace {
@@ -136,15 +137,12 @@ class OutOfCorePlanner {
     return rest.empty();
   }
 
-  int stride_of(LoopId id) const {
-    const int group = problem_.schedule.loops[id].stride_group;
-    return group == kNone ? 1 : problem_.schedule.groups[group].group.steps;
-  }
-
   /// In steps; 0 if the loop cannot run in rounds.
   std::int64_t longest_round(LoopId id) const {
     const std::vector<plan::Unit>& body = problem_.schedule.loops[id].body;
-    return has_only_groups(body) ? kMostLaunchesInRound / std::ssize(body) * stride_of(id) : 0;
+    return has_only_groups(body)
+               ? kMostLaunchesInRound / std::ssize(body) * stride_of(problem_.schedule, id)
+               : 0;
   }
 
   /// Of at most `most` steps, and no slower a step than `seconds`.
@@ -156,7 +154,8 @@ class OutOfCorePlanner {
       if (each == kNever) break;
       if (each <= seconds) candidates.emplace_back(each, steps);
       if (steps == most) break;
-      steps = std::min(steps < stride_of(id) ? stride_of(id) : 2 * steps, most);
+      const int stride = stride_of(problem_.schedule, id);
+      steps = std::min(steps < stride ? stride : 2 * steps, most);
     }
     std::ranges::sort(candidates);
     for (const auto& [each, steps] : candidates) {

@@ -1,8 +1,9 @@
 // Splits a frame's run into passes, and its loops into rounds.
 #pragma once
 
+#include <algorithm>
+#include <functional>
 #include <optional>
-#include <ranges>
 #include <vector>
 
 #include "execute/chunks/fitting.hpp"
@@ -30,8 +31,11 @@ struct LoopRounds {
   /// By carry: every round writes the result, with no spare.
   std::vector<bool> in_place{};
 
-  /// The steps of each round.
-  auto strides() const { return rounds | std::views::transform(&FittedPass::steps); }
+  /// The steps of the next turn, when `left` remain.
+  std::int64_t stride(std::int64_t left) const {
+    const auto round = std::ranges::lower_bound(rounds, left, std::greater{}, &FittedPass::steps);
+    return round == rounds.end() ? 1 : round->steps;
+  }
 };
 
 /// A field that waits in host memory between passes. The `current` field of a carry stands for its

@@ -5,16 +5,15 @@
 #include <memory>
 #include <vector>
 
-#include "execute/loop_turns.hpp"
+#include "execute/loop_walker.hpp"
 #include "graph/fail.hpp"
 
 namespace headrace::execute {
 namespace {
 
-using graph::kNone;
 using transfer::Array;
 
-class OutOfCoreRun {
+class OutOfCoreRun final : LoopWalker {
  public:
   OutOfCoreRun(const PassContext& context, const OutOfCorePlan& out_of_core)
       : context_(context),
@@ -42,6 +41,7 @@ class OutOfCoreRun {
     for (const Bound& each : bound) {
       if (homes_[each.field].data == nullptr) homes_[each.field] = each.frames({frame, frame + 1});
     }
+    begin_walk(graph_, context_.schedule, sizes_.steps, homes_);
     run_phases(out_of_core_.body, 0);
     for (const Bound& each : bound) {
       if (each.is_output) context_.engine.move(each.frames({frame, frame + 1}), homes_[each.field]);
@@ -53,55 +53,33 @@ class OutOfCoreRun {
     for (const Phase& phase : phases) {
       if (phase.fitted) {
         run_pass(context_, phase.fitted->pass, phase.fitted->fit, homes_, step);
-      } else if (graph_.loops[phase.loop].flag == kNone) {
-        run_loop(phase.loop, {0, sizes_.steps[phase.loop]});
       } else {
-        run_until(phase.loop);
+        run_loop(phase.loop);
       }
     }
   }
 
-  void begin_loop(graph::LoopId id) {
-    for (const graph::Carry& carry : graph_.loops[id].carries)
-      homes_[carry.next] = homes_[carry.initial];
+  std::int64_t stride(graph::LoopId id, std::int64_t left) const override {
+    return out_of_core_.loops[id].stride(left);
+  }
+  bool is_in_place(graph::LoopId id, std::size_t carry) const override {
+    return out_of_core_.loops[id].in_place[carry];
   }
 
-  void next_turn(graph::LoopId id, bool into_result) {
-    const std::vector<graph::Carry>& carries = graph_.loops[id].carries;
-    for (std::size_t index = 0; index < carries.size(); ++index)
-      turn_over(carries[index], into_result || out_of_core_.loops[id].in_place[index], homes_,
-                spills_);
-  }
-
-  void end_loop(graph::LoopId id) {
-    for (const graph::Carry& carry : graph_.loops[id].carries)
-      context_.engine.move(homes_[carry.result], homes_[carry.next]);
-  }
-
-  void run_loop(graph::LoopId id, graph::Interval steps) {
+  void take_turn(graph::LoopId id, const Turn& turn) override {
     const LoopRounds& loop = out_of_core_.loops[id];
-    begin_loop(id);
-    for_each_turn(steps, loop.strides(), [&](const LoopTurn& turn) {
-      next_turn(id, turn.into_result);
-      const auto round = std::ranges::find(loop.rounds, turn.steps.size(), &FittedPass::steps);
-      if (round == loop.rounds.end()) return run_phases(loop.body, turn.steps.begin);
-      run_pass(context_, round->pass, round->fit, homes_, turn.steps.begin);
-    });
-    end_loop(id);
+    const auto round = std::ranges::find(loop.rounds, turn.steps.size(), &FittedPass::steps);
+    if (round == loop.rounds.end()) return run_phases(loop.body, turn.steps.begin);
+    run_pass(context_, round->pass, round->fit, homes_, turn.steps.begin);
   }
 
-  void run_until(graph::LoopId id) {
-    const std::span<const Phase> body =
-        out_of_core_.loops[id].body;  // empty if it may take no step
-    const graph::LoopId period = graph::Graph::period_of(id);
-    begin_loop(id);
-    for_each_period(sizes_.steps[id], sizes_.steps[period], [&](const LoopTurn& turn) {
-      next_turn(id, turn.into_result);
-      run_loop(period, turn.steps);
-      run_phases(body.subspan(1), turn.steps.end);
-      return is_set(homes_[graph_.loops[id].flag], context_.engine);
-    });
-    end_loop(id);
+  bool test(graph::LoopId id, std::int64_t step) override {
+    run_phases(std::span(out_of_core_.loops[id].body).subspan(1), step);
+    return is_set(homes_[graph_.loops[id].flag], context_.engine);
+  }
+
+  void copy(graph::FieldId /*field*/, const Array& from, const Array& to) override {
+    context_.engine.move(to, from);
   }
 
   const PassContext& context_;

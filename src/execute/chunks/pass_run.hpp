@@ -11,6 +11,7 @@ namespace headrace::execute {
 /// What the passes of one run share.
 struct PassContext {
   const graph::Graph& graph;
+  const plan::Schedule& schedule;
   const graph::Sizes& sizes;
   /// It has begun.
   Dispatcher& dispatcher;

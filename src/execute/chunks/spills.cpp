@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <map>
 
-#include "execute/loop_turns.hpp"
 #include "execute/memory_plan.hpp"
 #include "plan/arena.hpp"
 
@@ -95,8 +94,8 @@ class SpillPlanner {
     const LoopRounds& own = out_of_core_.loops[id];
     std::vector<std::int64_t> taken;
     if (loop.flag != graph::kNone) taken.push_back(take(loop.flag));
-    const bool alternates =
-        problem_.graph.is_period(id) || count_turns(problem_.sizes.steps[id], own.strides()) > 1;
+    const std::int64_t steps = problem_.sizes.steps[id];
+    const bool alternates = problem_.graph.is_period(id) || steps > own.stride(steps);
     for (std::size_t carry = 0; carry < loop.carries.size(); ++carry) {
       if (alternates && !own.in_place[carry]) taken.push_back(take(loop.carries[carry].current));
     }

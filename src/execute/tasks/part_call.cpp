@@ -9,7 +9,6 @@ namespace headrace::execute {
 namespace {
 
 using graph::kNone;
-using transfer::Array;
 
 constexpr std::int64_t kMostTurns = std::numeric_limits<int>::max();
 
@@ -32,8 +31,7 @@ Stretch stretch_of(const graph::Graph& graph, const plan::Schedule& schedule, Pa
   if (phase.loop == kNone) return {portion.step};
   const graph::Interval steps =
       graph.is_period(phase.loop) ? portion.period : graph::Interval{0, sizes.steps[phase.loop]};
-  const int stride_group = schedule.loops[phase.loop].stride_group;
-  const int stride = stride_group == kNone ? 1 : schedule.groups[stride_group].group.steps;
+  const int stride = stride_of(schedule, phase.loop);
   const std::int64_t rest = steps.size() % stride;
   const std::int64_t fused = steps.size() - rest;
   const std::int64_t length = exchanges && fused > 0 && fused <= kMostTurns ? fused : stride;
@@ -42,23 +40,21 @@ Stretch stretch_of(const graph::Graph& graph, const plan::Schedule& schedule, Pa
   return {steps.end - rest, 1, rest, strides, strides + rest};
 }
 
-// As kernel by kernel, rounds write the result and a spare in turn, and the last one the result.
 void place_carries(const graph::Loop& loop, std::int64_t round, std::int64_t total,
-                   std::span<Array> fields, std::span<const Array> spares) {
+                   const CarriedArrays& arrays) {
   for (const graph::Carry& carry : loop.carries) {
-    const auto written_in = [&](std::int64_t which) {
-      return (total - which) % 2 != 0 ? fields[carry.result] : spares[carry.current];
-    };
-    fields[carry.current] = round == 0 ? fields[carry.initial] : written_in(round - 1);
-    fields[carry.next] = written_in(round);
+    arrays.fields[carry.current] =
+        round == 0 ? arrays.fields[carry.initial] : arrays.written_by(carry, total - round + 1);
+    arrays.fields[carry.next] = arrays.written_by(carry, total - round);
   }
 }
 
 }  // namespace
 
-void PartCall::bind(const graph::Graph& graph, const Prepared& prepared, const PreparedPart& part,
-                    const Call& call, std::span<Array> fields, std::span<const Array> spares,
-                    const PartPortion& portion, std::bitset<kernels::kMaxPhases> exchanged) {
+void PartCall::bind(const Prepared& prepared, const PreparedPart& part, const Call& call,
+                    const CarriedArrays& arrays, const PartPortion& portion,
+                    std::bitset<kernels::kMaxPhases> exchanged) {
+  const graph::Graph& graph = prepared.graph();
   const TaskGraph& tasks = part.tasks;
   const graph::Sizes& sizes = call.sizes;
   rounds = {{},
@@ -84,13 +80,13 @@ void PartCall::bind(const graph::Graph& graph, const Prepared& prepared, const P
     const plan::Group& group = kernel_spec.fused.group;
     for (unsigned set = 0; set < (phase.loop == kNone ? 1 : kernels::kLoopArgumentSets); ++set) {
       if (phase.loop != kNone)
-        place_carries(graph.loops[phase.loop], stretch.before + set, stretch.total, fields, spares);
-      launch_.place(graph, kernel_spec.fused, sizes, {fields},
+        place_carries(graph.loops[phase.loop], stretch.before + set, stretch.total, arrays);
+      launch_.place(graph, kernel_spec.fused, sizes, {arrays.fields},
                     {graph::whole_box(sizes.extents[group.domain]), {0, 1}});
       launch_.append(arguments, kernel_spec.arguments, call.params);
       for (const auto& [field, role] : group.ports) {
         const bool by_slot =
-            role != plan::Role::extents && fields[field].extents[0] < portion.frames.end;
+            role != plan::Role::extents && arrays.fields[field].extents[0] < portion.frames.end;
         arguments.push_back(std::byte{by_slot});
       }
       arguments.resize(graph::round_up(std::ssize(arguments), 16));

@@ -6,6 +6,7 @@
 
 #include "execute/call.hpp"
 #include "execute/group_launch.hpp"
+#include "execute/loop_walker.hpp"
 #include "execute/prepared.hpp"
 
 namespace headrace::execute {
@@ -21,11 +22,9 @@ struct PartPortion {
 /// Its vectors keep their capacity from launch to launch.
 class PartCall {
  public:
-  /// `spares` has, under each carry's `current`, the buffer that alternates with its result.
   /// `exchanged`: see `PartImage`.
-  void bind(const graph::Graph& graph, const Prepared& prepared, const PreparedPart& part,
-            const Call& call, std::span<transfer::Array> fields,
-            std::span<const transfer::Array> spares, const PartPortion& portion,
+  void bind(const Prepared& prepared, const PreparedPart& part, const Call& call,
+            const CarriedArrays& arrays, const PartPortion& portion,
             std::bitset<kernels::kMaxPhases> exchanged);
 
   /// The tasks that do work, and the events that a trigger gets.

@@ -1,0 +1,91 @@
+#include "execute/loop_walker.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace headrace::execute {
+
+using graph::kNone;
+
+int stride_of(const plan::Schedule& schedule, graph::LoopId loop) {
+  const int group = schedule.loops[loop].stride_group;
+  return group == kNone ? 1 : schedule.groups[group].group.steps;
+}
+
+TurnCount count_turns(const graph::Graph& graph, const plan::Schedule& schedule,
+                      const graph::Sizes& sizes, graph::LoopId scope) {
+  if (scope == kNone) return {0, 1};
+  const graph::LoopId whole = graph.is_period(scope) ? graph.loops[scope].parent : scope;
+  const double entries = count_turns(graph, schedule, sizes, graph.loops[whole].parent).single;
+  const auto times = [&](std::int64_t count) { return entries * static_cast<double>(count); };
+  const std::int64_t all = sizes.steps[whole];
+  if (all == 0) return {0, 0};
+  if (graph.loops[scope].flag != kNone)
+    return {0, times((all - 1) / sizes.steps[graph::Graph::period_of(scope)] + 1)};
+  const std::int64_t period = sizes.steps[scope];
+  const int stride = stride_of(schedule, scope);
+  const std::int64_t fused =
+      stride == 1 ? 0 : all / period * (period / stride) + all % period / stride;
+  return {times(fused), times(all - fused * stride)};
+}
+
+void LoopWalker::begin_walk(const graph::Graph& graph, const plan::Schedule& schedule,
+                            std::span<const std::int64_t> steps,
+                            std::span<transfer::Array> fields) {
+  walked_ = &graph;
+  schedule_ = &schedule;
+  steps_ = steps;
+  spares_.assign(fields.begin(), fields.end());
+  arrays_ = {fields, spares_};
+}
+
+std::int64_t LoopWalker::stride(graph::LoopId id, std::int64_t left) const {
+  const int fused = stride_of(*schedule_, id);
+  return left >= fused ? fused : 1;
+}
+
+void LoopWalker::turn_over(graph::LoopId id, std::int64_t left) {
+  const std::vector<graph::Carry>& carries = walked_->loops[id].carries;
+  for (std::size_t index = 0; index < carries.size(); ++index) {
+    const graph::Carry& carry = carries[index];
+    arrays_.fields[carry.current] = arrays_.fields[carry.next];
+    arrays_.fields[carry.next] = arrays_.written_by(carry, is_in_place(id, index) ? 1 : left);
+  }
+}
+
+void LoopWalker::walk(graph::LoopId id, graph::Interval steps) {
+  const graph::Loop& loop = walked_->loops[id];
+  const std::span<transfer::Array> fields = arrays_.fields;
+  for (const graph::Carry& carry : loop.carries) fields[carry.next] = first_of(carry);
+  if (loop.flag == kNone) {
+    std::int64_t left = 0;
+    for (std::int64_t rest = steps.size(); rest > 0; rest %= stride(id, rest))
+      left += rest / stride(id, rest);
+    for (; left > 0; --left) {
+      turn_over(id, left);
+      const std::int64_t begin = std::exchange(steps.begin, steps.begin + stride(id, steps.size()));
+      take_turn(id, {{begin, steps.begin}, left});
+    }
+  } else {
+    // Any period may be the last. The first writes the result.
+    const graph::LoopId period = graph::Graph::period_of(id);
+    for (std::int64_t left = 1; !steps.empty(); left = 3 - left) {
+      turn_over(id, left);
+      const std::int64_t end = steps.begin + std::min(steps_[period], steps.size());
+      walk(period, {std::exchange(steps.begin, end), end});
+      if (test(id, end)) break;
+    }
+  }
+  for (const graph::Carry& carry : loop.carries) {
+    if (fields[carry.next] != fields[carry.result])
+      copy(carry.initial, fields[carry.next], fields[carry.result]);
+  }
+}
+
+bool is_set(const transfer::Array& flag, transfer::Engine& engine) {
+  std::byte value{};
+  engine.move(transfer::packed_array(&value, 1, 1, graph::kUnitExtents, 1), flag);
+  return value != std::byte{0};
+}
+
+}  // namespace headrace::execute
