@@ -4,7 +4,6 @@
 namespace sample {
 inline float host_only(float value) { return value; }
 }  // namespace sample
-#define SAMPLE_ON_THE_HOST
 
 #include "execute/stages/broken.hpp"
 #include "execute/stages/two_faced.hpp"

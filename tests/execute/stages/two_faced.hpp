@@ -3,7 +3,7 @@
 
 namespace sample {
 
-#ifdef SAMPLE_ON_THE_HOST
+#ifndef HEADRACE_ADDED  // only a kernel defines it
 using Number = float;
 #else
 using Number = double;
