@@ -9,6 +9,8 @@
 #include "execute/interpretable.hpp"
 #include "graph/builder.hpp"
 #include "graph/fail.hpp"
+#include "passes/passes.hpp"
+#include "plan/upgrade.hpp"
 #include "tune/bundle.hpp"
 #include "tune/store.hpp"
 
@@ -25,10 +27,19 @@ std::shared_ptr<execute::Executor> make_executor(graph::Graph graph,
         std::make_shared<plan::Plan>(tuning::open_bundle(*own.bundle, graph, *backend, own.exact)));
     own.bundle.reset();
   }
+  if (own.plan && !own.checked)
+    own.plan = Plan(
+        std::make_shared<plan::Plan>(upgraded(graph, internals(*own.plan), backend->machine())));
   using enum execute::ChainContents;
   return std::make_shared<execute::Executor>(
       std::move(graph), backend, own, tuning::stored_plans(backend, own),
       options.bundle ? every_chainable_group : linked_groups);
+}
+
+PreparedRun prepared_run(const std::shared_ptr<execute::Executor>& executor,
+                         const execute::Call& call) {
+  execute::KernelSet set;
+  return {executor, executor->prepare_launches(call, set)};
 }
 
 }  // namespace
@@ -89,11 +100,11 @@ void PreparedRun::enqueue(Stream stream, std::span<std::byte> scratch, const Bin
 PreparedRun Program::prepare(const Bindings& inputs, const Bindings& outputs,
                              const Arguments& arguments) const {
   const auto& executor = siblings_ ? siblings_->near(executor_, inputs, outputs) : executor_;
-  return {executor, executor->prepare(inputs, outputs, arguments)};
+  return prepared_run(executor, executor->bound(inputs, outputs, arguments));
 }
 
 PreparedRun Program::prepare(const Shapes& inputs, const Arguments& arguments) const {
-  return {executor_, executor_->prepare(inputs, arguments)};
+  return prepared_run(executor_, executor_->bound(inputs, arguments));
 }
 
 void Program::check() const {
@@ -129,7 +140,11 @@ Program compile(const Pipeline& pipeline, const Device& device, const Options& o
 
 Program compile_graph(graph::Graph graph, const Device& device, const Options& options) {
   graph.batched = options.batched;
-  if (options.checked) execute::make_interpretable(graph);
+  if (options.checked) {
+    execute::make_interpretable(graph);
+  } else {
+    graph = passes::optimise(std::move(graph));
+  }
   const auto& locator = locator_of(device);
   return Program(make_executor(std::move(graph), internals(device), options),
                  locator ? std::make_shared<detail::Siblings>(locator, options) : nullptr);

@@ -6,7 +6,6 @@ target_sources(headrace PRIVATE
   fetch.cpp
   function.cpp
   generate.cpp
-  loop_source.cpp
   legend.cpp
   memory.cpp
   module.cpp
