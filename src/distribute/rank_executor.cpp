@@ -165,7 +165,7 @@ void RankExecutor::load_kernels() {
   const RankPlan& rank_plan = shaped_->rank_plan;
   dispatcher_.kernel_set.choose_for_portions(shaped_->prepared, call_, [&](int group) {
     using enum execute::Variant;
-    if (!rank_plan.works[group]) return none;
+    if (!rank_plan.works[group] || shaped_->prepared.schedule.is_rotated(group)) return none;
     return rank_plan.cuts_slices(group) ? general : aligned;
   });
   dispatcher_.kernel_set.load(shaped_->prepared, backend_);

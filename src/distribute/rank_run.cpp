@@ -52,9 +52,10 @@ class RankRun final : execute::LoopWalker {
         parcel_of(rank_plan_.buffers, carry.initial, rank_plan_.buffers[carry.next].held).place);
   }
 
+  // A `next` that is handed on changes with no launch.
   void note_turn(graph::LoopId id) {
     for (const graph::Carry& carry : graph_.loops[id].carries)
-      changed_at_[carry.current] = ++clock_;
+      changed_at_[carry.current] = changed_at_[carry.next] = ++clock_;
   }
 
   void take_turn(graph::LoopId id, const Turn& turn) override {

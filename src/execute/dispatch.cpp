@@ -87,6 +87,7 @@ void Dispatcher::run_steps(std::span<const LaunchStep> steps, std::int64_t step)
 }
 
 void Dispatcher::walk(graph::LoopId id, graph::Interval steps) {
+  const auto is_empty = [&](const graph::Carry& carry) { return fields[carry.result].empty(); };
   if (const int part = prepared_->schedule.loops[id].part; part != kNone) {
     barrier();
     launch_part(part, {frames_, steps.begin, steps}, {});
@@ -98,7 +99,8 @@ void Dispatcher::walk(graph::LoopId id, graph::Interval steps) {
       LoopWalker::walk(id, steps);
     }
     frames_ = all;
-  } else if (steps.empty() || !prepared_->order.body_of(id).empty()) {
+  } else if (!prepared_->order.body_of(id).empty() ||
+             !std::ranges::all_of(graph_->loops[id].carries, is_empty)) {
     LoopWalker::walk(id, steps);
   }
 }
@@ -106,6 +108,7 @@ void Dispatcher::walk(graph::LoopId id, graph::Interval steps) {
 void Dispatcher::take_turn(graph::LoopId id, const Turn& turn) {
   const plan::LoopSchedule& schedule = prepared_->schedule.loops[id];
   const std::int64_t step = turn.steps.begin;
+  device::Interruption::check();  // a turn may launch nothing
   if (turn.steps.size() > 1) {
     barrier();
     if (!fields[graph_->loops[id].carries[0].next].empty())

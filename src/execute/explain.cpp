@@ -56,7 +56,9 @@ std::string explain(const Prepared& prepared, const graph::Sizes& sizes, const K
                                            {extents, sizes.frames, sizes.extents});
     const TurnCount turns =
         count_turns(graph, prepared.schedule, sizes, graph.stages[group.stages[0]].scope);
-    const double launches = group.steps > 1 ? turns.fused : turns.single;
+    const double launches = prepared.schedule.is_rotated(index) ? 0
+                            : group.steps > 1                   ? turns.fused
+                                                                : turns.single;
     traffic += launches * (cost.bytes_read + cost.bytes_written);
 
     groups += fmt::format("group {}: {}\n  kind {}, fused steps {}, launches {}\n", index + 1,

@@ -46,10 +46,13 @@ void want_copies(const Prepared& prepared, const Call& call, std::vector<Variant
     if (bound.staged && !bound.on_host)
       variants[prepared.copy_spec(bound.field)] = Variant::general;
   }
-  const std::vector<graph::Loop>& loops = prepared.graph().loops;
-  for (std::size_t loop = 0; loop < loops.size(); ++loop) {
-    if (call.sizes.steps[loop] > 0 && loops[loop].flag == kNone) continue;
-    for (const graph::Carry& carry : loops[loop].carries)
+  const graph::Graph& graph = prepared.graph();
+  for (graph::LoopId loop = 0; loop < std::ssize(graph.loops); ++loop) {
+    const std::int64_t least_steps = graph.is_period(loop) ? 1 : call.sizes.steps[loop];
+    if (least_steps >= prepared.schedule.loops[loop].steps_to_fill &&
+        graph.loops[loop].flag == kNone)
+      continue;
+    for (const graph::Carry& carry : graph.loops[loop].carries)
       variants[prepared.copy_spec(carry.initial)] = Variant::general;
   }
 }

@@ -50,7 +50,7 @@ std::vector<LaunchStep> form_steps(const graph::Graph& graph, const plan::Schedu
       continue;
     }
     const plan::Fused& fused = schedule.groups[unit.group];
-    if (!has_work(graph, fused.group, sizes)) continue;
+    if (!has_work(graph, fused.group, sizes) || schedule.is_rotated(unit.group)) continue;
     const bool small = !argument_bytes.empty() && is_small(graph, fused, sizes);
     const std::size_t bytes = small ? argument_bytes[unit.group] : ChainArguments::kBytes;
     if (!small || bytes > room || steps.back().groups.size() == ChainArguments::kMaxLinks) {

@@ -34,7 +34,8 @@ bool has_work(const graph::Graph& graph, const plan::Group& group, const graph::
 /// Whether a chain kernel holds this group.
 bool is_chainable(const plan::Fused& fused);
 
-/// Groups with nothing to do are left out. `argument_bytes` is by group; with none, no chains form.
+/// Groups with nothing to do, and those that a rotation replaces, are left out. `argument_bytes` is
+/// by group; with none, no chains form.
 LaunchOrder order_launches(const graph::Graph& graph, const plan::Schedule& schedule,
                            const graph::Sizes& sizes, std::span<const std::size_t> argument_bytes);
 

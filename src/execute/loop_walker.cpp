@@ -29,6 +29,14 @@ TurnCount count_turns(const graph::Graph& graph, const plan::Schedule& schedule,
   return {times(fused), times(all - fused * stride)};
 }
 
+const transfer::Array& CarriedArrays::written_by(const graph::Carry& carry, std::int64_t left,
+                                                 std::span<const graph::FieldId> ring) const {
+  if (ring.empty()) ring = {&carry.result, 1};
+  const std::int64_t buffers = std::ssize(ring) + 1;
+  const std::int64_t place = left - 1 - graph::floor_div(left - 1, buffers) * buffers;
+  return place < std::ssize(ring) ? fields[ring[place]] : spares[carry.current];
+}
+
 void LoopWalker::begin_walk(const graph::Graph& graph, const plan::Schedule& schedule,
                             std::span<const std::int64_t> steps,
                             std::span<transfer::Array> fields) {
@@ -44,13 +52,18 @@ std::int64_t LoopWalker::stride(graph::LoopId id, std::int64_t left) const {
   return left >= fused ? fused : 1;
 }
 
+transfer::Array LoopWalker::next_of(graph::LoopId id, std::size_t carry, std::int64_t left) const {
+  const auto& [takes, ring] = schedule_->loops[id].carries[carry];
+  return takes != kNone ? arrays_.fields[takes]
+                        : arrays_.written_by(walked_->loops[id].carries[carry], left, ring);
+}
+
 void LoopWalker::turn_over(graph::LoopId id, std::int64_t left) {
   const std::vector<graph::Carry>& carries = walked_->loops[id].carries;
-  for (std::size_t index = 0; index < carries.size(); ++index) {
-    const graph::Carry& carry = carries[index];
+  for (const graph::Carry& carry : carries)
     arrays_.fields[carry.current] = arrays_.fields[carry.next];
-    arrays_.fields[carry.next] = arrays_.written_by(carry, is_in_place(id, index) ? 1 : left);
-  }
+  for (std::size_t carry = 0; carry < carries.size(); ++carry)
+    arrays_.fields[carries[carry].next] = next_of(id, carry, left);
 }
 
 void LoopWalker::walk(graph::LoopId id, graph::Interval steps) {
@@ -76,6 +89,7 @@ void LoopWalker::walk(graph::LoopId id, graph::Interval steps) {
       if (test(id, end)) break;
     }
   }
+  // After too few steps a result is still an initial field, and after an `until` it may be a spare.
   for (const graph::Carry& carry : loop.carries) {
     if (fields[carry.next] != fields[carry.result])
       copy(carry.initial, fields[carry.next], fields[carry.result]);

@@ -22,16 +22,16 @@ struct TurnCount {
 TurnCount count_turns(const graph::Graph& graph, const plan::Schedule& schedule,
                       const graph::Sizes& sizes, graph::LoopId scope);
 
-/// A run's arrays by field. Under each carry's `current`, `spares` has the buffer that alternates
-/// with its result.
+/// A run's arrays by field. Under a carry's `current`, `spares` has the one buffer that it needs
+/// besides the loop's results.
 struct CarriedArrays {
   std::span<transfer::Array> fields;
   std::span<const transfer::Array> spares;
 
-  /// What a turn writes, if `left` turns remain with it. The last one writes the result.
-  const transfer::Array& written_by(const graph::Carry& carry, std::int64_t left) const {
-    return left % 2 != 0 ? fields[carry.result] : spares[carry.current];
-  }
+  /// What a turn writes, if `left` turns remain with it. Turns go round the results in `ring` and
+  /// the spare, so that the last one writes the first of them. By default that is the carry's own.
+  const transfer::Array& written_by(const graph::Carry& carry, std::int64_t left,
+                                    std::span<const graph::FieldId> ring = {}) const;
 };
 
 /// A turn is one step of a loop, or several that are taken at once. It reads what the turn before
@@ -63,8 +63,8 @@ class LoopWalker {
   virtual transfer::Array first_of(const graph::Carry& carry) const {
     return arrays_.fields[carry.initial];
   }
-  /// Whether turns read and write the result, with no spare.
-  virtual bool is_in_place(graph::LoopId /*id*/, std::size_t /*carry*/) const { return false; }
+  /// A carry's `next` in a turn, once every `current` is in place.
+  virtual transfer::Array next_of(graph::LoopId id, std::size_t carry, std::int64_t left) const;
   virtual void take_turn(graph::LoopId id, const Turn& turn) = 0;
   /// Runs what follows the period in an `until`'s body, and reads its flag.
   virtual bool test(graph::LoopId id, std::int64_t step) = 0;

@@ -71,7 +71,10 @@ class MemoryPlanner {
       }
       if (step.loop != kNone) {
         const graph::Loop& loop = graph_.loops[step.loop];
-        for (const graph::Carry& carry : loop.carries) place(carry.current, {});
+        for (std::size_t carry = 0; carry < loop.carries.size(); ++carry) {
+          if (schedule_.loops[step.loop].carries[carry].takes == kNone)
+            place(loop.carries[carry].current, {});
+        }
         if (loop.flag != kNone) place(loop.flag, {});
         place_body(step.loop, arena);
       }

@@ -62,8 +62,10 @@ class OutOfCoreRun final : LoopWalker {
   std::int64_t stride(graph::LoopId id, std::int64_t left) const override {
     return out_of_core_.loops[id].stride(left);
   }
-  bool is_in_place(graph::LoopId id, std::size_t carry) const override {
-    return out_of_core_.loops[id].in_place[carry];
+  // A pass copies what is handed on, so no buffer changes hands.
+  Array next_of(graph::LoopId id, std::size_t carry, std::int64_t left) const override {
+    return arrays().written_by(graph_.loops[id].carries[carry],
+                               out_of_core_.loops[id].in_place[carry] ? 1 : left);
   }
 
   void take_turn(graph::LoopId id, const Turn& turn) override {
