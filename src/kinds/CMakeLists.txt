@@ -9,7 +9,6 @@ target_sources(headrace PRIVATE
   direct/gpu_kind.cpp
   direct/gpu_patches.cpp
   direct/gpu_source.cpp
-  gpu_model.cpp
   histogram/kind.cpp
   histogram/source.cpp
   kinds.cpp

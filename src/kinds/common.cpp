@@ -89,15 +89,15 @@ int vector_width(const Group& group) {
 
 Cost port_traffic(const Graph& graph, const Group& group, const Workload& workload) {
   constexpr double kMostReadPerElement = 16;
-  const auto computed = static_cast<double>(graph::volume(workload.extents) * workload.frames);
+  const double computed = graph::volume(workload.extents) * workload.frames;
   Cost cost{};
   for (const plan::Port& port : group.ports) {
     if (port.role != plan::Role::read && port.role != plan::Role::written) continue;
     const double elements =
-        std::min(static_cast<double>(graph::volume(workload.fields[port.field]) * workload.frames),
-                 kMostReadPerElement * computed);
+        std::min<double>(graph::volume(workload.fields[port.field]) * workload.frames,
+                         kMostReadPerElement * computed);
     (port.role == plan::Role::written ? cost.bytes_written : cost.bytes_read) +=
-        elements * static_cast<double>(graph.fields[port.field].type->size);
+        elements * graph.fields[port.field].type->size;
   }
   return cost;
 }

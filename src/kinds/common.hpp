@@ -2,6 +2,8 @@
 #pragma once
 
 #include <algorithm>
+#include <ranges>
+#include <tuple>
 #include <vector>
 
 #include "codegen/kernels/tasks.hpp"
@@ -72,14 +74,19 @@ int vector_width(const Group& group);
 /// The bytes of a launch that touches each element of its ports once; no time.
 Cost port_traffic(const Graph& graph, const Group& group, const Workload& workload);
 
+/// The reads of a node, each with where it finds its source.
+inline auto links_of(const Graph& graph, const Node& node) {
+  return std::views::transform(node.operands, [&](const Operand& operand) {
+    return std::tie(graph.stages[node.stage].reads[&operand - node.operands.data()], operand);
+  });
+}
+
 /// Calls `visit(reader, source node, read)` for each read of a node.
 template <class Visit>
 void for_each_link(const Graph& graph, const Group& group, Visit visit) {
   for (int reader = 0; reader < std::ssize(group.nodes); ++reader) {
-    const Node& node = group.nodes[reader];
-    for (std::size_t read = 0; read < node.operands.size(); ++read) {
-      const int source = node.operands[read].node;
-      if (source != kNone) visit(reader, source, graph.stages[node.stage].reads[read]);
+    for (const auto& [read, operand] : links_of(graph, group.nodes[reader])) {
+      if (operand.node != kNone) visit(reader, operand.node, read);
     }
   }
 }

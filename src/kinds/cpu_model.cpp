@@ -19,16 +19,14 @@ constexpr double kBorderFactor = 3;
 
 }  // namespace
 
-std::optional<graph::Extents> read_extents(const graph::Read& read, const graph::Extents& extents) {
+std::optional<Extents> read_extents(const graph::Read& read, const Extents& extents) {
   if (read.kind != graph::ReadKind::window) return std::nullopt;
-  graph::Extents needed;
+  Extents needed;
   for (int axis = 0; axis < kAxes; ++axis) {
     const auto [follows, variable, map] = read.map_of(axis);
     if (variable != kNone || (follows != kNone && map.scale <= 0)) return std::nullopt;
-    const double anchors = follows == kNone ? 0
-                                            : std::ceil(static_cast<double>(extents[follows] - 1) *
-                                                        static_cast<double>(map.scale) /
-                                                        static_cast<double>(map.divisor));
+    const double anchors =
+        follows == kNone ? 0 : std::ceil((extents[follows] - 1.0) * map.scale / map.divisor);
     if (2 * anchors > kMaxNarrow) return std::nullopt;
     needed[axis] =
         static_cast<std::int64_t>(anchors) + read.window[axis].high - read.window[axis].low + 1;
@@ -37,132 +35,120 @@ std::optional<graph::Extents> read_extents(const graph::Read& read, const graph:
 }
 
 CpuModel::CpuModel(const Kernel& kernel, const Workload& workload, bool has_tasks)
-    : graph_(kernel.graph),
-      group_(kernel.group),
-      layout_(kernel.layout),
-      machine_(kernel.machine),
+    : Kernel(kernel),
       has_tasks_(has_tasks),
-      traffic_(port_traffic(graph_, group_, workload)),
-      tasks_(static_cast<double>(workload.frames)) {
+      traffic_(port_traffic(graph, group, workload)),
+      tasks_(workload.frames) {
   for (int axis = 0; axis < kAxes; ++axis) {
     const std::int64_t extent = std::max<std::int64_t>(workload.extents[axis], 1);
-    const std::int64_t cuts = !has_tasks && axis == kX ? 1
-                                                       : tasks_along(axis, group_, kernel.config,
-                                                                     layout_, workload.extents);
+    const bool is_cut = has_tasks || axis != kX;
+    const std::int64_t cuts =
+        is_cut ? tasks_along(axis, group, config, layout, workload.extents) : 1;
     task_[axis] = ceil_div(extent, cuts);
-    cuts_[axis] = static_cast<double>(cuts);
+    cuts_[axis] = cuts;
   }
   tasks_ *= real_volume(cuts_);
 }
 
 Cost CpuModel::cost() const {
   Cost cost = traffic_;
-  const bool cached =
-      2 * (cost.bytes_read + cost.bytes_written) < static_cast<double>(machine_.cache_bytes);
+  const bool cached = 2 * (cost.bytes_read + cost.bytes_written) < machine.cache_bytes;
   double cycles = has_tasks_ ? kTaskCycles : 0;
   double fetched = 0;
-  for (std::size_t index = 0; index < group_.nodes.size(); ++index) {
-    const Node& node = group_.nodes[index];
-    const graph::Extents box = box_of(node);
+  for (std::size_t index = 0; index < group.nodes.size(); ++index) {
+    const Node& node = group.nodes[index];
+    const Extents box = box_of(node);
     fetched += node.is_load() ? real_volume(box) * size_of(node) : bytes_fetched(node, box);
     cycles += node_cycles(static_cast<int>(index), box);
   }
-  for (const plan::Staged& staged : layout_.staged) {
-    const Node& node = group_.inlined[staged.inlined];
-    const double used = real_volume(task_) / real_volume(layout_.tile);
+  for (const plan::Staged& staged : layout.staged) {
+    const Node& node = group.inlined[staged.inlined];
+    const double used = real_volume(task_) / real_volume(layout.tile);
     cycles += used * (loop_cycles(node, staged.frame) + rows_in(staged.frame) * kRowCycles / 4 +
                       vectors_in(node, staged.frame) * (kInlinedCallCycles + cache_cycles()));
   }
   // The cache serves much of what neighbouring tasks both read.
   if (has_tasks_) cost.bytes_read += std::max(fetched * tasks_ - cost.bytes_read, 0.0) / 2;
 
-  const double run = static_cast<double>(task_[kX]) * size_of(group_.nodes.back());
-  const double speed = machine_.bytes_per_second * (cached ? 1.5 : 0.85) /
+  const double run = task_[kX] * size_of(group.nodes.back());
+  const double speed = machine.bytes_per_second * (cached ? 1.5 : 0.85) /
                        (1 + (cuts_[kX] > 1 ? kHalfSpeedRun / run : 0));
-  const double turns = std::ceil(tasks_ / machine_.cores);
-  const double idle = machine_.cores > 1 ? (turns + 0.5) * machine_.cores / tasks_ : 1;
+  const double turns = std::ceil(tasks_ / machine.cores);
+  const double idle = machine.cores > 1 ? (turns + 0.5) * machine.cores / tasks_ : 1;
   cost.seconds = kCpuLaunchSeconds +
                  idle * std::hypot((cost.bytes_read + cost.bytes_written) / speed,
-                                   tasks_ * cycles / machine_.cores / machine_.cycles_per_second);
+                                   tasks_ * cycles / machine.cores / machine.cycles_per_second);
   return cost;
 }
 
 /// What a mean task computes of a node.
-graph::Extents CpuModel::box_of(const Node& node) const {
-  graph::Extents box = task_;
+Extents CpuModel::box_of(const Node& node) const {
+  Extents box = task_;
   for (int axis = 0; axis < kAxes; ++axis) {
-    if (cuts_[axis] > 1 || group_.periodic[axis]) box[axis] += node.need[axis].size() - 1;
+    if (cuts_[axis] > 1 || group.periodic[axis]) box[axis] += node.need[axis].size() - 1;
   }
   return box;
 }
 
 /// A row ends in an overlapping chunk. One that is shorter than a chunk is not vectorised.
-double CpuModel::vectors_in(const Node& node, const graph::Extents& box) const {
-  const auto columns = static_cast<double>(box[kX]);
+double CpuModel::vectors_in(const Node& node, const Extents& box) const {
+  const double columns = box[kX];
   if (!has_tasks_) return real_volume(box) / 2;
-  const double chunk = std::clamp(static_cast<double>(layout_.tile[kX]) / 2, 1.0,
-                                  kVectorBytes / std::min(size_of(node), 4.0));
+  const double chunk =
+      std::clamp(layout.tile[kX] / 2.0, 1.0, kVectorBytes / std::min(size_of(node), 4.0));
   return rows_in(box) * (columns < chunk ? kBorderFactor * columns : columns / chunk + 1);
 }
 
 /// A functor's body is opaque, so its work is guessed from what it reads.
 double CpuModel::vector_cycles(const Node& node) const {
   double cycles = node.is_load() ? 0.5 : 1;
-  for (std::size_t index = 0; index < node.operands.size(); ++index) {
-    const graph::Read& read = graph_.stages[node.stage].reads[index];
+  for (const auto& [read, operand] : links_of(graph, node)) {
     if (!read.has_source()) continue;
-    const Operand& operand = node.operands[index];
-    double tap = static_cast<double>(words_of(*graph_.fields[read.source].type));
+    double tap = words_of(*graph.fields[read.source].type);
     if (operand.port != kNone) {
       const auto [follows, variable, map] = read.map_of(kX);
       const bool gathers = !read_extents(read, task_) ||
                            (follows == kX && map.divisor > 1 && gathers_from_enlarged()) ||
-                           group_.periodic != graph::PerAxis<bool>{};
+                           group.periodic != graph::PerAxis<bool>{};
       tap *= gathers ? kGatherCycles : follows == kX && map.scale > 1 ? 2 : 1.2;
     }
     if (operand.inlined != kNone &&
-        std::ranges::count(layout_.staged, operand.inlined, &plan::Staged::inlined) == 0)
-      tap += kInlinedCallCycles + vector_cycles(group_.inlined[operand.inlined]);
-    cycles += tap * static_cast<double>(read.tap_count());
+        std::ranges::count(layout.staged, operand.inlined, &plan::Staged::inlined) == 0)
+      tap += kInlinedCallCycles + vector_cycles(group.inlined[operand.inlined]);
+    cycles += tap * read.tap_count();
   }
   return cycles;
 }
 
-double CpuModel::loop_cycles(const Node& node, const graph::Extents& box) const {
+double CpuModel::loop_cycles(const Node& node, const Extents& box) const {
   double border_columns = 0;
-  for (std::size_t index = 0; index < node.operands.size(); ++index) {
-    const graph::AxisWindow window = graph_.stages[node.stage].reads[index].window[kX];
-    border_columns = std::max<double>(border_columns, window.high - window.low);
-  }
+  for (const auto& [read, operand] : links_of(graph, node))
+    border_columns = std::max<double>(border_columns, read.window[kX].high - read.window[kX].low);
   const double vectors =
       vectors_in(node, box) + rows_in(box) * kBorderFactor * border_columns / cuts_[kX];
   return vectors * vector_cycles(node);
 }
 
 double CpuModel::node_cycles(int index, const Extents& box) const {
-  const Node& node = group_.nodes[index];
+  const Node& node = group.nodes[index];
   return loop_cycles(node, box) +
          (has_tasks_ && !node.is_load() ? rows_in(box) * kRowCycles / 4 : 0);
 }
 
 double CpuModel::cache_cycles() const {
-  const auto scratch = static_cast<double>(layout_.scratch_bytes);
+  const double scratch = layout.scratch_bytes;
   if (scratch <= kFirstLevelBytes) return 0.5;
-  return 2 * scratch > static_cast<double>(machine_.scratch_bytes) ? 12 : 4;
+  return 2 * scratch > machine.scratch_bytes ? 12 : 4;
 }
 
 /// What a box of a node takes from ports through windows, itself or by inlined stages.
-double CpuModel::bytes_fetched(const Node& node, const graph::Extents& box) const {
+double CpuModel::bytes_fetched(const Node& node, const Extents& box) const {
   double bytes = 0;
-  for (std::size_t index = 0; index < node.operands.size(); ++index) {
-    const Operand& operand = node.operands[index];
-    const graph::Read& read = graph_.stages[node.stage].reads[index];
+  for (const auto& [read, operand] : links_of(graph, node)) {
     const auto source = operand.port != kNone ? read_extents(read, box) : std::nullopt;
     if (!source) continue;
-    bytes +=
-        operand.inlined != kNone
-            ? bytes_fetched(group_.inlined[operand.inlined], *source)
-            : real_volume(*source) * static_cast<double>(graph_.fields[read.source].type->size);
+    bytes += operand.inlined != kNone ? bytes_fetched(group.inlined[operand.inlined], *source)
+                                      : real_volume(*source) * graph.fields[read.source].type->size;
   }
   return bytes;
 }

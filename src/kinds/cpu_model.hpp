@@ -10,12 +10,10 @@ namespace headrace::kinds {
 /// that is not anchored by rising, constant maps.
 std::optional<Extents> read_extents(const graph::Read& read, const Extents& extents);
 
-class CpuModel {
+class CpuModel : protected Kernel {
  public:
   /// With `has_tasks` false, rows are whole and not cut into chunks.
   CpuModel(const Kernel& kernel, const Workload& workload, bool has_tasks = true);
-  CpuModel(const CpuModel&) = delete;
-  CpuModel& operator=(const CpuModel&) = delete;
   virtual ~CpuModel() = default;
 
   Cost cost() const;
@@ -31,17 +29,10 @@ class CpuModel {
   virtual double cache_cycles() const;
   virtual bool gathers_from_enlarged() const { return false; }
 
-  static double size_of(const Node& node) { return static_cast<double>(node.type->size); }
-  static double rows_in(const Extents& box) {
-    return graph::real_volume(box) / static_cast<double>(box[kX]);
-  }
+  static double size_of(const Node& node) { return node.type->size; }
+  static double rows_in(const Extents& box) { return graph::real_volume(box) / box[kX]; }
   /// Without what each row costs.
   double loop_cycles(const Node& node, const Extents& box) const;
-
-  const Graph& graph_;
-  const Group& group_;
-  const Layout& layout_;
-  const Machine& machine_;
 
  private:
   Extents box_of(const Node& node) const;

@@ -10,41 +10,28 @@ constexpr double kRepeatsWorthStaging = 1.5;
 constexpr int kWidestLane = 4;
 
 /// Stages the inlined sources of `reader` where that pays, and theirs in turn.
-void stage_sources(const graph::Graph& graph, const Group& group, const std::vector<int>& reads,
-                   const Node& reader, int node, int parent, const graph::Extents& extents,
+void stage_sources(const Graph& graph, const Group& group, const std::vector<int>& reads,
+                   const Node& reader, int node, int parent, const Extents& extents,
                    Layout& layout) {
   for (int index = 0; index < std::ssize(reader.operands); ++index) {
     const int inlined = reader.operands[index].inlined;
     if (inlined == kNone || reads[inlined] != 1) continue;
     const graph::Read& read = graph.stages[reader.stage].reads[index];
-    const std::optional<graph::Extents> frame = read_extents(read, extents);
+    const std::optional<Extents> frame = read_extents(read, extents);
     const bool folds_back = std::ranges::any_of(read.window, [](graph::AxisWindow window) {
       return window.edge == Edge::wrap || window.edge == Edge::mirror;
     });
     if (!frame || folds_back) continue;
     const Node& source = group.inlined[inlined];
-    const double bytes = graph::real_volume(*frame) * static_cast<double>(source.type->size);
-    const double calls = graph::real_volume(extents) * static_cast<double>(read.tap_count());
+    const double bytes = graph::real_volume(*frame) * source.type->size;
+    const double calls = graph::real_volume(extents) * read.tap_count();
     if (calls < kRepeatsWorthStaging * graph::real_volume(*frame) ||
-        static_cast<double>(layout.scratch_bytes) + bytes > kMaxStagedBytes)
+        layout.scratch_bytes + bytes > kMaxStagedBytes)
       continue;
     layout.staged.push_back({inlined, node, parent, index, layout.scratch_bytes, *frame});
-    layout.scratch_bytes += graph::round_up(static_cast<std::int64_t>(bytes), kCacheLine);
+    layout.scratch_bytes += round_up(static_cast<std::int64_t>(bytes), kCacheLine);
     stage_sources(graph, group, reads, source, kNone, inlined, *frame, layout);
   }
-}
-
-void lay_out_staging(const graph::Graph& graph, const Group& group, Layout& layout) {
-  std::vector<int> reads(group.inlined.size());
-  for (const auto* nodes : {&group.nodes, &group.inlined}) {
-    for (const Node& node : *nodes) {
-      for (const Operand& operand : node.operands) {
-        if (operand.inlined != kNone) ++reads[operand.inlined];
-      }
-    }
-  }
-  for (int node = 0; node < std::ssize(group.nodes); ++node)
-    stage_sources(graph, group, reads, group.nodes[node], node, kNone, layout.tile, layout);
 }
 
 class CpuDirect final : public TaskKind {
@@ -60,7 +47,17 @@ class CpuDirect final : public TaskKind {
   }
   void lay_out(const Graph& graph, const Group& group, const KernelConfig& /*config*/,
                const Machine& /*machine*/, Layout& layout) const override {
-    if (group.steps == 1) lay_out_staging(graph, group, layout);
+    if (group.steps > 1) return;
+    std::vector<int> reads(group.inlined.size());
+    for (const auto* nodes : {&group.nodes, &group.inlined}) {
+      for (const Node& node : *nodes) {
+        for (const Operand& operand : node.operands) {
+          if (operand.inlined != kNone) ++reads[operand.inlined];
+        }
+      }
+    }
+    for (int node = 0; node < std::ssize(group.nodes); ++node)
+      stage_sources(graph, group, reads, group.nodes[node], node, kNone, layout.tile, layout);
   }
   Cost estimate(const Kernel& kernel, const Workload& workload) const override {
     return CpuModel(kernel, workload).cost();
@@ -77,7 +74,7 @@ const KernelKind& cpu_direct() {
   return kind;
 }
 
-int lane_width(const graph::Graph& graph, std::span<const Node> nodes) {
+int lane_width(const Graph& graph, std::span<const Node> nodes) {
   for (const Node& node : nodes) {
     if (node.is_load()) continue;
     for (const graph::Read& read : graph.stages[node.stage].reads) {

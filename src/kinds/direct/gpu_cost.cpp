@@ -19,29 +19,26 @@ class DirectModel final : public GpuModel {
   using GpuModel::GpuModel;
 
  private:
-  bool has_patches() const { return !group_.finer.empty() || !layout_.tables.empty(); }
+  bool has_patches() const { return !group.finer.empty() || !layout.tables.empty(); }
 
   bool takes_words(const graph::Read& read) const {
-    if (!plan::fills_words(graph_, read)) return false;
-    const auto size = static_cast<std::int64_t>(graph_.fields[read.source].type->size);
-    return config_.width * size % 16 == 0 && workload_.extents[kX] * size % 16 == 0;
+    if (!plan::fills_words(graph, read)) return false;
+    const std::int64_t size = type_of(read).size;
+    return config.width * size % 16 == 0 && workload_.extents[kX] * size % 16 == 0;
   }
 
   /// Of one tap on memory in a direct or collective group.
   double tap_cost(const Node& node, const graph::Read& read, int port) const {
-    const graph::Type& type = *graph_.fields[read.source].type;
-    const auto words = static_cast<double>(words_of(type));
-    if (std::ranges::count(layout_.tables, port, &plan::Table::port) > 0) return kTableTapCost;
-    if (has_patches() && plan::tiling_of(graph_, node.stage, read)) return kPatchTapCost * words;
+    const graph::Type& type = type_of(read);
+    const double words = words_of(type);
+    if (std::ranges::count(layout.tables, port, &plan::Table::port) > 0) return kTableTapCost;
+    if (has_patches() && plan::tiling_of(graph, node.stage, read)) return kPatchTapCost * words;
     if (takes_words(read)) return kWideWordTapCost * words;
     const graph::AxisMap map = read.map_of(kX);
     const bool steady = read.kind != graph::ReadKind::whole && map.variable == kNone;
+    const double step = steady ? std::abs(1.0 * map.constant.scale) / map.constant.divisor : 1;
     // How far apart the taps of neighbouring threads lie, in words.
-    const double spread = config_.width * static_cast<double>(std::min<std::size_t>(type.size, 4)) /
-                          4 *
-                          (steady ? static_cast<double>(std::abs(map.constant.scale)) /
-                                        static_cast<double>(map.constant.divisor)
-                                  : 1);
+    const double spread = config.width * std::min<double>(type.size, 4) / 4 * step;
     const bool shares_words = steady && type.size < 4 && spread >= 2 && map.constant.divisor == 1 &&
                               read.window[kX].low != read.window[kX].high;
     return shares_words ? kSharedWordTapCost
@@ -50,23 +47,20 @@ class DirectModel final : public GpuModel {
 
   double taps_cost(const Node& node) const {
     double cost = 0;
-    for (std::size_t index = 0; index < node.operands.size(); ++index) {
-      const graph::Read& read = graph_.stages[node.stage].reads[index];
-      const Operand& operand = node.operands[index];
+    for (const auto& [read, operand] : links_of(graph, node)) {
       if (operand.port == kNone) continue;
       double tap = 0;
       if (operand.inlined == kNone) {
         tap = tap_cost(node, read, operand.port);
-        const graph::AxisWindow planes = read.window[graph::kZ];
-        if (read.map_of(graph::kZ).follows != kNone)
-          cost += kFarPlaneCost * (planes.high - planes.low) /
-                  static_cast<double>(layout_.tile[graph::kZ]);
+        const graph::AxisWindow planes = read.window[kZ];
+        if (read.map_of(kZ).follows != kNone)
+          cost += kFarPlaneCost * (planes.high - planes.low) / layout.tile[kZ];
       } else {
         // In a patch, nothing is computed twice.
-        const bool once = has_patches() && plan::tiling_of(graph_, node.stage, read);
-        tap = taps_cost(group_.inlined[operand.inlined]) - (once ? kInlinedCallCost : 0);
+        const bool once = has_patches() && plan::tiling_of(graph, node.stage, read);
+        tap = taps_cost(group.inlined[operand.inlined]) - (once ? kInlinedCallCost : 0);
       }
-      cost += tap * static_cast<double>(read.tap_count());
+      cost += tap * read.tap_count();
     }
     return cost;
   }
@@ -75,15 +69,12 @@ class DirectModel final : public GpuModel {
   /// that no patch holds.
   double stray_elements() const {
     const auto too_long = [&](const plan::Table& table) {
-      return workload_.fields[group_.ports[table.port].field][kX] > config_.table;
+      return workload_.fields[group.ports[table.port].field][kX] > config.table;
     };
-    double strays = std::ranges::any_of(layout_.tables, too_long) ? elements_ : 0;
-    for (const plan::Finer& finer : group_.finer) {
-      const std::int64_t held = graph::volume(workload_.fields[group_.ports[finer.port].field]);
-      strays += std::max(static_cast<double>(held * workload_.frames) /
-                                 static_cast<double>(graph::volume(finer.scale)) -
-                             elements_,
-                         0.0);
+    double strays = std::ranges::any_of(layout.tables, too_long) ? elements_ : 0;
+    for (const plan::Finer& finer : group.finer) {
+      const double held = graph::volume(workload_.fields[group.ports[finer.port].field]);
+      strays += std::max(held * workload_.frames / graph::volume(finer.scale) - elements_, 0.0);
     }
     return strays;
   }
@@ -92,29 +83,27 @@ class DirectModel final : public GpuModel {
   /// that take their elements one by one.
   double share_at_edges() const {
     const auto moves = [&](graph::StageId stage) {
-      return std::ranges::any_of(graph_.stages[stage].reads, [&](const graph::Read& read) {
+      return std::ranges::any_of(graph.stages[stage].reads, [&](const graph::Read& read) {
         return (read.window[kX].low != 0 || read.window[kX].high != 0) &&
-               !plan::tiling_of(graph_, stage, read) && !takes_words(read);
+               !plan::tiling_of(graph, stage, read) && !takes_words(read);
       });
     };
-    if (config_.width == 1 || std::ranges::none_of(group_.stages, moves)) return 0;
-    const auto columns = static_cast<double>(std::max<std::int64_t>(workload_.extents[kX], 1));
-    return kEdgePathFactor * std::min(2.0 * kWarpSize * config_.width / columns, 1.0);
+    if (config.width == 1 || std::ranges::none_of(group.stages, moves)) return 0;
+    return kEdgePathFactor * std::min(2.0 * kWarpSize * config.width / extent(kX), 1.0);
   }
 
   double cycles(bool /*cached*/) const override {
-    const auto planes = static_cast<double>(layout_.tile[graph::kZ]);
-    double work = (20 + 8 * ports() + (planes > 1 ? kNextPlaneCost : 0)) / config_.width;
-    for (const Node& node : group_.nodes) work += work_of(node) + taps_cost(node);
-    const double cycles_per_element = work / machine_.cores / kWarpSize / kWarpsIssuedPerCycle;
-    if (!layout_.kind->traits.has_tile) return cycles_per_element * elements_;
-    const int down = layout_.kind->depth_axis(group_);
-    const double tiles = std::ceil(task_[down] / static_cast<double>(layout_.tile[down]));
-    const double task =
-        tiles * work * (1 + share_at_edges()) * static_cast<double>(graph::volume(layout_.tile)) +
-        (has_patches() ? 350.0 : 200.0) * layout_.threads;
+    const double planes = layout.tile[kZ];
+    double work = (20 + 8 * group.ports.size() + (planes > 1 ? kNextPlaneCost : 0)) / config.width;
+    for (const Node& node : group.nodes) work += work_of(node) + taps_cost(node);
+    const double cycles_per_element = work / machine.cores / kWarpSize / kWarpsIssuedPerCycle;
+    if (!layout.kind->traits.has_tile) return cycles_per_element * elements_;
+    const int down = layout.kind->depth_axis(group);
+    const double tiles = std::ceil(task_[down] / layout.tile[down]);
+    const double task = tiles * work * (1 + share_at_edges()) * graph::volume(layout.tile) +
+                        (has_patches() ? 350.0 : 200.0) * layout.threads;
     const double waves =
-        std::ceil(tasks_per_core() * layout_.threads / (group_.finer.empty() ? 1536 : 768));
+        std::ceil(tasks_per_core() * layout.threads / (group.finer.empty() ? 1536 : 768));
     return std::hypot(tasks_per_core() * task / kWarpSize / kWarpsIssuedPerCycle,
                       waves * tiles * planes * kLoadCycles) +
            kStrayFactor * cycles_per_element * stray_elements();

@@ -17,18 +17,6 @@ int patch_width(const Group& group) {
   return width;
 }
 
-void place_tables(const Graph& graph, const Group& group, int entries, const Machine& machine,
-                  Layout& layout) {
-  for (const int port : table_ports(graph, group)) {
-    const auto bytes = static_cast<std::int64_t>(graph.fields[group.ports[port].field].type->size);
-    layout.tables.push_back({port, bytes, layout.scratch_bytes});
-    layout.scratch_bytes += round_up(entries * bytes, 16);
-  }
-  if (layout.tables.empty()) layout.obstacle = "\"table\" is set, but no read could use one";
-  if (std::cmp_greater(layout.scratch_bytes, machine.scratch_bytes))
-    layout.obstacle = "its tables need more shared memory than a block has";
-}
-
 class GpuDirect final : public TaskKind {
  public:
   GpuDirect()
@@ -72,7 +60,16 @@ class GpuDirect final : public TaskKind {
     const std::int64_t items = ceil_div(graph::volume(layout.tile), config.width);
     layout.threads =
         static_cast<int>(std::min<std::int64_t>(round_up(items, kWarpSize), kDirectThreads));
-    if (config.table > 1) place_tables(graph, group, config.table, machine, layout);
+    if (config.table <= 1) return;
+    for (const int port : table_ports(graph, group)) {
+      const auto bytes =
+          static_cast<std::int64_t>(graph.fields[group.ports[port].field].type->size);
+      layout.tables.push_back({port, bytes, layout.scratch_bytes});
+      layout.scratch_bytes += round_up(config.table * bytes, 16);
+    }
+    if (layout.tables.empty()) layout.obstacle = "\"table\" is set, but no read could use one";
+    if (std::cmp_greater(layout.scratch_bytes, machine.scratch_bytes))
+      layout.obstacle = "its tables need more shared memory than a block has";
   }
 
   Cost estimate(const Kernel& kernel, const Workload& workload) const override {
@@ -94,9 +91,7 @@ std::vector<int> table_ports(const Graph& graph, const Group& group) {
   std::vector<int> ports;
   for (const auto* nodes : {&group.nodes, &group.inlined}) {
     for (const Node& node : *nodes) {
-      for (std::size_t index = 0; index < node.operands.size(); ++index) {
-        const graph::Read& read = graph.stages[node.stage].reads[index];
-        const Operand& operand = node.operands[index];
+      for (const auto& [read, operand] : links_of(graph, node)) {
         if (read.kind != graph::ReadKind::whole || operand.inlined != kNone) continue;
         const graph::Field& source = graph.fields[read.source];
         if (source.rank == 1 && read.window[kX].edge == Edge::clamp && source.type->size <= 4 &&

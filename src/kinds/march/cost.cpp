@@ -26,71 +26,67 @@ class MarchModel final : public GpuModel {
   /// Instructions of a marching warp for one slice.
   double slice_work(int unroll) const {
     double slice = 40;
-    for (std::size_t index = 0; index < group_.nodes.size(); ++index) {
-      const Node& node = group_.nodes[index];
-      const plan::Line& line = layout_.lines[index];
-      const auto words = static_cast<double>(words_of(*node.type));
+    for (std::size_t index = 0; index < group.nodes.size(); ++index) {
+      const Node& node = group.nodes[index];
+      const plan::Line& line = layout.lines[index];
+      const double words = words_of(*node.type);
       // Registers are only renamed if a turn of the loop brings each back to its place.
       const double packing = node.is_load() && node.type->size < 4 ? 0.25 : 1;
       const double moves =
           unroll % line.slices == 0 ? 0 : 0.7 * packing * words * (line.slices - 1) / unroll;
       const double element = work_of(node) + moves + 4 * kGlobalTapCost * taps_of(node, true);
-      slice += static_cast<double>(march_rows(group_, node, config_)) *
-               (config_.width * element + (node.port != kNone ? 8 : 0) +
-                kCrossLaneCost * words * static_cast<double>(line.sides[kX].size() - 1));
+      slice +=
+          march_rows(group, node, config) * (config.width * element + (node.port != kNone ? 8 : 0) +
+                                             kCrossLaneCost * words * (line.sides[kX].size() - 1));
     }
     return slice;
   }
 
   double tokens() const {
     double count = 0;
-    for (const Node& node : group_.nodes) {
-      const graph::Type* functor =
-          node.is_load() ? nullptr : graph_.stages[node.stage].functor_type;
+    for (const Node& node : group.nodes) {
+      const graph::Type* functor = node.is_load() ? nullptr : graph.stages[node.stage].functor_type;
       if (functor != nullptr)
-        count += static_cast<double>(usercode::definition_length(*functor) *
-                                     march_rows(group_, node, config_));
+        count += usercode::definition_length(*functor) * march_rows(group, node, config);
     }
-    return count * config_.width * (config_.unroll + 1);
+    return count * config.width * (config.unroll + 1);
   }
 
   /// Where rows do not end with a lane, the tasks at a border test every slice.
   double share_of_ragged_tasks() const {
-    const graph::Extents& extents = workload_.extents;
-    if (extents[kX] % config_.width == 0 && extents[kY] % config_.rows == 0) return 0;
+    const Extents& extents = workload_.extents;
+    if (extents[kX] % config.width == 0 && extents[kY] % config.rows == 0) return 0;
     double inner = 1;
-    for (int axis = graph::first_axis(group_.rank) + 1; axis < kAxes; ++axis)
-      inner *= std::max(1 - 2 * task_[axis] / static_cast<double>(extents[axis]), 0.0);
+    for (int axis = graph::first_axis(group.rank) + 1; axis < kAxes; ++axis)
+      inner *= std::max(1 - 2 * task_[axis] / extents[axis], 0.0);
     return 1 - inner;
   }
 
   double cycles(bool cached) const override {
-    const int along = graph::first_axis(group_.rank);
-    const graph::Interval halo = group_.halo[along];
-    const auto warm_up = static_cast<double>(halo.size() - 1);
+    const int along = graph::first_axis(group.rank);
+    const graph::Interval halo = group.halo[along];
+    const double warm_up = halo.size() - 1;
     // Of a task at the border, which the launch waits for if there is only one wave.
-    const double depth = std::min<double>(
-        config_.depth, static_cast<double>(std::max<std::int64_t>(workload_.extents[along], 1)));
-    const double inside = std::max(depth - static_cast<double>(halo.end - 1), 0.0);
-    const double fast = std::floor(inside / config_.unroll) * config_.unroll;
-    const double slice = slice_work(config_.unroll);
+    const double depth = std::min<double>(config.depth, extent(along));
+    const double inside = std::max(depth - (halo.end - 1), 0.0);
+    const double fast = std::floor(inside / config.unroll) * config.unroll;
+    const double slice = slice_work(config.unroll);
     const double misses =
-        kSlowingPerInstruction * std::max(slice * config_.unroll - kCachedInstructions, 0.0);
+        kSlowingPerInstruction * std::max(slice * config.unroll - kCachedInstructions, 0.0);
     const double warp = 300 + slice * (1 + misses) * fast +
                         kTestedSliceFactor * slice_work(1) * (0.6 * warm_up + depth - fast);
     const double ragged = share_of_ragged_tasks();
     const double slowest =
         ragged > 0 ? kRaggedSliceFactor * slice_work(1) * (0.6 * warm_up + depth) : warp;
 
-    const double resident =
-        static_cast<double>(resident_warps(config_, layout_, machine_)) / machine_.cores;
+    const double resident = warps_on_core(*this);
     const double waves = std::ceil(tasks_per_core() / resident);
     // Rows, unlike planes, are asked into the cache well ahead.
-    const double waiting = (cached || group_.rank == 2 ? kCachedLoadCycles : kLoadCycles) *
-                           (warm_up + depth / std::min(config_.prefetch, config_.unroll));
+    const double waiting = (cached || group.rank == 2 ? kCachedLoadCycles : kLoadCycles) *
+                           (warm_up + depth / std::min(config.prefetch, config.unroll));
     const double in_turn = (waves - 1) * std::hypot(warp * kCyclesPerLoneInstruction, waiting) +
                            std::hypot(slowest * kCyclesPerLoneInstruction, waiting);
-    const auto spilled = static_cast<double>(layout_.registers - kMaxRegisters);
+    const double spilled = layout.registers - kMaxRegisters;
     const double spills = spilled > 0 ? std::min(1.15 + spilled / 200, 4.0) : 1;
     const double together = std::ceil(tasks_per_core() / kSchedulers) * kSchedulers *
                             std::lerp(warp, slowest, ragged) / kWarpsIssuedPerCycle;
@@ -106,11 +102,10 @@ Cost estimate_march(const Kernel& kernel, const Workload& workload) {
   return MarchModel(kernel, workload).cost();
 }
 
-std::int64_t resident_warps(const KernelConfig& config, const Layout& layout,
-                            const Machine& machine) {
-  const std::int64_t registers = std::min(layout.registers, kMaxRegisters + 1);
+std::int64_t warps_on_core(const Kernel& kernel) {
+  const std::int64_t registers = std::min(kernel.layout.registers, kMaxRegisters + 1);
   const std::int64_t warps = std::min<std::int64_t>(kRegistersPerCore / kWarpSize / registers, 64);
-  return std::max<std::int64_t>(warps / config.warps, 1) * config.warps * machine.cores;
+  return std::max<std::int64_t>(warps / kernel.config.warps, 1) * kernel.config.warps;
 }
 
 }  // namespace headrace::kinds

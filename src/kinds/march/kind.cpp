@@ -1,3 +1,4 @@
+#include "codegen/kernels/shares.hpp"
 #include "kinds/march/march.hpp"
 
 namespace headrace::kinds {
@@ -18,7 +19,7 @@ std::int64_t depth_for_warps(std::int64_t warps, const Kernel& kernel, const Ext
 std::int64_t filling_depth(const Kernel& kernel, const Extents& extents, std::int64_t frames) {
   const auto& [graph, group, config, layout, machine] = kernel;
   const std::int64_t depth =
-      depth_for_warps(resident_warps(config, layout, machine), kernel, extents, frames);
+      depth_for_warps(warps_on_core(kernel) * machine.cores, kernel, extents, frames);
   // A task shorter than its warm-up would gain little.
   const std::int64_t warm_up = group.halo[graph::first_axis(group.rank)].size();
   return std::min<std::int64_t>(round_up(std::max(depth, warm_up), config.unroll), config.depth);
@@ -56,9 +57,8 @@ class March final : public TaskKind {
       for (config.rows = 1; config.rows <= (group.rank == 3 ? 8 : 1); config.rows *= 2) {
         for (const int unroll : {1, 2, 3, 4, 6, 8}) {
           config.unroll = unroll;
-          for (config.prefetch = 1; config.prefetch <= std::min(unroll, 4); config.prefetch *= 2) {
+          for (config.prefetch = 1; config.prefetch <= std::min(unroll, 4); config.prefetch *= 2)
             configs.push_back(config);
-          }
         }
       }
     }
@@ -69,8 +69,7 @@ class March final : public TaskKind {
     std::vector<int> depths;
     // Whole waves of warps, or a part of one.
     for (const int quarters : {1, 2, 4, 8, 12, 16, 32}) {
-      const std::int64_t warps =
-          resident_warps(kernel.config, kernel.layout, kernel.machine) * quarters / 4;
+      const std::int64_t warps = warps_on_core(kernel) * kernel.machine.cores * quarters / 4;
       const std::int64_t depth = depth_for_warps(warps, kernel, workload.extents, workload.frames);
       for (const int unit : {1, kernel.config.unroll})
         depths.push_back(
@@ -92,10 +91,8 @@ class March final : public TaskKind {
   }
   // Shorter marches spend more of their time warming up.
   double slowing(const Kernel& kernel, const Extents& part) const override {
-    const auto warm_up =
-        static_cast<double>(kernel.group.halo[depth_axis(kernel.group)].size() - 1);
-    return (1 + warm_up / static_cast<double>(filling_depth(kernel, part, 1))) /
-           (1 + warm_up / kernel.config.depth);
+    const double warm_up = kernel.group.halo[depth_axis(kernel.group)].size() - 1;
+    return (1 + warm_up / filling_depth(kernel, part, 1)) / (1 + warm_up / kernel.config.depth);
   }
 
   void write(emit::Function& f, const emit::Box& box, const emit::Worker& worker) const override {
@@ -114,7 +111,7 @@ class March final : public TaskKind {
     const kernels::Box& box = header.box;
     Extents extents{};
     for (int axis = 0; axis < kAxes; ++axis) extents[axis] = box.end[axis] - box.begin[axis];
-    header.depth = filling_depth(kernel, extents, box.end_frame - box.first_frame);
+    header.depth = filling_depth(kernel, extents, frames_of(box));
   }
 };
 

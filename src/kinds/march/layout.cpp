@@ -20,16 +20,6 @@ graph::AxisWindow sideways_rows(const graph::Read& read) {
   return reach(rows);
 }
 
-void find_only_readers(const Graph& graph, const Group& group, Layout& layout) {
-  std::vector<int> readers(group.nodes.size());
-  for_each_link(graph, group, [&](int reader, int source, const graph::Read& read) {
-    if (read.pointwise()) return;
-    plan::Line& line = layout.lines[source];
-    line.only_reader = ++readers[source] == 1 ? reader : kNone;
-    line.only_read = static_cast<int>(&read - graph.stages[group.nodes[reader].stage].reads.data());
-  });
-}
-
 }  // namespace
 
 void lay_out_march(const Graph& graph, const Group& group, const KernelConfig& config,
@@ -44,17 +34,20 @@ void lay_out_march(const Graph& graph, const Group& group, const KernelConfig& c
   if (layout.tile[kX] <= 0) layout.obstacle = "the halo is wider than a warp's strip";
 
   layout.lines.resize(group.nodes.size());
-  find_only_readers(graph, group, layout);
+  std::vector<int> windows(group.nodes.size());
   for_each_link(graph, group, [&](int reader, int source, const graph::Read& read) {
     const plan::Halo& need = group.nodes[reader].need;
     plan::Line& line = layout.lines[source];
+    if (!read.pointwise()) {
+      line.only_reader = ++windows[source] == 1 ? reader : kNone;
+      line.only_read = &read - graph.stages[group.nodes[reader].stage].reads.data();
+    }
     const auto lag = static_cast<int>(group.nodes[source].need[along].end - need[along].end);
     line.slices = std::max(line.slices, lag - reach(read.window[along]).low + 1);
     const graph::Interval columns = footprint({0, 1}, {}, reach(read.window[kX]));
     line.sides[kX] = hull(line.sides[kX], columns);
-    if (group.rank == 3 && columns.size() > 1) {
+    if (group.rank == 3 && columns.size() > 1)
       line.sides[kY] = hull(line.sides[kY], footprint(need[kY], {}, sideways_rows(read)));
-    }
     std::int64_t cells = 1;
     for (const auto& axis : read.window) cells *= reach(axis).high - reach(axis).low + 1;
     if (cells > kMaxRegisterWindow) layout.obstacle = "a window is too large for registers";

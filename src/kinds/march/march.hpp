@@ -13,9 +13,8 @@ void lay_out_march(const Graph& graph, const Group& group, const KernelConfig& c
 std::int64_t march_rows(const Group& group, const Node& node, const KernelConfig& config);
 
 Cost estimate_march(const Kernel& kernel, const Workload& workload);
-/// How many warps the whole GPU holds at once.
-std::int64_t resident_warps(const KernelConfig& config, const Layout& layout,
-                            const Machine& machine);
+/// How many a multiprocessor holds at once.
+std::int64_t warps_on_core(const Kernel& kernel);
 
 void write_march(emit::Function& f, const emit::Box& box, const emit::Worker& worker);
 

@@ -12,55 +12,20 @@ constexpr double kPassCycles = 120;
 std::int64_t bytes_of(const Node& node) { return static_cast<std::int64_t>(node.type->size); }
 
 /// The rows that each node keeps: from the newest that it computes to the oldest that is read.
-std::vector<int> ring_rows(const graph::Graph& graph, const Group& group, int tile_rows) {
+std::vector<int> ring_rows(const Graph& graph, const Group& group, int tile_rows) {
   std::vector<int> rows(group.nodes.size(), tile_rows);
   std::vector<int> reads(group.nodes.size());
   std::vector<bool> windowed(group.nodes.size());
-  for (const Node& reader : group.nodes) {
-    for (std::size_t index = 0; index < reader.operands.size(); ++index) {
-      const int source = reader.operands[index].node;
-      if (source == kNone) continue;
-      const graph::Read& read = graph.stages[reader.stage].reads[index];
-      const auto lead = static_cast<int>(group.nodes[source].need[kY].end - reader.need[kY].end);
-      rows[source] = std::max(rows[source], tile_rows + lead - reach(read.window[kY]).low);
-      ++reads[source];
-      if (!read.pointwise()) windowed[source] = true;
-    }
-  }
+  for_each_link(graph, group, [&](int reader, int source, const graph::Read& read) {
+    const int lead = group.nodes[source].need[kY].end - group.nodes[reader].need[kY].end;
+    rows[source] = std::max(rows[source], tile_rows + lead - reach(read.window[kY]).low);
+    ++reads[source];
+    if (!read.pointwise()) windowed[source] = true;
+  });
   for (std::size_t node = 0; node < rows.size(); ++node) {
     if (reads[node] == 1 && !windowed[node] && group.nodes[node].port == kNone) rows[node] = 0;
   }
   return rows;
-}
-
-void lay_out_rings(const graph::Graph& graph, const Group& group, Layout& layout) {
-  std::int64_t line = 1;  // cells that fill whole cache lines, of any node
-  for (const Node& node : group.nodes)
-    line = std::max(line, kCacheLine / (bytes_of(node) & -bytes_of(node)));
-  for (int axis = 0; axis < kAxes; ++axis)
-    layout.frame[axis] = layout.tile[axis] + group.halo[axis].size() - 1;
-  // An odd number of lines keeps rows from sharing cache sets.
-  layout.frame[kX] = (graph::ceil_div(layout.frame[kX], line) | 1) * line;
-  layout.frame[kY] = 1;
-  layout.rings = ring_rows(graph, group, static_cast<int>(layout.tile[kY]));
-
-  double end = 0;
-  for (std::size_t index = 0; index < group.nodes.size(); ++index) {
-    const std::int64_t bytes = bytes_of(group.nodes[index]);
-    // A task's own first column begins a cache line.
-    const std::int64_t slot =
-        graph::round_up(static_cast<std::int64_t>(end) - group.halo[kX].begin * bytes, kCacheLine);
-    layout.slots.push_back(slot);
-    if (layout.rings[index] == 0) continue;
-    end = static_cast<double>(slot) +
-          graph::real_volume(layout.frame) * layout.rings[index] * static_cast<double>(bytes);
-    if (end > kMaxCpuScratchBytes) {
-      layout.obstacle = fmt::format(
-          "a tile with its halo needs more than {} bytes of scratch memory", kMaxCpuScratchBytes);
-      return;
-    }
-  }
-  layout.scratch_bytes = static_cast<std::int64_t>(end);
 }
 
 class CpuTileModel final : public CpuModel {
@@ -73,18 +38,16 @@ class CpuTileModel final : public CpuModel {
   double cache_cycles() const override {
     const double plain = CpuModel::cache_cycles();
     // The rows of one turn may still pass from node to node in the first level.
-    const auto rows = static_cast<double>(layout_.tile[kY]);
-    const double turn = 3 * rows * graph::real_volume(layout_.frame) * size_of(group_.nodes.back());
-    const bool fits_core =
-        2 * layout_.scratch_bytes <= static_cast<std::int64_t>(machine_.scratch_bytes);
+    const double rows = layout.tile[kY];
+    const double turn = 3 * rows * graph::real_volume(layout.frame) * size_of(group.nodes.back());
+    const bool fits_core = 2.0 * layout.scratch_bytes <= machine.scratch_bytes;
     return fits_core && turn <= kFirstLevelBytes ? std::min(plain, 2 + 2 / rows) : plain;
   }
 
   double node_cycles(int index, const Extents& box) const override {
-    const Node& node = group_.nodes[index];
-    if (layout_.rings[index] == 0) return loop_cycles(node, box);
-    const double turns =
-        std::ceil(static_cast<double>(box[kY]) / static_cast<double>(layout_.tile[kY]));
+    const Node& node = group.nodes[index];
+    if (layout.rings[index] == 0) return loop_cycles(node, box);
+    const double turns = ceil_div(box[kY], layout.tile[kY]);
     const double vectors = graph::real_volume(box) * size_of(node) / kVectorBytes;
     const double rows = rows_in(box) * kRowCycles;
     const double copy = node.port == kNone ? 0 : turns * kPassCycles / 2 + rows + 1.5 * vectors;
@@ -120,8 +83,8 @@ class CpuTile final : public TaskKind {
     const std::int64_t height = std::max<std::int64_t>(workload.extents[kY], 1);
     std::vector<int> depths;
     for (const std::int64_t most : {1024, 512, 256, 128, 64, 16}) {
-      const std::int64_t rows = graph::ceil_div(height, graph::ceil_div(height, most));
-      depths.push_back(static_cast<int>(graph::ceil_div(rows, kernel.layout.tile[kY])));
+      const std::int64_t rows = ceil_div(height, ceil_div(height, most));
+      depths.push_back(static_cast<int>(ceil_div(rows, kernel.layout.tile[kY])));
     }
     depths.erase(std::unique(depths.begin(), depths.end()), depths.end());
     return depths;
@@ -129,7 +92,32 @@ class CpuTile final : public TaskKind {
 
   void lay_out(const Graph& graph, const Group& group, const KernelConfig& /*config*/,
                const Machine& /*machine*/, Layout& layout) const override {
-    lay_out_rings(graph, group, layout);
+    std::int64_t line = 1;  // cells that fill whole cache lines, of any node
+    for (const Node& node : group.nodes)
+      line = std::max(line, kCacheLine / (bytes_of(node) & -bytes_of(node)));
+    for (int axis = 0; axis < kAxes; ++axis)
+      layout.frame[axis] = layout.tile[axis] + group.halo[axis].size() - 1;
+    // An odd number of lines keeps rows from sharing cache sets.
+    layout.frame[kX] = (ceil_div(layout.frame[kX], line) | 1) * line;
+    layout.frame[kY] = 1;
+    layout.rings = ring_rows(graph, group, static_cast<int>(layout.tile[kY]));
+
+    double end = 0;
+    for (std::size_t index = 0; index < group.nodes.size(); ++index) {
+      const std::int64_t bytes = bytes_of(group.nodes[index]);
+      // A task's own first column begins a cache line.
+      const std::int64_t slot =
+          round_up(static_cast<std::int64_t>(end) - group.halo[kX].begin * bytes, kCacheLine);
+      layout.slots.push_back(slot);
+      if (layout.rings[index] == 0) continue;
+      end = slot + graph::real_volume(layout.frame) * layout.rings[index] * bytes;
+      if (end > kMaxCpuScratchBytes) {
+        layout.obstacle = fmt::format(
+            "a tile with its halo needs more than {} bytes of scratch memory", kMaxCpuScratchBytes);
+        return;
+      }
+    }
+    layout.scratch_bytes = static_cast<std::int64_t>(end);
   }
   Cost estimate(const Kernel& kernel, const Workload& workload) const override {
     return CpuTileModel(kernel, workload).cost();

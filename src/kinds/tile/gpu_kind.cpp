@@ -5,7 +5,6 @@
 namespace headrace::kinds {
 namespace {
 
-constexpr double kMaxFrameCells = 1 << 26;
 constexpr double kBarrierCycles = 60;
 
 /// A slot is free again once its last reader is done. That is known at the next barrier,
@@ -21,13 +20,11 @@ void assign_slots(const Graph& graph, const Group& group, Layout& layout) {
   int previous = kNone;
   for (int node = 0; node < count; ++node) {
     if (last_reader[node] == kNone) continue;
-    layout.slots[node] = arena.take(graph::volume(layout.frame) *
-                                    static_cast<std::int64_t>(group.nodes[node].type->size));
+    layout.slots[node] = arena.take(graph::volume(layout.frame) * group.nodes[node].type->size);
     for (int earlier = 0; earlier <= node; ++earlier) {
       const int done = std::max(last_reader[earlier], earlier);
-      if (layout.slots[earlier] != kNone && done > previous && done <= node) {
+      if (layout.slots[earlier] != kNone && done > previous && done <= node)
         arena.release(layout.slots[earlier]);
-      }
     }
     previous = node;
   }
@@ -41,24 +38,24 @@ class GpuTileModel final : public GpuModel {
 
  private:
   double cycles(bool /*cached*/) const override {
-    double work = 8 * ports() + 100.0 / config_.rows;
+    double work = 8 * group.ports.size() + 100.0 / config.rows;
     double barriers = 0;
-    for (std::size_t index = 0; index < group_.nodes.size(); ++index) {
-      const Node& node = group_.nodes[index];
-      const bool shared = layout_.slots[index] != kNone;
+    for (std::size_t index = 0; index < group.nodes.size(); ++index) {
+      const Node& node = group.nodes[index];
+      const bool shared = layout.slots[index] != kNone;
       // A column shares its vertical taps, which are about half.
-      const double taps = taps_of(node, false) * (0.5 + 0.5 / config_.rows);
-      work += group_.repeats * (work_of(node) + kCrossLaneCost * (taps + (shared ? 1 : 0)) +
-                                4 * kGlobalTapCost * taps_of(node, true));
-      barriers += shared ? group_.repeats : 0;
+      const double taps = taps_of(node, false) * (0.5 + 0.5 / config.rows);
+      work += group.repeats * (work_of(node) + kCrossLaneCost * (taps + (shared ? 1 : 0)) +
+                               4 * kGlobalTapCost * taps_of(node, true));
+      barriers += shared ? group.repeats : 0;
     }
-    const double thread = work * config_.rows;
-    const double busy = thread * layout_.threads / kWarpSize / kWarpsIssuedPerCycle;
+    const double thread = work * config.rows;
+    const double busy = thread * layout.threads / kWarpSize / kWarpsIssuedPerCycle;
     const double idle = kLoadCycles + barriers * kBarrierCycles;
-    const std::int64_t resident = std::min<std::int64_t>(
-        1024 / layout_.threads, static_cast<std::int64_t>(machine_.scratch_bytes) /
-                                    std::max<std::int64_t>(layout_.scratch_bytes, 1));
-    const double waves = std::ceil(tasks_per_core() / static_cast<double>(resident));
+    const std::int64_t fitting =
+        machine.scratch_bytes / std::max<std::int64_t>(layout.scratch_bytes, 1);
+    const double resident = std::min<std::int64_t>(1024 / layout.threads, fitting);
+    const double waves = std::ceil(tasks_per_core() / resident);
     return std::max(tasks_per_core() * busy, waves * thread * kCyclesPerLoneInstruction) +
            waves * idle;
   }
@@ -105,24 +102,18 @@ class GpuTile final : public TaskKind {
 
   void lay_out(const Graph& graph, const Group& group, const KernelConfig& config,
                const Machine& machine, Layout& layout) const override {
-    double cells = 1;
     for (int axis = 0; axis < kAxes; ++axis) {
       const int rows = axis == kY ? config.rows : 1;
       layout.places[axis] = ceil_div(layout.tile[axis] + group.halo[axis].size() - 1, rows);
       layout.frame[axis] = layout.places[axis] * rows;
-      cells *= static_cast<double>(layout.frame[axis]);
     }
-    if (cells > kMaxFrameCells) {
-      layout.obstacle = "a tile with its halo is too large";
-      return;
-    }
-    const std::int64_t places = graph::volume(layout.places);
+    const double places = graph::real_volume(layout.places);
     if (places > kMaxThreads) {
-      layout.obstacle =
-          fmt::format("a tile with its halo needs {} threads; a block has {}", places, kMaxThreads);
+      layout.obstacle = fmt::format("a tile with its halo needs {:.0f} threads; a block has {}",
+                                    places, kMaxThreads);
       return;
     }
-    layout.threads = static_cast<int>(round_up(places, kWarpSize));
+    layout.threads = static_cast<int>(round_up(graph::volume(layout.places), kWarpSize));
     assign_slots(graph, group, layout);
     const auto most = static_cast<std::int64_t>(machine.scratch_bytes);
     if (layout.scratch_bytes > most) {
