@@ -1,6 +1,5 @@
 target_sources(headrace PRIVATE
   common.cpp
-  compact/kind.cpp
   compact/source.cpp
   cpu_model.cpp
   direct/cpu_kind.cpp
@@ -9,7 +8,6 @@ target_sources(headrace PRIVATE
   direct/gpu_kind.cpp
   direct/gpu_patches.cpp
   direct/gpu_source.cpp
-  histogram/kind.cpp
   histogram/source.cpp
   kinds.cpp
   lines/kind.cpp
@@ -20,7 +18,6 @@ target_sources(headrace PRIVATE
   march/lane.cpp
   march/layout.cpp
   march/source.cpp
-  probe/kind.cpp
   probe/source.cpp
   shares.cpp
   tile/cpu_kind.cpp

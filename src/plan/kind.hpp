@@ -65,8 +65,6 @@ class KernelKind {
   };
 
   explicit KernelKind(const Traits& own) : traits(own) {}
-  KernelKind(const KernelKind&) = delete;
-  KernelKind& operator=(const KernelKind&) = delete;
   virtual ~KernelKind() = default;
 
   // Candidates.

@@ -108,19 +108,18 @@ void take_share_on_cpu(Function& f, const Share& share) {
   });
 }
 
+void take_shares_on_cpu(Function& f, const Box& box, const Worker& worker) {
+  for_each_own_share(f, box, worker, [&](const Share& share) { take_share_on_cpu(f, share); });
+}
+
 }  // namespace
 
-void write_gpu_compact(Function& f, const Box& box, const Worker& worker) {
+void Compact::write(Function& f, const Box& box, const Worker& worker) const {
+  if (!on_gpu_) return with_own_arguments(f, take_shares_on_cpu);
   const Worker warp = warp_of(f, worker);
   f.await_earlier_launch();
   f.loop("number", cast(kLong, warp.index), count_shares(f, box), warp.count, {},
          [&](const Expr& number) { take_share_by_warp(f, share_numbered(f, number, box)); });
-}
-
-void write_cpu_compact(Function& outer, const Box& /*box*/, const Worker& /*worker*/) {
-  with_own_arguments(outer, [](Function& f, const Box& box, const Worker& worker) {
-    for_each_own_share(f, box, worker, [&](const Share& share) { take_share_on_cpu(f, share); });
-  });
 }
 
 }  // namespace headrace::kinds

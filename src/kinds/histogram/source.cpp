@@ -38,11 +38,9 @@ void count_share(Function& f, const Share& share, const Expr& bins, bool usual,
                 });
 }
 
-}  // namespace
-
 // A block counts its share in shared memory, in a copy of the bins for each lane if they fit, so
 // that no two lanes meet in a bank. More bins than fit at all are counted in the share's own row.
-void write_gpu_histogram(Function& f, const Box& box, const Worker& worker) {
+void count_on_gpu(Function& f, const Box& box, const Worker& worker) {
   const Buffer& result = f.buffer(f.group.collector.result);
   const Expr scratch(kAddress, "scratch");
   const Expr bins = f.let("bins", cast(kInt, result.extent(kX)));
@@ -113,19 +111,23 @@ void write_gpu_histogram(Function& f, const Box& box, const Worker& worker) {
   });
 }
 
-void write_cpu_histogram(Function& outer, const Box& /*box*/, const Worker& /*worker*/) {
-  with_own_arguments(outer, [](Function& f, const Box& box, const Worker& worker) {
-    const Buffer& result = f.buffer(f.group.collector.result);
-    const Expr bins = f.let("bins", result.extent(kX));
-    for_each_own_share(f, box, worker, [&](const Share& share) {
-      const Expr counts = f.let("counts", as_counts(cell_of(result, share.frame, share.index, 0)));
-      f.run(call({}, "__builtin_memset", {counts, 0, bins * 4}));
-      walk_share(f, share, result.extent(kY), [&](const Expr& /*position*/, const Expr& value) {
-        const Expr bin = f.let("bin", call(kLong, "static_cast<long>", {value}));
-        f.when(within(bin, bins), [&] { f.run(fmt::format("++{}[{}]", counts, bin)); });
-      });
+void count_on_cpu(Function& f, const Box& box, const Worker& worker) {
+  const Buffer& result = f.buffer(f.group.collector.result);
+  const Expr bins = f.let("bins", result.extent(kX));
+  for_each_own_share(f, box, worker, [&](const Share& share) {
+    const Expr counts = f.let("counts", as_counts(cell_of(result, share.frame, share.index, 0)));
+    f.run(call({}, "__builtin_memset", {counts, 0, bins * 4}));
+    walk_share(f, share, result.extent(kY), [&](const Expr& /*position*/, const Expr& value) {
+      const Expr bin = f.let("bin", call(kLong, "static_cast<long>", {value}));
+      f.when(within(bin, bins), [&] { f.run(fmt::format("++{}[{}]", counts, bin)); });
     });
   });
+}
+
+}  // namespace
+
+void Histogram::write(Function& f, const Box& box, const Worker& worker) const {
+  on_gpu_ ? count_on_gpu(f, box, worker) : with_own_arguments(f, count_on_cpu);
 }
 
 }  // namespace headrace::kinds

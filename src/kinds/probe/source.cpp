@@ -2,15 +2,14 @@
 // runs again on a box of one element at each point, and stores every step's value in the trace.
 #include "emit/memory.hpp"
 #include "kinds/probe/probe.hpp"
-#include "kinds/tile/tile.hpp"
 
 namespace headrace::kinds {
 
 using namespace emit;
 
-void write_probe(Function& f, const Box& box, const Worker& worker) {
+void Probe::write(Function& f, const Box& box, const Worker& worker) const {
   const std::string tile =
-      define_runner(f.unit, "tile", f.on_gpu() ? write_gpu_tile : write_cpu_tile);
+      define_runner(f.unit, "tile", std::bind_front(&KernelKind::write, &tile_));
   const plan::Collector& collector = f.group.collector;
   const Buffer& points = f.buffer(collector.aux);
   const int index_bytes = points.element.size() / f.rank;
