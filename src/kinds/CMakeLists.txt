@@ -13,9 +13,7 @@ target_sources(headrace PRIVATE
   lines/kind.cpp
   lines/source.cpp
   march/cost.cpp
-  march/history.cpp
   march/kind.cpp
-  march/lane.cpp
   march/layout.cpp
   march/source.cpp
   probe/source.cpp

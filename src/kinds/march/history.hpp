@@ -10,43 +10,106 @@ namespace headrace::kinds {
 class History {
  public:
   /// Declares the variables that carry it from one turn of the loop to the next.
-  History(emit::Function& f, const Lane& lane, int index);
+  History(Function& f, const Lane& lane, int index)
+      : node(f.group.nodes[index]),
+        line(f.layout.lines[index]),
+        element(f.element(*node.type)),
+        lead(static_cast<int>(node.need[lane.along].end) - 1),
+        rows{lane.planes ? node.need[kY].begin : 0,
+             lane.planes ? node.need[kY].end + f.config.rows - 1 : 1},
+        packed(element.size() < 4 ? line.slices : 1),
+        columns_{line.sides[kX].begin, line.sides[kX].end + lane.width - 1},
+        widened_(element.size() <= 2 && !node.is_load()),
+        slices_(line.slices, Slice(rows.size() * columns_.size(), {element.zero()})) {
+    const auto variables = [&](const std::string& hint, std::size_t count, const Expr& first) {
+      Exprs all(count);
+      for (Expr& each : all)
+        each = f.variable(fmt::format("node{}_{}", index, hint), first).settled();
+      return all;
+    };
+    const Expr zero = widened_ ? cast(kUnsigned, 0) : element.zero();
+    for (int age = 1; age < line.slices; ++age)
+      cell_variables_.push_back(variables(fmt::format("age{}", age), slices_[0].size(), zero));
+    if (node.port != kNone) address = lane.address(f.buffer(node.port), node.is_load());
+    if (!node.is_load()) return;
+    for (int slice = 1; slice < packed + f.config.prefetch; ++slice)
+      word_variables_.push_back(
+          variables("words", rows.size(), braced(lane.words_type(element), {})));
+    recall(f);
+  }
 
   /// `age` counts slices back. Rows and columns count from the lane's own first.
-  emit::Expr& at(int age, int row, int column) { return cell(age, row, column).value; }
+  Expr& at(int age, int row, int column) {
+    return slices_[age][(row - rows.begin) * columns_.size() + column - columns_.begin].value;
+  }
+
   /// The cells of the newest slice.
-  std::vector<emit::Expr*> newest();
+  std::vector<Expr*> newest() {
+    std::vector<Expr*> values;
+    values.reserve(slices_[0].size());
+    for (Cell& each : slices_[0]) values.push_back(&each.value);
+    return values;
+  }
 
   /// Opens a turn, from the variables.
-  void recall(emit::Code& code);
-  void age();
+  void recall(Code& code) {
+    const std::string narrow = fmt::format("narrowed<{}>", element.name);
+    for (std::size_t age = 0; age < cell_variables_.size(); ++age) {
+      for (std::size_t cell = 0; cell < slices_[age].size(); ++cell) {
+        const Expr& kept = cell_variables_[age][cell];
+        slices_[age][cell] = widened_
+                                 ? Cell{code.let("cell", call(element.name, narrow, {kept})), kept}
+                                 : Cell{kept};
+      }
+    }
+    words = word_variables_;
+    words.emplace(words.begin());
+  }
+
+  void age() {
+    slices_.emplace_front(slices_[0].size(), Cell{element.zero()});
+    slices_.pop_back();
+    if (node.is_load()) words.erase(words.begin());
+  }
+
   /// Closes a turn.
-  void keep(emit::Code& code);
+  void keep(Code& code) {
+    // Values only grow older, so from the oldest on no variable is read after it has changed.
+    for (std::size_t age = cell_variables_.size(); age-- > 0;) {
+      for (std::size_t cell = 0; cell < slices_[age].size(); ++cell) {
+        const auto& [value, word] = slices_[age][cell];
+        const Expr wide =
+            word.value_or(call(kUnsigned, fmt::format("widened<{}>", element.name), {value}));
+        // Hidden, or the compiler would narrow it again.
+        code.assign(cell_variables_[age][cell], widened_ ? opaque(wide) : value);
+      }
+    }
+    for (std::size_t slice = 0; slice < word_variables_.size(); ++slice) {
+      for (int row = 0; row < rows.size(); ++row)
+        code.assign(word_variables_[slice][row], words[slice + 1][row]);
+    }
+  }
 
   const plan::Node& node;
   const plan::Line& line;
-  emit::Element element;
+  Element element;
   /// The node runs this far ahead of the task's own slice.
   int lead;
   graph::Interval rows;
   /// Of a load: how many slices that have arrived stay packed, in fewer registers.
   int packed;
   /// Of a load, by slice and row, oldest first: those that have arrived, then those under way.
-  std::vector<emit::Exprs> words;
+  std::vector<Exprs> words;
   /// The lane's first column in the node's buffer.
-  emit::Expr address;
+  Expr address;
 
  private:
   struct Cell {
-    emit::Expr value;
+    Expr value;
     /// For a widened one that an earlier turn left, its whole register.
-    std::optional<emit::Expr> word{};
+    std::optional<Expr> word{};
   };
   using Slice = std::vector<Cell>;
-
-  Cell& cell(int age, int row, int column) {
-    return slices_[age][(row - rows.begin) * columns_.size() + column - columns_.begin];
-  }
 
   graph::Interval columns_;
   /// A narrow element has a whole register. From one turn of a loop to the next the assembler would
@@ -54,8 +117,8 @@ class History {
   bool widened_;
   std::deque<Slice> slices_;
   /// Each turn drops the oldest slice and words, so these have one fewer.
-  std::vector<emit::Exprs> cell_variables_;
-  std::vector<emit::Exprs> word_variables_;
+  std::vector<Exprs> cell_variables_;
+  std::vector<Exprs> word_variables_;
 };
 
 }  // namespace headrace::kinds
