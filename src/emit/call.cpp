@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <map>
 
-#include "emit/fetch.hpp"
-
 namespace headrace::emit {
 namespace {
 
@@ -42,20 +40,21 @@ class Caller {
       : f_(f), node_(node), calls_(calls), rank_(f.graph.domain_of(node.stage).rank) {}
 
   /// The functor's argument for each element.
-  Exprs arguments(const NodeRead& read, Fetcher fetch) const {
+  Exprs arguments(const NodeRead& read, Exprs fetches) const {
     const graph::ReadKind kind = read.declared.kind;
     const bool in_memory = read.from_memory();
-    if (!fetch && in_memory) fetch = memory_fetcher(f_, read, calls_);
+    if (fetches.empty() && in_memory) fetches = {memory_fetcher(f_, read, calls_)};
+    if (fetches.size() == 1) fetches = Exprs(calls_.sites.size(), fetches[0]);
     Exprs all;
     for (int element = 0; element < std::ssize(calls_.sites); ++element) {
       if (kind == graph::ReadKind::step) {
         all.push_back(calls_.step);
       } else if (kind == graph::ReadKind::sink) {
-        all.push_back(fetch(element));
+        all.push_back(fetches[element]);
       } else if (kind == graph::ReadKind::position) {
         all.emplace_back(Type{}, fmt::format("Position<{}>{{&{}}}", rank_, own_place(element)));
       } else {
-        const Expr source = fetch(element);
+        const Expr& source = fetches[element];
         Type type = fmt::format("Accessor<{}, {}>", declared_type(f_, read), source.type());
         if (!source.type().starts_with("decltype"))
           type = f_.unit.alias(read.declared.pointwise() ? "At" : "Window", type);
@@ -120,16 +119,32 @@ class Caller {
   int rank_;
 };
 
-/// Its parameters follow `evaluate_by_value`'s arguments.
-std::string define_element(Unit& unit, const plan::Node& node, Access access) {
-  Function f(unit);
+/// Has `f` return a node's value at the site that `add_site` passes. Returns the function's head;
+/// `supply` may add to the `parameters`.
+std::string return_at_site(Function& f, const plan::Node& node, Access access,
+                           std::string& parameters, const Supplier& supply = {}) {
   Site site{{{kLong, "frame"}, {}}, {kBool, "live"}};
-  std::string parameters = "const Arguments& arguments, long step, bool live, long frame";
+  parameters += ", long step, bool live, long frame";
   for (const int axis : f.axes()) {
     site.point.at[axis] = {kLong, named(axis, "at")};
     parameters += fmt::format(", long {}", site.point.at[axis]);
   }
-  const auto supply = [&](const NodeRead& read) -> Fetcher {
+  const Expr value = evaluate(f, node, {{site}, {kLong, "step"}, access}, supply)[0];
+  f.run("return {}", value);
+  return fmt::format("static {} @({})", value.type(), parameters);
+}
+
+Exprs add_site(Exprs given, const Expr& step, const Site& site, int rank) {
+  given.insert(given.end(), {step, site.live, site.point.frame});
+  given.insert(given.end(), site.point.at.end() - rank, site.point.at.end());
+  return given;
+}
+
+/// After the site, it takes the window of each read from a node.
+std::string define_element(Unit& unit, const plan::Node& node, Access access) {
+  Function f(unit);
+  std::string parameters = "const Arguments& arguments";
+  const auto supply = [&](const NodeRead& read) -> Exprs {
     if (!read.from_node()) return {};
     const Element element = f.element(*read.source().type);
     const Expr given(element.name, fmt::format("read{}", read.number));
@@ -142,28 +157,34 @@ std::string define_element(Unit& unit, const plan::Node& node, Access access) {
     parameters +=
         fmt::format(",\n    Array<{}, {}> {}", element.name, graph::volume(extents), given);
     const Expr cells = member({}, given, ".items");
-    return [fetch = read.declared.pointwise()
-                        ? own_value(item(element.name, cells, 0))
-                        : cells_about(cells, element, f.rank, extents, centre)](int /*element*/) {
-      return fetch;
-    };
+    if (read.declared.pointwise()) return own_values({item(element.name, cells, 0)});
+    return {cells_about(cells, element, f.rank, extents, centre)};
   };
-  const Expr value = evaluate(f, node, {{site}, {kLong, "step"}, access}, supply)[0];
-  f.run(fmt::format("return {}", value));
-  return f.define("element", fmt::format("static {} @({})", value.type(), parameters));
+  return f.define("element", return_at_site(f, node, access, parameters, supply));
 }
 
 }  // namespace
 
+Expr call_producer(Unit& unit, const plan::Node& producer, const Expr& extents, const Site& site,
+                   const Expr& step, Access access) {
+  Function f(unit);
+  f.rank = unit.graph.domain_of(producer.stage).rank;
+  f.domain = {"Coordinates", "extents"};
+  std::string parameters = "const Arguments& arguments, const Coordinates& extents";
+  const std::string head = (access.calls_producers ? "HEADRACE_NO_INLINE " : "") +
+                           return_at_site(f, producer, access, parameters);
+  return effect(f.element(*producer.type).name, f.define("produce", head),
+                add_site({{{}, "arguments"}, extents}, step, site, f.rank));
+}
+
 Exprs evaluate_by_value(Function& f, const plan::Node& node, const Calls& calls,
                         const Windows& windows) {
   const std::string function = define_element(f.unit, node, calls.access);
-  const std::vector<NodeRead> reads = reads_of(f.unit, node);
   Exprs values;
   for (const auto& [point, live] : calls.sites) {
-    Exprs given{{{}, "arguments"}, calls.step, f.let("live", live), point.frame};
-    for (const int axis : f.axes()) given.push_back(point.at[axis]);
-    for (const NodeRead& read : reads) {
+    Exprs given =
+        add_site({Expr({}, "arguments")}, calls.step, {point, f.let("live", live)}, f.rank);
+    for (const NodeRead& read : reads_of(f.unit, node)) {
       if (read.from_node())
         given.push_back(braced({}, {braced({}, windows(read, static_cast<int>(values.size())))}));
     }
@@ -178,7 +199,7 @@ Exprs evaluate(Function& f, const plan::Node& node, const Calls& calls, const Su
   for (const NodeRead& read : reads_of(f.unit, node)) {
     const bool is_intrinsic =
         !read.declared.has_source() && read.declared.kind != graph::ReadKind::sink;
-    by_read.push_back(caller.arguments(read, supply && !is_intrinsic ? supply(read) : Fetcher{}));
+    by_read.push_back(caller.arguments(read, supply && !is_intrinsic ? supply(read) : Exprs{}));
   }
   const Type type = f.element(*node.type).name;
   const bool copies = !f.graph.stages[node.stage].calls_functor();
@@ -186,20 +207,19 @@ Exprs evaluate(Function& f, const plan::Node& node, const Calls& calls, const Su
   for (std::size_t element = 0; element < calls.sites.size(); ++element) {
     Exprs arguments;
     for (const Exprs& of_read : by_read) arguments.push_back(of_read[element]);
-    const Expr result = copies ? effect(type, arguments[0].text(), {})
-                               : effect(type, f.functor(node.stage).text(), arguments);
-    if (!copies && f.is_first_call(node.stage)) {
-      // Only the first is checked, since each is the same call.
-      values.push_back(f.let("value", effect(type, fmt::format("as_on_host<{}>", type), {result})));
-    } else {
-      values.push_back(f.let("value", result));
-    }
+    Expr result = copies ? effect(type, arguments[0].text(), {})
+                         : effect(type, f.functor(node.stage).text(), arguments);
+    // Only the first is checked, since each is the same call.
+    if (!copies && f.is_first_call(node.stage))
+      result = effect(type, fmt::format("as_on_host<{}>", type), {result});
+    values.push_back(f.let("value", result));
   }
   return values;
 }
 
-Expr own_value(const Expr& value) {
-  return braced(fmt::format("Value<{}>", value.type()), {value});
+Exprs own_values(Exprs values) {
+  for (Expr& value : values) value = braced(fmt::format("Value<{}>", value.type()), {value});
+  return values;
 }
 
 Expr cells_about(const Expr& array, const Element& element, int rank, const graph::Extents& extents,
@@ -220,13 +240,10 @@ FetchParameters::FetchParameters(int rank, const Type& type)
   }
 }
 
-Fetcher fetch_by(
-    Function& f, const NodeRead& read,
-    const std::function<Expr(const Expr&, const Coordinates&, const Coordinates&)>& body) {
+Expr fetch_by(Function& f, const NodeRead& read,
+              const std::function<Expr(const FetchParameters&)>& body) {
   const FetchParameters given(read.rank(), kInt);
-  Expr fetch = f.lambda("fetch", given.list,
-                        [&] { return body(given.element, given.anchor, given.offsets); });
-  return [=](int /*element*/) { return fetch; };
+  return f.lambda("fetch", given.list, [&] { return body(given); });
 }
 
 }  // namespace headrace::emit

@@ -12,11 +12,10 @@ struct Site {
   Expr live = true;
 };
 
-/// For the element at this position among the sites, what an accessor gets its values from: an
-/// initialiser of a type that is called with a `Place` and the offsets. For an emit, its sink.
-using Fetcher = std::function<Expr(int element)>;
-/// Gives the fetcher of each read from a node, and of a sink. An empty one leaves a read to memory.
-using Supplier = std::function<Fetcher(const NodeRead&)>;
+/// Gives, for a read from a node, what each site's accessor gets its values from: an initialiser of
+/// a type that is called with a `Place` and the offsets. For an emit, its sink. A single one serves
+/// every site, and none leaves the read to memory.
+using Supplier = std::function<Exprs(const NodeRead&)>;
 
 struct Calls {
   std::vector<Site> sites;
@@ -38,17 +37,6 @@ using Windows = std::function<Exprs(const NodeRead&, int element)>;
 Exprs evaluate_by_value(Function& f, const plan::Node& node, const Calls& calls,
                         const Windows& windows);
 
-/// A fetcher's result for a pointwise read.
-Expr own_value(const Expr& value);
-/// The same for a window in an array whose last axes have these extents. `centre` is the index of
-/// offset 0, which may lie outside it.
-Expr cells_about(const Expr& array, const Element& element, int rank, const graph::Extents& extents,
-                 std::int64_t centre);
-/// The same through a lambda, whose `body` gets the element's place and the offsets.
-Fetcher fetch_by(Function& f, const NodeRead& read,
-                 const std::function<Expr(const Expr& element, const Coordinates& place,
-                                          const Coordinates& offsets)>& body);
-
 /// The parameters of a fetch, with offsets of `type`, and the values that they give.
 struct FetchParameters {
   FetchParameters(int rank, const Type& type);
@@ -59,5 +47,21 @@ struct FetchParameters {
   Coordinates anchor;
   Coordinates offsets;
 };
+
+/// What a supplier gives for a pointwise read.
+Exprs own_values(Exprs values);
+/// The same for a window in an array whose last axes have these extents. `centre` is the index of
+/// offset 0, which may lie outside it.
+Expr cells_about(const Expr& array, const Element& element, int rank, const graph::Extents& extents,
+                 std::int64_t centre);
+/// The same through a lambda, whose `body` gets its parameters.
+Expr fetch_by(Function& f, const NodeRead& read,
+              const std::function<Expr(const FetchParameters&)>& body);
+/// The same from a buffer. If the source is inlined, it computes the element there and then.
+Expr memory_fetcher(Function& f, const NodeRead& read, const Calls& calls);
+
+/// Calls a function that computes an inlined stage at one site. `extents` are the stage's.
+Expr call_producer(Unit& unit, const plan::Node& producer, const Expr& extents, const Site& site,
+                   const Expr& step, Access access);
 
 }  // namespace headrace::emit

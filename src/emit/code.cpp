@@ -140,7 +140,7 @@ Expr Code::lambda(const std::string& hint, const std::string& parameters,
   const std::string name = unused_name(hint);
   add(fmt::format("const auto {} = [&]({}) {{", name, parameters), name, Statement::kHead);
   const std::string outer = std::exchange(open_lambda_, name);
-  nest([&] { run(fmt::format("return {}", body())); }, "};");
+  nest([&] { run("return {}", body()); }, "};");
   open_lambda_ = outer;
   return {fmt::format("decltype({})", name), name};
 }

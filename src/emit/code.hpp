@@ -28,6 +28,11 @@ class Code {
   /// A statement that stays, without its semicolon.
   void run(const std::string& statement);
   void run(const Expr& action) { run(action.text()); }
+  template <class... Part>
+  void run(fmt::format_string<const Part&...> format,
+           const Part&... parts) requires(sizeof...(Part) > 0) {
+    run(fmt::format(format, parts...));
+  }
   void comment(const std::string& text);
 
   void block(const std::string& head, const Body& body, const std::string& tail = "}");

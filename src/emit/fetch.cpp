@@ -1,10 +1,9 @@
 // A functor's offsets may be computed, so a tap from memory is a function of them. There is one for
 // each read and each path, and it has only the tests that the path needs.
-#include "emit/fetch.hpp"
-
 #include <algorithm>
 #include <bit>
 
+#include "emit/call.hpp"
 #include "emit/edges.hpp"
 
 namespace headrace::emit {
@@ -26,7 +25,7 @@ class Tap {
         inside_(access.known >= Known::inside && read.has_interior()) {}
 
   std::string member_function() {
-    f_.run(fmt::format("return {}", value()));
+    f_.run("return {}", value());
     return fmt::format("  {} operator()({}) const {{\n{}  }}\n", buffer_.element.name, given_.list,
                        f_.print(2));
   }
@@ -52,7 +51,7 @@ class Tap {
   Expr step_along(int axis) const { return axis == kX ? size() : cast(kInt, buffer_.stride(axis)); }
   Expr or_fill(const Expr& outside, const Expr& value) {
     if (outside.is(0)) return value;
-    f_.when(outside, [&] { f_.run(fmt::format("return {}", read_.fill(f_))); });
+    f_.when(outside, [&] { f_.run("return {}", read_.fill(f_)); });
     return value;
   }
 
@@ -236,7 +235,7 @@ class Tap {
 
 }  // namespace
 
-Fetcher memory_fetcher(Function& f, const NodeRead& read, const Calls& calls) {
+Expr memory_fetcher(Function& f, const NodeRead& read, const Calls& calls) {
   const int run = calls.form_run ? static_cast<int>(calls.sites.size()) : 1;
   std::string members = Tap(f.unit, read, calls.access, run, kInt).member_function();
   // Narrow indices meet the edge in 32 bits, at half the cost.
@@ -250,31 +249,8 @@ Fetcher memory_fetcher(Function& f, const NodeRead& read, const Calls& calls) {
     fields += fmt::format("  long {};\n", name);
     values.push_back(value);
   }
-  Expr fetch = braced(
-      f.unit.define("Fetch", fmt::format("\nstruct @ {{\n{}\n{}}};\n", fields, members)), values);
-  return [=](int /*element*/) { return fetch; };
-}
-
-Expr call_producer(Unit& unit, const plan::Node& producer, const Expr& extents, const Site& site,
-                   const Expr& step, Access access) {
-  Function f(unit);
-  f.rank = unit.graph.domain_of(producer.stage).rank;
-  f.domain = {"Coordinates", "extents"};
-  Site own{{{kLong, "frame"}, {}}, {kBool, "live"}};
-  std::string parameters =
-      "const Arguments& arguments, const Coordinates& extents, long step, bool live, long frame";
-  Exprs given{{{}, "arguments"}, extents, step, site.live, site.point.frame};
-  for (const int axis : f.axes()) {
-    own.point.at[axis] = {kLong, named(axis, "at")};
-    parameters += fmt::format(", long {}", own.point.at[axis]);
-    given.push_back(site.point.at[axis]);
-  }
-  const Expr value = evaluate(f, producer, {{own}, {kLong, "step"}, access})[0];
-  f.run(fmt::format("return {}", value));
-  const std::string head =
-      fmt::format("{}static {} @({})", access.calls_producers ? "HEADRACE_NO_INLINE " : "",
-                  value.type(), parameters);
-  return effect(value.type(), f.define("produce", head), given);
+  return braced(f.unit.define("Fetch", fmt::format("\nstruct @ {{\n{}\n{}}};\n", fields, members)),
+                values);
 }
 
 }  // namespace headrace::emit

@@ -85,11 +85,9 @@ Exprs compute_elements(Function& f, std::span<const plan::Node> nodes, const Poi
   Calls calls{{}, {}, access, true};
   for (int column = 0; column < width; ++column) calls.sites.push_back({first.moved(kX, column)});
   std::vector<Exprs> values;
-  const Supplier supply = [&](const NodeRead& read) -> Fetcher {
-    if (read.from_memory()) return {};
-    if (!read.from_node()) return [&](int /*element*/) { return sink; };
-    return
-        [&, source = read.operand.node](int element) { return own_value(values[source][element]); };
+  const Supplier supply = [&](const NodeRead& read) {
+    if (read.from_node()) return own_values(values[read.operand.node]);
+    return read.from_memory() ? Exprs{} : Exprs{sink};
   };
   for (const plan::Node& node : nodes) {
     if (!node.is_load()) {

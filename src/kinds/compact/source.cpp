@@ -28,8 +28,8 @@ class ItemList {
              f.let("end_item", end_of(share.index))};
     const Expr total = f.let("items", end_of(ends.extent(kX) - 1));
     f.when(share.index == 0 && total > items_.extent(kX), [&] {
-      f.run(fmt::format("raise_flag(reinterpret_cast<long*>({}), {})",
-                        f.buffer(f.group.collector.error_flag).data(), total));
+      f.run("raise_flag(reinterpret_cast<long*>({}), {})",
+            f.buffer(f.group.collector.error_flag).data(), total);
     });
     const Range unused =
         share_of(f, greater(items_.extent(kX) - total, 0), share.index, ends.extent(kX));

@@ -71,29 +71,25 @@ class PatchWriter {
     for (int cell = 0; cell < patch.rows * patch.columns; ++cell)
       calls.sites.push_back(
           {patch.corner.moved(kY, cell / patch.columns).moved(kX, cell % patch.columns)});
-    return evaluate(f_, node, calls, [&](const NodeRead& read) -> Fetcher {
-      if (read.from_node())
-        return [this, source = read.operand.node](int element) {
-          return own_value(values_[source][element]);
-        };
+    return evaluate(f_, node, calls, [&](const NodeRead& read) -> Exprs {
+      if (read.from_node()) return own_values(values_[read.operand.node]);
       if (const auto window = plan::tiling_of(f_.graph, node.stage, read.declared))
-        return tiling_fetcher(read, patch, *window);
+        return tiling_fetchers(read, patch, *window);
       const auto table = std::ranges::find(f_.layout.tables, read.operand.port, &plan::Table::port);
       if (table == f_.layout.tables.end() || !read.whole() || read.window(kX).edge != Edge::clamp)
         return {};
       const Element& element = f_.buffer(table->port).element;
-      Expr fetch = f_.lambda("look_up", "const Place<1>& /*site*/, auto index", [&] {
+      return {f_.lambda("look_up", "const Place<1>& /*site*/, auto index", [&] {
         const Expr entry(
             kInt, fmt::format("clamped<decltype(index)>(index, 0, {})", f_.config.table - 1));
         return load_scratch(element,
                             Expr(kAddress, "scratch") + entry * element.size() + table->offset);
-      });
-      return [=](int /*element*/) { return fetch; };
+      })};
     });
   }
 
   /// For a read whose windows cover its source side by side.
-  Fetcher tiling_fetcher(const NodeRead& read, const Patch& patch, const graph::Extents& window) {
+  Exprs tiling_fetchers(const NodeRead& read, const Patch& patch, const graph::Extents& window) {
     const int port = read.operand.port;
     const Patch source = patch.scaled(window);
     Exprs values;
@@ -110,11 +106,14 @@ class PatchWriter {
     }
     const Element element = f_.buffer(port).element;
     const Expr cells = f_.array("cells", element.name, values);
-    return [=, rank = f_.rank](int cell) {
-      return cells_about(
-          cells, element, rank, {1, 1, source.rows, source.columns},
-          cell / patch.columns * window[kY] * source.columns + cell % patch.columns * window[kX]);
-    };
+    Exprs fetchers(patch.rows * patch.columns);
+    for (int cell = 0; cell < std::ssize(fetchers); ++cell) {
+      const int centre =
+          cell / patch.columns * window[kY] * source.columns + cell % patch.columns * window[kX];
+      fetchers[cell] =
+          cells_about(cells, element, f_.rank, {1, 1, source.rows, source.columns}, centre);
+    }
+    return fetchers;
   }
 
   Function& f_;
@@ -142,8 +141,7 @@ void fill_tables(Function& f, const Expr& frame) {
       const Buffer& buffer = f.buffer(port);
       const Expr value =
           load(buffer.element, buffer.frame(frame) + lesser(entry, buffer.extent(kX) - 1) * bytes);
-      f.run(fmt::format("reinterpret_cast<{}*>(scratch + {})[{}] = {}", value.type(), offset, entry,
-                        value));
+      f.run("reinterpret_cast<{}*>(scratch + {})[{}] = {}", value.type(), offset, entry, value);
     }
   });
 }

@@ -1,6 +1,5 @@
 // On a GPU: each thread takes a few neighbouring elements through every node. A task is `depth`
 // tiles, one below the other, so what depends on x alone is worked out once.
-#include "emit/fetch.hpp"
 #include "emit/pointwise.hpp"
 #include "emit/tasks.hpp"
 #include "kinds/direct/direct.hpp"

@@ -66,8 +66,7 @@ void count_on_gpu(Function& f, const Box& box, const Worker& worker) {
     };
     const Expr row = row_of(share.index);
     const Expr counts = f.let("counts", select(in_shared, as_counts(scratch), row));
-    for_each_bin(bins * copies,
-                 [&](const Expr& bin) { f.run(fmt::format("{}[{}] = 0", counts, bin)); });
+    for_each_bin(bins * copies, [&](const Expr& bin) { f.run("{}[{}] = 0", counts, bin); });
     barrier(f);
     // Runs are numbered in 32 bits, unless there is only one axis.
     f.when(
@@ -119,7 +118,7 @@ void count_on_cpu(Function& f, const Box& box, const Worker& worker) {
     f.run(call({}, "__builtin_memset", {counts, 0, bins * 4}));
     walk_share(f, share, result.extent(kY), [&](const Expr& /*position*/, const Expr& value) {
       const Expr bin = f.let("bin", call(kLong, "static_cast<long>", {value}));
-      f.when(within(bin, bins), [&] { f.run(fmt::format("++{}[{}]", counts, bin)); });
+      f.when(within(bin, bins), [&] { f.run("++{}[{}]", counts, bin); });
     });
   });
 }

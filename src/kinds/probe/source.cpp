@@ -47,8 +47,8 @@ void Probe::write(Function& f, const Box& box, const Worker& worker) const {
           f.run(call({}, tile, {own, box_value(place), braced({}, {0, 1}), {kAddress, "scratch"}}));
         };
         f.when(inside, sample, [&] {
-          f.run(fmt::format("raise_flag(reinterpret_cast<long*>({}), {})",
-                            f.buffer(collector.error_flag).data(), entry + 1));
+          f.run("raise_flag(reinterpret_cast<long*>({}), {})",
+                f.buffer(collector.error_flag).data(), entry + 1);
         });
       });
 }

@@ -186,17 +186,13 @@ class PassWriter {
     const Calls calls{{{point}},
                       f_.header("step") + Expr(kInt, "step") + (node.step - top_.step),
                       {at_border || wraps() ? Known::nothing : Known::inside}};
-    return evaluate(f_, node, calls, [&](const NodeRead& read) -> Fetcher {
+    return evaluate(f_, node, calls, [&](const NodeRead& read) -> Exprs {
       if (!read.from_node()) return {};
-      if (!is_folded(read)) {
-        return fetch_by(
-            f_, read,
-            [&](const Expr& /*element*/, const Coordinates& /*place*/, const Coordinates& offsets) {
-              return tap(read, point, column, offsets, at_border);
-            });
-      }
-      const Expr value = compute(f_.group.nodes[read.operand.node], point, column, at_border);
-      return [=](int /*element*/) { return own_value(value); };
+      if (is_folded(read))
+        return own_values({compute(f_.group.nodes[read.operand.node], point, column, at_border)});
+      return {fetch_by(f_, read, [&](const FetchParameters& given) {
+        return tap(read, point, column, given.offsets, at_border);
+      })};
     })[0];
   }
 

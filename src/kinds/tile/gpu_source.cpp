@@ -62,6 +62,11 @@ class TileWriter {
     return item(f_.element(*f_.group.nodes[node].type).name, member({}, columns_[node], ".items"),
                 row);
   }
+  Exprs column(int node) const {
+    Exprs values(rows_);
+    for (int row = 0; row < rows_; ++row) values[row] = value(node, row);
+    return values;
+  }
   Expr row_place(int row) const {
     return row == 0 ? place_[kY] : f_.let("y", held_[kY].place(index_[kY] + row));
   }
@@ -196,8 +201,8 @@ class TileWriter {
     f_.block("#pragma unroll 1\nwhile (true)", [&] {
       take_steps(taken.settled());
       f_.assign(taken, taken + f_.group.repeats);
-      f_.run(fmt::format("if ({} >= HaloExchange::steps() || !{}) break", taken,
-                         call({}, exchange.text() + ".trade", carried)));
+      f_.run("if ({} >= HaloExchange::steps() || !{}) break", taken,
+             call({}, exchange.text() + ".trade", carried));
     });
     f_.run(exchange.text() + ".finish()");
   }
@@ -239,8 +244,7 @@ class TileWriter {
     const Expr cells = slot(number);
     f_.when(has_cell_, [&] {
       for (int row = 0; row < rows_; ++row)
-        f_.run(
-            fmt::format("{}[{}] = {}", cells, first_cell_ + row * pitch(kY), value(number, row)));
+        f_.run("{}[{}] = {}", cells, first_cell_ + row * pitch(kY), value(number, row));
     });
     barrier(f_);
   }
@@ -257,22 +261,18 @@ class TileWriter {
     }
     const bool mirrors = std::ranges::any_of(
         f_.axes(), [&](int axis) { return margin(reads, axis).edge == Edge::mirror; });
-    const Exprs values = evaluate(f_, node, calls, [&](const NodeRead& read) -> Fetcher {
+    const Exprs values = evaluate(f_, node, calls, [&](const NodeRead& read) -> Exprs {
       if (!read.from_node()) return {};
-      if (read.declared.pointwise())
-        return
-            [this, source = read.operand.node](int row) { return own_value(value(source, row)); };
+      if (read.declared.pointwise()) return own_values(column(read.operand.node));
       const bool selects =
           at_border && rows_ > 1 && fits_registers(read) && !held_[kY].periodic && !mirrors;
-      Fetcher plain = fetch_by(
-          f_, read, [&](const Expr& row, const Coordinates& place, const Coordinates& offsets) {
-            return tap(reads, read, row, cast(kInt, place[kY]), offsets, at_border && !selects);
-          });
-      if (!selects) return plain;
-      return fetch_by(
-          f_, read, [&](const Expr& row, const Coordinates& /*place*/, const Coordinates& offsets) {
-            return select_row(read, plain(0), row, offsets);
-          });
+      const Expr plain = fetch_by(f_, read, [&](const FetchParameters& given) {
+        return tap(reads, read, given, at_border && !selects);
+      });
+      if (!selects) return {plain};
+      return {fetch_by(f_, read, [&](const FetchParameters& given) {
+        return select_row(read, plain, given.element, given.offsets);
+      })};
     });
     for (int row = 0; row < rows_; ++row) f_.assign(value(number, row), values[row]);
   }
@@ -311,8 +311,10 @@ class TileWriter {
     return value;
   }
 
-  Expr tap(const std::vector<NodeRead>& reads, const NodeRead& read, const Expr& row, const Expr& y,
-           const Coordinates& offsets, bool at_border) {
+  Expr tap(const std::vector<NodeRead>& reads, const NodeRead& read, const FetchParameters& given,
+           bool at_border) {
+    const Expr& row = given.element;
+    const Coordinates& offsets = given.offsets;
     const int source = read.operand.node;
     Expr cell = first_cell_;
     Expr down = row;
@@ -331,14 +333,15 @@ class TileWriter {
       for (int offset = rows.low; offset <= rows.high; ++offset) {
         if (std::abs(offset) >= (at_border ? 1 : rows_)) continue;
         f_.when(in_column && (Expr(rows.low == rows.high) || offsets[kY] == offset),
-                [&] { f_.run(fmt::format("return {}", value(source, row + offset))); });
+                [&] { f_.run("return {}", value(source, row + offset)); });
       }
     }
     for (const int axis : f_.axes()) {
       if (!read.moves(axis)) continue;
       Expr offset = offsets[axis];
       if (at_border || !only_at_border(reads, axis))
-        offset = moved_offset(f_, read.window(axis), axis == kY ? y : place_[axis], offset,
+        offset = moved_offset(f_, read.window(axis),
+                              axis == kY ? cast(kInt, given.anchor[kY]) : place_[axis], offset,
                               held_[axis].extent, outside);
       const Expr from = axis == kY ? cell_[axis] + row : cell_[axis];
       const Expr in_frame = clamped(from + offset, 0, f_.layout.frame[axis] - 1) - from;
