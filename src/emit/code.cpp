@@ -50,13 +50,15 @@ void Code::add(std::string text, std::string owner, Statement::Role role) {
                          static_cast<int>(open_heads_.size()), role});
 }
 
-Expr Code::declare(const std::string& hint, const Type& type, const std::string& pattern) {
+Expr Code::declare(const std::string& hint, const Type& type, const std::string& pattern,
+                   bool stable) {
   for (const auto& scope : scopes_) {
     if (const auto known = scope.find(pattern); known != scope.end()) return known->second;
   }
   const std::string name = unused_name(hint);
   add(std::string(pattern).replace(pattern.find('@'), 1, name) + ';', name);
-  return scopes_.back()[pattern] = Expr(type, name);
+  if (stable) scopes_.back()[pattern] = {type, name};
+  return {type, name};
 }
 
 Expr Code::let(const std::string& hint, const Expr& value) {
@@ -64,9 +66,7 @@ Expr Code::let(const std::string& hint, const Expr& value) {
   const Type& type = value.type();
   const std::string pattern = fmt::format(
       fmt::runtime(type.ends_with('*') ? "{} const @ = {}" : "const {} @ = {}"), type, value);
-  const Expr name = declare(hint, type, pattern);
-  if (!value.stable()) scopes_.back().erase(pattern);
-  return name;
+  return declare(hint, type, pattern, value.stable());
 }
 
 Expr Code::reference(const std::string& hint, const Expr& object) {
@@ -75,10 +75,8 @@ Expr Code::reference(const std::string& hint, const Expr& object) {
 
 Expr Code::array(const std::string& hint, const Type& element, const Exprs& items) {
   const Expr list = braced(element, items);
-  const std::string pattern = fmt::format("const {} @[] = {}", element, list);
-  const Expr name = declare(hint, element + '*', pattern);
-  if (!list.stable()) scopes_.back().erase(pattern);
-  return name;
+  return declare(hint, element + '*', fmt::format("const {} @[] = {}", element, list),
+                 list.stable());
 }
 
 Expr Code::variable(const std::string& hint, const Expr& first) {

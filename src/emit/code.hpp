@@ -18,8 +18,10 @@ class Code {
 
   /// A constant with a name like `hint`, unless the value is simple or has one.
   Expr let(const std::string& hint, const Expr& value);
-  /// `pattern` declares a name, which stands as "@" in it, for something of `type`.
-  Expr declare(const std::string& hint, const Type& type, const std::string& pattern);
+  /// `pattern` declares a name, which stands as "@" in it, for something of `type`. A `stable` one
+  /// is made once.
+  Expr declare(const std::string& hint, const Type& type, const std::string& pattern,
+               bool stable = true);
   Expr reference(const std::string& hint, const Expr& object);
   Expr array(const std::string& hint, const Type& element, const Exprs& items);
   Expr variable(const std::string& hint, const Expr& first);

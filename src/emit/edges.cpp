@@ -1,66 +1,6 @@
 #include "emit/edges.hpp"
 
 namespace headrace::emit {
-namespace {
-
-class Border {
- public:
-  Border(Code& code, const Line& line, const std::function<Expr&(int)>& value)
-      : code_(code),
-        line_(line),
-        value_(value),
-        run_(std::max(line.run, 1)),
-        low_(static_cast<int>(line.cells.begin)),
-        high_(static_cast<int>(line.cells.end) - 1),
-        // The cells that an element of the domain may find beyond each border.
-        last_before_(line.run > 0 ? -1 : static_cast<int>(line.elements.end) - 2),
-        first_after_(line.run > 0 ? line.run : static_cast<int>(line.elements.begin) + 1) {}
-
-  /// Outwards, so that a clamp hands its value on.
-  void extend(const std::optional<Expr>& fill) const {
-    for (int cell = std::min(last_before_, high_); cell >= low_; --cell)
-      replace(cell, line_.origin < graph::round_up(-cell, run_), fill ? *fill : value_(cell + 1));
-    for (int cell = std::max(first_after_, low_); cell <= high_; ++cell) {
-      replace(cell, line_.origin + graph::round_up(cell + 1, run_) > line_.extent,
-              fill ? *fill : value_(cell - 1));
-    }
-  }
-
-  /// Outwards from each cell that may be on a border, so that it reflects what it has reflected.
-  void mirror() const {
-    const Expr single = run_ == 1 ? code_.let("single", line_.extent == 1) : false;
-    const auto reflect = [&](int border, int distance, const Expr& is_border) {
-      if (std::min(border - distance, border + distance) < low_ ||
-          std::max(border - distance, border + distance) > high_)
-        return;
-      replace(border + distance, is_border,
-              code_.let("cell", select(single, value_(border), value_(border - distance))));
-    };
-    for (int distance = 1; distance <= high_ - low_; ++distance) {
-      for (int first = last_before_ + 1; first > low_; first -= run_)
-        reflect(first, -distance, line_.origin == -first);
-      for (int last = first_after_ - 1; last < high_; last += run_)
-        reflect(last, distance, line_.origin + (last + 1) == line_.extent);
-    }
-  }
-
- private:
-  void replace(int cell, const Expr& condition, const Expr& stand_in) const {
-    value_(cell) =
-        code_.let("cell", select(code_.let("beyond", condition), stand_in, value_(cell)));
-  }
-
-  Code& code_;
-  const Line& line_;
-  const std::function<Expr&(int)>& value_;
-  int run_;
-  int low_;
-  int high_;
-  int last_before_;
-  int first_after_;
-};
-
-}  // namespace
 
 Expr sealed(const Expr& bound) {
   return bound.type() == kInt && !bound.constant() ? call(kInt, "sealed", {bound}) : bound;
@@ -91,9 +31,37 @@ Expr moved_offset(Code& code, graph::AxisWindow window, const Expr& place, const
 
 void apply_border(Code& code, const Line& line, Edge edge, const Expr& fill,
                   const std::function<Expr&(int)>& value) {
-  const Border border(code, line, value);
-  if (edge == Edge::mirror) return border.mirror();
-  border.extend(edge == Edge::constant ? std::optional(fill) : std::nullopt);
+  const int run = std::max(line.run, 1);
+  const int low = line.cells.begin;
+  const int high = line.cells.end - 1;
+  // The cells that an element of the domain may find beyond each border.
+  const int last_before = line.run > 0 ? -1 : line.elements.end - 2;
+  const int first_after = line.run > 0 ? line.run : line.elements.begin + 1;
+  const auto replace = [&](int cell, const Expr& condition, const Expr& stand_in) {
+    value(cell) = code.let("cell", select(code.let("beyond", condition), stand_in, value(cell)));
+  };
+  if (edge != Edge::mirror) {
+    // Outwards, so that a clamp hands its value on.
+    const auto inner = [&](int cell) { return edge == Edge::constant ? fill : value(cell); };
+    for (int cell = std::min(last_before, high); cell >= low; --cell)
+      replace(cell, line.origin < graph::round_up(-cell, run), inner(cell + 1));
+    for (int cell = std::max(first_after, low); cell <= high; ++cell)
+      replace(cell, line.origin + graph::round_up(cell + 1, run) > line.extent, inner(cell - 1));
+    return;
+  }
+  // Outwards from each cell that may be on a border, so that it reflects what it has reflected.
+  const Expr single = run == 1 ? code.let("single", line.extent == 1) : false;
+  const auto reflect = [&](int border, int distance, const Expr& is_border) {
+    if (border - std::abs(distance) < low || border + std::abs(distance) > high) return;
+    replace(border + distance, is_border,
+            code.let("cell", select(single, value(border), value(border - distance))));
+  };
+  for (int distance = 1; distance <= high - low; ++distance) {
+    for (int first = last_before + 1; first > low; first -= run)
+      reflect(first, -distance, line.origin == -first);
+    for (int last = first_after - 1; last < high; last += run)
+      reflect(last, distance, line.origin + (last + 1) == line.extent);
+  }
 }
 
 Expr HeldRange::place(const Expr& index) const {

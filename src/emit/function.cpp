@@ -84,11 +84,4 @@ void write_runner(Function& f, const Writer& write) {
         {{kUnsigned, "worker.index"}, {kUnsigned, "worker.count"}});
 }
 
-std::string define_runner(Unit& unit, const std::string& hint, const Writer& write) {
-  Function f(unit);
-  write_runner(f, write);
-  return f.define(hint,
-                  fmt::format("static void @(const Arguments& arguments, {})", kRunnerParameters));
-}
-
 }  // namespace headrace::emit

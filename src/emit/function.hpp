@@ -129,8 +129,6 @@ class Function : public Code {
 using Writer = std::function<void(Function& f, const Box& box, const Worker& worker)>;
 inline constexpr const char* kRunnerParameters = "const Box& box, Worker worker, char* scratch";
 void write_runner(Function& f, const Writer& write);
-/// Adds such a function to the unit, and returns its name.
-std::string define_runner(Unit& unit, const std::string& hint, const Writer& write);
 
 // The GPU's own.
 inline Expr thread_index() { return call(kInt, "simt::thread_index", {}); }

@@ -22,22 +22,6 @@ int add_piece(Module& module, const graph::Graph& graph, const Piece& piece) {
                   kRunnerParameters, f.print(2)));
 }
 
-std::vector<int> add_pieces(Module& module, const graph::Graph& graph,
-                            std::span<const Piece> pieces) {
-  std::vector<int> numbers;
-  numbers.reserve(pieces.size());
-  for (const Piece& piece : pieces) numbers.push_back(add_piece(module, graph, piece));
-  return numbers;
-}
-
-/// Names a kernel of codegen/kernels that takes the runners of all the groups.
-std::string joint_kernel(const Module& module, const std::string& head) {
-  std::string text = fmt::format("namespace headrace::kernels {{\nusing Kernel = {}", head);
-  for (int group = 0; group < module.group_count(); ++group)
-    text += fmt::format(", group{}::Runner", group);
-  return text + ">;\n}\n";
-}
-
 constexpr const char* kCpuEntry =
     R"(extern "C" void headrace_kernel(const void* given, long block, long blocks, void* scratch) {
   const auto& arguments = *static_cast<const ::headrace::kernels::group0::Arguments*>(given);
@@ -55,11 +39,24 @@ constexpr const char* kGpuEntry = R"(HEADRACE_KERNEL(::headrace::kernels::group0
 }}
 )";
 
-constexpr const char* kJointEntry =
-    R"(HEADRACE_KERNEL(::headrace::kernels::Kernel::Arguments, {}) {{
+constexpr const char* kJointEntry = R"(namespace headrace::kernels {{
+using Kernel = {}>;
+}}
+HEADRACE_KERNEL(::headrace::kernels::Kernel::Arguments, {}) {{
   ::headrace::kernels::Kernel::run(arguments);
 }}
 )";
+
+/// `kernel` opens a template of codegen/kernels that goes on with the runners of all the groups.
+Joint join(Module& module, const graph::Graph& graph, std::span<const Piece> pieces,
+           std::string kernel, const std::string& bounds, bool exact) {
+  Joint joint;
+  for (const Piece& piece : pieces) joint.numbers.push_back(add_piece(module, graph, piece));
+  for (const int number : std::set(joint.numbers.begin(), joint.numbers.end()))
+    kernel += fmt::format(", group{}::Runner", number);
+  joint.source = module.finish(fmt::format(kJointEntry, kernel, bounds), exact);
+  return joint;
+}
 
 }  // namespace
 
@@ -72,34 +69,28 @@ codegen::Source generate(const graph::Graph& graph, const Piece& piece, plan::Ta
 }
 
 Chain generate_chain(const graph::Graph& graph, std::span<const Piece> pieces, bool exact) {
-  Chain chain;
+  int threads = 512;
+  std::int64_t scratch = 0;
   for (const Piece& piece : pieces) {
-    chain.threads = std::max(chain.threads, piece.fused->layout.threads);
-    chain.scratch_bytes = std::max(chain.scratch_bytes, piece.fused->layout.scratch_bytes);
+    threads = std::max(threads, piece.fused->layout.threads);
+    scratch = std::max(scratch, piece.fused->layout.scratch_bytes);
   }
-  chain.scratch_bytes += kernels::ChainArguments::kBytes;
-  Module module(plan::Target::gpu, Host::chain, chain.threads);
+  Module module(plan::Target::gpu, Host::chain, threads);
   module.include("gpu_chain");
-  chain.numbers = add_pieces(module, graph, pieces);
-  chain.source = module.finish(joint_kernel(module, fmt::format("GpuChain<{}", chain.threads)) +
-                                   fmt::format(kJointEntry, chain.threads),
-                               exact);
-  return chain;
+  return {join(module, graph, pieces, fmt::format("GpuChain<{}", threads), std::to_string(threads),
+               exact),
+          threads, scratch + kernels::ChainArguments::kBytes};
 }
 
 Persistent generate_persistent(const graph::Graph& graph, std::span<const Piece> pieces,
                                const PersistentShape& shape, bool exact) {
   Module module(plan::Target::gpu, Host::part, shape.threads);
   module.include("gpu_persistent");
-  Persistent kernel{.numbers = add_pieces(module, graph, pieces)};
   const std::string bounds = shape.blocks > 0 ? fmt::format("{}, {}", shape.threads, shape.blocks)
                                               : std::to_string(shape.threads);
-  kernel.source = module.finish(
-      joint_kernel(module,
-                   fmt::format("GpuPersistent<{}, {}", shape.threads, shape.carried_bytes)) +
-          fmt::format(kJointEntry, bounds),
-      exact);
-  return kernel;
+  return join(module, graph, pieces,
+              fmt::format("GpuPersistent<{}, {}", shape.threads, shape.carried_bytes), bounds,
+              exact);
 }
 
 }  // namespace headrace::emit

@@ -21,14 +21,17 @@ struct Piece {
 codegen::Source generate(const graph::Graph& graph, const Piece& piece, plan::Target target,
                          bool exact);
 
-/// A GPU kernel that runs any sequence of its groups, with one block a frame. It takes
-/// `kernels::ChainArguments`.
-struct Chain {
+/// A GPU kernel of several groups.
+struct Joint {
   codegen::Source source{};
-  /// By which a launch names each of the pieces given.
+  /// By which a launch or a task names each of the pieces given.
   std::vector<int> numbers{};
-  int threads = 512;
-  std::int64_t scratch_bytes = 0;
+};
+
+/// Runs any sequence of its groups, with one block a frame. It takes `kernels::ChainArguments`.
+struct Chain : Joint {
+  int threads;
+  std::int64_t scratch_bytes;
 };
 
 Chain generate_chain(const graph::Graph& graph, std::span<const Piece> pieces, bool exact);
@@ -41,12 +44,8 @@ struct PersistentShape {
   int carried_bytes;
 };
 
-/// A GPU kernel that runs the tasks of its groups, under any model, scheduler and grain.
-struct Persistent {
-  codegen::Source source{};
-  /// By which a task names each of the pieces given.
-  std::vector<int> numbers{};
-};
+/// Runs the tasks of its groups, under any model, scheduler and grain.
+using Persistent = Joint;
 
 Persistent generate_persistent(const graph::Graph& graph, std::span<const Piece> pieces,
                                const PersistentShape& shape, bool exact);

@@ -28,7 +28,6 @@ class Module {
   /// Returns the number of the namespace that holds `text`. Groups that come out the same share
   /// one.
   int add_group(const std::string& text);
-  int group_count() const { return static_cast<int>(groups_.size()); }
   /// `entry` follows the groups, at global scope.
   codegen::Source finish(const std::string& entry, bool exact) const;
 

@@ -8,8 +8,10 @@ namespace headrace::kinds {
 using namespace emit;
 
 void Probe::write(Function& f, const Box& box, const Worker& worker) const {
-  const std::string tile =
-      define_runner(f.unit, "tile", std::bind_front(&KernelKind::write, &tile_));
+  Function runner(f.unit);
+  write_runner(runner, std::bind_front(&KernelKind::write, &tile_));
+  const std::string tile = runner.define(
+      "tile", fmt::format("static void @(const Arguments& arguments, {})", kRunnerParameters));
   const plan::Collector& collector = f.group.collector;
   const Buffer& points = f.buffer(collector.aux);
   const int index_bytes = points.element.size() / f.rank;
