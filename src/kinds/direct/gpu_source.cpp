@@ -27,19 +27,18 @@ void for_each_point(Function& f, const Box& box, const std::optional<Box>& done,
           f.let(named(axis, "count"),
                 select(axis < slab, skipped[axis], select(axis == slab, all - skipped[axis], all)));
     }
-    const Worker thread = thread_of(f, worker);
-    f.rolled_loop("number", thread.index, f.let("points", volume(f, counts) * box.frames()),
-                  thread.count, [&](const Expr& number) {
-                    Point point = point_numbered(f, number, counts, box.first_frame);
-                    for (const int axis : f.axes()) {
-                      const Expr gap = done ? done->begin[axis] : 0;
-                      const Expr at = f.let(
-                          named(axis), point.at[axis] + select(axis < slab, gap, box.begin[axis]));
-                      point.at[axis] = f.let(
-                          named(axis), at + select(axis == slab && at >= gap, skipped[axis], 0));
-                    }
-                    body(point);
-                  });
+    const auto [first, step] = thread_of(f, worker);
+    const Expr points = f.let("points", volume(f, counts) * box.frames());
+    f.rolled_loop("number", first, points, step, [&](const Expr& number) {
+      Point point = point_numbered(f, number, counts, box.first_frame);
+      for (const int axis : f.axes()) {
+        const Expr gap = done ? done->begin[axis] : 0;
+        Expr& at = point.at[axis];
+        at = f.let(named(axis), at + select(axis < slab, gap, box.begin[axis]));
+        at = f.let(named(axis), at + select(axis == slab && at >= gap, skipped[axis], 0));
+      }
+      body(point);
+    });
   };
   if (!done) return take_slab(graph::first_axis(f.rank));
   f.rolled_loop("slab", graph::first_axis(f.rank), kAxes, 1, take_slab);
@@ -172,18 +171,16 @@ void write_with_patches(Function& f, const Box& box, const Worker& worker) {
 
 /// A small group in the least code and the fewest turns: one element a thread, edges tested.
 void write_in_chain(Function& f, const Box& box, const Worker& worker) {
-  f.when(
-      Expr(f.group.finer.empty()) && is_usual(f),
-      [&] {
-        const Expr elements = f.let("elements", cast(kUnsigned, volume(f, extents_of(f))));
-        f.rolled_loop("number", cast(kUnsigned, thread_index()), elements, f.threads,
-                      [&](const Expr& number) {
-                        compute_elements(f, f.group.nodes,
-                                         point_in_frame(f, number, extents_of(f), box.first_frame),
-                                         1, usual_access(f));
-                      });
-      },
-      [&] { compute_rest(f, box, std::nullopt, worker); });
+  const auto element = [&](const Expr& number) {
+    const Point point = point_in_frame(f, number, extents_of(f), box.first_frame);
+    compute_elements(f, f.group.nodes, point, 1, usual_access(f));
+  };
+  const auto usually = [&] {
+    const Expr elements = f.let("elements", cast(kUnsigned, volume(f, extents_of(f))));
+    f.rolled_loop("number", cast(kUnsigned, thread_index()), elements, f.threads, element);
+  };
+  f.when(Expr(f.group.finer.empty()) && is_usual(f), usually,
+         [&] { compute_rest(f, box, std::nullopt, worker); });
 }
 
 }  // namespace

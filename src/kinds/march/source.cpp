@@ -14,6 +14,10 @@ namespace {
 using namespace emit;
 using graph::Interval;
 
+auto indices(Interval interval) {
+  return std::views::iota(static_cast<int>(interval.begin), static_cast<int>(interval.end));
+}
+
 /// Calls `visit` with each cell of a box, in C order.
 template <class Visit>
 void for_each_cell(const graph::Box& box, Visit visit) {
@@ -83,14 +87,16 @@ class MarchWriter {
   using Gathered = std::map<std::pair<int, int>, Cells>;
 
   const Buffer& buffer_of(const History& own) const { return f_.buffer(own.node.port); }
+  NodeRead only_read(const History& own) const {
+    return reads_of(f_.unit, f_.group.nodes[own.line.only_reader])[own.line.only_read];
+  }
 
   /// A load that is read through one window alone applies that window's rule to whole rows, which
   /// spares a select an element. Loads clamp anyway; a constant replaces their words. A call does
   /// so for a constant at the ends of the march, where it is skipped anyway.
   std::optional<NodeRead> extension(const History& own, int axis) const {
     if (own.line.only_reader == kNone || lane_.held[axis].periodic) return std::nullopt;
-    const NodeRead read =
-        reads_of(f_.unit, f_.group.nodes[own.line.only_reader])[own.line.only_read];
+    const NodeRead read = only_read(own);
     const Edge edge = read.window(axis).edge;
     const bool suits =
         own.node.is_load() ? edge != Edge::mirror : axis == along_ && edge == Edge::constant;
@@ -113,7 +119,7 @@ class MarchWriter {
     const Expr place = tested ? lane_.place(along_, slice)
                               : f_.let(named(along_), lesser(slice, lane_.held[along_].last));
     Exprs words;
-    for (auto row = static_cast<int>(own.rows.begin); row < own.rows.end; ++row) {
+    for (const int row : indices(own.rows)) {
       const Expr address =
           lane_.row_address(buffer_of(own), own.address, place, lane_.row_place(path, row), tested);
       words.push_back(lane_.load(buffer_of(own), address, path));
@@ -173,7 +179,7 @@ class MarchWriter {
   void receive(History& own, const Expr& slice, Path path) {
     fill_rows_outside(own, slice, path);
     for (int age = 0; age < own.packed; ++age) {
-      for (auto row = static_cast<int>(own.rows.begin); row < own.rows.end; ++row) {
+      for (const int row : indices(own.rows)) {
         Expr words = own.words[own.packed - 1 - age][row - own.rows.begin];
         // Unpacked anew, since a test of a byte in its word needs no shift.
         if (age > 0 && widest_word(own.element.size() * lane_.width) >= 4)
@@ -194,16 +200,15 @@ class MarchWriter {
                  ? !within(index, lane_.held[axis].extent)
                  : Expr(false);
     };
-    for (auto row = static_cast<int>(own.rows.begin); row < own.rows.end; ++row) {
+    for (const int row : indices(own.rows)) {
       const bool own_row = lane_.whole_patches && row >= 0 && row < f_.config.rows;
       const Expr outside =
           (Expr(path == Path::anywhere) && is_outside(along_, slice)) ||
           (Expr(lane_.tests_rows(path) && !own_row) && is_outside(kY, lane_.task.begin[kY] + row));
       if (outside.is(0)) continue;
-      const NodeRead read =
-          reads_of(f_.unit, f_.group.nodes[own.line.only_reader])[own.line.only_read];
       Expr& words = own.words[own.packed - 1][row - own.rows.begin];
-      const Expr fill = same_bits(words.type(), packed(Exprs(lane_.width, read.fill(f_))));
+      const Expr fill =
+          same_bits(words.type(), packed(Exprs(lane_.width, only_read(own).fill(f_))));
       words = f_.let("words", call(words.type(), "choose", {outside, fill, words}));
     }
   }
@@ -212,10 +217,8 @@ class MarchWriter {
   void exchange(History& own) {
     const plan::Halo& sides = own.line.sides;
     const int width = lane_.width;
-    for (auto row = static_cast<int>(sides[kY].begin); row < sides[kY].end + f_.config.rows - 1;
-         ++row) {
-      for (auto column = static_cast<int>(sides[kX].begin); column < sides[kX].end + width - 1;
-           ++column) {
+    for (const int row : indices({sides[kY].begin, sides[kY].end + f_.config.rows - 1})) {
+      for (const int column : indices({sides[kX].begin, sides[kX].end + width - 1})) {
         const auto lanes = static_cast<int>(graph::floor_div(column, width));
         if (lanes == 0) continue;
         const Type& type = own.element.name;
@@ -233,7 +236,7 @@ class MarchWriter {
     };
     Point point{lane_.task.first_frame, {}};
     point.at[along_] = path == Path::anywhere ? lane_.place(along_, slice) : slice;
-    for (auto row = static_cast<int>(own.rows.begin); row < own.rows.end; ++row) {
+    for (const int row : indices(own.rows)) {
       if (lane_.planes) point.at[kY] = lane_.row_place(path, row);
       const Expr live = lane_.planes ? needed(kY, lane_.task.begin[kY] + row) : true;
       for (int column = 0; column < lane_.width; ++column)
@@ -245,9 +248,8 @@ class MarchWriter {
         evaluate_by_value(f_, own.node, calls, [&](const NodeRead& read, int element) {
           return window_of(own, read, calls, path, element, gathered);
         });
-    auto first = values.begin();
-    for (auto row = static_cast<int>(own.rows.begin); row < own.rows.end;
-         ++row, first += lane_.width) {
+    for (const int row : indices(own.rows)) {
+      const auto first = values.begin() + (row - own.rows.begin) * lane_.width;
       for (int column = 0; column < lane_.width; ++column) own.at(0, row, column) = first[column];
       if (own.node.port != kNone && row >= 0 && row < f_.config.rows)
         store(own, slice, row, {first, first + lane_.width}, path);
@@ -283,9 +285,7 @@ class MarchWriter {
     graph::Box elements = alone;
     if (lane_.planes && !has_seam(kY)) elements[kY] = own.rows;
     if (!has_seam(kX) || lane_.aligned) elements[kX] = {0, lane_.width};
-    const auto first =
-        static_cast<int>(lane_.planes ? (elements[kY].begin - own.rows.begin) * lane_.width : 0) +
-        static_cast<int>(elements[kX].begin);
+    const int first = (elements[kY].begin - own.rows.begin) * lane_.width + elements[kX].begin;
     Cells& cells = gathered[{read.number, first}];
     if (cells.empty()) cells = gather(own, read, elements, calls.sites[first].point, path);
 
@@ -340,12 +340,8 @@ class MarchWriter {
 
   Line line_along(int axis, Interval cells, Interval elements, const Point& first) const {
     const Expr extent = lane_.held[axis].extent;
-    if (elements.size() == 1)
-      return {{cells.begin - elements.begin, cells.end - elements.begin},
-              {0, 1},
-              first.at[axis],
-              extent,
-              1};
+    const Interval about{cells.begin - elements.begin, cells.end - elements.begin};
+    if (elements.size() == 1) return {about, {0, 1}, first.at[axis], extent, 1};
     if (axis == kX)
       return {cells, elements, lane_.aligned ? lane_.x_place : lane_.x, extent,
               lane_.aligned ? lane_.width : 0};
