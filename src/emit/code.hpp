@@ -18,8 +18,10 @@ class Code {
 
   /// A constant with a name like `hint`, unless the value is simple or has one.
   Expr let(const std::string& hint, const Expr& value);
-  /// `pattern` declares a name, which stands as "@" in it, for something of `type`.
-  Expr declare(const std::string& hint, const Type& type, const std::string& pattern);
+  /// `pattern` declares a name, which stands as "@" in it, for something of `type`. A `stable` one
+  /// is made once.
+  Expr declare(const std::string& hint, const Type& type, const std::string& pattern,
+               bool stable = true);
   Expr reference(const std::string& hint, const Expr& object);
   Expr array(const std::string& hint, const Type& element, const Exprs& items);
   Expr variable(const std::string& hint, const Expr& first);
@@ -28,6 +30,11 @@ class Code {
   /// A statement that stays, without its semicolon.
   void run(const std::string& statement);
   void run(const Expr& action) { run(action.text()); }
+  template <class... Part>
+  void run(fmt::format_string<const Part&...> format,
+           const Part&... parts) requires(sizeof...(Part) > 0) {
+    run(fmt::format(format, parts...));
+  }
   void comment(const std::string& text);
 
   void block(const std::string& head, const Body& body, const std::string& tail = "}");

@@ -2,7 +2,6 @@ target_sources(headrace PRIVATE
   cells/kind.cpp
   cells/source.cpp
   common.cpp
-  compact/kind.cpp
   compact/source.cpp
   cpu_model.cpp
   direct/cpu_kind.cpp
@@ -12,19 +11,14 @@ target_sources(headrace PRIVATE
   direct/gpu_patches.cpp
   direct/gpu_source.cpp
   fold_writer.cpp
-  gpu_model.cpp
-  histogram/kind.cpp
   histogram/source.cpp
   kinds.cpp
   lines/kind.cpp
   lines/source.cpp
   march/cost.cpp
-  march/history.cpp
   march/kind.cpp
-  march/lane.cpp
   march/layout.cpp
   march/source.cpp
-  probe/kind.cpp
   probe/source.cpp
   shares.cpp
   tile/cpu_kind.cpp

@@ -2,15 +2,16 @@
 // runs again on a box of one element at each point, and stores every step's value in the trace.
 #include "emit/memory.hpp"
 #include "kinds/probe/probe.hpp"
-#include "kinds/tile/tile.hpp"
 
 namespace headrace::kinds {
 
 using namespace emit;
 
-void write_probe(Function& f, const Box& box, const Worker& worker) {
-  const std::string tile =
-      define_runner(f.unit, "tile", f.on_gpu() ? write_gpu_tile : write_cpu_tile);
+void Probe::write(Function& f, const Box& box, const Worker& worker) const {
+  Function runner(f.unit);
+  write_runner(runner, std::bind_front(&KernelKind::write, &tile_));
+  const std::string tile = runner.define(
+      "tile", fmt::format("static void @(const Arguments& arguments, {})", kRunnerParameters));
   const plan::Collector& collector = f.group.collector;
   const Buffer& points = f.buffer(collector.aux);
   const int index_bytes = points.element.size() / f.rank;
@@ -48,8 +49,8 @@ void write_probe(Function& f, const Box& box, const Worker& worker) {
           f.run(call({}, tile, {own, box_value(place), braced({}, {0, 1}), {kAddress, "scratch"}}));
         };
         f.when(inside, sample, [&] {
-          f.run(fmt::format("raise_flag(reinterpret_cast<long*>({}), {})",
-                            f.buffer(collector.error_flag).data(), entry + 1));
+          f.run("raise_flag(reinterpret_cast<long*>({}), {})",
+                f.buffer(collector.error_flag).data(), entry + 1);
         });
       });
 }
