@@ -96,6 +96,8 @@ class Capture : public Launcher {
   /// The capture's number, and the stream. Work at one place never overlaps.
   using Place = std::pair<std::uint64_t, void*>;
   virtual Place place() const = 0;
+  /// Whether the graph allocates this address. `Backend::locate` knows it only after a launch.
+  virtual bool allocates(const void* address) const = 0;
   /// Until the graph, its copies and their launches are gone. Another thread then drops it, which
   /// may free the backend's memory but make no other use of the device.
   virtual void keep(std::shared_ptr<void> resource) = 0;
@@ -155,5 +157,13 @@ class Backend {
   /// Null unless the caller is capturing this stream, which no queue may then use.
   virtual std::unique_ptr<Capture> join_capture(void* /*stream*/) { return nullptr; }
 };
+
+/// For a launch that goes into `capture`, if there is one.
+inline Location locate(const void* address, const Backend& backend, const Capture* capture) {
+  const Location location = backend.locate(address);
+  return location == Location::host && capture != nullptr && capture->allocates(address)
+             ? Location::device
+             : location;
+}
 
 }  // namespace headrace::device

@@ -161,11 +161,12 @@ void Call::bind_shapes(const Shapes& shapes, const Arguments& arguments) {
   update_sizes();
 }
 
-void Call::locate(const device::Backend& backend) {
+void Call::locate(const device::Backend& backend, const device::Capture* capture) {
   bound.clear();
   const auto add = [&](const Port& port, const Array& array, bool is_output, bool is_overwritten) {
     using device::Location;
-    const Location location = array.empty() ? Location::device : backend.locate(array.data);
+    const Location location =
+        array.empty() ? Location::device : device::locate(array.data, backend, capture);
     const bool on_host = location == Location::host;
     bound.push_back({port.field, array, is_output, on_host, on_host || is_overwritten});
     if (location == Location::other_device)

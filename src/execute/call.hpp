@@ -39,7 +39,7 @@ class Call {
   void bind_shapes(const Shapes& shapes, const Arguments& arguments);
 
   /// Decides which of the arrays kernels cannot use where they are.
-  void locate(const device::Backend& backend);
+  void locate(const device::Backend& backend, const device::Capture* capture = nullptr);
 
   /// Of an entry of `bound`, such as "input 'x'".
   std::string label_of(const Bound& array) const;

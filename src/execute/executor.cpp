@@ -31,11 +31,12 @@ FrameCut whole_cut(const std::shared_ptr<const Prepared>& prepared, const Call& 
 }
 
 void require_scratch(std::span<std::byte> scratch, std::int64_t bytes, const Call& call,
-                     const device::Backend& backend) {
+                     const device::Backend& backend, const device::Capture* capture) {
   if (bytes == 0) return;
   if (std::ssize(scratch) < bytes)
     fail("enqueue: the run needs {} bytes of scratch, but has {}", bytes, scratch.size());
-  if (scratch.data() == nullptr || backend.locate(scratch.data()) != device::Location::device)
+  if (scratch.data() == nullptr ||
+      locate(scratch.data(), backend, capture) != device::Location::device)
     fail("enqueue: the scratch is not in the memory of {}", backend.name());
   if (reinterpret_cast<std::uintptr_t>(scratch.data()) % kScratchAlignment != 0)
     fail("enqueue: the scratch's address is no multiple of {}", kScratchAlignment);
@@ -107,7 +108,7 @@ std::shared_ptr<device::Event> Executor::run(Stream stream, const Bindings& inpu
   Lease lease(*this);
   Workspace& workspace = lease.workspace();
   workspace.call.bind(inputs, outputs, arguments);
-  workspace.call.locate(*backend_);
+  workspace.call.locate(*backend_, capture.get());
   if (capture) {
     capture_run(workspace, *capture);
     return std::make_shared<CapturedEnd>();
@@ -163,7 +164,7 @@ void Executor::enqueue(const Launchable& launchable, Stream stream, std::span<st
   Workspace& workspace = lease.workspace();
   Call& call = workspace.call;
   call.bind(inputs, outputs, arguments);
-  call.locate(*backend_);
+  call.locate(*backend_, capture.get());
   require_only_launches(call, "enqueued");
   const Prepared& prepared = *launchable.prepared;
   if (!prepared.fits(call.sizes)) fail("enqueue: the run was prepared for other shapes");
@@ -176,7 +177,7 @@ void Executor::enqueue(const Launchable& launchable, Stream stream, std::span<st
         "arguments");
   }
   const FrameCut whole = whole_cut(launchable.prepared, call);
-  require_scratch(scratch, whole.bytes, call, *backend_);
+  require_scratch(scratch, whole.bytes, call, *backend_, capture.get());
 
   const std::shared_ptr<Report> report = reports_.common();
   if (capture) {

@@ -25,6 +25,10 @@ struct Ours<const CUDA_KERNEL_NODE_PARAMS*> {
   using Type = const KernelNodeParams*;
 };
 template <>
+struct Ours<CUDA_MEM_ALLOC_NODE_PARAMS*> {
+  using Type = AllocationNodeParams*;
+};
+template <>
 struct Ours<const CUgraphEdgeData*> {
   using Type = const EdgeData*;
 };
@@ -87,6 +91,11 @@ static_assert(sizeof(Copy2D) == sizeof(CUDA_MEMCPY2D) &&
               offsetof(CopySide, pitch) == offsetof(CUDA_MEMCPY2D, srcPitch) &&
               offsetof(Copy2D, to.address) == offsetof(CUDA_MEMCPY2D, dstDevice) &&
               offsetof(Copy2D, height) == offsetof(CUDA_MEMCPY2D, Height));
+static_assert(sizeof(AllocationNodeParams) == sizeof(CUDA_MEM_ALLOC_NODE_PARAMS) &&
+              offsetof(AllocationNodeParams, bytes) ==
+                  offsetof(CUDA_MEM_ALLOC_NODE_PARAMS, bytesize) &&
+              offsetof(AllocationNodeParams, address) ==
+                  offsetof(CUDA_MEM_ALLOC_NODE_PARAMS, dptr));
 static_assert(sizeof(EdgeData) == sizeof(CUgraphEdgeData) &&
               offsetof(EdgeData, from_port) == offsetof(CUgraphEdgeData, from_port) &&
               offsetof(EdgeData, type) == offsetof(CUgraphEdgeData, type));

@@ -121,6 +121,7 @@ class EmulatedCapture final : public Launching<device::Capture> {
     recording->relaxed = true;
   }
   ~EmulatedCapture() override { recording->relaxed = false; }
+  bool allocates(const void* /*address*/) const override { return false; }
 
   Place place() const override { return {recording->number, recording->stream}; }
   void keep(std::shared_ptr<void> resource) override { recording->kept.push_back(resource); }

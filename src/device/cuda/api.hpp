@@ -40,6 +40,12 @@ struct KernelNodeParams {
   CUctx_st* context;
 };
 
+struct AllocationNodeParams {
+  std::array<std::byte, 104> pool_and_access;
+  std::size_t bytes;
+  Address address;
+};
+
 struct alignas(8) LaunchAttribute {
   int value;
   std::array<int, 15> reserved;
@@ -68,6 +74,7 @@ struct Copy2D {
 #define HEADRACE_CUDA_CONSTANTS(X)                                                     \
   X(kEdgeProgrammatic, 1, CU_GRAPH_DEPENDENCY_TYPE_PROGRAMMATIC)                       \
   X(kPortProgrammatic, 1, CU_GRAPH_KERNEL_NODE_PORT_PROGRAMMATIC)                      \
+  X(kNodeAllocates, 10, CU_GRAPH_NODE_TYPE_MEM_ALLOC)                                  \
   X(kLaunchCooperative, 2, CU_LAUNCH_ATTRIBUTE_COOPERATIVE)                            \
   X(kSuccess, 0, CUDA_SUCCESS)                                                         \
   X(kErrorOutOfMemory, 2, CUDA_ERROR_OUT_OF_MEMORY)                                    \
@@ -158,6 +165,9 @@ struct Copy2D {
   X(cuUserObjectCreate, "", int(CUuserObject_st**, void*, void (*)(void*), unsigned, unsigned))  \
   X(cuUserObjectRelease, "", int(CUuserObject_st*, unsigned))                                    \
   X(cuGraphRetainUserObject, "", int(CUgraph_st*, CUuserObject_st*, unsigned, unsigned))         \
+  X(cuGraphGetNodes, "", int(CUgraph_st*, CUgraphNode_st**, std::size_t*))                       \
+  X(cuGraphNodeGetType, "", int(CUgraphNode_st*, int*))                                          \
+  X(cuGraphMemAllocNodeGetParams, "", int(CUgraphNode_st*, AllocationNodeParams*))               \
   X(cuGraphCreate, "", int(CUgraph_st**, unsigned))                                              \
   X(cuGraphAddKernelNode, "_v2", int(CUgraphNode_st**, CUgraph_st*, CUgraphNode_st* const*,      \
                                      std::size_t, const KernelNodeParams*))                      \

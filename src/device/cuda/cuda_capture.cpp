@@ -41,6 +41,22 @@ class CudaCapture final : public Capture {
 
   Place place() const override { return {number_, stream_}; }
 
+  bool allocates(const void* address) const override {
+    const CurrentContext current(context_);
+    std::size_t count = 0;
+    call(driver_, &Driver::cuGraphGetNodes, graph_, nullptr, &count);
+    std::vector<CUgraphNode_st*> nodes(count);
+    if (count > 0) call(driver_, &Driver::cuGraphGetNodes, graph_, nodes.data(), &count);
+    return std::ranges::any_of(nodes, [&](CUgraphNode_st* node) {
+      int type = 0;
+      AllocationNodeParams block{};
+      call(driver_, &Driver::cuGraphNodeGetType, node, &type);
+      if (type == kNodeAllocates)
+        call(driver_, &Driver::cuGraphMemAllocNodeGetParams, node, &block);
+      return address_of(address) - block.address < block.bytes;
+    });
+  }
+
   void keep(std::shared_ptr<void> resource) override {
     const CurrentContext current(context_);
     auto kept = std::make_unique<std::shared_ptr<void>>(std::move(resource));

@@ -28,6 +28,16 @@ Box share_of_domain(const Extents& domain, const Grid& grid, std::int64_t chunk)
   return box;
 }
 
+/// Does the work of a group that only hands on values that the pass has. False for any other.
+bool hand_on(const ChunkedFrame& problem, int group, std::vector<int>& value_of) {
+  const auto take = [&](graph::StageId id) {
+    const graph::Stage& copy = problem.graph.stages[id];
+    return (value_of[copy.result] = value_of[copy.reads[0].source]) != kNone;
+  };
+  return problem.schedule.is_rotated(group) &&
+         std::ranges::all_of(problem.schedule.groups[group].group.stages, take);
+}
+
 }  // namespace
 
 void ChunkPass::add(const ChunkedFrame& problem, int group, std::int64_t step,
@@ -85,7 +95,10 @@ ChunkPass ChunkPass::of_steps(const ChunkedFrame& problem, graph::LoopId id, std
       pass.add(problem, loop.stride_group, step, value_of);
       step += stride;
     } else {
-      for (const plan::Unit unit : loop.body) pass.add(problem, unit.group, step, value_of);
+      for (const plan::Unit unit : loop.body) {
+        if (step + 1 == steps || !hand_on(problem, unit.group, value_of))
+          pass.add(problem, unit.group, step, value_of);
+      }
       ++step;
     }
     for (const graph::Carry& carry : carries) value_of[carry.current] = value_of[carry.next];
