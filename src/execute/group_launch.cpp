@@ -48,7 +48,7 @@ void GroupLaunch::place(const graph::Graph& graph, const plan::Fused& fused,
         held ? placement.arrays[field] : none,
         held && !placement.origins.empty() ? placement.origins[field] : graph::Extents{},
         sizes.extents[field]));
-    if (role != plan::Role::error_flag) continue;
+    if (role != plan::Role::error_flag || report_ == nullptr) continue;
     const auto number = std::ranges::find(graph.flags, field) - graph.flags.begin();
     buffers_.back().data = reinterpret_cast<char*>(&report_->flags()[number]);
   }

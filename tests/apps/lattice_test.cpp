@@ -62,8 +62,12 @@ TEST_P(Lattice, HasAWilsonDslash) {
 
 TEST_P(Lattice, IsTheSameInChunks) {
   if (GetParam() == hr::test::DeviceKind::cpu) GTEST_SKIP() << "the CPU works in place";
+  // A chunk of a reduction has at least 2,048 sites.
+  const Gauge large = random_gauge({24, 6, 6, 6}, random, 10);
+  EXPECT_NEAR(
+      plaquettes(device(), large, {.memory_limit = large.size() * sizeof(Links) * 3 / 4}).all,
+      plaquettes(device(), large).all, 1e-14);
   const hr::Options tight{.memory_limit = rough.size() * sizeof(Links) * 3 / 4};
-  EXPECT_NEAR(plaquettes(device(), rough, tight).all, plaquettes(device(), rough).all, 1e-14);
   const Fermion psi = random_fermion(rough.shape(), random);
   EXPECT_LT(distance(dslash(device(), tight)(rough, psi), dslash(device())(rough, psi)), 1e-3);
 }

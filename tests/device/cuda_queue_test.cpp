@@ -130,6 +130,7 @@ cuda::Driver fake_driver() {
   driver.cuCtxPopCurrent.address = [](CUctx_st**) { return --notes.context_depth, 0; };
   driver.cuGetErrorName.address = [](int, const char** text) { return *text = "NAME", 0; };
   driver.cuGetErrorString.address = [](int, const char** text) { return *text = "meaning", 0; };
+  driver.cuThreadExchangeStreamCaptureMode.address = [](int*) { return 0; };
   driver.cuModuleLoadData.address = [](auto...) { return succeed(); };
   driver.cuModuleGetFunction.address = [](auto...) { return succeed(); };
   driver.cuFuncGetAttribute.address = [](auto...) { return succeed(); };

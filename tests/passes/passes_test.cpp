@@ -19,7 +19,7 @@ using Mix = property::Mix<2, unsigned>;
 class Passes : public DeviceTest {
  protected:
   Program compiled(const Pipeline& p, std::optional<std::size_t> limit = {}) const {
-    return compile(p, device(), {.batched = true, .memory_limit = limit, .plan_store = ""});
+    return compile(p, device(), {.memory_limit = limit, .plan_store = "", .batched = true});
   }
 };
 HEADRACE_ON_EVERY_DEVICE(Passes);

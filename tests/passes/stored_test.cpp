@@ -12,6 +12,7 @@
 #include "support/throws.hpp"
 #include "tune/bundle.hpp"
 #include "tune/store.hpp"
+#include "usercode/registry.hpp"
 
 namespace headrace::test {
 namespace {
@@ -24,6 +25,14 @@ std::string sample(const std::string& name) {
   return device::read_file(std::filesystem::path(HEADRACE_SAMPLES) / name, 1, "no sample");
 }
 
+class Release01 : public testing::Test {
+ protected:
+  // The files know a header by its path too, so it gets the one that it had then.
+  static void SetUpTestSuite() {
+    usercode::register_unit({{"/stored/stages.hpp", sample("stages.hpp"), {}}});
+  }
+};
+
 void expect_upgraded(const Program& program) {
   const Plan plan = program.plan({{"x", kStoredShape}});
   EXPECT_EQ(groups_of(plan), kUpgraded);
@@ -31,7 +40,7 @@ void expect_upgraded(const Program& program) {
   EXPECT_TRUE(agrees(program, stored::pipeline(), kStoredShape));
 }
 
-TEST(Release01, APlanIsUpgraded) {
+TEST_F(Release01, APlanIsUpgraded) {
   const Plan plan = Plan::from_json(sample("entry.json"));
   ASSERT_EQ(internals(plan).groups.size(), 11);
   expect_upgraded(compile(stored::pipeline(), Device::cpu(), {.plan = plan}));
@@ -41,12 +50,12 @@ TEST(Release01, APlanIsUpgraded) {
   expect_upgraded(program);
 }
 
-TEST(Release01, AStoreEntryIsFound) {
+TEST_F(Release01, AStoreEntryIsFound) {
   const device::TemporaryDirectory folder;
   const tuning::Store store(folder.path());
   std::string text = sample("entry.json");
   tuning::StoreKey key = tuning::entry_from_json(text).key;
-  EXPECT_EQ(store.path_of(key).filename(), "8a82e74dff08c334d4b1b82d47abb7d2.v1.json");
+  EXPECT_EQ(store.path_of(key).filename(), "55dbda0fe24a7f587535a23950b3ea3d.v1.json");
   const device::Backend& cpu = *internals(Device::cpu());
   const std::string here = fmt::format("{}, {} cores", cpu.model(), cpu.machine().cores);
   text.replace(text.find(key.device), key.device.size(), here);
@@ -55,7 +64,7 @@ TEST(Release01, AStoreEntryIsFound) {
   expect_upgraded(compile(stored::pipeline(), Device::cpu(), {.plan_store = folder.path()}));
 }
 
-TEST(Release01, ABundleOpensByItsPlan) {
+TEST_F(Release01, ABundleOpensByItsPlan) {
   tuning::Bundle bundle = tuning::bundle_from_bytes(sample("one_kernel.bundle"));
   bundle.device = internals(Device::cpu())->model();
   expect_upgraded(compile(stored::pipeline(), Device::cpu(), {.bundle = to_bytes(bundle)}));
@@ -72,7 +81,7 @@ Groups upgraded_groups(const Pipeline& p, const std::vector<std::string>& groups
   return groups_of(*internals(program).options().plan);
 }
 
-TEST(Release01, GroupsThatPassesMakeIllegalAreCut) {
+TEST_F(Release01, GroupsThatPassesMakeIllegalAreCut) {
   Pipeline p;
   const auto x = p.input<unsigned, 1>("x");
   const auto square = [&](auto field) { return p.stage(stored::Square{}, at(field)); };
@@ -83,7 +92,7 @@ TEST(Release01, GroupsThatPassesMakeIllegalAreCut) {
             (Groups{{"reduce"}, {"Square"}, {"Square#2"}, {"Square#3"}, {"reduce#2"}}));
 }
 
-TEST(Release01, AnIllegalPlanIsRefusedInItsOwnTerms) {
+TEST_F(Release01, AnIllegalPlanIsRefusedInItsOwnTerms) {
   Pipeline p;
   const auto [first, second] = p.stage(stored::Split{}, at(p.input<unsigned, 1>("x")));
   p.output("first", first);
