@@ -26,3 +26,7 @@ install(CODE "
   set(nanobind_license \"${nanobind_license}\")
   set(programs \"$<TARGET_FILE:headrace_cli>\")
   include(\"${CMAKE_CURRENT_SOURCE_DIR}/install_libraries.cmake\")")
+
+if(HEADRACE_BENCH)
+  add_subdirectory(../bench/model model)
+endif()

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 namespace headrace::emit {
 namespace {
@@ -140,6 +141,13 @@ Exprs add_site(Exprs given, const Expr& step, const Site& site, int rank) {
   return given;
 }
 
+std::string pitches_of(int rank, const graph::Extents& extents) {
+  std::vector<std::int64_t> pitches(rank, 1);
+  for (int axis = rank - 2; axis >= 0; --axis)
+    pitches[axis] = pitches[axis + 1] * extents[graph::first_axis(rank) + axis + 1];
+  return fmt::to_string(fmt::join(pitches, ", "));
+}
+
 /// After the site, it takes the window of each read from a node.
 std::string define_element(Unit& unit, const plan::Node& node, Access access) {
   Function f(unit);
@@ -154,11 +162,19 @@ std::string define_element(Unit& unit, const plan::Node& node, Access access) {
       extents[axis] = read.size(axis);
       centre = centre * extents[axis] - read.window(axis).low;
     }
-    parameters +=
-        fmt::format(",\n    Array<{}, {}> {}", element.name, graph::volume(extents), given);
+    const std::set taps(read.declared.taps.begin(), read.declared.taps.end());
+    parameters += fmt::format(",\n    Array<{}, {}> {}", element.name,
+                              read.is_sparse() ? std::ssize(taps) : graph::volume(extents), given);
     const Expr cells = member({}, given, ".items");
     if (read.declared.pointwise()) return own_values({item(element.name, cells, 0)});
-    return {cells_about(cells, element, f.rank, extents, centre)};
+    if (!read.is_sparse()) return {cells_about(cells, element, f.rank, extents, centre)};
+    std::vector<std::int64_t> numbers;
+    for (const auto& tap : taps)
+      numbers.push_back((tap[kZ] * extents[kY] + tap[kY]) * extents[kX] + tap[kX]);
+    numbers.pop_back();
+    return {braced(fmt::format("SparseCells<{}, Integers<{}>, {}>", element.name,
+                               fmt::join(numbers, ", "), pitches_of(f.rank, extents)),
+                   {cells})};
   };
   return f.define("element", return_at_site(f, node, access, parameters, supply));
 }
@@ -224,10 +240,7 @@ Exprs own_values(Exprs values) {
 
 Expr cells_about(const Expr& array, const Element& element, int rank, const graph::Extents& extents,
                  std::int64_t centre) {
-  std::vector<std::int64_t> pitches(rank, 1);
-  for (int axis = rank - 2; axis >= 0; --axis)
-    pitches[axis] = pitches[axis + 1] * extents[graph::first_axis(rank) + axis + 1];
-  return braced(fmt::format("Cells<{}, {}>", element.name, fmt::join(pitches, ", ")),
+  return braced(fmt::format("Cells<{}, {}>", element.name, pitches_of(rank, extents)),
                 {array, centre});
 }
 

@@ -30,7 +30,8 @@ struct Calls {
 Exprs evaluate(Function& f, const plan::Node& node, const Calls& calls,
                const Supplier& supply = {});
 
-/// For the element at this position among the sites, the cells of a read's window in C order.
+/// For the element at this position among the sites, the cells of a read's window in C order; of
+/// a sparse one, only its taps.
 using Windows = std::function<Exprs(const NodeRead&, int element)>;
 /// As `evaluate`, for nodes in registers, through a function of one element. NVRTC simplifies a
 /// function that takes only values before it inlines it, so it does that work once.

@@ -14,6 +14,7 @@ constexpr std::pair<std::string_view, std::string_view> kNames[] = {
     {"Box", "the frames and elements to compute, which `Worker::count` blocks or threads share"},
     {"Accessor", "a functor's argument: a read as `Declared`, with the source of its values"},
     {"Cells", "such a source: an array with these pitches, and the index of offset 0"},
+    {"SparseCells", "the same with only the taps, which would be at these indices"},
     {"Place", "where a call is; with `Reporter` and `Watch`, it reports a read outside a window"},
     {"as_on_host", "its argument, whose type it checks"},
     {"lesser", "min, as `greater` is max"},

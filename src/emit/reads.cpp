@@ -37,6 +37,10 @@ bool NodeRead::fills_words() const {
   return from_memory() && producer() == nullptr && plan::fills_words(unit.graph, declared);
 }
 
+bool NodeRead::is_sparse() const {
+  return !declared.taps.empty() && 2 * declared.tap_count() < size(kZ) * size(kY) * size(kX);
+}
+
 bool NodeRead::is_wide() const {
   constexpr int kSmall = 5;
   if (!from_memory()) return false;

@@ -36,6 +36,8 @@ struct NodeRead {
   bool shares_words() const;
   /// Whether a window across planes can be read in 16-byte words, also at the border.
   bool fills_words() const;
+  /// Whether most of its window's cells are no taps.
+  bool is_sparse() const;
   /// Whether its edge rules cost much more than its taps.
   bool is_wide() const;
 

@@ -48,16 +48,24 @@ void require_scratch(std::span<std::byte> scratch, std::int64_t bytes, const Cal
 }
 
 /// The groups whose spills the planner heeds. A loop's single step follows its fused ones.
-std::vector<int> marching_groups(const Prepared& prepared) {
+std::vector<int> heeded_groups(const Prepared& prepared) {
   std::vector<int> groups;
   for (int index = 0; index < std::ssize(prepared.schedule.groups); ++index) {
     const plan::Fused& fused = prepared.schedule.groups[index];
     const graph::LoopId scope = prepared.graph().stages[fused.group.stages[0]].scope;
-    if (fused.kind().traits.has_lanes &&
+    if (fused.kind().traits.shares_cells &&
         (scope == graph::kNone || fused.group.steps == stride_of(prepared.schedule, scope)))
       groups.push_back(index);
   }
   return groups;
+}
+
+/// A functor's own array may be in local memory under every kind, so that alone is no spill. But in
+/// a kind with lanes it may be a window, whose offsets are then not constants.
+bool spills(const plan::Fused& fused, const device::Kernel& kernel) {
+  return kernel.local_bytes() > kHarmlessSpillBytes &&
+         (fused.kind().traits.has_lanes ||
+          kernel.registers() + 8 > plan::most_registers(fused.layout.threads));
 }
 
 }  // namespace
@@ -290,8 +298,8 @@ std::shared_ptr<const Prepared> Executor::find_prepared(const graph::Sizes& size
   return prepared_.front();
 }
 
-// Only the compiler can tell whether a marching kernel fits in registers. One that does not is
-// planned again at half the size; if that fails too, its offsets are not constants: no marching.
+// Only the compiler can tell whether a kernel fits in registers. One that does not is planned again
+// at half the size; if that fails too, as another kind.
 std::shared_ptr<const Prepared> Executor::plan_anew(const Call& call, KernelSet& set) {
   std::optional<plan::Plan> given;
   if (options_.plan) {
@@ -303,18 +311,18 @@ std::shared_ptr<const Prepared> Executor::plan_anew(const Call& call, KernelSet&
   while (true) {
     auto prepared = lay_out(
         given ? *given : default_plan(*graph_, call.sizes, backend_->machine(), limits), call);
-    const std::vector<int> marching = given ? std::vector<int>() : marching_groups(*prepared);
     set.choose_launched(*prepared, call);
     // Launched or not, or the plan would depend on which call came first.
-    for (const int group : marching) set.variants[group] = variant_of(group, *prepared, call);
+    const std::vector<int> heeded = given ? std::vector<int>() : heeded_groups(*prepared);
+    for (const int group : heeded) set.variants[group] = variant_of(group, *prepared, call);
     set.load(*prepared, *backend_);
     const plan::WordLimits before = limits;
-    for (const int group : marching) {
-      if (set.kernels[group]->local_bytes() <= kHarmlessSpillBytes) continue;
+    for (const int group : heeded) {
       const plan::Fused& fused = prepared->schedule.groups[group];
+      if (!spills(fused, *set.kernels[group])) continue;
       for (const graph::StageId stage : fused.group.stages) {
-        const std::int64_t limit = before.contains(stage) ? -1 : fused.layout.live_words / 2;
-        limits[stage] = limits.contains(stage) ? std::min(limits[stage], limit) : limit;
+        const std::pair key(stage, fused.config.kind);
+        limits[key] = before.contains(key) ? 0 : fused.layout.live_words / 2;
       }
     }
     if (limits == before) return prepared;

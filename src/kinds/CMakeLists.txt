@@ -13,10 +13,12 @@ target_sources(headrace PRIVATE
   fold_writer.cpp
   histogram/source.cpp
   kinds.cpp
+  work.cpp
   lines/kind.cpp
   lines/source.cpp
   march/cost.cpp
   march/kind.cpp
+  march/lane.cpp
   march/layout.cpp
   march/source.cpp
   probe/source.cpp

@@ -11,15 +11,16 @@ kernels::Cut TaskKind::cut(const Kernel& kernel, int axis, graph::Interval /*par
 
 std::int64_t TaskKind::blocks(const Kernel& kernel, const kernels::Header& header) const {
   const kernels::Box& box = header.box;
-  std::int64_t tasks = frames_of(box);
-  std::int64_t elements = tasks;
+  std::int64_t elements = frames_of(box);
+  std::int64_t tasks = ceil_div(elements, kernel.config.strips);
   for (int axis = 0; axis < kAxes; ++axis) {
     kernels::Cut own = cut(kernel, axis, {box.begin[axis], box.end[axis]}, header.extent[axis]);
     if (axis == depth_axis(kernel.group)) own.size = kernel.layout.tile[axis] * header.depth;
     tasks *= own.count(box.end[axis] - box.begin[axis]);
     elements *= box.end[axis] - box.begin[axis];
   }
-  if (kernel.machine.target == plan::Target::gpu) return ceil_div(tasks, kernel.config.warps);
+  if (kernel.machine.target == plan::Target::gpu)
+    return ceil_div(tasks, kernel.layout.tasks_in_block);
   // Tasks that a small box cuts short share a block, which leaves other threads asleep.
   const std::int64_t worthwhile =
       std::min(graph::volume(kernel.layout.tile), kElementsWorthAThread / 4);

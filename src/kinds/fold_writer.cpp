@@ -28,14 +28,18 @@ void FoldWriter::grow(const Expr& sum, const Expr& total) {
   f_.assign(sum, call(sum_type_, running_.text(), {sum, converted(sum_type_, total)}));
 }
 
+Expr FoldWriter::round_identity() const {
+  return call(round_type(), round_op().text() + ".identity", {});
+}
+
+Expr FoldWriter::combined(const Expr& earlier, const Expr& later) const {
+  return call(round_type(), round_op().text(), {earlier, later});
+}
+
 Exprs FoldWriter::add_round(const Expr& sum, const Interior& interior, const Point& point,
                             const Expr& end, bool scans) {
-  // A round's few terms may be added as totals, unless those have only 16 bits.
-  const bool widens = result_.element.size() < 4;
-  const Type& type = widens ? sum_type_ : total_type();
-  const Expr& op = widens ? running_ : op_;
-  const auto combined = [&](const Expr& a, const Expr& b) { return call(type, op.text(), {a, b}); };
-  const Expr own = f_.variable("own", call(type, op.text() + ".identity", {}));
+  const Type& type = round_type();
+  const Expr own = f_.variable("own", round_identity());
   Exprs so_far;
   while (scans && std::ssize(so_far) < width()) so_far.push_back(f_.variable("so_far", own));
   compute_run(f_, interior, point, end, width(), {}, [&](const Expr& position, const Expr& value) {
@@ -43,7 +47,7 @@ Exprs FoldWriter::add_round(const Expr& sum, const Interior& interior, const Poi
     for (int i = 0; i < std::ssize(so_far); ++i)
       f_.when(position == i, [&] { f_.assign(so_far[i], own); });
   });
-  const Expr through_own = f_.let("through_own", effect(type, "warp_scan", {own, op}));
+  const Expr through_own = f_.let("through_own", effect(type, "warp_scan", {own, round_op()}));
   if (scans) {
     const Expr earlier = f_.let("earlier", effect(type, "from_lane<-1>", {through_own}));
     const Expr before = f_.variable("before", converted(type, sum));

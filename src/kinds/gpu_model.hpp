@@ -4,7 +4,8 @@
 
 #include <cmath>
 
-#include "kinds/common.hpp"
+#include "kinds/gpu_rates.hpp"
+#include "kinds/work.hpp"
 
 namespace headrace::kinds {
 
@@ -22,7 +23,7 @@ class GpuModel : protected Kernel {
       : Kernel(kernel),
         workload_(workload),
         elements_(graph::volume(workload.extents) * workload.frames),
-        tasks_(workload.frames) {
+        tasks_(ceil_div(workload.frames, config.strips)) {
     for (int axis = 0; axis < kAxes; ++axis) {
       const double count = tasks_along(axis, group, config, layout, workload.extents);
       tasks_ *= count;
@@ -57,14 +58,16 @@ class GpuModel : protected Kernel {
   /// A functor's body is opaque, so its work is guessed from what it reads.
   double work_of(const Node& node) const {
     if (node.is_load()) return node.type->size < 4 ? 1 : 0;
-    double work = 1;
+    double taps = 1;
+    double inlined = 0;
     for (const auto& [read, operand] : links_of(graph, node)) {
-      double tap = read.has_source() ? 1.2 * words_of(type_of(read)) : 1.2;
+      taps += (read.has_source() ? 1.2 * words_of(type_of(read)) : 1.2) * read.tap_count();
       if (operand.inlined != kNone)
-        tap += kInlinedCallCost + work_of(group.inlined[operand.inlined]);
-      work += tap * read.tap_count();
+        inlined += (kInlinedCallCost + work_of(group.inlined[operand.inlined])) * read.tap_count();
     }
-    return work;
+    const Work own = work_of_call(graph, node);
+    return inlined +
+           std::max(taps, own.instructions * (own.has_doubles ? machine.floats_per_double : 1));
   }
 
   /// The taps of a node that go to memory, or else those that go to other threads' cells.

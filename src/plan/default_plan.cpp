@@ -122,7 +122,8 @@ class Planner {
   /// it.
   std::vector<KernelConfig> configs_for(const Group& group, const KernelKind& kind,
                                         const graph::Sizes& sizes) const {
-    std::vector<KernelConfig> configs = candidate_configs(kind, group);
+    std::vector<KernelConfig> configs =
+        candidate_configs(kind, group, {sizes.extents[group.domain], sizes.frames, sizes.extents});
     const std::int64_t calls = group.inlined.empty() ? 0 : calls_per_element(graph_, group);
     std::erase_if(configs, [&](const KernelConfig& config) {
       return calls * config.width * config.rows * config.unroll > kMostInlinedCalls;
@@ -192,9 +193,8 @@ class Planner {
       if (seconds < best.seconds) best = {group.stages, config, seconds};
     };
     for (const StageId stage : group.stages) {
-      if (layout.kind->traits.has_lanes && limits_.contains(stage) &&
-          layout.live_words > limits_.at(stage))
-        return;
+      const auto limit = limits_.find({stage, config.kind});
+      if (limit != limits_.end() && layout.live_words > limit->second) return;
     }
     for (const int depth :
          layout.kind->depths({graph_, group, config, layout, machine_}, workload)) {

@@ -59,7 +59,7 @@ class KernelKind {
     bool shares_cells = false;
     /// A thread takes an element through every stage, with no scratch area.
     bool runs_to_completion = false;
-    /// A warp takes a task, and keeps its nodes in registers. There is a kernel for aligned lanes.
+    /// Warps keep their nodes in registers. There is a kernel for aligned lanes.
     bool has_lanes = false;
     std::int64_t most_extent = std::numeric_limits<std::int64_t>::max();
   };
@@ -79,6 +79,10 @@ class KernelKind {
   virtual std::vector<KernelConfig> candidates(const Group& /*group*/,
                                                const KernelConfig& base) const {
     return {base};
+  }
+  /// A candidate with the settings that follow from the sizes.
+  virtual KernelConfig fitted(KernelConfig config, const Workload& /*workload*/) const {
+    return config;
   }
   /// The depths that are worth pricing. A depth is a launch argument, so costs no compile.
   virtual std::vector<int> depths(const Kernel& /*kernel*/, const Workload& /*workload*/) const {
@@ -139,8 +143,11 @@ const KernelKind* find_kind(const graph::Stage& last, Kind name, Target target);
 /// Why there is none.
 std::string_view missing_kind(const graph::Stage& last, Kind name);
 
-inline std::vector<KernelConfig> candidate_configs(const KernelKind& kind, const Group& group) {
-  return kind.candidates(group, {.kind = kind.traits.name, .steps = group.steps});
+inline std::vector<KernelConfig> candidate_configs(const KernelKind& kind, const Group& group,
+                                                   const Workload& workload) {
+  auto configs = kind.candidates(group, {.kind = kind.traits.name, .steps = group.steps});
+  for (KernelConfig& config : configs) config = kind.fitted(std::move(config), workload);
+  return configs;
 }
 inline Cost estimate(const Kernel& kernel, const Workload& workload) {
   return kernel.layout.kind->estimate(kernel, workload);

@@ -47,7 +47,8 @@ graph::Extents task_extents(const Group& group, const KernelConfig& config, cons
 
 std::int64_t tasks_along(int axis, const Group& group, const KernelConfig& config,
                          const Layout& layout, const graph::Extents& extents) {
-  const std::int64_t spared = axis == kX && !group.periodic[kX] ? layout.left + layout.right : 0;
+  const auto [before, after] = layout.margins[axis];
+  const std::int64_t spared = group.periodic[axis] ? 0 : before + after;
   return graph::ceil_div(std::max<std::int64_t>(extents[axis] - spared, 1),
                          task_extents(group, config, layout)[axis]);
 }

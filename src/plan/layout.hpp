@@ -20,9 +20,21 @@ struct Line {
   int slices = 1;
   /// The columns beyond the lane's own, and the rows for which they are fetched.
   Halo sides = kNoHalo;
+  /// The rows about each of its own that are read.
+  graph::Interval rim{0, 1};
+  /// The ages of the slices in which other rows or columns are read. They are fetched at the first.
+  graph::Interval side_ages{};
+  /// Where its rows pass from warp to warp, in the scratch area.
+  std::int64_t slot = 0;
   /// For a node that just one read sees through a window: that node, and which of its reads.
   int only_reader = kNone;
   int only_read = kNone;
+};
+
+/// At the ends of a task along one axis, the elements that only feed the others.
+struct Margin {
+  int before = 0;
+  int after = 0;
 };
 
 /// A port that a direct task copies to scratch memory.
@@ -48,6 +60,8 @@ struct Layout {
   /// Why the config does not suit the group; empty if it does.
   std::string obstacle{};
   int threads = 1;
+  /// That a GPU's block takes side by side.
+  int tasks_in_block = 1;
   std::int64_t scratch_bytes = 0;
   /// A task is `depth` of these, along its kind's `depth_axis`.
   graph::Extents tile = graph::kUnitExtents;
@@ -59,10 +73,10 @@ struct Layout {
   /// On a CPU. Tile: the rows that each node keeps; 0 if it is folded into its only reader.
   std::vector<int> rings{};
   std::vector<Staged> staged{};
-  /// March: each node's line, the columns that only feed others, and the words a lane keeps.
+  /// March and planes.
   std::vector<Line> lines{};
-  int left = 0;
-  int right = 0;
+  graph::PerAxis<Margin> margins{};
+  /// On a GPU: the words that a thread keeps, by which a kernel that spills is made smaller.
   std::int64_t live_words = 0;
   /// A guess at what the compiler makes of them.
   std::int64_t registers = 0;
@@ -71,6 +85,12 @@ struct Layout {
 /// 32-bit registers that hold one element.
 inline std::int64_t words_of(const graph::Type& type) {
   return static_cast<std::int64_t>(type.size / std::min<std::size_t>(type.alignment, 4));
+}
+
+/// That each thread of a GPU's block may have. Each of four schedulers has a quarter of them.
+inline std::int64_t most_registers(int threads) {
+  return std::min<std::int64_t>(16384 / kWarpSize / graph::ceil_div(threads, 4 * kWarpSize) / 8 * 8,
+                                255);
 }
 
 /// A task's extents, without its halo.

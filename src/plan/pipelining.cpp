@@ -93,7 +93,7 @@ KernelConfig completing_config(const Graph& graph, std::span<const StageId> stag
     if (!obstacle.empty()) continue;
     const Group group = fuse(graph, stages, 1, form);
     const Workload workload{sizes.extents[group.domain], sizes.frames, sizes.extents};
-    for (KernelConfig config : candidate_configs(*kind, group)) {
+    for (KernelConfig config : candidate_configs(*kind, group, workload)) {
       const Layout layout = lay_out(graph, group, config, machine);
       obstacle = layout.obstacle;
       if (!obstacle.empty()) continue;
@@ -146,7 +146,7 @@ Plan run_to_completion(const Graph& graph, const graph::Sizes& sizes, const Mach
 std::vector<std::int64_t> default_grain(const Fused& fused, const graph::Extents& extents,
                                         int threads) {
   std::vector<std::int64_t> grain(grain_rank(fused.group), 1);
-  if (!fused.kind().traits.has_lanes) return grain;
+  if (!fused.kind().traits.has_lanes || !fused.kind().traits.runs_to_completion) return grain;
   const graph::Extents counts = unit_counts(fused, extents);
   std::int64_t warps = threads / kWarpSize;
   for (std::size_t back = 1; back <= grain.size(); ++back) {

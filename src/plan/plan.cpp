@@ -32,7 +32,8 @@ constexpr auto kConfigSettings =
                                           {"unroll", &KernelConfig::unroll},
                                           {"prefetch", &KernelConfig::prefetch},
                                           {"warps", &KernelConfig::warps},
-                                          {"table", &KernelConfig::table}});
+                                          {"table", &KernelConfig::table},
+                                          {"strips", &KernelConfig::strips}});
 constexpr auto kMemberSettings = std::to_array<Setting<Membership>>(
     {{"part", &Membership::part}, {"share", &Membership::share}});
 constexpr auto kPartSettings = std::to_array<Setting<Part>>({{"frames", &Part::frames},
@@ -108,8 +109,9 @@ GroupPlan parse_group(const Json& object, const std::string& where) {
     if (!stage.is_string()) fail("{}: the stage {} is not a name", where, excerpt(stage));
     group.stages.push_back(stage.get<std::string>());
   }
-  group.config.kind = named_choice(
-      object, "kind", {Kind::direct, Kind::tile, Kind::march, Kind::collective}, where);
+  group.config.kind =
+      named_choice(object, "kind",
+                   {Kind::direct, Kind::tile, Kind::march, Kind::planes, Kind::collective}, where);
   for (const auto& entry : object.items()) {
     const std::string& key = entry.key();
     if (key == "tile") {
@@ -203,7 +205,7 @@ std::vector<ConfigSetting> config_settings() {
 }
 
 std::string_view name_of(Kind kind) {
-  return std::array{"direct", "tile", "march", "collective"}[static_cast<int>(kind)];
+  return std::array{"direct", "tile", "march", "planes", "collective"}[static_cast<int>(kind)];
 }
 
 std::string_view name_of(Target target) { return target == Target::cpu ? "cpu" : "gpu"; }

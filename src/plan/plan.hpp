@@ -11,8 +11,9 @@
 
 namespace headrace::plan {
 
-enum class Kind { direct, tile, march, collective };
-inline constexpr std::array kKinds{Kind::direct, Kind::tile, Kind::march, Kind::collective};
+enum class Kind { direct, tile, march, planes, collective };
+inline constexpr std::array kKinds{Kind::direct, Kind::tile, Kind::march, Kind::planes,
+                                   Kind::collective};
 
 /// How a group's tasks are computed.
 struct KernelConfig {
@@ -20,19 +21,21 @@ struct KernelConfig {
   int steps = 1;
   /// Direct and tile: a task's extents, without its halo.
   std::vector<std::int64_t> tile{};
-  /// On a GPU, a thread's elements along the last axis (direct, march, a histogram) and the one
-  /// before it (tile, and march in 3-D).
+  /// On a GPU, a thread's elements along the last axis (direct, march, planes, a histogram) and
+  /// the one before it (tile, planes, and march in 3-D).
   int width = 1;
   int rows = 1;
   /// On a GPU: the slices that a warp marches, or the tiles that a direct task stacks.
   int depth = 1;
-  /// March only.
+  /// March and planes.
   int unroll = 1;
   int prefetch = 1;
   /// Of a block that marches or counts a histogram.
   int warps = 1;
   /// Direct, on a GPU: the entries of each small table that a task keeps in shared memory.
   int table = 1;
+  /// March: the frames that a warp takes side by side, each with its share of the lanes.
+  int strips = 1;
 
   bool operator==(const KernelConfig&) const = default;
 };

@@ -148,7 +148,8 @@ Fused make_probe(const Graph& graph, StageId record, const Group* stride, const 
   stages.push_back(record);
   const KernelKind& kind = *kinds_for(graph.stages[record], machine.target).front();
   Fused probe{fuse(graph, stages, stride != nullptr ? stride->steps : 1, kind.traits.form), {}, {}};
-  for (const KernelConfig& config : candidate_configs(kind, probe.group)) {
+  for (const KernelConfig& config :
+       kind.candidates(probe.group, {.kind = kind.traits.name, .steps = probe.group.steps})) {
     probe.config = config;
     probe.layout = lay_out(graph, probe.group, probe.config, machine);
     if (probe.layout.obstacle.empty()) return probe;

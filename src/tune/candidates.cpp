@@ -199,7 +199,8 @@ std::vector<Candidate> CandidatePricer::candidates() {
          kinds_for(problem_.graph.stages[stages_.back()], problem_.machine.target)) {
       const plan::Group* group = fused(steps, kind->traits.name);
       if (group == nullptr || (kind->traits.shares_cells && group->halo == plan::kNoHalo)) continue;
-      std::ranges::copy(candidate_configs(*kind, *group), std::back_inserter(configs));
+      std::ranges::copy(candidate_configs(*kind, *group, workload(*group)),
+                        std::back_inserter(configs));
     }
   }
   return at_best_depths(configs);

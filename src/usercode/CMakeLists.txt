@@ -20,7 +20,7 @@ target_sources(headrace PRIVATE
   standard_headers.cpp
   structs.cpp
   tokens.cpp
-  type_length.cpp
+  operations.cpp
   type_name.cpp
   unit_choice.cpp
   unset_locals.cpp

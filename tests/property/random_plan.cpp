@@ -30,11 +30,12 @@ KernelConfig draw_config(Dice& dice, Kind kind, Op op, int rank, bool gpu) {
   if (gpu && kind != Kind::tile) config.width = dice.among({1, 2, 4});
   if (gpu && rank >= (kind == Kind::march ? 3 : 2) && kind != Kind::direct)
     config.rows = dice.between(1, 3);
-  if (kind == Kind::march) {
+  if (kind == Kind::march || kind == Kind::planes) {
     config.depth = dice.among({1, 4, 7, 64});
     config.unroll = dice.between(1, 3);
     config.prefetch = dice.between(1, 2);
-    config.warps = dice.between(1, 2);
+    config.warps = kind == Kind::planes ? dice.between(3, 9) : dice.between(1, 2);
+    if (kind == Kind::march) config.strips = dice.among({1, 1, 2, 4});
     return config;
   }
   if (gpu && kind == Kind::direct) config.depth = dice.among({1, 3});

@@ -34,6 +34,7 @@ std::vector<Setting> host_settings() {
                                       {Kind::tile, 4, {windows, variable}, 2},
                                       {Kind::march, 2, {windows, inlining, map}, 2},
                                       {Kind::march, 3, {windows, steps}, 2},
+                                      {Kind::planes, 3, {windows, steps}, 2},
                                       {Kind::collective, 4, {fold}, 3},
                                       {std::nullopt, 2, {}, 8},
                                   });
@@ -58,8 +59,9 @@ std::vector<Setting> cpu_settings() {
 std::vector<Setting> card_settings() {
   std::vector<Setting> settings;
   for (int rank = 1; rank <= 4; ++rank) {
-    for (const Kind kind : {Kind::direct, Kind::tile, Kind::march}) {
+    for (const Kind kind : {Kind::direct, Kind::tile, Kind::march, Kind::planes}) {
       if (kind == Kind::march && rank != 2 && rank != 3) continue;
+      if (kind == Kind::planes && rank != 3) continue;
       if (kind != Kind::direct) settings.push_back({kind, rank, {windows, steps}, 8});
       for (const Feature feature : {inlining, whole, until, record})
         settings.push_back({kind, rank, {feature}, 8});
@@ -99,7 +101,8 @@ std::vector<Setting> settings_up_to(Vocabulary vocabulary) {
       setting.device = device;
       if (setting.vocabulary() <= vocabulary &&
           (device != DeviceKind::cpu ||
-           (setting.kind != Kind::march && !setting.features.contains(finer)))) {
+           (setting.kind != Kind::march && setting.kind != Kind::planes &&
+            !setting.features.contains(finer)))) {
         settings.push_back(setting);
       }
     }

@@ -89,8 +89,9 @@ void PropertyTest::SetUp() {
   }
   // NVRTC takes several times as long as the emulator, so by default it sees each kind once.
   const Features& features = GetParam().features;
-  const bool sampled = GetParam().rank == 1 || features.contains(Feature::histogram) ||
-                       (GetParam().rank == 3 && GetParam().kind == Kind::march);
+  const bool sampled =
+      GetParam().rank == 1 || features.contains(Feature::histogram) ||
+      (GetParam().rank == 3 && (GetParam().kind == Kind::march || GetParam().kind == Kind::planes));
   device_ = make_device(GetParam().device,
                         {.check_with_nvrtc = rounds() > 1 || (sampled && !hr::test::kSanitized),
                          .multiprocessors = multiprocessors});

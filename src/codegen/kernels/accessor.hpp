@@ -136,6 +136,18 @@ struct Cells {
   }
 };
 
+/// Holds only the taps. `Tap` has the place of each but the last, were it a whole window.
+template <class T, class Places, int... Pitch>
+struct SparseCells;
+template <class T, int... Tap, int... Pitch>
+struct SparseCells<T, Integers<Tap...>, Pitch...> {
+  const T* cells;
+  T operator()(const auto& /*place*/, decltype(Pitch)... offsets) const {
+    [[maybe_unused]] const int place = (0 + ... + (offsets * Pitch));
+    return cells[(0 + ... + static_cast<int>(place > Tap))];
+  }
+};
+
 template <class T>
 concept Countable = requires(T number) {
   number % 2;

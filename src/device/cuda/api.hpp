@@ -97,6 +97,7 @@ struct Copy2D {
   X(kDeviceCacheBytes, 38, CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE)                          \
   X(kDeviceMajor, 75, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)                    \
   X(kDeviceMinor, 76, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)                    \
+  X(kDeviceFloatsPerDouble, 87, CU_DEVICE_ATTRIBUTE_SINGLE_TO_DOUBLE_PRECISION_PERF_RATIO) \
   X(kDeviceMostSharedBytes, 97, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN) \
   X(kPointerMemoryType, 2, CU_POINTER_ATTRIBUTE_MEMORY_TYPE)                           \
   X(kPointerIsManaged, 8, CU_POINTER_ATTRIBUTE_IS_MANAGED)                             \

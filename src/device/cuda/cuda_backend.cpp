@@ -182,6 +182,7 @@ Gpu inspect_gpu(int index) {
   machine.scratch_bytes = static_cast<std::size_t>(gpu.shared.most);
   machine.cache_bytes = static_cast<std::size_t>(attribute_or_zero(kDeviceCacheBytes));
   machine.has_watchdog = attribute_or_zero(kDeviceHasWatchdog) != 0;
+  machine.floats_per_double = std::max(attribute_or_zero(kDeviceFloatsPerDouble), 2);
   return gpu;
 }
 

@@ -37,7 +37,7 @@ class GpuDirect final : public TaskKind {
     for (const int table : {1, kByteIndexed}) {
       config.table = table;
       for (config.width = patch_width(group); config.width >= 1; config.width /= 2) {
-        for (const std::int64_t lanes : {32, 16, 4, 1}) {
+        for (const std::int64_t lanes : {32, 16, 8, 4, 1}) {
           add_tile(
               configs, config,
               gpu_shapes(group.rank, 256 * std::int64_t{config.width}, lanes * config.width)[0],

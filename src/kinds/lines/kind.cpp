@@ -10,6 +10,16 @@ class Lines final : public CollectiveKind {
 
   bool takes(const graph::Stage& last) const override { return last.has_lines(); }
 
+  void lay_out(const Graph& graph, const Group& group, const KernelConfig& config,
+               const Machine& machine, Layout& layout) const override {
+    CollectiveKind::lay_out(graph, group, config, machine, layout);
+    if (!on_gpu_ || !scans_columns(graph, group)) return;
+    layout.threads = kColumnWarps * kWarpSize;
+    // Odd rounds have slots of their own.
+    const auto total = static_cast<std::int64_t>(graph.result_of(group.collector.stage).type->size);
+    layout.scratch_bytes = 2 * layout.threads * (total < 4 ? total * detail::kMostWidening : total);
+  }
+
   std::int64_t shares(const Graph& graph, const Group& group,
                       const graph::Sizes& sizes) const override {
     const graph::Stage& stage = collector_of(graph, group);
@@ -24,11 +34,12 @@ class Lines final : public CollectiveKind {
   }
   std::int64_t blocks(const Kernel& kernel, const kernels::Header& header) const override {
     const int axis = collector_of(kernel.graph, kernel.group).axis;
-    const bool by_warp =
-        axis == kX && std::min(header.depth, header.extent[kX]) > kernels::kShortSegment;
-    return blocks_for_units(frames_of(header.box) * volume(segment_counts(header, axis)),
-                            kernel.layout.threads / (by_warp ? kWarpSize : 1), header,
-                            kernel.machine);
+    const std::int64_t length = std::min(header.depth, header.extent[axis]);
+    int in_block = kernel.layout.threads;
+    if (axis == kX && length > kernels::kShortSegment) in_block /= kWarpSize;
+    if (scans_columns(kernel.graph, kernel.group) && length > kShortColumn) in_block = kWarpSize;
+    return blocks_for_units(frames_of(header.box) * volume(segment_counts(header, axis)), in_block,
+                            header, kernel.machine);
   }
 
   void write(emit::Function& f, const emit::Box& box, const emit::Worker& worker) const override {

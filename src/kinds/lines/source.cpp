@@ -23,7 +23,8 @@ class LinesWriter : FoldWriter {
                                     : f.let(named(axis, "lines"), all.end[axis] - all.begin[axis]);
   }
 
-  /// A warp takes a segment along x; a thread takes any other, beside its neighbours in x.
+  /// A warp takes a long segment along x, and a block 32 long ones of a scan along another axis. A
+  /// thread takes any other, beside its neighbours in x.
   void write_for_gpu(const Box& box, const Worker& worker) {
     const Expr total = f_.let("segments", volume(f_, counts_) * box.frames());
     const auto for_each_segment = [&](const Worker& own, const auto& take) {
@@ -32,16 +33,21 @@ class LinesWriter : FoldWriter {
       });
     };
     f_.await_earlier_launch();
+    const auto by_threads = [&] {
+      for_each_segment(thread_of(f_, worker), [&](const Point& place) { by_thread(place); });
+    };
+    const Expr length = f_.let("length", lesser(f_.header("depth"), f_.extent(axis_)));
+    if (scans_columns(f_.graph, f_.group))
+      return f_.when(
+          length > kShortColumn, [&] { by_blocks(box, worker, total, length); }, by_threads);
     f_.when(
-        Expr(axis_ == kX) && lesser(f_.header("depth"), f_.extent(kX)) > kernels::kShortSegment,
+        Expr(axis_ == kX) && length > kernels::kShortSegment,
         [&] {
           const Interior interior = interior_of(f_, f_.group.nodes);
           for_each_segment(warp_of(f_, worker),
                            [&](const Point& place) { by_warp(place, interior); });
         },
-        [&] {
-          for_each_segment(thread_of(f_, worker), [&](const Point& place) { by_thread(place); });
-        });
+        by_threads);
   }
 
   void write_for_cpu(const Box& box, const Worker& worker) {
@@ -120,7 +126,9 @@ class LinesWriter : FoldWriter {
   void by_thread(const Point& place) {
     const Element element = f_.element(*f_.group.nodes.back().type);
     // Loads that a lone thread has under way.
-    const int batch = axis_ == kX || element.size() > 16 ? 1 : f_.group.nodes.size() <= 2 ? 16 : 4;
+    const int batch = axis_ == kX || element.size() > 16      ? 1
+                      : f_.group.nodes.size() <= 2 && !scans_ ? 16
+                                                              : 4;
     const Expr sum = f_.variable("sum", sum_before(place));
     const Expr end = end_of(place);
     f_.rolled_loop(named(axis_), first_of(place).at[axis_], end, batch, [&](const Expr& index) {
@@ -138,6 +146,78 @@ class LinesWriter : FoldWriter {
         f_.when(is_there(i), [&] { add(sum, place.with(axis_, index + i), values[i]); });
     });
     finish(place, sum);
+  }
+
+  /// A lane has a column. Lanes and warps beyond the last repeat it, and store nothing.
+  void by_blocks(const Box& box, const Worker& worker, const Expr& total, const Expr& length) {
+    const Expr warp = f_.let("warp", cast(kInt, warp_of(f_, {0, 1}).index));
+    const auto lanes = [](const Expr& blocks) { return cast(kLong, blocks) * plan::kWarpSize; };
+    f_.loop("first", lanes(worker.index), total, lanes(worker.count), {}, [&](const Expr& first) {
+      const Expr number = f_.let("number", first + lane_index());
+      const Point place =
+          segment_at(point_numbered(f_, lesser(number, total - 1), counts_, box.first_frame));
+      scan_column(place, length, f_.let("warp", lesser(warp, kColumnWarps - 1)),
+                  f_.let("stores", number < total && warp < kColumnWarps));
+      barrier(f_);  // the next columns use the same scratch
+    });
+  }
+
+  /// Each turn loads for the next round, and then scans what the turn before has loaded.
+  void scan_column(const Point& place, const Expr& length, const Expr& warp, const Expr& stores) {
+    constexpr int kRound = kColumnWarps * kColumnRun;
+    const Type& type = round_type();
+    const Expr sum = f_.variable("sum", sum_before(place));
+    const Expr own = f_.let("own", first_of(place).at[axis_] + warp * kColumnRun);
+    const Expr end = end_of(place);
+    Exprs next;
+    while (std::ssize(next) < kColumnRun) next.push_back(f_.variable("next", round_identity()));
+    f_.rolled_loop("done", cast(kLong, -kRound), length, kRound, [&](const Expr& done) {
+      const Expr index = f_.let("index", own + done);
+      Exprs so_far;
+      for (const Expr& value : next)
+        so_far.push_back(f_.let("so_far", so_far.empty() ? value : combined(so_far.back(), value)));
+      for (int i = 0; i < kColumnRun; ++i) {
+        f_.assign(next[i], round_identity());
+        f_.when(index + (kRound + i) < end, [&] {
+          const Point point = place.with(axis_, index + (kRound + i));
+          f_.assign(
+              next[i],
+              converted(type, as_total(compute_elements(f_, f_.group.nodes, point, 1, {})[0])));
+        });
+      }
+      f_.when(done >= 0, [&] {
+        const Expr before = totals_before(sum, so_far.back(), warp, cast(kInt, done / kRound) & 1);
+        for (int i = 0; i < kColumnRun; ++i) {
+          f_.when(stores && index + i < end, [&] {
+            store(f_, address_at(f_, result_, place.with(axis_, index + i)),
+                  converted(total_type(), combined(before, so_far[i])));
+          });
+        }
+      });
+    });
+  }
+
+  /// The total of all before this warp's run. Adds every warp's `own` to the sum.
+  Expr totals_before(const Expr& sum, const Expr& own, const Expr& warp, const Expr& half) {
+    const Type& type = round_type();
+    const Expr slots = f_.let(
+        "slots",
+        call(type + '*', fmt::format("reinterpret_cast<{}*>", type), {{kAddress, "scratch"}}) +
+            (half * (kColumnWarps * plan::kWarpSize) + lane_index()));
+    const auto slot = [&](const Expr& number) {
+      return Expr(type, item(type, slots, number * plan::kWarpSize).text(), Expr::kAtom, false);
+    };
+    f_.run("{} = {}", slot(warp), own);
+    barrier(f_);
+    const Expr round = f_.variable("round", round_identity());
+    const Expr earlier = f_.variable("earlier", round);
+    f_.loop("other", 0, kColumnWarps, 1, {}, [&](const Expr& other) {
+      f_.when(other == warp, [&] { f_.assign(earlier, round); });
+      f_.assign(round, combined(round, slot(other)));
+    });
+    const Expr before = f_.let("before", combined(converted(type, sum), earlier));
+    grow(sum, round);
+    return before;
   }
 
   void by_warp(const Point& place, const Interior& interior) {

@@ -1,6 +1,5 @@
 #include "kinds/gpu_model.hpp"
 #include "kinds/march/march.hpp"
-#include "usercode/type_length.hpp"
 
 namespace headrace::kinds {
 namespace {
@@ -35,9 +34,10 @@ class MarchModel final : public GpuModel {
       const double moves =
           unroll % line.slices == 0 ? 0 : 0.7 * packing * words * (line.slices - 1) / unroll;
       const double element = work_of(node) + moves + 4 * kGlobalTapCost * taps_of(node, true);
-      slice +=
-          march_rows(group, node, config) * (config.width * element + (node.port != kNone ? 8 : 0) +
-                                             kCrossLaneCost * words * (line.sides[kX].size() - 1));
+      slice += march_rows(group, node, config).size() *
+               (config.width * element + (node.port != kNone ? 8 : 0) +
+                kCrossLaneCost * words * (line.sides[kX].size() - 1));
+      if (is_stacked(config)) slice += (line.rim.size() - 1) * (4 + 2 * config.width * words);
     }
     return slice;
   }
@@ -45,22 +45,12 @@ class MarchModel final : public GpuModel {
   double tokens() const {
     double count = 0;
     for (const Node& node : group.nodes) {
-      const graph::Type* functor = node.is_load() ? nullptr : graph.stages[node.stage].functor_type;
-      if (functor != nullptr)
-        count += usercode::definition_length(*functor) * march_rows(group, node, config);
+      count += work_of_call(graph, node).tokens * march_rows(group, node, config).size();
     }
     return count * config.width * (config.unroll + 1);
   }
 
-  /// Where rows do not end with a lane, the tasks at a border test every slice.
-  double share_of_ragged_tasks() const {
-    const Extents& extents = workload_.extents;
-    if (extents[kX] % config.width == 0 && extents[kY] % config.rows == 0) return 0;
-    double inner = 1;
-    for (int axis = graph::first_axis(group.rank) + 1; axis < kAxes; ++axis)
-      inner *= std::max(1 - 2 * task_[axis] / extents[axis], 0.0);
-    return 1 - inner;
-  }
+  double share_of_ragged_tasks() const { return 0; }
 
   double cycles(bool cached) const override {
     const int along = graph::first_axis(group.rank);
@@ -79,17 +69,18 @@ class MarchModel final : public GpuModel {
     const double slowest =
         ragged > 0 ? kRaggedSliceFactor * slice_work(1) * (0.6 * warm_up + depth) : warp;
 
-    const double resident = warps_on_core(*this);
+    const double resident = tasks_on_core(*this);
     const double waves = std::ceil(tasks_per_core() / resident);
     // Rows, unlike planes, are asked into the cache well ahead.
     const double waiting = (cached || group.rank == 2 ? kCachedLoadCycles : kLoadCycles) *
                            (warm_up + depth / std::min(config.prefetch, config.unroll));
     const double in_turn = (waves - 1) * std::hypot(warp * kCyclesPerLoneInstruction, waiting) +
                            std::hypot(slowest * kCyclesPerLoneInstruction, waiting);
-    const double spilled = layout.registers - kMaxRegisters;
+    const double spilled = layout.registers - plan::most_registers(layout.threads);
     const double spills = spilled > 0 ? std::min(1.15 + spilled / 200, 4.0) : 1;
-    const double together = std::ceil(tasks_per_core() / kSchedulers) * kSchedulers *
-                            std::lerp(warp, slowest, ragged) / kWarpsIssuedPerCycle;
+    const double together =
+        std::ceil(tasks_per_core() * config.warps / layout.tasks_in_block / kSchedulers) *
+        kSchedulers * std::lerp(warp, slowest, ragged) / kWarpsIssuedPerCycle;
     const double length = std::max(tokens() / kMostTokens, 1.0);
     // Little more than the greater of the two.
     return spills * length * std::sqrt(std::hypot(together * together, in_turn * in_turn));
@@ -102,10 +93,13 @@ Cost estimate_march(const Kernel& kernel, const Workload& workload) {
   return MarchModel(kernel, workload).cost();
 }
 
-std::int64_t warps_on_core(const Kernel& kernel) {
-  const std::int64_t registers = std::min(kernel.layout.registers, kMaxRegisters + 1);
-  const std::int64_t warps = std::min<std::int64_t>(kRegistersPerCore / kWarpSize / registers, 64);
-  return std::max<std::int64_t>(warps / kernel.config.warps, 1) * kernel.config.warps;
+std::int64_t tasks_on_core(const Kernel& kernel) {
+  const Layout& layout = kernel.layout;
+  const std::int64_t registers = std::min(layout.registers, kMaxRegisters + 1);
+  const std::int64_t blocks = std::min<std::int64_t>(
+      {kRegistersPerCore / registers / layout.threads, 2048 / layout.threads,
+       static_cast<std::int64_t>(kernel.machine.scratch_bytes) / (layout.scratch_bytes + 1)});
+  return std::max<std::int64_t>(blocks, 1) * layout.tasks_in_block;
 }
 
 }  // namespace headrace::kinds

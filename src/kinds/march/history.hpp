@@ -4,6 +4,7 @@
 #include <deque>
 
 #include "kinds/march/lane.hpp"
+#include "kinds/march/march.hpp"
 
 namespace headrace::kinds {
 
@@ -15,12 +16,14 @@ class History {
         line(f.layout.lines[index]),
         element(f.element(*node.type)),
         lead(static_cast<int>(node.need[lane.along].end) - 1),
-        rows{lane.planes ? node.need[kY].begin : 0,
-             lane.planes ? node.need[kY].end + f.config.rows - 1 : 1},
+        rows(march_rows(f.group, node, f.config)),
+        held_rows(lane.stacked ? graph::Interval{line.rim.begin, line.rim.end + rows.end - 1}
+                               : rows),
         packed(element.size() < 4 ? line.slices : 1),
+        width_(lane.width),
         columns_{line.sides[kX].begin, line.sides[kX].end + lane.width - 1},
         widened_(element.size() <= 2 && !node.is_load()),
-        slices_(line.slices, Slice(rows.size() * columns_.size(), {element.zero()})) {
+        slices_(line.slices, Slice(held_rows.size() * columns_.size(), {element.zero()})) {
     const auto variables = [&](const std::string& hint, std::size_t count, const Expr& first) {
       Exprs all(count);
       for (Expr& each : all)
@@ -39,8 +42,18 @@ class History {
   }
 
   /// `age` counts slices back. Rows and columns count from the lane's own first.
-  Expr& at(int age, int row, int column) {
-    return slices_[age][(row - rows.begin) * columns_.size() + column - columns_.begin].value;
+  const Expr& at(int age, int row, int column) const {
+    return slices_[age][number_of(row, column)].value;
+  }
+  /// The lane's own columns.
+  Exprs row_at(int age, int row) const {
+    Exprs values(width_);
+    for (int column = 0; column < width_; ++column) values[column] = at(age, row, column);
+    return values;
+  }
+  /// From `column` on.
+  void set(int age, int row, int column, const Exprs& values) {
+    for (const Expr& value : values) slices_[age][number_of(row, column++)] = {value};
   }
 
   /// The cells of the newest slice.
@@ -95,7 +108,9 @@ class History {
   Element element;
   /// The node runs this far ahead of the task's own slice.
   int lead;
+  /// Those that the lane computes, and with them those that other warps hand it.
   graph::Interval rows;
+  graph::Interval held_rows;
   /// Of a load: how many slices that have arrived stay packed, in fewer registers.
   int packed;
   /// Of a load, by slice and row, oldest first: those that have arrived, then those under way.
@@ -111,6 +126,11 @@ class History {
   };
   using Slice = std::vector<Cell>;
 
+  std::size_t number_of(int row, int column) const {
+    return (row - held_rows.begin) * columns_.size() + column - columns_.begin;
+  }
+
+  int width_;
   graph::Interval columns_;
   /// A narrow element has a whole register. From one turn of a loop to the next the assembler would
   /// pack it with another, and move it with the integer units, which such stages keep busy.

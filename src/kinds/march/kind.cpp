@@ -4,47 +4,103 @@
 namespace headrace::kinds {
 namespace {
 
-/// The depth at which a march is cut into about so many warps.
-std::int64_t depth_for_warps(std::int64_t warps, const Kernel& kernel, const Extents& extents,
+/// The depth at which a march is cut into about so many tasks.
+std::int64_t depth_for_tasks(std::int64_t tasks, const Kernel& kernel, const Extents& extents,
                              std::int64_t frames) {
   const int along = graph::first_axis(kernel.group.rank);
-  std::int64_t abreast = std::max<std::int64_t>(frames, 1);
+  std::int64_t abreast = std::max<std::int64_t>(ceil_div(frames, kernel.config.strips), 1);
   for (int axis = along + 1; axis < kAxes; ++axis)
     abreast *= tasks_along(axis, kernel.group, kernel.config, kernel.layout, extents);
   return ceil_div(std::clamp<std::int64_t>(extents[along], 1, kMaxNarrow),
-                  std::max<std::int64_t>(warps / abreast, 1));
+                  std::max<std::int64_t>(tasks / abreast, 1));
 }
 
 /// A plan's depth fills a GPU with the tasks of a whole run. This one does so with less.
 std::int64_t filling_depth(const Kernel& kernel, const Extents& extents, std::int64_t frames) {
   const auto& [graph, group, config, layout, machine] = kernel;
   const std::int64_t depth =
-      depth_for_warps(warps_on_core(kernel) * machine.cores, kernel, extents, frames);
+      depth_for_tasks(tasks_on_core(kernel) * machine.cores, kernel, extents, frames);
   // A task shorter than its warm-up would gain little.
   const std::int64_t warm_up = group.halo[graph::first_axis(group.rank)].size();
   return std::min<std::int64_t>(round_up(std::max(depth, warm_up), config.unroll), config.depth);
 }
 
-class March final : public TaskKind {
+class Marching : public TaskKind {
  public:
-  March()
-      : TaskKind({.name = plan::Kind::march,
+  explicit Marching(plan::Kind name)
+      : TaskKind({.name = name,
                   .form = plan::Form::unrolled,
                   .shares_cells = true,
-                  .runs_to_completion = true,
+                  .runs_to_completion = name == plan::Kind::march,
                   .has_lanes = true,
                   .most_extent = kMaxNarrow}) {}
 
-  std::string obstacle(const Group& group) const override {
-    return group.rank == 2 || group.rank == 3 ? "" : "marching needs 2 or 3 axes";
-  }
   KernelConfig most(const Group& group) const override {
     return {.width = kMaxPerThread,
             .rows = group.rank == 3 ? kMaxPerThread : 1,
             .depth = kMaxNarrow,
             .unroll = kMaxPerThread,
             .prefetch = kMaxPerThread,
-            .warps = kMaxThreads / kWarpSize};
+            .warps = kMaxThreads / kWarpSize,
+            .strips = traits.name == plan::Kind::march ? kWarpSize : 1};
+  }
+
+  std::vector<int> depths(const Kernel& kernel, const Workload& workload) const override {
+    std::vector<int> depths;
+    // Whole waves of tasks, or a part of one.
+    for (const int quarters : {1, 2, 4, 8, 12, 16, 32}) {
+      const std::int64_t tasks = tasks_on_core(kernel) * kernel.machine.cores * quarters / 4;
+      const std::int64_t depth = depth_for_tasks(tasks, kernel, workload.extents, workload.frames);
+      for (const int unit : {1, kernel.config.unroll})
+        depths.push_back(
+            static_cast<int>(std::min<std::int64_t>(round_up(depth, unit), kMaxNarrow)));
+    }
+    std::ranges::sort(depths);
+    depths.erase(std::unique(depths.begin(), depths.end()), depths.end());
+    return depths;
+  }
+
+  void lay_out(const Graph& graph, const Group& group, const KernelConfig& config,
+               const Machine& machine, Layout& layout) const override {
+    lay_out_march(graph, group, config, machine, layout);
+  }
+  int depth_axis(const Group& group) const override { return graph::first_axis(group.rank); }
+
+  Cost estimate(const Kernel& kernel, const Workload& workload) const override {
+    return estimate_march(kernel, workload);
+  }
+  // Shorter marches spend more of their time warming up.
+  double slowing(const Kernel& kernel, const Extents& part) const override {
+    const double warm_up = kernel.group.halo[depth_axis(kernel.group)].size() - 1;
+    return (1 + warm_up / filling_depth(kernel, part, 1)) / (1 + warm_up / kernel.config.depth);
+  }
+
+  void write(emit::Function& f, const emit::Box& box, const emit::Worker& worker) const override {
+    write_march(f, box, worker);
+  }
+
+  // No margin lies beyond a border.
+  kernels::Cut cut(const Kernel& kernel, int axis, graph::Interval part,
+                   std::int64_t extent) const override {
+    const kernels::Cut even = TaskKind::cut(kernel, axis, part, extent);
+    if (kernel.group.periodic[axis]) return even;
+    const auto [before, after] = kernel.layout.margins[axis];
+    return {even.size, part.begin == 0 ? before : 0, part.end == extent ? after : 0};
+  }
+  void fill_machine(const Kernel& kernel, kernels::Header& header) const override {
+    const kernels::Box& box = header.box;
+    Extents extents{};
+    for (int axis = 0; axis < kAxes; ++axis) extents[axis] = box.end[axis] - box.begin[axis];
+    header.depth = filling_depth(kernel, extents, frames_of(box));
+  }
+};
+
+class March final : public Marching {
+ public:
+  March() : Marching(plan::Kind::march) {}
+
+  std::string obstacle(const Group& group) const override {
+    return group.rank == 2 || group.rank == 3 ? "" : "marching needs 2 or 3 axes";
   }
 
   std::vector<KernelConfig> candidates(const Group& group,
@@ -65,57 +121,48 @@ class March final : public TaskKind {
     return configs;
   }
 
-  std::vector<int> depths(const Kernel& kernel, const Workload& workload) const override {
-    std::vector<int> depths;
-    // Whole waves of warps, or a part of one.
-    for (const int quarters : {1, 2, 4, 8, 12, 16, 32}) {
-      const std::int64_t warps = warps_on_core(kernel) * kernel.machine.cores * quarters / 4;
-      const std::int64_t depth = depth_for_warps(warps, kernel, workload.extents, workload.frames);
-      for (const int unit : {1, kernel.config.unroll})
-        depths.push_back(
-            static_cast<int>(std::min<std::int64_t>(round_up(depth, unit), kMaxNarrow)));
+  // Frames share a warp where their rows leave it half empty.
+  KernelConfig fitted(KernelConfig config, const Workload& workload) const override {
+    config.strips = 1;
+    while (2 * config.strips <= std::min<std::int64_t>(workload.frames, kWarpSize / 4) &&
+           2 * workload.extents[kX] * config.strips <= kWarpSize * config.width)
+      config.strips *= 2;
+    return config;
+  }
+};
+
+class Planes final : public Marching {
+ public:
+  Planes() : Marching(plan::Kind::planes) {}
+
+  std::string obstacle(const Group& group) const override {
+    return group.rank == 3 ? "" : "only 3 axes have planes";
+  }
+
+  std::vector<KernelConfig> candidates(const Group& group,
+                                       const KernelConfig& base) const override {
+    if (group.rank != 3 || group.halo[kY].size() == 1) return {};
+    KernelConfig config = base;
+    std::vector<KernelConfig> configs;
+    const int widest = std::min(vector_width(group), 8);
+    for (config.width = widest; config.width >= std::max(widest / 4, 1); config.width /= 2) {
+      for (config.rows = 1; config.rows <= 4; config.rows *= 2) {
+        for (const int warps : {8, 12, 16, 24, 32}) {
+          config.warps = warps;
+          for (config.unroll = 1; config.unroll <= 3; ++config.unroll) configs.push_back(config);
+        }
+      }
     }
-    std::ranges::sort(depths);
-    depths.erase(std::unique(depths.begin(), depths.end()), depths.end());
-    return depths;
-  }
-
-  void lay_out(const Graph& graph, const Group& group, const KernelConfig& config,
-               const Machine& /*machine*/, Layout& layout) const override {
-    lay_out_march(graph, group, config, layout);
-  }
-  int depth_axis(const Group& group) const override { return graph::first_axis(group.rank); }
-
-  Cost estimate(const Kernel& kernel, const Workload& workload) const override {
-    return estimate_march(kernel, workload);
-  }
-  // Shorter marches spend more of their time warming up.
-  double slowing(const Kernel& kernel, const Extents& part) const override {
-    const double warm_up = kernel.group.halo[depth_axis(kernel.group)].size() - 1;
-    return (1 + warm_up / filling_depth(kernel, part, 1)) / (1 + warm_up / kernel.config.depth);
-  }
-
-  void write(emit::Function& f, const emit::Box& box, const emit::Worker& worker) const override {
-    write_march(f, box, worker);
-  }
-
-  // The outer columns of a strip only feed the others, but none lie beyond a border.
-  kernels::Cut cut(const Kernel& kernel, int axis, graph::Interval part,
-                   std::int64_t extent) const override {
-    kernels::Cut strip = TaskKind::cut(kernel, axis, part, extent);
-    if (axis != kX || kernel.group.periodic[kX]) return strip;
-    return {strip.size, part.begin == 0 ? kernel.layout.left : 0,
-            part.end == extent ? kernel.layout.right : 0};
-  }
-  void fill_machine(const Kernel& kernel, kernels::Header& header) const override {
-    const kernels::Box& box = header.box;
-    Extents extents{};
-    for (int axis = 0; axis < kAxes; ++axis) extents[axis] = box.end[axis] - box.begin[axis];
-    header.depth = filling_depth(kernel, extents, frames_of(box));
+    return configs;
   }
 };
 
 }  // namespace
+
+const KernelKind& planes() {
+  static const auto& kind = *new Planes;
+  return kind;
+}
 
 const KernelKind& march() {
   static const auto& kind = *new March;

@@ -1,3 +1,6 @@
+#include <bit>
+#include <utility>
+
 #include "kinds/march/march.hpp"
 
 namespace headrace::kinds {
@@ -5,69 +8,116 @@ namespace {
 
 // Past these a marching kernel takes minutes to compile, and runs from memory instead of registers.
 constexpr std::int64_t kMaxLiveWords = 1024;
-constexpr std::int64_t kMaxRegisterWindow = 343;
+constexpr std::int64_t kMaxRegisterTaps = 343;
+constexpr std::int64_t kMaxRegisterWindow = 17 * 17 * 17;
 constexpr std::int64_t kMaxUnrolledCalls = 8192;
 
-/// The rows at which a read looks sideways.
-graph::AxisWindow sideways_rows(const graph::Read& read) {
-  if (read.taps.empty()) return reach(read.window[kY]);
-  graph::AxisWindow rows{0, 0, read.window[kY].edge};
+/// The offsets along `axis` of the taps that move along any later axis, from `first`, once an edge
+/// rule has moved them.
+graph::AxisWindow sideways(const graph::Read& read, int axis, int first) {
+  if (read.taps.empty()) return reach(read.window[axis]);
+  graph::AxisWindow offsets{0, 0, read.window[axis].edge};
   for (const auto& tap : read.taps) {
-    if (tap[kX] == 0) continue;
-    rows.low = std::min(rows.low, tap[kY]);
-    rows.high = std::max(rows.high, tap[kY]);
+    if (std::all_of(tap.begin() + first, tap.end(), std::logical_not{})) continue;
+    offsets.low = std::min(offsets.low, tap[axis]);
+    offsets.high = std::max(offsets.high, tap[axis]);
   }
-  return reach(rows);
+  return reach(offsets);
 }
 
-}  // namespace
-
-void lay_out_march(const Graph& graph, const Group& group, const KernelConfig& config,
-                   Layout& layout) {
-  const int along = graph::first_axis(group.rank);
+void cut_tasks(const Group& group, const KernelConfig& config, Layout& layout) {
+  const auto cut = [&](int axis, int lanes, int run) {
+    const plan::Margin margin{static_cast<int>(round_up(-group.halo[axis].begin, run)),
+                              static_cast<int>(round_up(group.halo[axis].end - 1, run))};
+    layout.margins[axis] = margin;
+    return (layout.tile[axis] = lanes * run - margin.before - margin.after) > 0;
+  };
   layout.threads = config.warps * kWarpSize;
-  layout.left = static_cast<int>(round_up(-group.halo[kX].begin, config.width));
-  layout.right = static_cast<int>(round_up(group.halo[kX].end - 1, config.width));
+  layout.tasks_in_block = is_stacked(config) ? 1 : config.warps;
   layout.tile[kY] = config.rows;
-  layout.tile[along] = 1;
-  layout.tile[kX] = kWarpSize * config.width - layout.left - layout.right;
-  if (layout.tile[kX] <= 0) layout.obstacle = "the halo is wider than a warp's strip";
+  layout.tile[graph::first_axis(group.rank)] = 1;
+  if (!std::has_single_bit(static_cast<unsigned>(config.strips)))
+    layout.obstacle = "\"strips\" is no power of two";
+  if (!cut(kX, kWarpSize / config.strips, config.width))
+    layout.obstacle = "the halo is wider than a warp's strip";
+  if (is_stacked(config) && !cut(kY, config.warps, config.rows))
+    layout.obstacle = "the halo is taller than a block's rows";
+}
 
+void find_lines(const Graph& graph, const Group& group, const KernelConfig& config,
+                Layout& layout) {
+  const int along = graph::first_axis(group.rank);
   layout.lines.resize(group.nodes.size());
   std::vector<int> windows(group.nodes.size());
   for_each_link(graph, group, [&](int reader, int source, const graph::Read& read) {
     const plan::Halo& need = group.nodes[reader].need;
     plan::Line& line = layout.lines[source];
-    if (!read.pointwise()) {
-      line.only_reader = ++windows[source] == 1 ? reader : kNone;
-      line.only_read = &read - graph.stages[group.nodes[reader].stage].reads.data();
-    }
     const auto lag = static_cast<int>(group.nodes[source].need[along].end - need[along].end);
     line.slices = std::max(line.slices, lag - reach(read.window[along]).low + 1);
-    const graph::Interval columns = footprint({0, 1}, {}, reach(read.window[kX]));
-    line.sides[kX] = hull(line.sides[kX], columns);
-    if (group.rank == 3 && columns.size() > 1)
-      line.sides[kY] = hull(line.sides[kY], footprint(need[kY], {}, sideways_rows(read)));
-    std::int64_t cells = 1;
-    for (const auto& axis : read.window) cells *= reach(axis).high - reach(axis).low + 1;
-    if (cells > kMaxRegisterWindow) layout.obstacle = "a window is too large for registers";
-  });
+    if (read.pointwise()) return;
+    line.only_reader = ++windows[source] == 1 ? reader : kNone;
+    line.only_read = &read - graph.stages[group.nodes[reader].stage].reads.data();
 
+    const auto span = [&](int axis) { return footprint({0, 1}, {}, reach(read.window[axis])); };
+    const graph::Interval rows = along == kZ ? span(kY) : graph::Interval{0, 1};
+    line.sides[kX] = hull(line.sides[kX], span(kX));
+    line.rim = hull(line.rim, rows);
+    if (along == kZ && span(kX).size() > 1) {
+      const graph::Interval computed = is_stacked(config) ? graph::Interval{0, 1} : need[kY];
+      line.sides[kY] = hull(line.sides[kY], footprint(computed, {}, sideways(read, kY, kX)));
+    }
+    if (rows.size() > 1 || span(kX).size() > 1) {
+      const graph::AxisWindow slices = sideways(read, along, along + 1);
+      line.side_ages = hull(line.side_ages, {lag - slices.high, lag - slices.low + 1});
+    }
+    const std::int64_t cells = span(kZ).size() * span(kY).size() * span(kX).size();
+    if (cells > (read.taps.empty() || read.tap_count() > kMaxRegisterTaps ? kMaxRegisterTaps
+                                                                          : kMaxRegisterWindow))
+      layout.obstacle = "a window is too large for registers";
+  });
+}
+
+/// From one slice to the next.
+std::int64_t words_kept(const Group& group, const Node& node, const plan::Line& line,
+                        const KernelConfig& config) {
+  const std::int64_t rows = march_rows(group, node, config).size();
+  const std::int64_t rim = line.rim.size() - 1;
+  const std::int64_t side_slices = std::max<std::int64_t>(line.side_ages.size() - 1, 0);
+  const std::int64_t side_rows = config.rows + line.sides[kY].size() - 1;
+  // A lone warp has its rim from the start, but only until it is last read.
+  const std::int64_t own = is_stacked(config) ? rows * (line.slices - 1) + rim * side_slices
+                                              : (rows - rim) * (line.slices - 1) +
+                                                    (rim > 0 ? rim * (line.side_ages.end - 1) : 0);
+  const std::int64_t row_words =
+      node.is_load() ? ceil_div(config.width * static_cast<std::int64_t>(node.type->size), 4)
+                     : config.width * words_of(*node.type);
+  return (own + (node.is_load() ? config.prefetch * rows : 0)) * row_words +
+         side_slices * side_rows * (line.sides[kX].size() - 1) * words_of(*node.type);
+}
+
+}  // namespace
+
+void lay_out_march(const Graph& graph, const Group& group, const KernelConfig& config,
+                   const Machine& machine, Layout& layout) {
+  cut_tasks(group, config, layout);
+  if (!layout.obstacle.empty()) return;
+  find_lines(graph, group, config, layout);
+
+  layout.live_words = 1;  // so that a limit of 0 rules it out
   std::int64_t calls = 0;
   std::int64_t temporaries = 1;
   for (std::size_t index = 0; index < group.nodes.size(); ++index) {
     const Node& node = group.nodes[index];
-    const plan::Line& line = layout.lines[index];
-    const std::int64_t rows = march_rows(group, node, config);
-    const std::int64_t columns = config.width + line.sides[kX].size() - 1;
-    layout.live_words += (line.slices - 1) * rows * columns * words_of(*node.type);
-    if (node.is_load()) {
-      const auto row_bytes = config.width * static_cast<std::int64_t>(node.type->size);
-      layout.live_words += config.prefetch * rows * ceil_div(row_bytes, 4);
-    }
+    plan::Line& line = layout.lines[index];
+    layout.live_words += words_kept(group, node, line, config);
     if (node.type->size >= 4) temporaries = std::max(temporaries, 8 * words_of(*node.type));
-    calls += rows * config.width * config.unroll;
+    calls += march_rows(group, node, config).size() * config.width * config.unroll;
+    if (!is_stacked(config)) continue;
+    line.slot = layout.scratch_bytes;
+    layout.scratch_bytes += std::ssize(handed_rows(line, config)) * layout.threads * config.width *
+                            static_cast<std::int64_t>(node.type->size);
   }
+  layout.scratch_bytes *= 2;  // odd slices have slots of their own, which spares a barrier
   layout.registers = round_up(layout.live_words + 48 + temporaries * config.width * config.rows, 8);
   if (layout.live_words > kMaxLiveWords) {
     layout.obstacle = fmt::format("a lane would keep {} words; the limit is {}", layout.live_words,
@@ -75,11 +125,23 @@ void lay_out_march(const Graph& graph, const Group& group, const KernelConfig& c
   } else if (calls > kMaxUnrolledCalls) {
     layout.obstacle =
         fmt::format("the loop would unroll to {} calls; the limit is {}", calls, kMaxUnrolledCalls);
+  } else if (std::cmp_greater(layout.scratch_bytes, machine.scratch_bytes)) {
+    layout.obstacle = fmt::format("its rows need {} bytes of shared memory; the limit is {}",
+                                  layout.scratch_bytes, machine.scratch_bytes);
   }
 }
 
-std::int64_t march_rows(const Group& group, const Node& node, const KernelConfig& config) {
-  return group.rank == 3 ? config.rows + node.need[kY].size() - 1 : 1;
+graph::Interval march_rows(const Group& group, const Node& node, const KernelConfig& config) {
+  if (group.rank < 3 || is_stacked(config)) return {0, config.rows};
+  return {node.need[kY].begin, node.need[kY].end + config.rows - 1};
+}
+
+std::vector<int> handed_rows(const plan::Line& line, const KernelConfig& config) {
+  std::vector<int> rows;
+  for (int row = 0; row < config.rows; ++row) {
+    if (row < line.rim.end - 1 || row >= config.rows + line.rim.begin) rows.push_back(row);
+  }
+  return rows;
 }
 
 }  // namespace headrace::kinds

@@ -1,6 +1,6 @@
 // A warp walks along the first axis with a strip 32 lanes wide. Each lane keeps the last few slices
 // of every node in registers, and gets its neighbours' columns by shuffle. A slice is one row in
-// 2-D; in 3-D it is a few rows of a plane, with their halo.
+// 2-D; in 3-D it is a few rows of a plane. Their halo is computed too, or comes from other warps.
 #include <algorithm>
 
 #include "emit/call.hpp"
@@ -30,14 +30,17 @@ void for_each_cell(const graph::Box& box, Visit visit) {
 
 class MarchWriter {
  public:
-  MarchWriter(Function& f, const Box& task)
+  MarchWriter(Function& f, const Box& box, const Box& task)
       : f_(f),
-        lane_(f, task),
+        lane_(f, box, task),
         along_(lane_.along),
         begin_(task.begin[along_]),
         end_(task.end[along_]),
         prefetch_(f.config.prefetch),
-        cache_ahead_(lane_.aligned && !lane_.planes ? 4 : 0) {
+        cache_ahead_(std::getenv("HR_AHEAD") ? std::atoi(std::getenv("HR_AHEAD"))
+                     : !lane_.has_rows       ? 4
+                     : lane_.stacked         ? 2
+                                             : 0) {  // DEV
     for (int node = 0; node < std::ssize(f.group.nodes); ++node)
       nodes_.emplace_back(f, lane_, node);
   }
@@ -48,8 +51,8 @@ class MarchWriter {
     const Expr start = begin_ - (halo.size() - 1);
     const Expr fast_begin = f_.let("fast_begin", greater(begin_, -halo.begin));
     const std::int64_t overrun = halo.end - 1 + (held.periodic ? prefetch_ : 0);
-    const Expr fast_end =
-        f_.let("fast_end", select(lane_.is_inside(), lesser(end_, held.extent - overrun), start));
+    const Expr fast_end = f_.let("fast_end", select(lane_.agrees_with_borders(),
+                                                    lesser(end_, held.extent - overrun), start));
     Exprs addresses;
     for (const History& own : nodes_) {
       if (own.node.port != kNone) addresses.push_back(own.address);
@@ -76,9 +79,10 @@ class MarchWriter {
           },
           [&] {
             f_.block(fmt::format("#pragma unroll 1\nwhile ({})", slice + unroll <= fast_end),
-                     [&] { turn(lane_.aligned ? Path::side : Path::interior, unroll); });
+                     [&] { turn(Path::fast, unroll); });
           });
     });
+    if (lane_.stacked) barrier(f_);  // the next task writes the same scratch
   }
 
  private:
@@ -95,7 +99,8 @@ class MarchWriter {
   /// spares a select an element. Loads clamp anyway; a constant replaces their words. A call does
   /// so for a constant at the ends of the march, where it is skipped anyway.
   std::optional<NodeRead> extension(const History& own, int axis) const {
-    if (own.line.only_reader == kNone || lane_.held[axis].periodic) return std::nullopt;
+    if (own.line.only_reader == kNone || lane_.held[axis].periodic || lane_.shares(axis))
+      return std::nullopt;
     const NodeRead read = only_read(own);
     const Edge edge = read.window(axis).edge;
     const bool suits =
@@ -114,52 +119,58 @@ class MarchWriter {
                    [&](const Expr& i) { bring_to_cache(own, slice + i); });
   }
 
+  Expr load_address(const History& own, const Expr& place, bool in_halo, int row) const {
+    return lane_.row_address(buffer_of(own), own.address, place, in_halo,
+                             lane_.has_rows ? lane_.loaded_row(own.node, row) : 0, true);
+  }
+
   Exprs request(const History& own, const Expr& slice, Path path) {
     const bool tested = path == Path::anywhere;
     const Expr place = tested ? lane_.place(along_, slice)
                               : f_.let(named(along_), lesser(slice, lane_.held[along_].last));
     Exprs words;
-    for (const int row : indices(own.rows)) {
-      const Expr address =
-          lane_.row_address(buffer_of(own), own.address, place, lane_.row_place(path, row), tested);
-      words.push_back(lane_.load(buffer_of(own), address, path));
-    }
+    for (const int row : indices(own.rows))
+      words.push_back(lane_.load(buffer_of(own), load_address(own, place, tested, row), path));
     return words;
   }
 
   /// Slices beyond those under way are asked into L2. A warp can await only a few loads singly.
   void bring_to_cache(const History& own, const Expr& slice) {
-    prefetch(f_,
-             lane_.row_address(buffer_of(own), own.address, lane_.place(along_, slice), 0, true),
-             own.element.size() * lane_.width);
+    for (const int row : indices({0, f_.config.rows}))
+      prefetch(f_, load_address(own, lane_.place(along_, slice), true, row),
+               own.element.size() * lane_.width);
   }
 
   void advance(const Expr& own_slice, Path path) {
-    for (History& own : nodes_) own.age();
-    for (auto first = nodes_.begin(); first != nodes_.end();) {
-      const Expr slice = own_slice + first->lead;
-      if (first->node.is_load()) {
-        receive(*first, slice, path);
-        exchange(*first++);
-        continue;
-      }
+    slice_ = own_slice;
+    for (History& own : nodes_) {
+      own.age();
+      if (own.node.is_load()) receive(own, own_slice + own.lead, path);
+      if (own.node.is_load() || own.line.side_ages.begin > 0) offer(own);
+    }
+    auto first =
+        std::ranges::find_if(nodes_, [](const History& own) { return !own.node.is_load(); });
+    while (first != nodes_.end()) {
       // Calls that are needed at the same slices share one test.
       const Interval need = first->node.need[along_];
       const auto last = std::find_if(
           first, nodes_.end(), [&](const History& own) { return own.node.need[along_] != need; });
-      compute_where_needed({first, last}, slice, path);
+      compute_where_needed({first, last}, own_slice + first->lead, path);
       first = last;
     }
+    take_offers();
   }
 
   void compute_where_needed(std::span<History> run, const Expr& slice, Path path) {
     const auto compute_all = [&] {
       for (History& own : run) {
+        if (awaits_offer(own)) take_offers();
         compute(own, slice, path);
-        exchange(own);
+        if (own.line.side_ages.begin == 0) offer(own);
       }
     };
     if (path != Path::anywhere) return compute_all();
+    take_offers();
     std::vector<std::pair<Expr*, Expr>> results;
     for (History& own : run) {
       const std::optional<NodeRead> read = extension(own, along_);
@@ -171,6 +182,7 @@ class MarchWriter {
                 (Expr(held.periodic) || within(slice, held.extent)),
             [&] {
               compute_all();
+              take_offers();
               for (const auto& [cell, variable] : results) f_.assign(variable, *cell);
             });
     for (const auto& [cell, variable] : results) *cell = variable.settled();
@@ -184,9 +196,7 @@ class MarchWriter {
         // Unpacked anew, since a test of a byte in its word needs no shift.
         if (age > 0 && widest_word(own.element.size() * lane_.width) >= 4)
           words = call(words.type(), "opaque_words", {words});
-        const Exprs values = unpacked(f_, own.element, words, lane_.width);
-        for (int column = 0; column < lane_.width; ++column)
-          own.at(age, row, column) = values[column];
+        own.set(age, row, 0, unpacked(f_, own.element, words, lane_.width));
       }
     }
     own.words.push_back(request(own, slice + prefetch_, path));
@@ -201,10 +211,10 @@ class MarchWriter {
                  : Expr(false);
     };
     for (const int row : indices(own.rows)) {
-      const bool own_row = lane_.whole_patches && row >= 0 && row < f_.config.rows;
+      const bool own_row = lane_.aligned && row >= 0 && row < f_.config.rows;
       const Expr outside =
           (Expr(path == Path::anywhere) && is_outside(along_, slice)) ||
-          (Expr(lane_.tests_rows(path) && !own_row) && is_outside(kY, lane_.task.begin[kY] + row));
+          (Expr(lane_.has_rows && !own_row) && is_outside(kY, lane_.first[kY] + row));
       if (outside.is(0)) continue;
       Expr& words = own.words[own.packed - 1][row - own.rows.begin];
       const Expr fill =
@@ -213,18 +223,59 @@ class MarchWriter {
     }
   }
 
+  /// Begins to give the lane's neighbours their cells of a node, in the slice that they first read.
+  void offer(History& own) {
+    if (own.line.side_ages.empty()) return;
+    const std::vector<int> rows =
+        lane_.stacked ? handed_rows(own.line, f_.config) : std::vector<int>{};
+    if (rows.empty()) return take_columns(own);
+    for (const int row : rows)
+      lane_.give_row(slice_, slot_of(own, row), own.element,
+                     own.row_at(static_cast<int>(own.line.side_ages.begin), row));
+    offered_.push_back(&own);
+  }
+
+  std::int64_t slot_of(const History& own, int row) const {
+    const std::vector<int> rows = handed_rows(own.line, f_.config);
+    return own.line.slot + (std::ranges::find(rows, row) - rows.begin()) * f_.layout.threads *
+                               lane_.width * own.element.size();
+  }
+
+  bool awaits_offer(const History& reader) const {
+    return std::ranges::any_of(reads_of(f_.unit, reader.node), [&](const NodeRead& read) {
+      return read.from_node() && !read.declared.pointwise() &&
+             std::ranges::count(offered_, &nodes_[read.operand.node]) > 0;
+    });
+  }
+
+  /// All that has been offered shares one barrier.
+  void take_offers() {
+    if (!offered_.empty()) barrier(f_);
+    for (History* own : std::exchange(offered_, {})) {
+      for (const int row : indices(own->held_rows)) {
+        const auto warps = static_cast<int>(graph::floor_div(row, f_.config.rows));
+        if (warps == 0) continue;
+        own->set(static_cast<int>(own->line.side_ages.begin), row, 0,
+                 lane_.take_row(slice_, slot_of(*own, row - warps * f_.config.rows), own->element,
+                                warps));
+      }
+      take_columns(*own);
+    }
+  }
+
   /// Fetches the columns beside the lane's own, once a row.
-  void exchange(History& own) {
+  void take_columns(History& own) {
     const plan::Halo& sides = own.line.sides;
+    const auto age = static_cast<int>(own.line.side_ages.begin);
     const int width = lane_.width;
     for (const int row : indices({sides[kY].begin, sides[kY].end + f_.config.rows - 1})) {
       for (const int column : indices({sides[kX].begin, sides[kX].end + width - 1})) {
         const auto lanes = static_cast<int>(graph::floor_div(column, width));
         if (lanes == 0) continue;
         const Type& type = own.element.name;
-        own.at(0, row, column) =
-            f_.let("side", effect(type, fmt::format("from_lane<{}, {}>", lanes, type),
-                                  {own.at(0, row, column - lanes * width)}));
+        own.set(age, row, column,
+                {f_.let("side", effect(type, fmt::format("from_lane<{}, {}>", lanes, type),
+                                       {own.at(age, row, column - lanes * width)}))});
       }
     }
   }
@@ -234,14 +285,14 @@ class MarchWriter {
     const auto needed = [&](int axis, const Expr& index) {
       return is_needed(f_, lane_.task, own.node, lane_.held[axis], axis, index);
     };
-    Point point{lane_.task.first_frame, {}};
+    Point point{lane_.frame, {}};
     point.at[along_] = path == Path::anywhere ? lane_.place(along_, slice) : slice;
     for (const int row : indices(own.rows)) {
-      if (lane_.planes) point.at[kY] = lane_.row_place(path, row);
-      const Expr live = lane_.planes ? needed(kY, lane_.task.begin[kY] + row) : true;
+      if (lane_.has_rows) point.at[kY] = lane_.own_place(kY, row);
+      const Expr live = lane_.has_rows ? needed(kY, lane_.first[kY] + row) : true;
       for (int column = 0; column < lane_.width; ++column)
-        calls.sites.push_back(
-            {point.with(kX, lane_.column_place(column)), live && needed(kX, lane_.x + column)});
+        calls.sites.push_back({point.with(kX, lane_.own_place(kX, column)),
+                               live && needed(kX, lane_.first[kX] + column)});
     }
     Gathered gathered;
     const Exprs values =
@@ -250,21 +301,19 @@ class MarchWriter {
         });
     for (const int row : indices(own.rows)) {
       const auto first = values.begin() + (row - own.rows.begin) * lane_.width;
-      for (int column = 0; column < lane_.width; ++column) own.at(0, row, column) = first[column];
-      if (own.node.port != kNone && row >= 0 && row < f_.config.rows)
-        store(own, slice, row, {first, first + lane_.width}, path);
+      own.set(0, row, 0, {first, first + lane_.width});
+      if (own.node.port != kNone && row >= 0 && row < f_.config.rows) store(own, slice, row, path);
     }
   }
 
-  void store(const History& own, const Expr& slice, int row, const Exprs& values, Path path) {
-    const Expr y = lane_.task.begin[kY] + row;
-    Expr owned = own.lead > 0 ? slice < end_ : true;
-    if (path == Path::anywhere)
-      owned = owned && slice >= begin_ &&
-              (Expr(!lane_.planes || lane_.aligned) || y < lane_.task.end[kY]);
-    f_.when(owned, [&] {
-      lane_.store(buffer_of(own), lane_.row_address(buffer_of(own), own.address, slice, y, false),
-                  values);
+  void store(const History& own, const Expr& slice, int row, Path path) {
+    const Expr in_task =
+        (Expr(own.lead == 0) || slice < end_) && (Expr(path == Path::fast) || slice >= begin_);
+    f_.when(in_task && lane_.owns(kY, row), [&] {
+      lane_.store(buffer_of(own),
+                  lane_.row_address(buffer_of(own), own.address, slice, false,
+                                    lane_.first[kY] + row, false),
+                  own.row_at(0, row));
     });
   }
 
@@ -277,14 +326,15 @@ class MarchWriter {
     if (read.declared.pointwise()) return {source.at(source.lead - own.lead, row, column)};
 
     const auto has_seam = [&](int axis) {
-      return lane_.held[axis].periodic && tests(source, read, axis, path);
+      return lane_.held[axis].periodic && tests(source, read, axis, path) &&
+             !(lane_.aligned && lane_.shares(axis));
     };
     graph::Box alone = plan::kNoHalo;
-    if (lane_.planes) alone[kY] = {row, row + 1};
+    if (lane_.has_rows) alone[kY] = {row, row + 1};
     alone[kX] = {column, column + 1};
     graph::Box elements = alone;
-    if (lane_.planes && !has_seam(kY)) elements[kY] = own.rows;
-    if (!has_seam(kX) || lane_.aligned) elements[kX] = {0, lane_.width};
+    if (lane_.has_rows && !has_seam(kY)) elements[kY] = own.rows;
+    if (!has_seam(kX)) elements[kX] = {0, lane_.width};
     const int first = (elements[kY].begin - own.rows.begin) * lane_.width + elements[kX].begin;
     Cells& cells = gathered[{read.number, first}];
     if (cells.empty()) cells = gather(own, read, elements, calls.sites[first].point, path);
@@ -296,16 +346,17 @@ class MarchWriter {
       graph::PerAxis<int> tap{};
       for (const int axis : f_.axes()) tap[axis] = static_cast<int>(at[axis] - alone[axis].begin);
       const auto& taps = read.declared.taps;
-      values.push_back(taps.empty() || std::ranges::count(taps, tap) > 0 ? cells[at]
-                                                                         : source.element.zero());
+      if (taps.empty() || std::ranges::count(taps, tap) > 0) {
+        values.push_back(cells[at]);
+      } else if (!read.is_sparse()) {
+        values.push_back(source.element.zero());
+      }
     });
     return values;
   }
 
   bool tests(const History& source, const NodeRead& read, int axis, Path path) const {
-    if (!meets_border(read.window(axis))) return false;
-    if (axis == kX) return path != Path::interior;
-    return (axis == along_ ? path == Path::anywhere : lane_.tests_rows(path)) &&
+    return meets_border(read.window(axis)) && (axis != along_ || path == Path::anywhere) &&
            !extension(source, axis);
   }
 
@@ -318,12 +369,13 @@ class MarchWriter {
       reached[axis] = footprint(elements[axis], {}, reach(read.window(axis)));
     Cells cells;
     for_each_cell(reached, [&](const graph::Extents& at) {
-      cells[at] = source.at(static_cast<int>(source.lead - own.lead - at[along_]),
-                            lane_.planes ? static_cast<int>(at[kY]) : 0, static_cast<int>(at[kX]));
+      cells[at] =
+          source.at(static_cast<int>(source.lead - own.lead - at[along_]),
+                    lane_.has_rows ? static_cast<int>(at[kY]) : 0, static_cast<int>(at[kX]));
     });
     for (const int axis : f_.axes() | std::views::reverse) {
       if (!tests(source, read, axis, path)) continue;
-      const Line line = line_along(axis, reached[axis], elements[axis], first);
+      const Line line = line_along(axis, reached[axis], elements[axis], first, path);
       // A line of one element counts from that.
       const std::int64_t shift = reached[axis].begin - line.cells.begin;
       graph::Box across = reached;
@@ -338,15 +390,15 @@ class MarchWriter {
     return cells;
   }
 
-  Line line_along(int axis, Interval cells, Interval elements, const Point& first) const {
+  Line line_along(int axis, Interval cells, Interval elements, const Point& first,
+                  Path path) const {
     const Expr extent = lane_.held[axis].extent;
     const Interval about{cells.begin - elements.begin, cells.end - elements.begin};
     if (elements.size() == 1) return {about, {0, 1}, first.at[axis], extent, 1};
-    if (axis == kX)
-      return {cells, elements, lane_.aligned ? lane_.x_place : lane_.x, extent,
-              lane_.aligned ? lane_.width : 0};
-    return {cells, elements, lane_.task.begin[kY], extent,
-            lane_.whole_patches ? f_.config.rows : 1};
+    if (!lane_.shares(axis))
+      return {cells, elements, lane_.first[axis], extent, lane_.aligned ? lane_.run(axis) : 1};
+    return {cells, elements, lane_.aligned ? lane_.own_place(axis, 0) : lane_.first[axis], extent,
+            lane_.aligned || path == Path::fast ? lane_.run(axis) : 0};
   }
 
   Function& f_;
@@ -357,6 +409,9 @@ class MarchWriter {
   int prefetch_;
   int cache_ahead_;
   std::vector<History> nodes_;
+  /// The one that is being written, and the nodes whose rows wait for a barrier in it.
+  Expr slice_;
+  std::vector<History*> offered_;
 };
 
 }  // namespace
@@ -364,14 +419,21 @@ class MarchWriter {
 void write_march(Function& f, const Box& box, const Worker& worker) {
   Cuts cuts = even_cuts(f.layout.tile);
   cuts[graph::first_axis(f.rank)].size = f.header("depth");
-  if (!f.group.periodic[kX]) {
-    // As the kind's `cut` has it: no halo lies beyond a border.
-    cuts[kX].extra_first = f.let("extra_first", select(box.begin[kX] == 0, f.layout.left, 0));
-    cuts[kX].extra_last =
-        f.let("extra_last", select(box.end[kX] == f.extent(kX), f.layout.right, 0));
+  for (const int axis : f.axes()) {
+    if (f.group.periodic[axis]) continue;
+    // As the kind's `cut` has it.
+    const auto [before, after] = f.layout.margins[axis];
+    cuts[axis].extra_first = f.let("extra_first", select(box.begin[axis] == 0, before, 0));
+    cuts[axis].extra_last = f.let("extra_last", select(box.end[axis] == f.extent(axis), after, 0));
   }
-  for_each_task(f, box, cuts, warp_of(f, worker), kInt,
-                [&](const Box& task) { MarchWriter(f, task).walk(); });
+  // With strips, a task's frame counts whole warps of them.
+  Box counted = box;
+  if (f.config.strips > 1) {
+    counted.first_frame = 0;
+    counted.end_frame = divide_up(box.frames(), f.config.strips);
+  }
+  for_each_task(f, counted, cuts, is_stacked(f.config) ? worker : warp_of(f, worker), kInt,
+                [&](const Box& task) { MarchWriter(f, box, task).walk(); });
 }
 
 }  // namespace headrace::kinds

@@ -115,6 +115,9 @@ class GpuTile final : public TaskKind {
     }
     layout.threads = static_cast<int>(round_up(graph::volume(layout.places), kWarpSize));
     assign_slots(graph, group, layout);
+    // In proportion to its share of the registers.
+    for (const Node& node : group.nodes)
+      layout.live_words += words_of(*node.type) * config.rows * ceil_div(layout.threads, 256);
     const auto most = static_cast<std::int64_t>(machine.scratch_bytes);
     if (layout.scratch_bytes > most) {
       layout.obstacle = fmt::format("a tile needs {} bytes of scratch memory; the limit is {}",

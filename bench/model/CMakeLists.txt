@@ -1,0 +1,3 @@
+nanobind_add_module(_model NOMINSIZE NB_SUPPRESS_WARNINGS NB_DOMAIN headrace model.cpp)
+target_link_libraries(_model PRIVATE headrace_text)
+set_target_properties(_model PROPERTIES EXCLUDE_FROM_ALL ON)

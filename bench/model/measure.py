@@ -1,0 +1,98 @@
+#!/usr/bin/env python3
+"""On a card: times the plans that draw.py printed, and prints a sample on each line."""
+
+import argparse
+import json
+import multiprocessing
+import os
+import sys
+import time
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import samples
+
+import headrace as hr
+
+
+def program_of(sample: samples.Sample) -> hr.Program:
+    os.environ.pop("HR_AHEAD", None)  # DEV
+    os.environ.update(sample.get("env", {}))  # DEV
+    pipeline = samples.pipeline_of(sample["name"], sample["steps"])
+    return hr.compile(
+        pipeline, "cuda", plan=samples.plan_of(sample["groups"]), plan_store="", batched=True
+    )
+
+
+def compile_all(alike: list[samples.Sample]) -> list[samples.Sample]:
+    """Fills the kernel cache, and notes the compiler's figures for each group."""
+    try:
+        for sample in alike:
+            start = time.perf_counter()
+            program = program_of(sample)
+            shapes = samples.shapes_of(samples.workload_of(sample["name"], sample["shrink"]))
+            program.prepare(shapes)
+            sample["compile_s"] = round(time.perf_counter() - start, 2)
+    except hr.Error as error:
+        print(alike[0]["name"], error, file=sys.stderr)
+        return []
+    return alike
+
+
+@cache
+def arrays_of(name: str, shrink: int) -> dict[str, Any]:
+    import cupy
+
+    work = samples.workload_of(name, shrink)
+    return {
+        port: cupy.asarray(cupy.random.uniform(low, high, shape, "float32")).astype(dtype)
+        for (port, shape), (dtype, low, high) in zip(
+            samples.shapes_of(work).items(), work.inputs, strict=True
+        )
+    }
+
+
+def milliseconds(sample: samples.Sample) -> float:
+    """The least of three runs. They queue behind others, so that the host's time is hidden."""
+    import cupy
+
+    program, inputs = program_of(sample), arrays_of(sample["name"], sample["shrink"])
+    out = program.run(inputs)
+    events = [cupy.cuda.Event() for _ in range(4)]
+    cupy.RawKernel(
+        'extern "C" __global__ void k() { for (auto t = clock64(); clock64() < t + 2000000;); }',
+        "k",
+    )((1,), (1,), ())
+    for event in events:
+        program.run(inputs, out=out)
+        event.record()
+    events[-1].synchronize()
+    return float(min(map(cupy.cuda.get_elapsed_time, events, events[1:])))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("plans", type=Path)
+    parser.add_argument("--seconds", type=float, default=240, help="for compiling")
+    args = parser.parse_args()
+    by_name: dict[str, list[Any]] = {}
+    for alike in map(json.loads, args.plans.read_text().splitlines()):
+        by_name.setdefault(alike[0]["name"], []).append(alike)
+    # In turns, so that a short budget costs every workload some plans.
+    ranked = sorted(
+        ((rank, alike) for own in by_name.values() for rank, alike in enumerate(own)),
+        key=lambda each: each[0],
+    )
+    compiled, deadline = [], time.monotonic() + args.seconds
+    with multiprocessing.get_context("spawn").Pool() as pool:
+        for alike in pool.imap_unordered(compile_all, [alike for _, alike in ranked]):
+            compiled += alike
+            if time.monotonic() > deadline:
+                break
+    for sample in compiled:
+        print(json.dumps(sample | {"ms": round(milliseconds(sample), 5)}), flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,113 @@
+// The planner and its cost model for an H200, with no card, for fit.py and sweep.py.
+#include <nanobind/nanobind.h>
+#include <nanobind/stl/map.h>
+#include <nanobind/stl/pair.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/tuple.h>
+#include <nanobind/stl/vector.h>
+
+#include "execute/call.hpp"
+#include "kinds/gpu_rates.hpp"
+#include "passes/passes.hpp"
+#include "plan/default_plan.hpp"
+#include "plan/schedule.hpp"
+#include "text/pipeline.hpp"
+#include "tune/candidates.hpp"
+
+namespace headrace::bench {
+namespace {
+
+namespace nb = nanobind;
+using kinds::GpuRates;
+
+plan::Machine h200(const GpuRates& rates) {
+  return {.target = plan::Target::gpu,
+          .cores = 132,
+          .cycles_per_second = 1.98e9,
+          .bytes_per_second = 4.814e12,
+          .scratch_bytes = 227 << 10,
+          .cache_bytes = 60 << 20,
+          .rates = &rates};
+}
+
+class Problem {
+ public:
+  Problem(const text::Pipeline& pipeline,
+          const std::map<std::string, std::vector<std::int64_t>>& inputs)
+      : graph_(passes::optimise(pipeline.builder().finish())), call_(graph_) {
+    Shapes shapes;
+    for (const auto& [name, extents] : inputs) shapes[name] = Shape(extents);
+    call_.bind_shapes(shapes, {});
+  }
+
+  std::string default_plan(const GpuRates& rates) const {
+    return to_json(plan::default_plan(graph_, call_.sizes, h200(rates)));
+  }
+
+  /// For a group of these stages: plans of it alone, with their seconds and registers.
+  std::vector<std::tuple<std::string, double, std::int64_t>> candidates(
+      const std::vector<std::string>& stages, const GpuRates& rates) const {
+    const plan::Machine machine = h200(rates);
+    std::vector<std::tuple<std::string, double, std::int64_t>> found;
+    for (const tuning::Candidate& each : pricer(stages, machine).candidates())
+      found.emplace_back(to_json(plan::Plan{plan::Target::gpu, {{stages, each.config}}}),
+                         each.seconds, each.registers);
+    return found;
+  }
+
+  /// By group: the depths that the planner would try, from the cheapest.
+  std::vector<std::vector<int>> depths(const plan::Plan& plan, const GpuRates& rates) const {
+    const plan::Machine machine = h200(rates);
+    std::vector<std::vector<int>> all;
+    for (const plan::GroupPlan& group : plan.groups) {
+      std::vector<int>& own = all.emplace_back();
+      for (const tuning::Candidate& each : pricer(group.stages, machine).by_depth(group.config))
+        own.push_back(each.config.depth);
+    }
+    return all;
+  }
+
+  /// By group: the seconds of all its launches, and its registers.
+  std::vector<std::pair<double, std::int64_t>> price(const plan::Plan& plan,
+                                                     const GpuRates& rates) const {
+    const plan::Machine machine = h200(rates);
+    std::vector<std::pair<double, std::int64_t>> prices;
+    for (const tuning::Candidate& each : candidates_of({graph_, call_.sizes, machine}, plan))
+      prices.emplace_back(each.seconds, each.registers);
+    return prices;
+  }
+
+ private:
+  tuning::CandidatePricer pricer(const std::vector<std::string>& stages,
+                                 const plan::Machine& machine) const {
+    return {{graph_, call_.sizes, machine}, tuning::stages_of(graph_, {stages, {}})};
+  }
+
+  graph::Graph graph_;
+  execute::Call call_;
+};
+
+void define(nb::module_& module) {
+  nb::class_<GpuRates> rates(module, "Rates");
+  rates.def(nb::init<>());
+#define HEADRACE_BIND(name, value) rates.def_rw(#name, &GpuRates::name);
+  HEADRACE_GPU_RATES(HEADRACE_BIND)
+#undef HEADRACE_BIND
+
+  // Plans cross as the package's own class.
+  nb::class_<Problem>(module, "Problem")
+      .def(nb::init<const text::Pipeline&,
+                    const std::map<std::string, std::vector<std::int64_t>>&>())
+      .def("default_plan", &Problem::default_plan)
+      .def("candidates", &Problem::candidates)
+      .def("depths", [](const Problem& own, const Plan& plan,
+                        const GpuRates& given) { return own.depths(internals(plan), given); })
+      .def("price", [](const Problem& own, const Plan& plan, const GpuRates& given) {
+        return own.price(internals(plan), given);
+      });
+}
+
+}  // namespace
+}  // namespace headrace::bench
+
+NB_MODULE(_model, module) { headrace::bench::define(module); }

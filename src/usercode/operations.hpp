@@ -1,0 +1,24 @@
+// What a functor computes, as far as its text tells. Compiling it to find out would delay every
+// first result.
+#pragma once
+
+#include <array>
+
+#include "graph/types.hpp"
+
+namespace headrace::usercode {
+
+struct Operations {
+  /// Of its definition, without the functions that it calls.
+  double tokens = 0;
+  /// In a GPU's instructions on 32-bit numbers, by the depth of the loops around them.
+  std::array<double, 4> instructions{};
+
+  /// For one call, if its deepest loops run `turns` times in all.
+  double in_all(double turns) const;
+};
+
+/// Nothing for a type that no registered header defines.
+const Operations& operations_of(const graph::Type& functor);
+
+}  // namespace headrace::usercode
