@@ -54,12 +54,15 @@ def redrawn(name: str, shrink: int, group: Group, rng: random.Random, spread: fl
     all_of = families(name, shrink, tuple(group["stages"]))
     if not all_of:
         return group
-    luck = {kind: rng.gauss(0, 1) for kind in sorted({family[0][1]["kind"] for family in all_of})}
+    best: dict[str, float] = {}
+    for [(seconds, first), *_] in all_of:
+        best[first["kind"]] = min(best.get(first["kind"], math.inf), seconds)
+    # The model may be wrong about a whole kind, so the kinds' best are drawn together.
+    luck = {kind: rng.gauss(0, spread / 2) - 0.6 * math.log(best[kind]) for kind in sorted(best)}
     family = min(
-        all_of,
-        key=lambda f: math.log(f[0][0]) + spread * (luck[f[0][1]["kind"]] + rng.gauss(0, 0.6)),
+        all_of, key=lambda f: math.log(f[0][0]) + luck[f[0][1]["kind"]] + rng.gauss(0, spread / 2)
     )
-    return min(family, key=lambda each: math.log(each[0]) + rng.gauss(0, spread / 2))[1]
+    return min(family, key=lambda each: math.log(each[0]) + rng.gauss(0, spread / 3))[1]
 
 
 def kernel_of(groups: list[Group]) -> str:

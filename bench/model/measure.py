@@ -5,6 +5,7 @@ import argparse
 import json
 import multiprocessing
 import os
+import re
 import sys
 import time
 from functools import cache
@@ -29,11 +30,12 @@ def compile_all(alike: list[samples.Sample]) -> list[samples.Sample]:
     """Fills the kernel cache, and notes the compiler's figures for each group."""
     try:
         for sample in alike:
-            start = time.perf_counter()
-            program = program_of(sample)
             shapes = samples.shapes_of(samples.workload_of(sample["name"], sample["shrink"]))
-            program.prepare(shapes)
-            sample["compile_s"] = round(time.perf_counter() - start, 2)
+            program_of(sample).prepare(shapes)
+        first = alike[0]
+        text = program_of(first).explain(samples.shapes_of(samples.workload_of(first["name"], 1)))
+        found = re.findall(r"registers (\d+), local memory (\d+)", text.split("source of")[0])
+        first["registers"], first["local_bytes"] = ([int(each[i]) for each in found] for i in (0, 1))
     except hr.Error as error:
         print(alike[0]["name"], error, file=sys.stderr)
         return []
@@ -74,7 +76,7 @@ def milliseconds(sample: samples.Sample) -> float:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("plans", type=Path)
-    parser.add_argument("--seconds", type=float, default=240, help="for compiling")
+    parser.add_argument("--seconds", type=float, default=240)
     args = parser.parse_args()
     by_name: dict[str, list[Any]] = {}
     for alike in map(json.loads, args.plans.read_text().splitlines()):
@@ -84,14 +86,14 @@ def main() -> None:
         ((rank, alike) for own in by_name.values() for rank, alike in enumerate(own)),
         key=lambda each: each[0],
     )
-    compiled, deadline = [], time.monotonic() + args.seconds
-    with multiprocessing.get_context("spawn").Pool() as pool:
+    deadline = time.monotonic() + args.seconds
+    cores = len(os.sched_getaffinity(0))
+    with multiprocessing.get_context("spawn").Pool(max(cores - 1, 1)) as pool:
         for alike in pool.imap_unordered(compile_all, [alike for _, alike in ranked]):
-            compiled += alike
+            for sample in alike:
+                print(json.dumps(sample | {"ms": round(milliseconds(sample), 5)}), flush=True)
             if time.monotonic() > deadline:
                 break
-    for sample in compiled:
-        print(json.dumps(sample | {"ms": round(milliseconds(sample), 5)}), flush=True)
 
 
 if __name__ == "__main__":

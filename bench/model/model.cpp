@@ -72,7 +72,7 @@ class Problem {
                                                      const GpuRates& rates) const {
     const plan::Machine machine = h200(rates);
     std::vector<std::pair<double, std::int64_t>> prices;
-    for (const tuning::Candidate& each : candidates_of({graph_, call_.sizes, machine}, plan))
+    for (const tuning::Candidate& each : tuning::candidates_of({graph_, call_.sizes, machine}, plan))
       prices.emplace_back(each.seconds, each.registers);
     return prices;
   }

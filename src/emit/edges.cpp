@@ -6,12 +6,14 @@ Expr sealed(const Expr& bound) {
   return bound.type() == kInt && !bound.constant() ? call(kInt, "sealed", {bound}) : bound;
 }
 
-Expr wrapped(const Expr& index, const Expr& extent) {
-  return call(extent.type(), "wrapped", {cast(extent.type(), index), extent});
+Expr wrapped(const Expr& index, const Expr& extent, std::int64_t reach) {
+  constexpr std::int64_t kNear = 64;
+  return call(extent.type(), reach <= 1 ? "wrapped_once" : reach <= kNear ? "wrapped_near" : "wrapped",
+              {cast(extent.type(), index), extent});
 }
 
-Expr apply_edge(Edge edge, const Expr& index, const Expr& extent) {
-  if (edge == Edge::wrap) return wrapped(index, extent);
+Expr apply_edge(Edge edge, const Expr& index, const Expr& extent, std::int64_t reach) {
+  if (edge == Edge::wrap) return wrapped(index, extent, reach);
   if (edge == Edge::mirror)
     return call(extent.type(), "mirrored", {cast(extent.type(), index), extent});
   return clamped(index, 0, sealed(extent - 1));
@@ -66,7 +68,7 @@ void apply_border(Code& code, const Line& line, Edge edge, const Expr& fill,
 
 Expr HeldRange::place(const Expr& index) const {
   const Expr held = clamped(index, first, last);
-  return periodic ? wrapped(held, extent) : held;
+  return periodic ? wrapped(held, extent, reach) : held;
 }
 
 HeldRanges held_ranges(Function& f, const Box& task, const plan::Halo& halo) {
@@ -74,6 +76,7 @@ HeldRanges held_ranges(Function& f, const Box& task, const plan::Halo& halo) {
   for (const int axis : f.axes()) {
     HeldRange& held = ranges[axis];
     held.periodic = f.group.periodic[axis];
+    held.reach = std::max(-halo[axis].begin, halo[axis].end - 1);
     held.extent = f.let(named(axis, "extent"), cast(task.begin[axis].type(), f.extent(axis)));
     const Expr first = task.begin[axis] + halo[axis].begin;
     const Expr last = task.end[axis] + (halo[axis].end - 2);

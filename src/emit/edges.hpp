@@ -7,10 +7,13 @@ namespace headrace::emit {
 
 /// For a bound that indices are clamped to; see `kernels::sealed`.
 Expr sealed(const Expr& bound);
-Expr wrapped(const Expr& index, const Expr& extent);
+inline constexpr std::int64_t kAnyReach = std::numeric_limits<std::int64_t>::max();
+/// The index is at most `reach` periods outside the extent, which is not 0. Beyond 1 that is only a
+/// hint.
+Expr wrapped(const Expr& index, const Expr& extent, std::int64_t reach);
 /// The element that stands for `index`. Under a constant edge it is merely one that is safe to
 /// read.
-Expr apply_edge(Edge edge, const Expr& index, const Expr& extent);
+Expr apply_edge(Edge edge, const Expr& index, const Expr& extent, std::int64_t reach = kAnyReach);
 
 /// Whether an element near the border finds a node's values elsewhere than at its offsets. A halo
 /// continues beyond a wrapped border.
@@ -45,6 +48,8 @@ struct HeldRange {
   Expr last;
   Expr extent = 1;
   bool periodic = false;
+  /// The periods by which it may pass the border.
+  std::int64_t reach = 0;
 
   /// The element of the domain for an index of the task. An index out of range, whose result is
   /// never used, gets the nearest in range.

@@ -19,7 +19,7 @@ constexpr std::pair<std::string_view, std::string_view> kNames[] = {
     {"as_on_host", "its argument, whose type it checks"},
     {"lesser", "min, as `greater` is max"},
     {"within", "0 <= index < extent"},
-    {"wrapped", "index modulo extent"},
+    {"wrapped", "index modulo extent, also with _near and _once"},
     {"sealed", "its argument, hidden from the optimiser"},
     {"opaque", "its argument, hidden from the optimiser"},
     {"same_bits", "std::bit_cast"},

@@ -6,7 +6,8 @@ namespace headrace::emit {
 
 Expr held_index(const Buffer& buffer, int axis, const Expr& index, bool may_wrap) {
   const Expr local = index - cast(index.type(), buffer.origin(axis));
-  return may_wrap ? wrapped(local, cast(index.type(), buffer.extent(axis))) : local;
+  constexpr int kFewPeriods = 2;
+  return may_wrap ? wrapped(local, cast(index.type(), buffer.extent(axis)), kFewPeriods) : local;
 }
 
 Expr strode(const Expr& address, const Expr& count, const Expr& stride, bool narrow) {

@@ -67,9 +67,9 @@ Expr Interior::holds_row(const Function& f, const Point& point) const {
 }
 
 Interior interior_of(Function& f, std::span<const plan::Node> nodes, bool narrow) {
-  Interior interior;
+  Interior interior{.begin = {}, .end = {}, .narrow = narrow};
   for (const int axis : f.axes()) interior.end[axis] = f.extent(axis);
-  Expr empty = f.header("dense") == 0;
+  Expr empty = f.header(narrow ? "narrow" : "dense") == 0;
   for (const plan::Node& node : nodes) narrow_to_reads(f, node, interior, empty);
   interior.end[kX] = f.let("inside_end_x", select(empty, 0, interior.end[kX]));
   for (const int axis : axes_of(narrow ? f.rank : 0)) {
@@ -147,7 +147,7 @@ void compute_run(Function& f, const Interior& interior, const Point& point, cons
   const Expr is_whole = f.let("is_whole", first % width == 0 && first + width <= end);
   const auto all_at_once = [&](const Point& from, Known known) {
     return [&, from, known] {
-      const Exprs values = compute_elements(f, f.group.nodes, from, width, at_edge.knowing(known));
+      const Exprs values = compute_elements(f, f.group.nodes, from, width, {known, interior.narrow});
       for (int column = 0; column < width; ++column) visit(column, values[column]);
     };
   };

@@ -11,6 +11,8 @@ namespace headrace::emit {
 struct Interior {
   Coordinates begin;
   Coordinates end;
+  /// It is empty unless the launch is narrow, and its bounds fit in 32 bits.
+  bool narrow = false;
 
   /// Compared in the type of `first`.
   Expr holds(int axis, const Expr& first, int count) const {
@@ -22,7 +24,7 @@ struct Interior {
 };
 
 /// The part of the function's domain that the reads of these nodes allow, and those of inlined
-/// stages. Empty if a buffer's rows are not dense. With `narrow`, its bounds fit in 32 bits.
+/// stages. Empty if a buffer's rows are not dense.
 Interior interior_of(Function& f, std::span<const plan::Node> nodes, bool narrow = false);
 
 /// Computes and stores `width` elements along x from `first`, and returns the last node's. Off the

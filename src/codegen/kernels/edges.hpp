@@ -19,6 +19,19 @@ Int wrapped(Int index, Int extent) {
   return rest < 0 ? rest + extent : rest;
 }
 
+/// The same for an index that is at most a few periods away, with far less code than a division.
+template <class Int>
+Int wrapped_near(Int index, Int extent) {
+  while (!within(index, extent)) index += index < 0 ? extent : -extent;
+  return index;
+}
+
+/// And at most one period away.
+template <class Int>
+Int wrapped_once(Int index, Int extent) {
+  return index < 0 ? index + extent : index >= extent ? index - extent : index;
+}
+
 /// For a bound that indices are clamped to. Seeing its terms, the optimiser may turn a chain of
 /// minima into maxima of negated values, and CUDA 13.0's assembler drops a negation when it fuses
 /// three of those.

@@ -98,7 +98,7 @@ class CellsWriter : FoldWriter {
 
   /// A block takes `kSlices` slices at a time, of one cell or of as many.
   void by_warps(const Box& box, const Worker& worker, const Expr& shares) {
-    const Interior interior = interior_of(f_, f_.group.nodes);
+    const Interior interior = interior_of(f_, f_.group.nodes, usual_access(f_).narrow);
     const Expr slices =
         f_.let("slices", select(f_.header("depth") > kLongestUncutCell, kSlices, 1));
     const Expr at_once = f_.let("at_once", cast(kLong, kSlices / slices));

@@ -43,7 +43,7 @@ class LinesWriter : FoldWriter {
     f_.when(
         Expr(axis_ == kX) && length > kernels::kShortSegment,
         [&] {
-          const Interior interior = interior_of(f_, f_.group.nodes);
+          const Interior interior = interior_of(f_, f_.group.nodes, usual_access(f_).narrow);
           for_each_segment(warp_of(f_, worker),
                            [&](const Point& place) { by_warp(place, interior); });
         },

@@ -55,6 +55,7 @@ void Lane::settle(int axis, const Expr& number) {
 
 HeldRange Lane::runs_held(int axis, graph::Interval need) const {
   HeldRange runs = held[axis];
+  runs.reach = graph::ceil_div(std::max(-need.begin, need.end - 1), run(axis));
   const Expr from = task.begin[axis] - graph::round_up(-need.begin, run(axis));
   const Expr past = task.end[axis] + graph::round_up(need.end - 1, run(axis));
   runs.first = f_.let(named(axis, "first_run"), sealed(runs.periodic ? from : greater(from, 0)));

@@ -138,7 +138,7 @@ class MarchWriter {
   void bring_to_cache(const History& own, const Expr& slice) {
     for (const int row : indices({0, f_.config.rows}))
       prefetch(f_, load_address(own, lane_.place(along_, slice), true, row),
-               own.element.size() * lane_.width);
+               lane_.aligned ? own.element.size() * lane_.width : 1);
   }
 
   void advance(const Expr& own_slice, Path path) {

@@ -28,7 +28,7 @@ void for_each_pass_row(Function& f, const Box& region,
     for (const int axis : f.axes()) {
       from_first[axis] = point.at[axis] - region.begin[axis];
       if (f.group.periodic[axis])
-        point.at[axis] = f.let(named(axis), wrapped(point.at[axis], f.extent(axis)));
+        point.at[axis] = f.let(named(axis), wrapped(point.at[axis], f.extent(axis), kAnyReach));
     }
     body({f.let("number", cast(kInt, from_first[kY])), from_first[kZ],
           f.let("cell", from_first[0] * ring_pitch(f.layout, 0) +
@@ -85,7 +85,7 @@ class PassWriter {
       f_.block(fmt::format("while ({})", next_column < end), [&] {
         const Expr column = f_.let("column", next_column);
         const Expr x = f_.let(
-            "x", f_.group.periodic[kX] ? wrapped(corner + column, f_.extent(kX)) : corner + column);
+            "x", f_.group.periodic[kX] ? wrapped(corner + column, f_.extent(kX), kAnyReach) : corner + column);
         const Expr shift = f_.let("shift", x - column);
         const auto element = [&](const Expr& at, bool at_border) {
           const Expr value =
