@@ -67,14 +67,32 @@ class Problem {
     return all;
   }
 
-  /// By group: the seconds of all its launches, and its registers.
-  std::vector<std::pair<double, std::int64_t>> price(const plan::Plan& plan,
-                                                     const GpuRates& rates) const {
+  /// Adds a plan to those that `prices` gives.
+  void keep(const plan::Plan& plan) {
+    const GpuRates rates;
     const plan::Machine machine = h200(rates);
-    std::vector<std::pair<double, std::int64_t>> prices;
-    for (const tuning::Candidate& each : tuning::candidates_of({graph_, call_.sizes, machine}, plan))
-      prices.emplace_back(each.seconds, each.registers);
-    return prices;
+    const auto priced = tuning::candidates_of({graph_, call_.sizes, machine}, plan);
+    auto& groups = kept_.emplace_back();
+    for (const plan::GroupPlan& group : plan.groups) {
+      groups.emplace_back(make_fused(graph_, tuning::stages_of(graph_, group), group.config, machine),
+                          priced[groups.size()].launches);
+    }
+  }
+
+  /// In seconds.
+  std::vector<double> prices(const GpuRates& rates) const {
+    const plan::Machine machine = h200(rates);
+    const graph::Sizes& sizes = call_.sizes;
+    std::vector<double> all;
+    for (const auto& groups : kept_) {
+      double& seconds = all.emplace_back();
+      for (const auto& [fused, launches] : groups) {
+        const plan::Workload workload{sizes.extents[fused.group.domain], sizes.frames, sizes.extents};
+        if (graph::volume(workload.extents) > 0)
+          seconds += launches * estimate(fused.on(graph_, machine), workload).seconds;
+      }
+    }
+    return all;
   }
 
  private:
@@ -85,6 +103,8 @@ class Problem {
 
   graph::Graph graph_;
   execute::Call call_;
+  /// Each group with its launches.
+  std::vector<std::vector<std::pair<plan::Fused, double>>> kept_;
 };
 
 void define(nb::module_& module) {
@@ -102,9 +122,8 @@ void define(nb::module_& module) {
       .def("candidates", &Problem::candidates)
       .def("depths", [](const Problem& own, const Plan& plan,
                         const GpuRates& given) { return own.depths(internals(plan), given); })
-      .def("price", [](const Problem& own, const Plan& plan, const GpuRates& given) {
-        return own.price(internals(plan), given);
-      });
+      .def("keep", [](Problem& own, const Plan& plan) { own.keep(internals(plan)); })
+      .def("prices", &Problem::prices);
 }
 
 }  // namespace

@@ -1,6 +1,7 @@
 #include "codegen/arguments.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cstring>
 
 #include "graph/fail.hpp"
@@ -51,7 +52,27 @@ int widest_words(const graph::Graph& graph, const plan::Group& group, const grap
 
 }  // namespace
 
-ArgumentLayout::ArgumentLayout(const graph::Graph& graph, const plan::Group& group) {
+std::vector<int> first_alike(const graph::Graph& graph, const plan::Group& group) {
+  constexpr int kFewestSpared = 5;
+  constexpr int kMostPorts = 128;
+  const auto is_own = [&](const plan::Port& port) {
+    return (port.role == plan::Role::read || port.role == plan::Role::written) &&
+           graph.fields[port.field].domain == graph.fields[group.domain].domain;
+  };
+  std::vector<int> firsts;
+  std::map<std::size_t, int> by_size;
+  int spared = 0;
+  for (const plan::Port& port : group.ports) {
+    const int own = static_cast<int>(firsts.size());
+    const std::size_t size = graph.fields[port.field].type->size;
+    firsts.push_back(is_own(port) ? by_size.try_emplace(size, own).first->second : own);
+    spared += firsts.back() != own ? 1 : 0;
+  }
+  return spared >= kFewestSpared && std::ssize(firsts) <= kMostPorts ? firsts : std::vector<int>();
+}
+
+ArgumentLayout::ArgumentLayout(const graph::Graph& graph, const plan::Group& group)
+    : alike_(first_alike(graph, group)) {
   const auto ids = std::as_bytes(std::span(group.stages));
   place(ids, ids.size(), alignof(graph::StageId));
   for (const graph::StageId id : group.stages) {
@@ -73,6 +94,8 @@ ArgumentLayout::ArgumentLayout(const graph::Graph& graph, const plan::Group& gro
           place(read.fill, read.fill.size(), graph.fields[read.source].type->alignment);
     }
   }
+  if (!alike_.empty())
+    distances_ = place({}, alike_.size() * sizeof(kernels::Index), alignof(kernels::Index));
   values_.resize(graph::round_up(std::max(value_bytes(), 1), kArgumentAlignment));
   bytes_ = sizeof(kernels::Header) +
            graph::round_up(std::ssize(group.ports) * std::int64_t{sizeof(kernels::Buffer)},
@@ -112,6 +135,11 @@ void ArgumentLayout::append(std::vector<std::byte>& bytes, const kernels::Header
   const std::int64_t values = add(values_);
   for (const auto& [param, offset] : param_offsets_) {
     std::ranges::copy(params[param]->bytes, bytes.begin() + values + offset);
+  }
+  for (int port = 0; port < std::ssize(alike_); ++port) {
+    const kernels::Index distance = std::bit_cast<std::intptr_t>(buffers[port].data) -
+                                    std::bit_cast<std::intptr_t>(buffers[alike_[port]].data);
+    std::memcpy(&bytes[values + distance_offset(port)], &distance, sizeof(distance));
   }
   for (const auto& [variable, offset] : map_offsets_) {
     const auto [scale, shift, divisor] = sizes.maps[variable];

@@ -13,6 +13,11 @@
 
 namespace headrace::codegen {
 
+/// By port: the first whose array has the same extents and size of element. Where all arrays are
+/// packed, a kernel finds an element once for them all, and reads far fewer arguments than its
+/// constant cache holds. Empty if too few are alike for that to be worth a kernel.
+std::vector<int> first_alike(const graph::Graph& graph, const plan::Group& group);
+
 class ArgumentLayout {
  public:
   /// Throws if a launch cannot carry that many bytes.
@@ -26,6 +31,10 @@ class ArgumentLayout {
   int fill_offset(graph::StageId stage, int read) const;
 
   int map_offset(int variable) const { return map_offsets_.at(variable); }
+  /// Of the bytes from the array of a port's `alike` to its own.
+  int distance_offset(int port) const { return distances_ + port * int{sizeof(kernels::Index)}; }
+  /// As `first_alike`.
+  const std::vector<int>& alike() const { return alike_; }
   std::size_t bytes() const { return bytes_; }
 
   /// Appends one launch's arguments. `buffers` is by port, and `params` by parameter.
@@ -40,6 +49,8 @@ class ArgumentLayout {
   std::map<std::pair<graph::StageId, int>, int> offsets_;
   std::vector<std::pair<int, int>> param_offsets_;
   std::map<int, int> map_offsets_;
+  std::vector<int> alike_;
+  int distances_ = 0;
   std::size_t bytes_ = 0;
 };
 

@@ -57,7 +57,7 @@ void RankPlan::place_homes(const execute::Prepared& prepared) {
     shares.extents[field] = lengths_of(buffers[field].held);
   }
   const execute::MemoryPlan memory =
-      plan_memory(ownership.graph, prepared.schedule, prepared.order, shares);
+      plan_memory(ownership.graph, prepared.schedule, prepared.order, shares, prepared.machine());
   for (const execute::Temporary& temporary : memory.temporaries) {
     arrays[temporary.field] = temporary.array;
     offsets[temporary.field] = temporary.offset;

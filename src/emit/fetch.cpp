@@ -207,7 +207,7 @@ class Tap {
 
   Expr loaded(const Point& point) {
     const bool dense = access_.known != Known::nothing;
-    Expr address = buffer_.frame(frame_);
+    Expr address = buffer_.shared_frame(frame_);
     for (const int axis : axes()) {
       Expr local = cast(access_.index_type(), point.at[axis]);
       // A whole read needs all of its source, so that buffer starts at the origin.
@@ -227,7 +227,7 @@ class Tap {
         address = address + cast(kLong, local) * size();
       }
     }
-    return load(buffer_.element, address);
+    return load(buffer_.element, address + buffer_.distance);
   }
 
   Function f_;

@@ -40,9 +40,13 @@ Function::Function(Unit& owner, const std::string& opening)
     const char* hint = role == plan::Role::read      ? "in"
                        : role == plan::Role::extents ? "inlined"
                                                      : "out";
-    buffers_.push_back({reference(fmt::format("{}{}", hint, port),
-                                  {"Buffer", fmt::format("arguments.buffers[{}]", port)}),
-                        element(*graph.fields[field].type)});
+    const std::size_t first = unit.uniform ? unit.arguments.alike()[port] : port;
+    buffers_.push_back(
+        {reference(fmt::format("{}{}", hint, port),
+                   {"Buffer", fmt::format("arguments.buffers[{}]", first)}),
+         element(*graph.fields[field].type),
+         first == port ? 0 : value(kLong, unit.arguments.distance_offset(static_cast<int>(port))),
+         unit.uniform});
   }
   for (const graph::StageId id : group.stages) {
     const graph::Type* type = graph.stages[id].functor_type;

@@ -62,14 +62,21 @@ struct Element {
 struct Buffer {
   Expr object;
   Element element;
+  /// In a uniform unit, `object` may be that of another array, so many bytes before this.
+  Expr distance = 0;
+  bool is_whole = false;
 
-  Expr data() const { return member(kAddress, object, ".data"); }
+  Expr data() const { return member(kAddress, object, ".data") + distance; }
   Expr frame_stride() const { return member(kLong, object, ".frame_stride"); }
   Expr extents() const { return member("Coordinates", object, ".extent"); }
   Expr extent(int axis) const { return item(kLong, extents(), axis); }
   Expr stride(int axis) const { return item(kLong, member({}, object, ".stride"), axis); }
-  Expr origin(int axis) const { return item(kLong, member({}, object, ".origin"), axis); }
+  Expr origin(int axis) const {
+    return is_whole ? cast(kLong, 0) : item(kLong, member({}, object, ".origin"), axis);
+  }
   Expr frame(const Expr& number) const { return data() + number * frame_stride(); }
+  /// With `distance` added last, arrays share the rest of their addresses.
+  Expr shared_frame(const Expr& number) const { return Buffer{object, element}.frame(number); }
 };
 
 /// The axes of a field of this rank, from the first.

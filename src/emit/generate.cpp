@@ -11,7 +11,7 @@ namespace {
 
 /// Returns the number of the group's namespace, which has its `Arguments` and a `Runner`.
 int add_piece(Module& module, const graph::Graph& graph, const Piece& piece) {
-  Unit unit(module, graph, *piece.fused, piece.aligned);
+  Unit unit(module, graph, *piece.fused, piece.aligned, piece.uniform);
   Function f(unit);
   write_runner(f, std::bind_front(&plan::KernelKind::write, piece.fused->layout.kind));
   return module.add_group(

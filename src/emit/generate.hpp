@@ -16,6 +16,9 @@ struct Piece {
   /// whole patches of `rows` by `width`, each row aligned for one access, and that strides within a
   /// frame fit in 32 bits.
   bool aligned = false;
+  /// Every buffer holds its whole field, and those that are `codegen::first_alike` have the same
+  /// strides.
+  bool uniform = false;
 };
 
 codegen::Source generate(const graph::Graph& graph, const Piece& piece, plan::Target target,

@@ -45,13 +45,13 @@ class Module {
 /// One group's share of a module.
 class Unit {
  public:
-  /// See `Piece` for `aligned`.
-  Unit(Module& owner, const graph::Graph& of_graph, const plan::Fused& group, bool is_aligned)
+  /// See `Piece` for `aligned` and `uniform`.
+  Unit(Module& owner, const graph::Graph& of_graph, const plan::Fused& group, bool is_aligned, bool is_uniform)
       : module(owner),
         graph(of_graph),
         fused(group),
         arguments(of_graph, group.group),
-        aligned(is_aligned) {}
+        aligned(is_aligned), uniform(is_uniform) {}
 
   /// Adds a definition, in which "@" stands for its name, unless it is there. Returns the name.
   std::string define(const std::string& hint, const std::string& pattern);
@@ -65,6 +65,7 @@ class Unit {
   const plan::Fused& fused;
   const codegen::ArgumentLayout arguments;
   const bool aligned;
+  const bool uniform;
 
  private:
   std::map<std::string, std::string> names_;

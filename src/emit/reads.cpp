@@ -47,7 +47,9 @@ bool NodeRead::is_wide() const {
   if (producer() != nullptr && std::ranges::any_of(reads_of(unit, *producer()), &NodeRead::is_wide))
     return true;
   const auto folds_back = [&](int axis) {
-    return edge(axis) == Edge::wrap || edge(axis) == Edge::mirror;
+    // A whole buffer wraps by one element for the price of a clamp.
+    const bool is_cheap = unit.uniform && declared.plain() && window(axis).low >= -1 && window(axis).high <= 1;
+    return (edge(axis) == Edge::wrap && !is_cheap) || edge(axis) == Edge::mirror;
   };
   return !whole() && (size(kX) > kSmall || folds_back(kX) || folds_back(kY));
 }

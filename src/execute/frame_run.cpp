@@ -90,7 +90,7 @@ FrameCut cut_frames(const graph::Graph& graph, const std::shared_ptr<const Prepa
     cut.slots =
         static_cast<int>(std::min<std::int64_t>(slots, graph::ceil_div(sizes.frames, frames)));
     cut.temporaries = std::make_shared<MemoryPlan>(
-        plan_memory(graph, prepared->schedule, prepared->order, fewer));
+        plan_memory(graph, prepared->schedule, prepared->order, fewer, prepared->machine()));
   }
   for (const Bound& each : bound)
     (is_in_ring(each) ? cut.slot_bytes : cut.bytes) += copy_bytes(each, frames);

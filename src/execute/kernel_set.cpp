@@ -41,6 +41,29 @@ bool lanes_align(const plan::Fused& fused, const Prepared& prepared, const Call&
          });
 }
 
+bool is_packed(const Bound& bound, std::int64_t frames) {
+  const Array& array = bound.array;
+  if (bound.shared() && frames > 1) return false;
+  const Array packed = dense_like(array, nullptr);
+  for (int axis = 0; axis < Array::kAxes && !bound.staged; ++axis) {
+    // The last stride tells whether rows are dense, even for one element.
+    if (array.strides[axis] != packed.strides[axis] &&
+        (array.extents[axis] > 1 || axis + 1 == Array::kAxes))
+      return false;
+  }
+  return true;
+}
+
+bool is_uniform(int group, const Prepared& prepared, const Call& call) {
+  const std::vector<graph::Extents>& extents = prepared.sizes.extents;
+  const graph::Extents& own = extents[prepared.schedule.groups[group].group.domain];
+  return prepared.plan.target == plan::Target::gpu &&
+         !prepared.kernel_specs[group].arguments.alike().empty() &&
+         std::ranges::all_of(call.bound, [&](const Bound& bound) {
+           return extents[bound.field] != own || is_packed(bound, call.sizes.frames);
+         });
+}
+
 void want_copies(const Prepared& prepared, const Call& call, std::vector<Variant>& variants) {
   for (const Bound& bound : call.bound) {
     if (bound.staged && !bound.on_host)
@@ -61,8 +84,10 @@ void want_copies(const Prepared& prepared, const Call& call, std::vector<Variant
 
 Variant variant_of(int group, const Prepared& prepared, const Call& call) {
   const plan::Fused& fused = prepared.schedule.groups[group];
-  return fused.kind().traits.has_lanes && lanes_align(fused, prepared, call) ? Variant::aligned
-                                                                             : Variant::general;
+  const bool has_lanes = fused.kind().traits.has_lanes;
+  if (has_lanes && !lanes_align(fused, prepared, call)) return Variant::general;
+  if (is_uniform(group, prepared, call)) return Variant::uniform;
+  return has_lanes ? Variant::aligned : Variant::general;
 }
 
 void KernelSet::choose_all(const Prepared& prepared, const Call& call) {

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
+#include "codegen/arguments.hpp"
 #include "plan/arena.hpp"
 
 namespace headrace::execute {
@@ -14,8 +16,14 @@ using graph::kNone;
 class MemoryPlanner {
  public:
   MemoryPlanner(const graph::Graph& graph, const plan::Schedule& schedule, const LaunchOrder& order,
-                const graph::Sizes& sizes)
-      : graph_(graph), schedule_(schedule), order_(order), sizes_(sizes) {}
+                const graph::Sizes& sizes, const plan::Machine& machine)
+      : graph_(graph), schedule_(schedule), order_(order), sizes_(sizes) {
+    for (const plan::Fused& fused : schedule.groups) {
+      const graph::Extents& extents = sizes.extents[fused.group.domain];
+      const bool is_ragged = fused.kind().traits.has_lanes && extents[graph::kX] % fused.config.width != 0;
+      if (!is_ragged && may_be_uniform(graph, fused, machine)) packed_.insert(extents);
+    }
+  }
 
   MemoryPlan build() {
     // An empty field has no producer, yet a group may name it.
@@ -104,7 +112,7 @@ class MemoryPlanner {
     const auto element = static_cast<std::int64_t>(graph_.fields[field].type->size);
     // Padded rows start aligned for wide accesses; short ones would waste too much.
     const std::int64_t width = extents[graph::kX];
-    const std::int64_t row = width >= 128 ? graph::round_up(width, 16) : width;
+    const std::int64_t row = width >= 128 && !packed_.contains(extents) ? graph::round_up(width, 16) : width;
     return {field, 0, frames * extents[0] * extents[1] * extents[2] * row * element,
             transfer::packed_array(nullptr, element, frames, extents, row)};
   }
@@ -113,14 +121,19 @@ class MemoryPlanner {
   const plan::Schedule& schedule_;
   const LaunchOrder& order_;
   const graph::Sizes& sizes_;
+  std::set<graph::Extents> packed_;
   MemoryPlan plan_;
 };
 
 }  // namespace
 
 MemoryPlan plan_memory(const graph::Graph& graph, const plan::Schedule& schedule,
-                       const LaunchOrder& order, const graph::Sizes& sizes) {
-  return MemoryPlanner(graph, schedule, order, sizes).build();
+                       const LaunchOrder& order, const graph::Sizes& sizes, const plan::Machine& machine) {
+  return MemoryPlanner(graph, schedule, order, sizes, machine).build();
+}
+
+bool may_be_uniform(const graph::Graph& graph, const plan::Fused& fused, const plan::Machine& machine) {
+  return machine.target == plan::Target::gpu && !codegen::first_alike(graph, fused.group).empty();
 }
 
 }  // namespace headrace::execute

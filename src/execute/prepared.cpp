@@ -38,7 +38,7 @@ Prepared::Prepared(const std::shared_ptr<const graph::Graph>& graph, plan::Plan 
       argument_bytes.push_back(kernel_specs.back().arguments.bytes());
   }
   order = order_launches(*graph, schedule, sizes, argument_bytes);
-  memory = plan_memory(*graph, schedule, order, sizes);
+  memory = plan_memory(*graph, schedule, order, sizes, machine);
   if (order.has_chains) chain = make_chain(chain_contents);
   for (const graph::Port& input : graph->inputs) add_copy(input.field);
   for (const graph::Loop& loop : graph->loops) {
@@ -126,12 +126,12 @@ KernelSpec Prepared::plan_copy(graph::FieldId field) const {
 }
 
 codegen::Source Prepared::source(int kernel, Variant variant) const {
-  const bool aligned = variant == Variant::aligned;
+  const bool aligned = variant >= Variant::aligned;
   if (kernel == chain_kernel()) return chain->source;
   if (kernel > chain_kernel())
     return parts[kernel - part_kernel(0)]->generate(aligned, exact_).source;
   const KernelSpec& own = kernel_spec(kernel);
-  return emit::generate(*own.graph, {&own.fused, aligned}, plan.target, exact_);
+  return emit::generate(*own.graph, {&own.fused, aligned, variant == Variant::uniform}, plan.target, exact_);
 }
 
 std::vector<codegen::Source> Prepared::every_source() const {
@@ -140,6 +140,9 @@ std::vector<codegen::Source> Prepared::every_source() const {
     if (kernel == chain_kernel()) continue;
     for (const Variant variant : {Variant::general, Variant::aligned})
       sources.push_back(source(kernel, variant));
+    if (kernel < std::ssize(kernel_specs) &&
+        may_be_uniform(*graph_, schedule.groups[kernel], machine_))
+      sources.push_back(source(kernel, Variant::uniform));
   }
   if (plan.target == plan::Target::cpu) return sources;
   if (auto chained = make_chain(ChainContents::every_chainable_group))

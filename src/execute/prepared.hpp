@@ -40,8 +40,8 @@ struct ChainSpec {
   std::size_t scratch_bytes;
 };
 
-/// Which of a kernel spec's kernels a run needs.
-enum class Variant { none, general, aligned };
+/// Which of a kernel spec's kernels a run needs. Each assumes more; see `emit::Piece`.
+enum class Variant { none, general, aligned, uniform };
 
 class Prepared {
  public:
@@ -117,7 +117,7 @@ class Prepared {
   mutable std::once_flag parts_removed_;
   mutable std::unique_ptr<const Prepared> kernel_by_kernel_;
   mutable std::mutex mutex_;
-  mutable std::vector<std::array<std::shared_ptr<const device::Kernel>, 3>> kernels_;
+  mutable std::vector<std::array<std::shared_ptr<const device::Kernel>, 4>> kernels_;
 };
 
 }  // namespace headrace::execute

@@ -14,6 +14,7 @@ target_sources(headrace PRIVATE
   histogram/source.cpp
   kinds.cpp
   work.cpp
+  gpu_model.cpp
   lines/kind.cpp
   lines/source.cpp
   march/cost.cpp

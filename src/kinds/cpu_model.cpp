@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include "kinds/work.hpp"
+
 namespace headrace::kinds {
 namespace {
 
@@ -38,7 +40,8 @@ CpuModel::CpuModel(const Kernel& kernel, const Workload& workload, bool has_task
     : Kernel(kernel),
       has_tasks_(has_tasks),
       traffic_(port_traffic(graph, group, workload)),
-      tasks_(workload.frames) {
+      tasks_(workload.frames),
+      extents_(workload.extents) {
   for (int axis = 0; axis < kAxes; ++axis) {
     const std::int64_t extent = std::max<std::int64_t>(workload.extents[axis], 1);
     const bool is_cut = has_tasks || axis != kX;
@@ -99,8 +102,9 @@ double CpuModel::vectors_in(const Node& node, const Extents& box) const {
   return rows_in(box) * (columns < chunk ? kBorderFactor * columns : columns / chunk + 1);
 }
 
-/// A functor's body is opaque, so its work is guessed from what it reads.
+/// Its reads or its arithmetic, whichever takes longer.
 double CpuModel::vector_cycles(const Node& node) const {
+  if (picks_result(graph, node)) return 0;
   double cycles = node.is_load() ? 0.5 : 1;
   for (const auto& [read, operand] : links_of(graph, node)) {
     if (!read.has_source()) continue;
@@ -117,16 +121,26 @@ double CpuModel::vector_cycles(const Node& node) const {
       tap += kInlinedCallCycles + vector_cycles(group.inlined[operand.inlined]);
     cycles += tap * read.tap_count();
   }
-  return cycles;
+  const Work work = work_of_call(graph, node);
+  return std::max(cycles, work.instructions * (work.numbers == Numbers::doubles ? 1 : 0.5));
 }
 
 double CpuModel::loop_cycles(const Node& node, const Extents& box) const {
-  double border_columns = 0;
-  for (const auto& [read, operand] : links_of(graph, node))
-    border_columns = std::max<double>(border_columns, read.window[kX].high - read.window[kX].low);
-  const double vectors =
-      vectors_in(node, box) + rows_in(box) * kBorderFactor * border_columns / cuts_[kX];
-  return vectors * vector_cycles(node);
+  // The share of the elements that are at no border.
+  double inside = 1;
+  double padded_columns = 0;
+  for (int axis = 0; axis < kAxes; ++axis) {
+    double border = 0;
+    for (const auto& [read, operand] : links_of(graph, node)) {
+      const double span = read.window[axis].high - read.window[axis].low;
+      if (has_slow_borders(operand)) border = std::max(border, span);
+      if (axis == kX) padded_columns = std::max(padded_columns, span);
+    }
+    inside *= std::max(1 - border / std::max<double>(extents_[axis], 1), 0.0);
+  }
+  const double vectors = vectors_in(node, box) + real_volume(box) * (1 - inside) * kBorderFactor;
+  const double padding = rows_in(box) * padded_columns / cuts_[kX];
+  return vectors * vector_cycles(node) + padding;
 }
 
 double CpuModel::node_cycles(int index, const Extents& box) const {

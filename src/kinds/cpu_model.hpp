@@ -28,6 +28,8 @@ class CpuModel : protected Kernel {
   /// To write a vector to the scratch area and read it back.
   virtual double cache_cycles() const;
   virtual bool gathers_from_enlarged() const { return false; }
+  /// Whether the elements whose window leaves this source are computed one by one.
+  virtual bool has_slow_borders(const Operand& /*operand*/) const { return true; }
 
   static double size_of(const Node& node) { return node.type->size; }
   static double rows_in(const Extents& box) { return graph::real_volume(box) / box[kX]; }
@@ -43,6 +45,7 @@ class CpuModel : protected Kernel {
   bool has_tasks_;
   Cost traffic_;
   double tasks_;
+  Extents extents_;
   Extents task_{};  // the mean task's
   graph::PerAxis<double> cuts_{};
 };

@@ -36,27 +36,24 @@ Expr FoldWriter::combined(const Expr& earlier, const Expr& later) const {
   return call(round_type(), round_op().text(), {earlier, later});
 }
 
-Exprs FoldWriter::add_round(const Expr& sum, const Interior& interior, const Point& point,
-                            const Expr& end, bool scans) {
-  const Type& type = round_type();
+Expr FoldWriter::fold_round(const Interior& interior, const Point& point, const Expr& end,
+                            const Exprs& so_far) {
   const Expr own = f_.variable("own", round_identity());
-  Exprs so_far;
-  while (scans && std::ssize(so_far) < width()) so_far.push_back(f_.variable("so_far", own));
   compute_run(f_, interior, point, end, width(), {}, [&](const Expr& position, const Expr& value) {
-    f_.assign(own, combined(own, converted(type, as_total(value))));
+    f_.assign(own, combined(own, converted(round_type(), as_total(value))));
     for (int i = 0; i < std::ssize(so_far); ++i)
       f_.when(position == i, [&] { f_.assign(so_far[i], own); });
   });
-  const Expr through_own = f_.let("through_own", effect(type, "warp_scan", {own, round_op()}));
-  if (scans) {
-    const Expr earlier = f_.let("earlier", effect(type, "from_lane<-1>", {through_own}));
-    const Expr before = f_.variable("before", converted(type, sum));
-    f_.when(lane_index() > 0, [&] { f_.assign(before, combined(before, earlier)); });
-    for (Expr& total : so_far)
-      total = f_.let("total", converted(total_type(), combined(before, total)));
-  }
-  grow(sum, f_.let("last", effect(type, "from_last_lane", {through_own})));
-  return so_far;
+  return through_lane(own);
+}
+
+Expr FoldWriter::through_lane(const Expr& own) {
+  return f_.let("through_own", effect(round_type(), "warp_scan", {own, round_op()}));
+}
+
+Expr FoldWriter::round_slot(const Expr& index) const {
+  return {round_type(), fmt::format("reinterpret_cast<{}*>(scratch)[{}]", round_type(), index),
+          Expr::kAtom, false};
 }
 
 }  // namespace headrace::kinds

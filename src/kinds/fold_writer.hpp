@@ -5,6 +5,11 @@
 
 namespace headrace::kinds {
 
+/// The most that the total of a round takes.
+inline std::int64_t round_bytes(std::size_t total_bytes) {
+  return static_cast<std::int64_t>(total_bytes) * (total_bytes < 4 ? detail::kMostWidening : 1);
+}
+
 class FoldWriter {
  protected:
   explicit FoldWriter(emit::Function& f);
@@ -22,10 +27,13 @@ class FoldWriter {
   const emit::Expr& round_op() const { return widens_rounds() ? running_ : op_; }
   emit::Expr round_identity() const;
   emit::Expr combined(const emit::Expr& earlier, const emit::Expr& later) const;
-  /// A warp adds, lane after lane, the run from each one's `point`, up to `end` along x. If it
-  /// `scans`, gives the total through each element of the run.
-  emit::Exprs add_round(const emit::Expr& sum, const emit::Interior& interior,
-                        const emit::Point& point, const emit::Expr& end, bool scans);
+  /// A warp folds, lane after lane, the run from each one's `point`, up to `end` along x. Gives the
+  /// total through the lane's run. `so_far` gets the run's own total through each of its elements.
+  emit::Expr fold_round(const emit::Interior& interior, const emit::Point& point,
+                        const emit::Expr& end, const emit::Exprs& so_far = {});
+  emit::Expr through_lane(const emit::Expr& own);
+  /// An element of an array of rounds' totals in the scratch area.
+  emit::Expr round_slot(const emit::Expr& index) const;
 
   emit::Function& f_;
   const emit::Buffer& result_;

@@ -3,22 +3,30 @@
 #include "usercode/operations.hpp"
 
 namespace headrace::kinds {
+namespace {
+
+Numbers numbers_in(const graph::Type& type) {
+  const std::string_view name = type.mangled_name;
+  return name == "d"                       ? Numbers::doubles
+         : name.size() == 1 && name != "f" ? Numbers::integers
+                                           : Numbers::floats;
+}
+
+}  // namespace
 
 Work work_of_call(const Graph& graph, const Node& node) {
-  if (node.is_load() || !graph.stages[node.stage].calls_functor()) return {};
-  const auto is_double = [](const graph::Type& type) {
-    return type.mangled_name == std::string_view("d");
-  };
-  bool has_doubles = is_double(*node.type);
+  if (node.is_load() || picks_result(graph, node) || !graph.stages[node.stage].calls_functor())
+    return {};
+  Numbers numbers = numbers_in(*node.type);
   std::int64_t taps = 1;
   const graph::Stage& stage = graph.stages[node.stage];
   for (const graph::Read& read : stage.reads) {
     if (!read.has_source()) continue;
     taps = std::max(taps, read.tap_count());
-    has_doubles |= is_double(*graph.fields[read.source].type);
+    numbers = std::max(numbers, numbers_in(*graph.fields[read.source].type));
   }
   const usercode::Operations& operations = usercode::operations_of(*stage.functor_type);
-  return {operations.in_all(static_cast<double>(taps)), operations.tokens, has_doubles};
+  return {operations.in_all(static_cast<double>(taps)), operations.tokens, operations.loops(), numbers};
 }
 
 }  // namespace headrace::kinds

@@ -5,12 +5,15 @@
 
 namespace headrace::kinds {
 
+enum class Numbers { integers, floats, doubles };
+
 struct Work {
   /// On 32-bit numbers, as its text has them. A loop is taken to run over the largest window.
   double instructions = 0;
   double tokens = 0;
-  /// It reads or gives doubles.
-  bool has_doubles = false;
+  int loops = 0;
+  /// The widest that it reads or gives. A struct counts as floats.
+  Numbers numbers = Numbers::floats;
 };
 
 Work work_of_call(const Graph& graph, const Node& node);

@@ -91,6 +91,7 @@ class Fuser {
     if (!last_.is_map()) add_collector();
     keep_used_nodes();
     spread_halos();
+    align_results();
     return std::move(group_);
   }
 
@@ -223,6 +224,13 @@ class Fuser {
     }
   }
 
+  /// A functor's several results are all there wherever it is called.
+  void align_results() {
+    for (Node& node : group_.nodes) {
+      if (picks_result(graph_, node)) node.need = group_.nodes[node.operands[0].node].need;
+    }
+  }
+
   const Graph& graph_;
   const graph::Stage& last_;
   Form form_;
@@ -316,6 +324,12 @@ Group fuse(const Graph& graph, std::span<const StageId> stages, int steps, Form 
       group.carries.emplace_back(node_of(carry.current), node_of(carry.next));
   }
   return group;
+}
+
+bool picks_result(const Graph& graph, const Node& node) {
+  if (node.operands.size() != 1 || node.operands[0].node == kNone) return false;
+  const graph::Stage& stage = graph.stages[node.stage];
+  return stage.owner == stage.reads[0].source;
 }
 
 std::int64_t calls_per_element(const Graph& graph, const Group& group) {

@@ -109,6 +109,9 @@ std::string fusion_obstacle(const graph::Graph& graph, std::span<const graph::St
 /// If the last stage is a record, the group stores that alone, at every step.
 Group fuse(const graph::Graph& graph, std::span<const graph::StageId> stages, int steps, Form form);
 
+/// Whether a node only picks one of the several results of another.
+bool picks_result(const graph::Graph& graph, const Node& node);
+
 /// How many functors one element of a group calls, those inlined in others included.
 std::int64_t calls_per_element(const graph::Graph& graph, const Group& group);
 

@@ -167,13 +167,16 @@ Operations measure(const std::vector<std::string>& names) {
 
 }  // namespace
 
-double Operations::in_all(double turns) const {
-  std::size_t deepest = instructions.size() - 1;
+int Operations::loops() const {
+  int deepest = static_cast<int>(instructions.size()) - 1;
   while (deepest > 0 && instructions[deepest] == 0) --deepest;
+  return deepest;
+}
+
+double Operations::in_all(double turns) const {
   double total = instructions[0];
-  for (std::size_t depth = 1; depth <= deepest; ++depth)
-    total += instructions[depth] *
-             std::pow(turns, static_cast<double>(depth) / static_cast<double>(deepest));
+  for (int depth = 1; depth <= loops(); ++depth)
+    total += instructions[depth] * std::pow(turns, 1.0 * depth / loops());
   return total;
 }
 

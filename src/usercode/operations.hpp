@@ -14,6 +14,8 @@ struct Operations {
   /// In a GPU's instructions on 32-bit numbers, by the depth of the loops around them.
   std::array<double, 4> instructions{};
 
+  /// Of the deepest that compute anything.
+  int loops() const;
   /// For one call, if its deepest loops run `turns` times in all.
   double in_all(double turns) const;
 };

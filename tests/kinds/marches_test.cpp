@@ -1,6 +1,8 @@
 // Shapes at which a march's lanes and warps meet the borders in each way that they can.
 #include <fmt/core.h>
 
+#include "graph/builder.hpp"
+#include "kinds/stages.hpp"
 #include "passes/oracle.hpp"
 #include "property/stages.hpp"
 #include "support/devices.hpp"
@@ -13,17 +15,18 @@ class Marches : public DeviceTest {
  protected:
   void expect_right(const Pipeline& p, const std::string& settings,
                     std::initializer_list<Shape> shapes) const {
-    const Plan plan = plan_of(device(), fmt::format(R"({{"stages": ["Mix"], {}}})", settings));
+    const std::string name = internals(p).finish().stages[0].name;
+    const Plan plan = plan_of(device(), fmt::format(R"({{"stages": ["{}"], {}}})", name, settings));
     const Program program = compile(p, device(), {.plan = plan, .batched = true});
     for (const Shape& shape : shapes) EXPECT_TRUE(agrees(program, p, shape)) << settings;
   }
 
   /// Two steps of a stage that reads its field through `read`.
-  template <int Rank, bool CrossOnly = false>
+  template <int Rank, class Functor = property::Mix<Rank, unsigned>>
   static Pipeline stepping(const auto& read) {
     Pipeline p;
     p.output("y", p.iterate(2, p.input<unsigned, Rank>("x"), [&](Field<unsigned, Rank> u) {
-      return p.stage(property::Mix<Rank, unsigned, CrossOnly>{7}, read(u));
+      return p.stage(Functor{}, read(u));
     }));
     return p;
   }
@@ -33,7 +36,7 @@ class Marches : public DeviceTest {
     for (int far = -radius; far <= radius; ++far) {
       if (far != 0) taps.insert(taps.end(), {{far, 0, 0}, {0, far, 0}, {0, 0, far}});
     }
-    return stepping<3, true>([&](auto u) { return around(u, radius, edges).taps(taps); });
+    return stepping<3, kinds_sample::Star>([&](auto u) { return around(u, radius, edges).taps(taps); });
   }
 };
 HEADRACE_ON_DEVICES(Marches, DeviceKind::emulator, DeviceKind::gpu);

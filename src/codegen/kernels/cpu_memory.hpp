@@ -8,9 +8,11 @@
 #ifdef __clang__
 #define HEADRACE_VECTORISE _Pragma("clang loop vectorize(assume_safety)")
 #define HEADRACE_KEEP_LOOP _Pragma("clang loop unroll(disable)")
+#define HEADRACE_UNROLL _Pragma("clang loop unroll(full)")
 #else
 #define HEADRACE_VECTORISE _Pragma("GCC ivdep")
 #define HEADRACE_KEEP_LOOP _Pragma("GCC unroll 1")
+#define HEADRACE_UNROLL _Pragma("GCC unroll 128")
 #endif
 
 // The vectoriser has to see a row's whole body. Under a sanitizer that only triples a compile.

@@ -1,5 +1,6 @@
 #include "kinds/cells/cells.hpp"
 #include "kinds/collective.hpp"
+#include "kinds/fold_writer.hpp"
 
 namespace headrace::kinds {
 namespace {
@@ -12,10 +13,9 @@ class Cells final : public CollectiveKind {
 
   void lay_out(const Graph& graph, const Group& group, const KernelConfig& /*config*/,
                const Machine& /*machine*/, Layout& layout) const override {
-    if (!on_gpu_) return;
-    layout.threads = kSlices * kWarpSize;
-    layout.scratch_bytes = std::int64_t{kSlices} * detail::kMostWidening *
-                           static_cast<int>(graph.result_of(group.collector.stage).type->size);
+    const std::size_t total = graph.result_of(group.collector.stage).type->size;
+    layout.threads = on_gpu_ ? kCellThreads : 1;
+    layout.scratch_bytes = round_bytes(total) * rounds_in_batch(total) * (on_gpu_ ? 1 : 2);
   }
 
   std::int64_t shares(const Graph& graph, const Group& group,
@@ -30,7 +30,7 @@ class Cells final : public CollectiveKind {
   }
   std::int64_t blocks(const Kernel& kernel, const kernels::Header& header) const override {
     const int per_block = header.depth <= kernels::kShortSegment ? kernel.layout.threads
-                          : header.depth <= kLongestUncutCell    ? kSlices
+                          : header.depth <= kLongestShortCell ? kShortCellsInBlock
                                                                  : 1;
     return blocks_for_units(frames_of(header.box) * header.shares, per_block, header,
                             kernel.machine);

@@ -29,8 +29,7 @@ class CellsWriter : FoldWriter {
       const Box cell = box_of(share);
       const Expr sum = f_.variable("sum", identity());
       for_each_row(f_, cell, [&](const Point& first) {
-        compute_row(f_, interior, first, cell.end[kX], false,
-                    [&](const Expr& /*x*/, const Expr& value) { grow(sum, as_total(value)); });
+        add_row(sum, interior, first, cell.end[kX]);
       });
       finish(share, sum);
     });
@@ -40,7 +39,7 @@ class CellsWriter : FoldWriter {
     const Expr shares = count_shares(f_, box);
     f_.await_earlier_launch();
     f_.when(
-        f_.header("depth") > kernels::kShortSegment, [&] { by_warps(box, worker, shares); },
+        f_.header("depth") > kernels::kShortSegment, [&] { by_blocks(box, worker, shares); },
         [&] {
           const Worker thread = thread_of(f_, worker);
           f_.loop("number", thread.index, shares, thread.count, {},
@@ -64,73 +63,102 @@ class CellsWriter : FoldWriter {
     store(f_, cell_of(result_, share.frame, 0, share.index), converted(total_type(), sum));
   }
 
-  /// Calls `visit` with each `step`-th run of a cell, from `first`, in one of its equal slices. The
-  /// slices are whole rounds of a warp; a run that is past the end has no elements.
-  void for_each_run(const Share& share, int run_width, const Expr& slice, const Expr& slices,
-                    const Expr& first, int step,
-                    const std::function<void(const Point& point, const Expr& end)>& visit) {
-    const Box cell = box_of(share);
+  /// On a CPU: pieces of the row are computed and then folded pair by pair, both in vectors.
+  void add_row(const Expr& sum, const Interior& interior, const Point& first, const Expr& end) {
+    const int piece = 2 * rounds_in_batch(result_.element.size());
+    const auto put = [&](const Expr& i, const Expr& term) { f_.run("{} = {}", round_slot(i), term); };
+    f_.loop("start", first.at[kX], end, piece, {}, [&](const Expr& start) {
+      const Expr stop = f_.let("stop", lesser(start + piece, end));
+      compute_row(f_, interior, first.with(kX, start), stop, true,
+                  [&](const Expr& x, const Expr& value) {
+                    put(x - start, converted(round_type(), as_total(value)));
+                  });
+      const Expr count = f_.variable("count", stop - start);
+      f_.block(fmt::format("while ({})", count > 1), [&] {
+        const Expr pairs = f_.let("pairs", count >> 1);
+        f_.loop("i", cast(kLong, 0), pairs, 1, "HEADRACE_VECTORISE",
+                [&](const Expr& i) { put(i, combined(round_slot(2 * i), round_slot(2 * i + 1))); });
+        f_.when((count & 1) != 0, [&] { put(pairs, round_slot(count - 1)); });
+        f_.assign(count, count - pairs);
+      });
+      grow(sum, round_slot(0));
+    });
+  }
+
+  /// The place of a cell's run with this number in C order, and where its row ends. A run that is
+  /// past the last has no elements.
+  std::pair<Point, Expr> run_in(const Box& cell, const Expr& run, int run_width) {
+    const Coordinates runs = runs_of(cell, run_width);
+    Point point = point_in_frame(f_, run, runs, cell.first_frame);
+    for (const int axis : f_.axes())
+      point.at[axis] =
+          f_.let(named(axis), cell.begin[axis] + point.at[axis] * (axis == kX ? run_width : 1));
+    return {point, f_.let("end", select(run < volume(f_, runs), cell.end[kX], point.at[kX]))};
+  }
+
+  Coordinates runs_of(const Box& cell, int run_width) {
     Coordinates runs;
     for (const int axis : f_.axes()) {
       const Expr extent = cast(kInt, cell.end[axis] - cell.begin[axis]);
       runs[axis] = f_.let(named(axis, "runs"), divide_up(extent, axis == kX ? run_width : 1));
     }
-    const Expr count = f_.let("runs", volume(f_, runs));
-    const Expr size = f_.let("slice_size", divide_up(count, slices * step) * step);
-    const Expr stop = f_.let("stop", lesser((slice + 1) * size, count));
-    f_.rolled_loop("start", slice * size, stop, step, [&](const Expr& start) {
-      const Expr run = f_.let("run", start + first);
-      Point point = point_in_frame(f_, run, runs, share.frame);
-      for (const int axis : f_.axes())
-        point.at[axis] =
-            f_.let(named(axis), cell.begin[axis] + point.at[axis] * (axis == kX ? run_width : 1));
-      visit(point, f_.let("end", select(run < stop, cell.end[kX], point.at[kX])));
-    });
+    return runs;
   }
 
   void by_thread(const Share& share) {
     const Expr sum = f_.variable("sum", identity());
-    for_each_run(share, 1, 0, 1, 0, 1, [&](const Point& point, const Expr& /*end*/) {
+    const Box cell = box_of(share);
+    f_.rolled_loop("run", 0, volume(f_, runs_of(cell, 1)), 1, [&](const Expr& run) {
+      const Point point = run_in(cell, run, 1).first;
       grow(sum, as_total(compute_elements(f_, f_.group.nodes, point, 1, {})[0]));
     });
     finish(share, sum);
   }
 
-  /// A block takes `kSlices` slices at a time, of one cell or of as many.
-  void by_warps(const Box& box, const Worker& worker, const Expr& shares) {
+  /// The warps of a block take a cell's rounds in turn, so they read side by side. After each batch
+  /// one warp for each cell folds the rounds' totals.
+  void by_blocks(const Box& box, const Worker& worker, const Expr& shares) {
     const Interior interior = interior_of(f_, f_.group.nodes, usual_access(f_).narrow);
-    const Expr slices =
-        f_.let("slices", select(f_.header("depth") > kLongestUncutCell, kSlices, 1));
-    const Expr at_once = f_.let("at_once", cast(kLong, kSlices / slices));
-    const auto slot = [&](const Expr& index) {
-      return effect(
-          sum_type_, "*",
-          {call({}, fmt::format("reinterpret_cast<{}*>", sum_type_), {Expr(kAddress, "scratch")}) +
-           index});
-    };
-    const Worker warp = warp_of(f_, {0, 1});
-    f_.loop(
-        "first", worker.index * at_once, shares, worker.count * at_once, {},
-        [&](const Expr& first) {
-          const Expr count = f_.let("count", cast(kInt, lesser(shares - first, at_once)));
-          f_.rolled_loop(
-              "own", cast(kInt, warp.index), count * slices, warp.count, [&](const Expr& own) {
-                const Expr sum = f_.variable("sum", identity());
-                for_each_run(share_numbered(f_, first + own / slices, box), width(), own % slices,
-                             slices, lane_index(), plan::kWarpSize,
-                             [&](const Point& point, const Expr& end) {
-                               add_round(sum, interior, point, end, false);
-                             });
-                f_.when(lane_index() == 0, [&] { f_.run(fmt::format("{} = {}", slot(own), sum)); });
-              });
-          barrier(f_);
-          f_.when(thread_index() < count, [&] {
-            const Expr sum = f_.variable("sum", slot(thread_index()));
-            f_.loop("slice", 1, slices, 1, {}, [&](const Expr& slice) { grow(sum, slot(slice)); });
-            finish(share_numbered(f_, first + thread_index(), box), sum);
+    const int batch = rounds_in_batch(result_.element.size());
+    const Expr at_once =
+        f_.let("at_once", select(f_.header("depth") > kLongestShortCell, 1, kShortCellsInBlock));
+    const Expr rounds = f_.let(
+        "rounds", divide_up(volume(f_, runs_of({0, 1, {}, cell_}, width())), plan::kWarpSize));
+    const Worker warps = warp_of(f_, {0, 1});
+    const Expr warp = cast(kInt, warps.index);
+    const Expr stride = cast(kLong, worker.count) * at_once;
+    f_.loop("first", cast(kLong, worker.index) * at_once, shares, stride, {}, [&](const Expr& first) {
+      const Expr cells = f_.let("cells", cast(kInt, lesser(shares - first, at_once)));
+      const Expr sum = f_.variable("sum", identity());
+      f_.rolled_loop("done", 0, rounds, batch, [&](const Expr& done) {
+        const Expr count = f_.let("count", lesser(rounds - done, batch));
+        f_.rolled_loop("own", 0, cells, 1, [&](const Expr& own) {
+          const Box cell = box_of(share_numbered(f_, first + own, box));
+          const Expr turn = cast(kInt, cast(kUnsigned, warp + own * 2) % warps.count);
+          f_.rolled_loop("round", turn, count, warps.count, [&](const Expr& round) {
+            const auto [point, end] =
+                run_in(cell, f_.let("run", (done + round) * plan::kWarpSize + lane_index()), width());
+            const Expr total = fold_round(interior, point, end);
+            f_.when(lane_index() == plan::kWarpSize - 1,
+                    [&] { f_.run("{} = {}", round_slot(own * count + round), total); });
           });
-          barrier(f_);
         });
+        barrier(f_);
+        f_.when(warp < cells, [&] { add_rounds(sum, warp * count, count, batch); });
+        barrier(f_);
+      });
+      f_.when(warp < cells && lane_index() == plan::kWarpSize - 1,
+              [&] { finish(share_numbered(f_, first + warp, box), sum); });
+    });
+  }
+
+  /// To the last lane's sum.
+  void add_rounds(const Expr& sum, const Expr& first, const Expr& count, int batch) {
+    const int each = batch / plan::kWarpSize;
+    const Expr own = f_.variable("own", round_identity());
+    f_.rolled_loop("round", lane_index() * each, lesser((lane_index() + 1) * each, count), 1,
+                   [&](const Expr& round) { f_.assign(own, combined(own, round_slot(first + round))); });
+    grow(sum, through_lane(own));
   }
 
   Coordinates cell_;

@@ -12,7 +12,6 @@ constexpr double kPatchTapCost = 1;
 constexpr double kFarPlaneCost = 8;
 constexpr double kNextPlaneCost = 30;
 constexpr double kStrayFactor = 10;
-constexpr double kEdgePathFactor = 1.8;
 
 class DirectModel final : public GpuModel {
  public:
@@ -34,6 +33,9 @@ class DirectModel final : public GpuModel {
     if (std::ranges::count(layout.tables, port, &plan::Table::port) > 0) return kTableTapCost;
     if (has_patches() && plan::tiling_of(graph, node.stage, read)) return kPatchTapCost * words;
     if (takes_words(read)) return kWideWordTapCost * words;
+    // The places of a gather mostly follow the element's, so a narrow tile touches fewer lines.
+    if (read.kind == graph::ReadKind::whole && graph.fields[read.source].rank > 1)
+      return words * rates_.gather_tap * (1 + rates_.gather_spread * layout.tile[kX] / 64);
     const graph::AxisMap map = read.map_of(kX);
     const bool steady = read.kind != graph::ReadKind::whole && map.variable == kNone;
     const double step = steady ? std::abs(1.0 * map.constant.scale) / map.constant.divisor : 1;
@@ -42,7 +44,7 @@ class DirectModel final : public GpuModel {
     const bool shares_words = steady && type.size < 4 && spread >= 2 && map.constant.divisor == 1 &&
                               read.window[kX].low != read.window[kX].high;
     return shares_words ? kSharedWordTapCost
-                        : words * (kGlobalTapCost + 1.3 * std::max(spread - 1, 0.0));
+                        : words * (rates_.global_tap + 1.3 * std::max(spread - 1, 0.0));
   }
 
   double taps_cost(const Node& node) const {
@@ -89,24 +91,28 @@ class DirectModel final : public GpuModel {
       });
     };
     if (config.width == 1 || std::ranges::none_of(group.stages, moves)) return 0;
-    return kEdgePathFactor * std::min(2.0 * kWarpSize * config.width / extent(kX), 1.0);
+    return rates_.edge_path * std::min(2.0 * kWarpSize * config.width / extent(kX), 1.0);
   }
 
-  double cycles(bool /*cached*/) const override {
+  Limits limits(bool /*cached*/) const override {
     const double planes = layout.tile[kZ];
-    double work = (20 + 8 * group.ports.size() + (planes > 1 ? kNextPlaneCost : 0)) / config.width;
+    double work = (rates_.direct_run + rates_.direct_port * group.ports.size() +
+                   (planes > 1 ? kNextPlaneCost : 0)) / config.width;
     for (const Node& node : group.nodes) work += work_of(node) + taps_cost(node);
-    const double cycles_per_element = work / machine.cores / kWarpSize / kWarpsIssuedPerCycle;
-    if (!layout.kind->traits.has_tile) return cycles_per_element * elements_;
+    const double cycles_per_element = work / machine.cores / kWarpSize / rates_.warps_issued;
+    Limits found{cycles_per_element * elements_, 0, rates_.direct_bandwidth, rates_.halo_misses,
+                 rates_.direct_norm};
+    if (!layout.kind->traits.has_tile) return found;
     const int down = layout.kind->depth_axis(group);
     const double tiles = std::ceil(task_[down] / layout.tile[down]);
     const double task = tiles * work * (1 + share_at_edges()) * graph::volume(layout.tile) +
-                        (has_patches() ? 350.0 : 200.0) * layout.threads;
+                        (has_patches() ? 1.75 : 1) * rates_.direct_task * layout.threads;
     const double waves =
         std::ceil(tasks_per_core() * layout.threads / (group.finer.empty() ? 1536 : 768));
-    return std::hypot(tasks_per_core() * task / kWarpSize / kWarpsIssuedPerCycle,
-                      waves * tiles * planes * kLoadCycles) +
-           kStrayFactor * cycles_per_element * stray_elements();
+    found.issuing = tasks_per_core() * task / kWarpSize / rates_.warps_issued +
+                    kStrayFactor * cycles_per_element * stray_elements();
+    found.waiting = waves * tiles * planes * rates_.direct_waiting * rates_.load_cycles;
+    return found;
   }
 };
 

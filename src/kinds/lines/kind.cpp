@@ -1,4 +1,5 @@
 #include "kinds/collective.hpp"
+#include "kinds/fold_writer.hpp"
 #include "kinds/lines/lines.hpp"
 
 namespace headrace::kinds {
@@ -16,8 +17,7 @@ class Lines final : public CollectiveKind {
     if (!on_gpu_ || !scans_columns(graph, group)) return;
     layout.threads = kColumnWarps * kWarpSize;
     // Odd rounds have slots of their own.
-    const auto total = static_cast<std::int64_t>(graph.result_of(group.collector.stage).type->size);
-    layout.scratch_bytes = 2 * layout.threads * (total < 4 ? total * detail::kMostWidening : total);
+    layout.scratch_bytes = 2 * round_bytes(graph.result_of(group.collector.stage).type->size) * layout.threads;
   }
 
   std::int64_t shares(const Graph& graph, const Group& group,

@@ -200,12 +200,9 @@ class LinesWriter : FoldWriter {
   /// The total of all before this warp's run. Adds every warp's `own` to the sum.
   Expr totals_before(const Expr& sum, const Expr& own, const Expr& warp, const Expr& half) {
     const Type& type = round_type();
-    const Expr slots = f_.let(
-        "slots",
-        call(type + '*', fmt::format("reinterpret_cast<{}*>", type), {{kAddress, "scratch"}}) +
-            (half * (kColumnWarps * plan::kWarpSize) + lane_index()));
+    const Expr first = f_.let("first_slot", half * (kColumnWarps * plan::kWarpSize) + lane_index());
     const auto slot = [&](const Expr& number) {
-      return Expr(type, item(type, slots, number * plan::kWarpSize).text(), Expr::kAtom, false);
+      return round_slot(first + number * plan::kWarpSize);
     };
     f_.run("{} = {}", slot(warp), own);
     barrier(f_);
@@ -226,10 +223,23 @@ class LinesWriter : FoldWriter {
     f_.rolled_loop(
         "start", first_of(place).at[kX], end, plan::kWarpSize * width(), [&](const Expr& start) {
           const Point point = place.with(kX, f_.let("x", start + lane_index() * width()));
-          const Exprs totals = add_round(sum, interior, point, end, scans_);
-          if (scans_) store_run(point, end, totals);
+          Exprs so_far;
+          while (scans_ && std::ssize(so_far) < width())
+            so_far.push_back(f_.variable("so_far", round_identity()));
+          const Expr through = fold_round(interior, point, end, so_far);
+          if (scans_) store_run(point, end, totals_of_run(sum, through, so_far));
+          grow(sum, f_.let("last", effect(round_type(), "from_last_lane", {through})));
         });
     f_.when(lane_index() == 0, [&] { finish(place, sum); });
+  }
+
+  Exprs totals_of_run(const Expr& sum, const Expr& through, Exprs so_far) {
+    const Expr earlier = f_.let("earlier", effect(round_type(), "from_lane<-1>", {through}));
+    const Expr before = f_.variable("before", converted(round_type(), sum));
+    f_.when(lane_index() > 0, [&] { f_.assign(before, combined(before, earlier)); });
+    for (Expr& total : so_far)
+      total = f_.let("total", converted(total_type(), combined(before, total)));
+    return so_far;
   }
 
   void store_run(const Point& point, const Expr& end, const Exprs& totals) {

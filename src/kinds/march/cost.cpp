@@ -1,90 +1,101 @@
 #include "kinds/gpu_model.hpp"
 #include "kinds/march/march.hpp"
+#include "kinds/work.hpp"
 
 namespace headrace::kinds {
 namespace {
 
-constexpr double kCachedLoadCycles = 300;
-// A longer loop begins to miss the instruction cache.
-constexpr double kCachedInstructions = 1400;
-constexpr double kSlowingPerInstruction = 1.3e-4;
-constexpr double kTestedSliceFactor = 1.5;
-constexpr double kRaggedSliceFactor = 3;
 // Of the stages' text, with every call written out. Past this a kernel takes many seconds to
 // compile, and the compiler stops inlining.
 constexpr double kMostTokens = 50000;
 constexpr double kSchedulers = 4;
-constexpr std::int64_t kRegistersPerCore = 65536;
-constexpr std::int64_t kMaxRegisters = 255;
+
+bool is_ragged(const KernelConfig& config, const Extents& extents) {
+  return extents[kX] % config.width != 0 || extents[kY] % config.rows != 0;
+}
+
+std::int64_t registers_at(const Kernel& kernel, const Extents& extents) {
+  constexpr std::int64_t kForRaggedRows = 40;
+  return kernel.layout.registers + (is_ragged(kernel.config, extents) ? kForRaggedRows : 0);
+}
 
 class MarchModel final : public GpuModel {
  public:
-  using GpuModel::GpuModel;
+  MarchModel(const Kernel& kernel, const Workload& workload) : GpuModel(kernel, workload) {
+    for (std::size_t index = 0; index < group.nodes.size(); ++index)
+      add(group.nodes[index], layout.lines[index]);
+  }
 
  private:
-  /// Instructions of a marching warp for one slice.
-  double slice_work(int unroll) const {
-    double slice = 40;
-    for (std::size_t index = 0; index < group.nodes.size(); ++index) {
-      const Node& node = group.nodes[index];
-      const plan::Line& line = layout.lines[index];
-      const double words = words_of(*node.type);
-      // Registers are only renamed if a turn of the loop brings each back to its place.
-      const double packing = node.is_load() && node.type->size < 4 ? 0.25 : 1;
-      const double moves =
-          unroll % line.slices == 0 ? 0 : 0.7 * packing * words * (line.slices - 1) / unroll;
-      const double element = work_of(node) + moves + 4 * kGlobalTapCost * taps_of(node, true);
-      slice += march_rows(group, node, config).size() *
-               (config.width * element + (node.port != kNone ? 8 : 0) +
-                kCrossLaneCost * words * (line.sides[kX].size() - 1));
-      if (is_stacked(config)) slice += (line.rim.size() - 1) * (4 + 2 * config.width * words);
+  void add(const Node& node, const plan::Line& line) {
+    const double words = words_of(*node.type);
+    const double rows = march_rows(group, node, config).size();
+    const double cells = rows * config.width;
+    const double side_rows = config.rows + line.sides[kY].size() - 1;
+    slice_ += cells * (work_of(node) + 4 * rates_.global_tap * taps_of(node, true) +
+                       (node.type->size < 4 ? rates_.narrow_cell : 0)) +
+              rates_.shuffle * words * side_rows * (line.sides[kX].size() - 1);
+    if (node.port != kNone) {
+      slice_ += (node.is_load() ? rows : config.rows) *
+                (rates_.march_port + (is_ragged(config, workload_.extents) ? rates_.ragged_port * config.width / 4 : 0));
     }
-    return slice;
+    if (is_stacked(config) && line.rim.size() > 1) {
+      slice_ += rates_.handed_row * (line.rim.size() - 1) * (1 + config.width * words / 4);
+      barriers_ += !node.is_load() && line.side_ages.begin == 0 ? 1 : 0;
+    }
+    // Registers are only renamed if a turn of the loop brings each back to its place.
+    const double packing = node.is_load() && node.type->size < 4 ? 0.25 : 1;
+    const double moves = rates_.move * packing * words * (line.slices - 1) * cells;
+    moves_alone_ += moves;
+    moves_ += config.unroll % line.slices == 0 ? 0 : moves / config.unroll;
+    tokens_ += work_of_call(graph, node).tokens * cells * (config.unroll + 1);
   }
 
-  double tokens() const {
-    double count = 0;
-    for (const Node& node : group.nodes) {
-      count += work_of_call(graph, node).tokens * march_rows(group, node, config).size();
-    }
-    return count * config.width * (config.unroll + 1);
+  /// A lone task has both borders, and its lanes cannot end with each.
+  bool disagrees_with_borders() const {
+    const auto disagrees = [&](int axis, int run) {
+      return !group.periodic[axis] && task_[axis] == extent(axis) && workload_.extents[axis] % run != 0;
+    };
+    return disagrees(kX, config.width) || (is_stacked(config) && disagrees(kY, config.rows));
   }
 
-  double share_of_ragged_tasks() const { return 0; }
-
-  double cycles(bool cached) const override {
+  Limits limits(bool cached) const override {
     const int along = graph::first_axis(group.rank);
     const graph::Interval halo = group.halo[along];
     const double warm_up = halo.size() - 1;
     // Of a task at the border, which the launch waits for if there is only one wave.
     const double depth = std::min<double>(config.depth, extent(along));
-    const double inside = std::max(depth - (halo.end - 1), 0.0);
+    const double inside = disagrees_with_borders() ? 0 : std::max(depth - (halo.end - 1), 0.0);
     const double fast = std::floor(inside / config.unroll) * config.unroll;
-    const double slice = slice_work(config.unroll);
+    const double slice = rates_.march_slice + slice_ + moves_;
     const double misses =
-        kSlowingPerInstruction * std::max(slice * config.unroll - kCachedInstructions, 0.0);
-    const double warp = 300 + slice * (1 + misses) * fast +
-                        kTestedSliceFactor * slice_work(1) * (0.6 * warm_up + depth - fast);
-    const double ragged = share_of_ragged_tasks();
-    const double slowest =
-        ragged > 0 ? kRaggedSliceFactor * slice_work(1) * (0.6 * warm_up + depth) : warp;
+        rates_.cache_misses * std::max(slice * config.unroll - rates_.cached_instructions, 0.0);
+    const double tested = rates_.tested_slice * (rates_.march_slice + slice_ + moves_alone_);
+    const double warp = rates_.march_task + slice * (1 + misses) * fast +
+                        tested * (rates_.warm_up * warm_up + depth - fast);
 
-    const double resident = tasks_on_core(*this);
-    const double waves = std::ceil(tasks_per_core() / resident);
     // Rows, unlike planes, are asked into the cache well ahead.
-    const double waiting = (cached || group.rank == 2 ? kCachedLoadCycles : kLoadCycles) *
-                           (warm_up + depth / std::min(config.prefetch, config.unroll));
-    const double in_turn = (waves - 1) * std::hypot(warp * kCyclesPerLoneInstruction, waiting) +
-                           std::hypot(slowest * kCyclesPerLoneInstruction, waiting);
-    const double spilled = layout.registers - plan::most_registers(layout.threads);
-    const double spills = spilled > 0 ? std::min(1.15 + spilled / 200, 4.0) : 1;
-    const double together =
-        std::ceil(tasks_per_core() * config.warps / layout.tasks_in_block / kSchedulers) *
-        kSchedulers * std::lerp(warp, slowest, ragged) / kWarpsIssuedPerCycle;
-    const double length = std::max(tokens() / kMostTokens, 1.0);
-    // Little more than the greater of the two.
-    return spills * length * std::sqrt(std::hypot(together * together, in_turn * in_turn));
+    const double load = cached ? rates_.cached_cycles : group.rank == 2 ? rates_.row_cycles : rates_.plane_cycles;
+    const double waits = load * (warm_up + depth / std::min(config.prefetch, config.unroll));
+    const double barriers = is_stacked(config) ? rates_.barrier_cycles * (1 + barriers_) * (warm_up + depth) : 0;
+    const double resident = tasks_on_core(*this, workload_.extents);
+    const double in_turn = std::ceil(tasks_per_core() / resident) *
+                           std::hypot(warp * rates_.lone_cycles + barriers, waits);
+    const double warps = tasks_per_core() * config.warps / layout.tasks_in_block;
+    const double together = std::ceil(warps / kSchedulers) * kSchedulers * warp / rates_.warps_issued *
+                            (is_stacked(config) && resident == 1 ? rates_.lone_block : 1);
+    const double slowing = (1 + rates_.march_spill * spilled(registers_at(*this, workload_.extents))) * std::max(tokens_ / kMostTokens, 1.0);
+    return {slowing * together, slowing * in_turn,
+            is_stacked(config) ? rates_.planes_bandwidth : rates_.march_bandwidth,
+            rates_.march_halo_misses, rates_.march_norm};
   }
+
+  /// A warp's instructions for one slice, and its moves in the unrolled loop and outside it.
+  double slice_ = 0;
+  double moves_ = 0;
+  double moves_alone_ = 0;
+  double barriers_ = 0;
+  double tokens_ = 0;
 };
 
 }  // namespace
@@ -93,13 +104,8 @@ Cost estimate_march(const Kernel& kernel, const Workload& workload) {
   return MarchModel(kernel, workload).cost();
 }
 
-std::int64_t tasks_on_core(const Kernel& kernel) {
-  const Layout& layout = kernel.layout;
-  const std::int64_t registers = std::min(layout.registers, kMaxRegisters + 1);
-  const std::int64_t blocks = std::min<std::int64_t>(
-      {kRegistersPerCore / registers / layout.threads, 2048 / layout.threads,
-       static_cast<std::int64_t>(kernel.machine.scratch_bytes) / (layout.scratch_bytes + 1)});
-  return std::max<std::int64_t>(blocks, 1) * layout.tasks_in_block;
+std::int64_t tasks_on_core(const Kernel& kernel, const Extents& extents) {
+  return blocks_on_core(kernel, registers_at(kernel, extents)) * kernel.layout.tasks_in_block;
 }
 
 }  // namespace headrace::kinds

@@ -1,5 +1,6 @@
 #include "codegen/kernels/shares.hpp"
 #include "kinds/march/march.hpp"
+#include "kinds/work.hpp"
 
 namespace headrace::kinds {
 namespace {
@@ -19,10 +20,22 @@ std::int64_t depth_for_tasks(std::int64_t tasks, const Kernel& kernel, const Ext
 std::int64_t filling_depth(const Kernel& kernel, const Extents& extents, std::int64_t frames) {
   const auto& [graph, group, config, layout, machine] = kernel;
   const std::int64_t depth =
-      depth_for_tasks(tasks_on_core(kernel) * machine.cores, kernel, extents, frames);
+      depth_for_tasks(tasks_on_core(kernel, extents) * machine.cores, kernel, extents, frames);
   // A task shorter than its warm-up would gain little.
   const std::int64_t warm_up = group.halo[graph::first_axis(group.rank)].size();
   return std::min<std::int64_t>(round_up(std::max(depth, warm_up), config.unroll), config.depth);
+}
+
+/// Nested loops over a wide window may visit all its cells, however few are taps. The compiler then
+/// takes many seconds, and still leaves the window in memory.
+bool loops_over_wide_window(const Graph& graph, const Group& group) {
+  bool found = false;
+  for_each_link(graph, group, [&](int reader, int /*source*/, const graph::Read& read) {
+    std::int64_t cells = 1;
+    for (const graph::AxisWindow& axis : read.window) cells *= axis.high - axis.low + 1;
+    found |= cells > kMaxRegisterTaps && work_of_call(graph, group.nodes[reader]).loops > 1;
+  });
+  return found;
 }
 
 class Marching : public TaskKind {
@@ -49,7 +62,7 @@ class Marching : public TaskKind {
     std::vector<int> depths;
     // Whole waves of tasks, or a part of one.
     for (const int quarters : {1, 2, 4, 8, 12, 16, 32}) {
-      const std::int64_t tasks = tasks_on_core(kernel) * kernel.machine.cores * quarters / 4;
+      const std::int64_t tasks = tasks_on_core(kernel, workload.extents) * kernel.machine.cores * quarters / 4;
       const std::int64_t depth = depth_for_tasks(tasks, kernel, workload.extents, workload.frames);
       for (const int unit : {1, kernel.config.unroll})
         depths.push_back(
@@ -67,7 +80,10 @@ class Marching : public TaskKind {
   int depth_axis(const Group& group) const override { return graph::first_axis(group.rank); }
 
   Cost estimate(const Kernel& kernel, const Workload& workload) const override {
-    return estimate_march(kernel, workload);
+    constexpr double kFromLocalMemory = 20;
+    Cost cost = estimate_march(kernel, workload);
+    if (loops_over_wide_window(kernel.graph, kernel.group)) cost.seconds *= kFromLocalMemory;
+    return cost;
   }
   // Shorter marches spend more of their time warming up.
   double slowing(const Kernel& kernel, const Extents& part) const override {
@@ -84,7 +100,8 @@ class Marching : public TaskKind {
                    std::int64_t extent) const override {
     const kernels::Cut even = TaskKind::cut(kernel, axis, part, extent);
     if (kernel.group.periodic[axis]) return even;
-    const auto [before, after] = kernel.layout.margins[axis];
+    auto [before, after] = kernel.layout.margins[axis];
+    if (std::getenv("HR_ALIGN") && axis == kX) before -= before % 8;  //DEV
     return {even.size, part.begin == 0 ? before : 0, part.end == extent ? after : 0};
   }
   void fill_machine(const Kernel& kernel, kernels::Header& header) const override {

@@ -97,7 +97,7 @@ Expr Lane::agrees_with_borders() const {
 
 Expr Lane::address(const Buffer& buffer, bool loading) const {
   return f_.let("lane",
-                buffer.frame(frame) + byte_offset(buffer, kX, loading ? place_[kX] : first[kX],
+                buffer.shared_frame(frame) + byte_offset(buffer, kX, loading ? place_[kX] : first[kX],
                                                   loading && held[kX].periodic));
 }
 
@@ -111,7 +111,7 @@ Expr Lane::row_address(const Buffer& buffer, Expr lane, const Expr& slice, bool 
   // The row comes first, as it is the same for every slice. Aligned slices are held whole.
   if (has_rows) step(kY, y, y_in_halo && !aligned);
   step(along, slice, slice_in_halo);
-  return lane;
+  return lane + buffer.distance;
 }
 
 Expr Lane::load(const Buffer& buffer, const Expr& row, Path path) const {

@@ -1,14 +1,15 @@
 #include <bit>
+#include <cmath>
 #include <utility>
 
 #include "kinds/march/march.hpp"
+#include "kinds/work.hpp"
 
 namespace headrace::kinds {
 namespace {
 
 // Past these a marching kernel takes minutes to compile, and runs from memory instead of registers.
 constexpr std::int64_t kMaxLiveWords = 1024;
-constexpr std::int64_t kMaxRegisterTaps = 343;
 constexpr std::int64_t kMaxRegisterWindow = 17 * 17 * 17;
 constexpr std::int64_t kMaxUnrolledCalls = 8192;
 
@@ -105,12 +106,18 @@ void lay_out_march(const Graph& graph, const Group& group, const KernelConfig& c
 
   layout.live_words = 1;  // so that a limit of 0 rules it out
   std::int64_t calls = 0;
-  std::int64_t temporaries = 1;
+  std::int64_t cell_words = 1;
+  std::int64_t sides = 0;
+  double instructions = 0;
   for (std::size_t index = 0; index < group.nodes.size(); ++index) {
     const Node& node = group.nodes[index];
     plan::Line& line = layout.lines[index];
     layout.live_words += words_kept(group, node, line, config);
-    if (node.type->size >= 4) temporaries = std::max(temporaries, 8 * words_of(*node.type));
+    // A functor's several results are not all there at once.
+    if (node.type->size >= 4) cell_words = std::max(cell_words, std::min<std::int64_t>(words_of(*node.type), 3));
+    sides = std::max(sides, (line.sides[kX].size() - 1) * (config.rows + line.sides[kY].size() - 1) +
+                                (is_stacked(config) ? line.rim.size() - 1 : 0) * config.width);
+    instructions = std::max(instructions, work_of_call(graph, node).instructions);
     calls += march_rows(group, node, config).size() * config.width * config.unroll;
     if (!is_stacked(config)) continue;
     line.slot = layout.scratch_bytes;
@@ -118,7 +125,11 @@ void lay_out_march(const Graph& graph, const Group& group, const KernelConfig& c
                             static_cast<std::int64_t>(node.type->size);
   }
   layout.scratch_bytes *= 2;  // odd slices have slots of their own, which spares a barrier
-  layout.registers = round_up(layout.live_words + 48 + temporaries * config.width * config.rows, 8);
+  // Fitted to the compiler's reports.
+  const double registers = 1.5 * layout.live_words + 1.35 * cell_words * config.width * config.rows +
+                           1.2 * sides * cell_words + 0.5 * group.nodes.size() +
+                           2.0 * group.ports.size() + std::min(instructions / 20, 60.0);
+  layout.registers = round_up(std::lround(registers) + (is_stacked(config) ? 28 : 8), 8);
   if (layout.live_words > kMaxLiveWords) {
     layout.obstacle = fmt::format("a lane would keep {} words; the limit is {}", layout.live_words,
                                   kMaxLiveWords);
@@ -134,6 +145,18 @@ void lay_out_march(const Graph& graph, const Group& group, const KernelConfig& c
 graph::Interval march_rows(const Group& group, const Node& node, const KernelConfig& config) {
   if (group.rank < 3 || is_stacked(config)) return {0, config.rows};
   return {node.need[kY].begin, node.need[kY].end + config.rows - 1};
+}
+
+// Asked for more than the link to memory needs, the cache drops lines before they are read.
+int slices_into_cache(const Group& group, const KernelConfig& config, const Layout& layout) {
+  constexpr std::int64_t kBytesUnderWayOnCore = 48 << 10;
+  if (group.rank == 3) return 0;
+  std::int64_t bytes = 1;
+  for (const Node& node : group.nodes)
+    bytes += node.is_load() ? static_cast<std::int64_t>(node.type->size) * config.width * kWarpSize : 0;
+  const std::int64_t warps = std::clamp<std::int64_t>(2048 / layout.registers, 8, 64);
+  return static_cast<int>(std::clamp<std::int64_t>(
+      ceil_div(kBytesUnderWayOnCore, bytes * warps) - config.prefetch, 0, 4));
 }
 
 std::vector<int> handed_rows(const plan::Line& line, const KernelConfig& config) {

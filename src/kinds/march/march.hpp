@@ -10,6 +10,9 @@ namespace headrace::kinds {
 const KernelKind& march();
 const KernelKind& planes();
 
+/// With more taps a marching kernel takes minutes to compile, and runs from local memory.
+inline constexpr std::int64_t kMaxRegisterTaps = 343;
+
 inline bool is_stacked(const KernelConfig& config) { return config.kind == plan::Kind::planes; }
 
 void lay_out_march(const Graph& graph, const Group& group, const KernelConfig& config,
@@ -19,9 +22,12 @@ graph::Interval march_rows(const Group& group, const Node& node, const KernelCon
 /// Those of its own rows that a stacked warp hands to others.
 std::vector<int> handed_rows(const plan::Line& line, const KernelConfig& config);
 
+/// How many slices a warp asks into L2, beyond those that it loads.
+int slices_into_cache(const Group& group, const KernelConfig& config, const Layout& layout);
+
 Cost estimate_march(const Kernel& kernel, const Workload& workload);
 /// How many a multiprocessor holds at once.
-std::int64_t tasks_on_core(const Kernel& kernel);
+std::int64_t tasks_on_core(const Kernel& kernel, const Extents& extents);
 
 void write_march(emit::Function& f, const emit::Box& box, const emit::Worker& worker);
 

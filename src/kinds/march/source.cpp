@@ -37,10 +37,7 @@ class MarchWriter {
         begin_(task.begin[along_]),
         end_(task.end[along_]),
         prefetch_(f.config.prefetch),
-        cache_ahead_(std::getenv("HR_AHEAD") ? std::atoi(std::getenv("HR_AHEAD"))
-                     : !lane_.has_rows       ? 4
-                     : lane_.stacked         ? 2
-                                             : 0) {  // DEV
+        cache_ahead_(std::getenv("HR_AHEAD") ? std::atoi(std::getenv("HR_AHEAD")) : slices_into_cache(f.group, f.config, f.layout)) {  //DEV
     for (int node = 0; node < std::ssize(f.group.nodes); ++node)
       nodes_.emplace_back(f, lane_, node);
   }
@@ -136,8 +133,7 @@ class MarchWriter {
 
   /// Slices beyond those under way are asked into L2. A warp can await only a few loads singly.
   void bring_to_cache(const History& own, const Expr& slice) {
-    for (const int row : indices({0, f_.config.rows}))
-      prefetch(f_, load_address(own, lane_.place(along_, slice), true, row),
+    prefetch(f_, load_address(own, lane_.place(along_, slice), true, 0),
                lane_.aligned ? own.element.size() * lane_.width : 1);
   }
 
@@ -422,7 +418,8 @@ void write_march(Function& f, const Box& box, const Worker& worker) {
   for (const int axis : f.axes()) {
     if (f.group.periodic[axis]) continue;
     // As the kind's `cut` has it.
-    const auto [before, after] = f.layout.margins[axis];
+    auto [before, after] = f.layout.margins[axis];
+    if (std::getenv("HR_ALIGN") && axis == kX) before -= before % 8;  //DEV
     cuts[axis].extra_first = f.let("extra_first", select(box.begin[axis] == 0, before, 0));
     cuts[axis].extra_last = f.let("extra_last", select(box.end[axis] == f.extent(axis), after, 0));
   }

@@ -22,8 +22,16 @@ std::vector<int> ring_rows(const Graph& graph, const Group& group, int tile_rows
     ++reads[source];
     if (!read.pointwise()) windowed[source] = true;
   });
-  for (std::size_t node = 0; node < rows.size(); ++node) {
-    if (reads[node] == 1 && !windowed[node] && group.nodes[node].port == kNone) rows[node] = 0;
+  std::vector<int> picks(group.nodes.size());
+  for (const Node& node : group.nodes) {
+    if (picks_result(graph, node)) ++picks[node.operands[0].node];
+  }
+  for (std::size_t index = 0; index < rows.size(); ++index) {
+    const Node& node = group.nodes[index];
+    const bool is_one_of_several = picks_result(graph, node) && picks[node.operands[0].node] > 1;
+    if (node.port == kNone && !windowed[index] && !is_one_of_several && reads[index] > 0 &&
+        (reads[index] == 1 || reads[index] == picks[index]))
+      rows[index] = 0;
   }
   return rows;
 }
@@ -34,6 +42,7 @@ class CpuTileModel final : public CpuModel {
 
  private:
   bool gathers_from_enlarged() const override { return true; }
+  bool has_slow_borders(const Operand& operand) const override { return operand.node == kNone; }
 
   double cache_cycles() const override {
     const double plain = CpuModel::cache_cycles();
@@ -46,13 +55,14 @@ class CpuTileModel final : public CpuModel {
 
   double node_cycles(int index, const Extents& box) const override {
     const Node& node = group.nodes[index];
-    if (layout.rings[index] == 0) return loop_cycles(node, box);
+    const double computing = loop_cycles(node, box);
+    if (layout.rings[index] == 0) return computing;
     const double turns = ceil_div(box[kY], layout.tile[kY]);
     const double vectors = graph::real_volume(box) * size_of(node) / kVectorBytes;
     const double rows = rows_in(box) * kRowCycles;
     const double copy = node.port == kNone ? 0 : turns * kPassCycles / 2 + rows + 1.5 * vectors;
     return copy + vectors * cache_cycles() +
-           (node.is_load() ? 0 : turns * kPassCycles + rows + loop_cycles(node, box));
+           (node.is_load() ? 0 : turns * kPassCycles + rows + computing);
   }
 };
 
@@ -128,6 +138,39 @@ class CpuTile final : public TaskKind {
 };
 
 }  // namespace
+
+std::vector<int> nodes_of_pass(const Graph& graph, const Group& group, const Layout& layout, int node) {
+  const auto folded_source = [&](int index) {
+    const Node& own = group.nodes[index];
+    return picks_result(graph, own) && layout.rings[own.operands[0].node] == 0 ? own.operands[0].node : kNone;
+  };
+  if (layout.rings[node] == 0 || group.nodes[node].is_load()) return {};
+  const int source = folded_source(node);
+  if (source == kNone) return {node};
+  std::vector<int> nodes;
+  for (int other = source + 1; other < std::ssize(group.nodes); ++other) {
+    if (folded_source(other) == source) nodes.push_back(other);
+  }
+  return nodes.front() == node ? nodes : std::vector<int>();
+}
+
+std::optional<Padding> padding_of(const Graph& graph, const Group& group, int node) {
+  std::optional<Padding> padding;
+  const graph::Read* first = nullptr;
+  bool agree = !group.periodic[kX];
+  for_each_link(graph, group, [&](int reader, int source, const graph::Read& read) {
+    const auto [low, high, edge] = read.window[kX];
+    if (source != node || (low == 0 && high == 0)) return;
+    if (first == nullptr) {
+      first = &read;
+      const auto number = &read - graph.stages[group.nodes[reader].stage].reads.data();
+      padding = {{0, 0, edge}, reader, static_cast<int>(number)};
+    }
+    agree &= edge == padding->window.edge && (edge != Edge::constant || read.fill == first->fill);
+    padding->window = {std::min(padding->window.low, low), std::max(padding->window.high, high), edge};
+  });
+  return agree ? padding : std::nullopt;
+}
 
 const KernelKind& cpu_tile() {
   static const auto& kind = *new CpuTile;

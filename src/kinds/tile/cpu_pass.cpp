@@ -50,7 +50,8 @@ Expr row_in(Function& f, const Expr& ring, const PassRow& row, int element_bytes
 
 class PassWriter {
  public:
-  PassWriter(Unit& unit, int node) : f_(unit, kOwnArguments), top_(f_.group.nodes[node]) {}
+  PassWriter(Unit& unit, const std::vector<int>& tops)
+      : f_(unit, kOwnArguments), tops_(tops), top_(f_.group.nodes[tops[0]]) {}
 
   RingPass write() {
     const auto own_copy = [&](const Type& type, const std::string& name) {
@@ -59,22 +60,27 @@ class PassWriter {
     };
     const Box region = box_from(own_copy("Box", "region"), f_.rank);
     parameters_ += ", long corner, int step";
-    const Expr own = own_copy("Ring", "ring");
     const Expr next = own_copy("Prefetch", "next");
+    Exprs own;
+    while (own.size() < tops_.size()) own.push_back(own_copy("Ring", fmt::format("own{}", own.size())));
     gather(top_);
     for (const NodeRead& read : ring_reads_) {
       rings_.push_back(own_copy("Ring", fmt::format("ring{}", rings_.size())));
       pass_.rings.emplace_back(read.operand.node, reach(read.window(kY)).low);
     }
+    for (const NodeRead& read : ring_reads_) fill_rows_.push_back(row_of_fill(read, region));
     const Interior interior = find_interior();
     const Expr chunk = chunk_length(f_, f_.group.nodes, f_.layout.tile[kX]);
     const Expr corner(kLong, "corner");
     const Expr end = f_.let("end", region.end[kX] - corner);
-    const int bytes = static_cast<int>(top_.type->size);
+    const auto bytes_of = [&](std::size_t top) {
+      return static_cast<int>(f_.group.nodes[tops_[top]].type->size);
+    };
 
     for_each_pass_row(f_, region, [&](const PassRow& row) {
       find_rows(row);
-      const Expr cells = row_in(f_, own, row, bytes);
+      Exprs cells;
+      for (const Expr& ring : own) cells.push_back(row_in(f_, ring, row, bytes_of(cells.size())));
       const Expr ahead = f_.variable("ahead", member("const char*", next, ".first") +
                                                   row.number * member(kLong, next, ".row_stride") +
                                                   row.plane * member(kLong, next, ".plane_stride"));
@@ -84,17 +90,19 @@ class PassWriter {
       const Expr next_column = f_.variable("next_column", region.begin[kX] - corner);
       f_.block(fmt::format("while ({})", next_column < end), [&] {
         const Expr column = f_.let("column", next_column);
-        const Expr x = f_.let(
-            "x", f_.group.periodic[kX] ? wrapped(corner + column, f_.extent(kX), kAnyReach) : corner + column);
+        const bool in_pieces = f_.group.periodic[kX] && !passes_seams();
+        const Expr x = f_.let("x", in_pieces ? in_domain(corner + column) : corner + column);
         const Expr shift = f_.let("shift", x - column);
         const auto element = [&](const Expr& at, bool at_border) {
-          const Expr value =
-              compute(top_, row.place.with(kX, f_.let("x", at + shift)), at, at_border);
-          store(f_, cells + at * bytes, value);
+          const Point point = row.place.with(kX, f_.let("x", passes_seams() ? in_domain(at + shift) : at + shift));
+          folded_.clear();
+          for (std::size_t top = 0; top < tops_.size(); ++top)
+            store(f_, cells[top] + at * bytes_of(top),
+                  compute(f_.group.nodes[tops_[top]], point, at, at_border));
         };
-        const Expr fast_end = f_.let("fast_end", lesser(end, row_end - shift));
+        const Expr fast_end = f_.let("fast_end", passes_seams() ? end : lesser(end, row_end - shift));
         f_.when(
-            x < interior.begin[kX] || fast_end - column < chunk,
+            (Expr(!passes_seams()) && x < interior.begin[kX]) || fast_end - column < chunk,
             [&] {
               element(column, true);
               f_.assign(next_column, column + 1);
@@ -121,11 +129,28 @@ class PassWriter {
     Expr cells;
     Coordinates bytes;
     Coordinates outside;
+    /// With a row of fills: every row of the window, in C order.
+    std::optional<Expr> rows;
   };
 
   bool is_folded(const NodeRead& read) const { return f_.layout.rings[read.operand.node] == 0; }
+  bool meets_column_border(const NodeRead& read) const {
+    return meets_border(read.window(kX)) && !padding_of(f_.graph, f_.group, read.operand.node);
+  }
   /// Then a buffer may hold any window a period away.
   bool wraps() const { return f_.group.periodic != graph::PerAxis<bool>{}; }
+
+  /// Whether a periodic row is one loop. Its columns' places are then slow to find, but unused.
+  bool passes_seams() const {
+    const auto needs_place = [&](const plan::Node& node) {
+      return std::ranges::any_of(reads_of(f_.unit, node), [&](const NodeRead& read) {
+        return read.from_node() ? meets_border(read.window(kX))
+                                : read.declared.kind != graph::ReadKind::step;
+      });
+    };
+    return f_.group.periodic[kX] && std::ranges::none_of(nodes_, needs_place);
+  }
+  Expr in_domain(const Expr& x) const { return wrapped(x, f_.extent(kX), kAnyReach); }
 
   void gather(const plan::Node& node) {
     nodes_.push_back(node);
@@ -145,13 +170,40 @@ class PassWriter {
     Interior interior =
         reads_memory_ && !wraps() ? interior_of(f_, nodes_) : Interior{{}, extents_of(f_)};
     for (const NodeRead& read : ring_reads_) {
-      if (!meets_border(read.window(kX))) continue;
+      if (!meets_column_border(read)) continue;
       interior.begin[kX] =
           f_.let("inside_begin_x", greater(interior.begin[kX], -read.window(kX).low));
       interior.end[kX] =
           f_.let("inside_end_x", lesser(interior.end[kX], f_.extent(kX) - read.window(kX).high));
     }
     return interior;
+  }
+
+  /// What stands for the rows beyond a constant edge, at the task's first column. Choosing a row
+  /// once costs less than choosing each value. Nothing if the stack should not hold one, or
+  /// the window has too many rows.
+  std::optional<Expr> row_of_fill(const NodeRead& read, const Box& region) {
+    constexpr std::int64_t kMostBytes = 48 << 10;
+    const std::int64_t cells = f_.layout.frame[kX];
+    Expr leaves = false;
+    for (const int axis : f_.axes()) {
+      const auto [low, high, edge] = read.window(axis);
+      if (axis != kX && edge == Edge::constant && read.moves(axis))
+        leaves = leaves || region.begin[axis] + low < 0 || region.end[axis] + high > f_.extent(axis);
+    }
+    constexpr int kMostRows = 128;
+    if (leaves.is(0) || 1.0 * read.size(0) * read.size(kZ) * read.size(kY) > kMostRows ||
+        (fill_bytes_ += cells * read.element_bytes()) > kMostBytes)
+      return std::nullopt;
+    const Expr row = f_.declare(
+        "fills", kAddress,
+        fmt::format("alignas({}) char @[{}]", std::max<std::size_t>(read.source().type->alignment, kCacheLine), cells * read.element_bytes()),
+        false);
+    f_.when(leaves, [&] {
+      f_.loop("x", 0, cells, 1, {},
+              [&](const Expr& x) { store(f_, row + x * read.element_bytes(), read.fill(f_)); });
+    });
+    return row - f_.group.halo[kX].begin * read.element_bytes();
   }
 
   void find_rows(const PassRow& row) {
@@ -179,7 +231,42 @@ class PassWriter {
           f_.assign(item(kBool, tables.outside[axis], entry), outside);
         });
       }
+      if (fill_rows_[index]) choose_rows(read, *fill_rows_[index], tables);
     }
+  }
+
+  void choose_rows(const NodeRead& read, const Expr& fills, RowTables& tables) {
+    const int count = read.size(0) * read.size(kZ) * read.size(kY);
+    const Expr rows = f_.variable("rows", braced(fmt::format("Array<char*, {}>", count), {}));
+    f_.loop("entry", 0, count, 1, "HEADRACE_UNROLL", [&](const Expr& entry) {
+      Coordinates offsets;
+      Expr rest = entry;
+      for (int axis = kY; axis >= 0; --axis) {
+        offsets[axis] = rest % read.size(axis) + read.window(axis).low;
+        rest = rest / read.size(axis);
+      }
+      const auto [row, outside] = row_at(read, tables, offsets);
+      f_.assign(item(kAddress, rows, entry), select(outside, fills, f_.let("row", row)));
+    });
+    tables.rows = rows;
+  }
+
+  /// And whether it is beyond a constant edge.
+  static std::pair<Expr, Expr> row_at(const NodeRead& read, const RowTables& tables,
+                                      const Coordinates& offsets) {
+    Expr row = tables.cells;
+    Expr outside = false;
+    Expr number = 0;
+    for (int axis = 0; axis < kX; ++axis) {
+      if (tables.bytes[axis].constant()) continue;
+      const Expr entry = offsets[axis] - read.window(axis).low;
+      number = number * read.size(axis) + entry;
+      row = row + item(kLong, tables.bytes[axis], entry);
+      if (read.window(axis).edge == Edge::constant)
+        outside = outside || item(kBool, tables.outside[axis], entry);
+    }
+    if (tables.rows) return {item(kAddress, *tables.rows, number), false};
+    return {row, outside};
   }
 
   Expr compute(const plan::Node& node, const Point& point, const Expr& column, bool at_border) {
@@ -188,8 +275,12 @@ class PassWriter {
                       {at_border || wraps() ? Known::nothing : Known::inside}};
     return evaluate(f_, node, calls, [&](const NodeRead& read) -> Exprs {
       if (!read.from_node()) return {};
-      if (is_folded(read))
-        return own_values({compute(f_.group.nodes[read.operand.node], point, column, at_border)});
+      if (is_folded(read)) {
+        const int source = read.operand.node;
+        if (!folded_.contains(source))
+          folded_[source] = compute(f_.group.nodes[source], point, column, at_border);
+        return own_values({folded_[source]});
+      }
       return {fetch_by(f_, read, [&](const FetchParameters& given) {
         return tap(read, point, column, given.offsets, at_border);
       })};
@@ -199,18 +290,9 @@ class PassWriter {
   Expr tap(const NodeRead& read, const Point& point, const Expr& column, const Coordinates& offsets,
            bool at_border) {
     const auto is_this = [&](const NodeRead& other) { return &other.operand == &read.operand; };
-    const RowTables& tables =
-        tables_[std::ranges::find_if(ring_reads_, is_this) - ring_reads_.begin()];
-    Expr row = tables.cells;
-    Expr outside = false;
-    for (int axis = 0; axis < kX; ++axis) {
-      if (tables.bytes[axis].constant()) continue;
-      const Expr entry = offsets[axis] - read.window(axis).low;
-      row = row + item(kLong, tables.bytes[axis], entry);
-      if (read.window(axis).edge == Edge::constant)
-        outside = outside || item(kBool, tables.outside[axis], entry);
-    }
-    const Expr offset = at_border ? moved_offset(f_, read.window(kX), point.at[kX], offsets[kX],
+    auto [row, outside] = row_at(
+        read, tables_[std::ranges::find_if(ring_reads_, is_this) - ring_reads_.begin()], offsets);
+    const Expr offset = at_border && meets_column_border(read) ? moved_offset(f_, read.window(kX), point.at[kX], offsets[kX],
                                                  f_.extent(kX), outside)
                                   : offsets[kX];
     const Element element = f_.element(*read.source().type);
@@ -219,12 +301,18 @@ class PassWriter {
   }
 
   Function f_;
+  const std::vector<int>& tops_;
+  /// The first of them, which reads what they all read.
   const plan::Node& top_;
+  /// At the element that is being written.
+  std::map<int, Expr> folded_;
   std::vector<plan::Node> nodes_;
   bool reads_memory_ = false;
   std::vector<NodeRead> ring_reads_;
   Exprs rings_;
   std::vector<RowTables> tables_;
+  std::vector<std::optional<Expr>> fill_rows_;
+  std::int64_t fill_bytes_ = 0;
   std::string parameters_;
   RingPass pass_;
 };
@@ -237,7 +325,37 @@ std::int64_t ring_pitch(const plan::Layout& layout, int axis) {
   return axis == kX ? 1 : axis == kZ ? plane : axis == 0 ? block : block * layout.frame[0];
 }
 
-RingPass define_pass(Unit& unit, int node) { return PassWriter(unit, node).write(); }
+RingPass define_pass(Unit& unit, const std::vector<int>& nodes) {
+  return PassWriter(unit, nodes).write();
+}
+
+std::string define_padding(Unit& unit, int node, const Padding& padding) {
+  Function f(unit);
+  const Element element = f.element(*f.group.nodes[node].type);
+  const NodeRead read = reads_of(unit, f.group.nodes[padding.reader])[padding.read];
+  const Box region = box_from({"Box", "region"}, f.rank);
+  const Expr extent = f.let("extent", {kLong, f.extent(kX).text(), Expr::kAtom, false});
+  const Expr first = f.let("first", greater(region.begin[kX], padding.window.low));
+  const Expr end = f.let("end", lesser(region.end[kX], extent + padding.window.high));
+  for_each_pass_row(f, region, [&](const PassRow& row) {
+    const Expr cells = row_in(f, {"Ring", "ring"}, row, element.size());
+    const auto cell = [&](const Expr& x) { return cells + (x - Expr(kLong, "corner")) * element.size(); };
+    const auto pad = [&](const Expr& from, const Expr& to, const Expr& nearest) {
+      f.loop("x", from, to, 1, "HEADRACE_KEEP_LOOP", [&](const Expr& x) {
+        const Edge edge = padding.window.edge;
+        store(f, cell(x),
+              edge == Edge::constant
+                  ? read.fill(f)
+                  : load(element, cell(edge == Edge::clamp ? nearest : apply_edge(edge, x, extent))));
+      });
+    };
+    pad(first, 0, 0);
+    pad(extent, end, extent - 1);
+  });
+  return f.define("pad",
+                  "[[gnu::noinline]] static void @(const Arguments& arguments, const Box& region, "
+                  "long corner, const Ring& ring)");
+}
 
 std::string define_ring_copy(Unit& unit, int port, bool into_ring) {
   Function f(unit);

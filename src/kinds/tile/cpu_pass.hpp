@@ -1,7 +1,8 @@
-// One pass of a CPU tile: a node, with those folded into it, over a few rows.
+// One pass of a CPU tile: a node or a functor's results, with those folded into them, over a few rows.
 #pragma once
 
 #include "emit/function.hpp"
+#include "kinds/tile/tile.hpp"
 
 namespace headrace::kinds {
 
@@ -14,9 +15,13 @@ struct RingPass {
   std::vector<std::pair<int, int>> rings{};
 };
 
-/// It takes the arguments, a region, the task's first column, the node's step, its own ring, a
-/// `Prefetch`, and those rings. One copy serves every fused step.
-RingPass define_pass(emit::Unit& unit, int node);
+/// It takes the arguments, a region, the task's first column, the nodes' step, a `Prefetch`, their
+/// own rings, and those rings. One copy serves every fused step.
+RingPass define_pass(emit::Unit& unit, const std::vector<int>& nodes);
+
+/// Fills the columns of a node's ring that are beyond the border. It takes the arguments, a region
+/// that ends where the columns that readers need do, the task's first column and the ring.
+std::string define_padding(emit::Unit& unit, int node, const Padding& padding);
 
 /// Moves rows between a buffer and a ring. It takes the buffer, a region, the task's first
 /// column and the ring.

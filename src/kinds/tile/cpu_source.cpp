@@ -28,23 +28,44 @@ class TurnWriter {
       needed.begin[axis] = held[axis].first;
       needed.end[axis] = held[axis].last + 1;
     }
-    const auto copy = [&](const Box& region) {
-      f_.run(call({}, define_ring_copy(f_.unit, node.port, node.is_load()),
-                  {f_.buffer(node.port).object, box_value(region), task_.begin[kX],
-                   ring(number, region, 0)}));
-    };
     in_turn(needed, node, [&](const Box& region) {
-      if (node.is_load()) return copy(region);
-      const RingPass pass = define_pass(f_.unit, number);
-      Exprs given{{{}, "arguments"}, box_value(region),       task_.begin[kX],
-                  node.step,         ring(number, region, 0), next_rows(number)};
-      for (const auto& [source, low] : pass.rings) given.push_back(ring(source, region, low));
-      f_.run(call({}, pass.name, given));
-      if (node.port != kNone) in_turn(task_, node, copy);
+      if (node.is_load()) copy(number, region);
+      if (const auto nodes = nodes_of_pass(f_.graph, f_.group, f_.layout, number); !nodes.empty())
+        take_pass(nodes, region);
+      if (const std::optional<Padding> padding = padding_of(f_.graph, f_.group, number))
+        pad(number, region, *padding);
+      if (!node.is_load() && node.port != kNone)
+        in_turn(task_, node, [&](const Box& own) { copy(number, own); });
     });
   }
 
  private:
+  void copy(int number, const Box& region) {
+    const plan::Node& node = f_.group.nodes[number];
+    f_.run(call({}, define_ring_copy(f_.unit, node.port, node.is_load()),
+                {f_.buffer(node.port).object, box_value(region), task_.begin[kX],
+                 ring(number, region, 0)}));
+  }
+
+  void take_pass(const std::vector<int>& nodes, const Box& region) {
+    const RingPass pass = define_pass(f_.unit, nodes);
+    Exprs given{{{}, "arguments"}, box_value(region), task_.begin[kX],
+                f_.group.nodes[nodes[0]].step, next_rows(nodes[0])};
+    for (const int node : nodes) given.push_back(ring(node, region, 0));
+    for (const auto& [source, low] : pass.rings) given.push_back(ring(source, region, low));
+    f_.run(call({}, pass.name, given));
+  }
+
+  void pad(int number, Box region, const Padding& padding) {
+    const graph::Interval need = f_.group.nodes[number].need[kX];
+    region.begin[kX] = task_.begin[kX] + need.begin;
+    region.end[kX] = task_.end[kX] + (need.end - 1);
+    f_.when(region.begin[kX] < 0 || region.end[kX] > f_.extent(kX), [&] {
+      f_.run(call({}, define_padding(f_.unit, number, padding),
+                  {{{}, "arguments"}, box_value(region), task_.begin[kX], ring(number, region, 0)}));
+    });
+  }
+
   /// Cuts a box down to the rows that a node takes in this turn, if there are any.
   void in_turn(Box box, const plan::Node& node, const std::function<void(const Box&)>& body) {
     const Expr first = y_ + (node.need[kY].end - 1);
@@ -71,9 +92,9 @@ class TurnWriter {
     const auto loads = std::ranges::count_if(f_.group.nodes, &plan::Node::is_load);
     if (loads == 0) return braced("Prefetch", {{kAddress, "scratch"}, 0, 0, 0});
     const auto passes_before = [&](std::size_t end) {
-      return std::ranges::count_if(std::span(f_.layout.rings).first(end),
-                                   [](int rows) { return rows > 0; }) -
-             loads;
+      return std::ranges::count_if(std::views::iota(0, static_cast<int>(end)), [&](int other) {
+        return !nodes_of_pass(f_.graph, f_.group, f_.layout, other).empty();
+      });
     };
     const std::int64_t pass = passes_before(node);
     const std::int64_t parts =

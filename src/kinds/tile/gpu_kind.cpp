@@ -5,8 +5,6 @@
 namespace headrace::kinds {
 namespace {
 
-constexpr double kBarrierCycles = 60;
-
 /// A slot is free again once its last reader is done. That is known at the next barrier,
 /// and only nodes read through a window have slots, each followed by a barrier.
 void assign_slots(const Graph& graph, const Group& group, Layout& layout) {
@@ -32,32 +30,46 @@ void assign_slots(const Graph& graph, const Group& group, Layout& layout) {
   layout.scratch_bytes = arena.peak() * std::min(group.repeats, 2);
 }
 
+/// Fitted to the compiler's reports. A thread keeps columns of every field that it loads, and the
+/// values that the elements of a column share through a wide window.
+std::int64_t registers_of(const Graph& graph, const Group& group, const KernelConfig& config) {
+  std::int64_t columns = 1;
+  for (const Node& node : group.nodes) columns += node.is_load() ? words_of(*node.type) : 0;
+  std::int64_t shared = 0;
+  for_each_link(graph, group, [&](int /*reader*/, int source, const graph::Read& read) {
+    constexpr std::int64_t kFewTaps = 20;
+    if (read.tap_count() < kFewTaps) return;
+    const std::int64_t height = read.window[kY].high - read.window[kY].low + 1;
+    const std::int64_t across = ceil_div(read.tap_count(), height);
+    shared = std::max(shared, (read.tap_count() + across * (config.rows - 1)) *
+                                  words_of(*group.nodes[source].type));
+  });
+  return 14 + 2 * columns * config.rows + std::ssize(group.nodes) + shared;
+}
+
 class GpuTileModel final : public GpuModel {
  public:
   using GpuModel::GpuModel;
 
  private:
-  double cycles(bool /*cached*/) const override {
-    double work = 8 * group.ports.size() + 100.0 / config.rows;
+  Limits limits(bool /*cached*/) const override {
+    double work = rates_.tile_port * group.ports.size() + rates_.tile_thread / config.rows;
     double barriers = 0;
     for (std::size_t index = 0; index < group.nodes.size(); ++index) {
       const Node& node = group.nodes[index];
       const bool shared = layout.slots[index] != kNone;
       // A column shares its vertical taps, which are about half.
       const double taps = taps_of(node, false) * (0.5 + 0.5 / config.rows);
-      work += group.repeats * (work_of(node) + kCrossLaneCost * (taps + (shared ? 1 : 0)) +
-                               4 * kGlobalTapCost * taps_of(node, true));
+      work += group.repeats * (work_of(node) + rates_.tile_word * (taps + (shared ? 1 : 0)) +
+                               4 * rates_.global_tap * taps_of(node, true));
       barriers += shared ? group.repeats : 0;
     }
-    const double thread = work * config.rows;
-    const double busy = thread * layout.threads / kWarpSize / kWarpsIssuedPerCycle;
-    const double idle = kLoadCycles + barriers * kBarrierCycles;
-    const std::int64_t fitting =
-        machine.scratch_bytes / std::max<std::int64_t>(layout.scratch_bytes, 1);
-    const double resident = std::min<std::int64_t>(1024 / layout.threads, fitting);
-    const double waves = std::ceil(tasks_per_core() / resident);
-    return std::max(tasks_per_core() * busy, waves * thread * kCyclesPerLoneInstruction) +
-           waves * idle;
+    const double thread = work * config.rows * (1 + rates_.tile_spill * spilled(layout.registers));
+    const double busy = thread * layout.threads / kWarpSize / rates_.warps_issued;
+    const double idle = rates_.tile_waiting * rates_.load_cycles + barriers * rates_.tile_barrier_cycles;
+    const double waves = std::ceil(tasks_per_core() / blocks_on_core(*this, layout.registers));
+    return {std::max(tasks_per_core() * busy, waves * thread * rates_.lone_cycles) + waves * idle, 0,
+            rates_.tile_bandwidth, rates_.halo_misses, rates_.tile_norm};
   }
 };
 
@@ -115,6 +127,7 @@ class GpuTile final : public TaskKind {
     }
     layout.threads = static_cast<int>(round_up(graph::volume(layout.places), kWarpSize));
     assign_slots(graph, group, layout);
+    layout.registers = registers_of(graph, group, config);
     // In proportion to its share of the registers.
     for (const Node& node : group.nodes)
       layout.live_words += words_of(*node.type) * config.rows * ceil_div(layout.threads, 256);
