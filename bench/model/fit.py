@@ -50,7 +50,7 @@ class Data:
             offset = weights @ errors
             chosen = np.exp(-(model - model.min()) / 0.03)
             regret = chosen @ (truth - truth.min()) / chosen.sum()
-            found += [np.sqrt(weights) * np.tanh(errors - offset), [0.25 * offset, 0.4 * np.sqrt(regret + 1e-3)]]
+            found += [np.sqrt(weights) * np.tanh(errors - offset), [0.25 * offset, 0.8 * np.sqrt(regret + 1e-3)]]
         return np.concatenate(found)
 
     def regrets(self, logs: Any) -> dict[tuple[str, int], float]:

@@ -18,9 +18,6 @@ import headrace as hr
 
 
 def program_of(sample: samples.Sample) -> hr.Program:
-    os.environ.pop("HR_AHEAD", None)  # DEV
-    os.environ.pop("HR_ALIGN", None)  # DEV
-    os.environ.update(sample.get("env", {}))  # DEV
     pipeline = samples.pipeline_of(sample["name"], sample["steps"])
     return hr.compile(
         pipeline, "cuda", plan=samples.plan_of(sample["groups"]), plan_store="", batched=True

@@ -162,3 +162,27 @@ def sharpen(x: Field) -> Any:
 @workload((8000, 64, 64), [UNIT], batched=True, steps=12)
 def small_plates(u: Field) -> Any:
     return stage(lambda u: u() + 0.2 * laplacian(u), u)
+
+
+@workload((512, 512, 512), [("uint8", 0, 2)], steps=20)
+def separable_life(cells: Field) -> Any:
+    block = cells
+    for axis in (1, 0, 2):
+        block = stage(lambda a, axis=axis: a.along(axis, -1) + a() + a.along(axis, 1), block, edge="constant", dtype="uint8")
+    return stage(lambda a, n: where(a() > 0, n() > 4, n().equals(5)), cells, block, dtype="uint8")
+
+
+@workload((16, 512, 512), [("uint8", 0, 2)], steps=100)
+def thin_life(cells: Field) -> Any:
+    return separable_life(cells)
+
+
+@workload((10, 2160, 3840), [BYTE], batched=True)
+def two_means(x: Field) -> Any:
+    def mean(a: Read, axis: int, size: int) -> Value:
+        return total(real(a.along(axis, d)) for d in range(-size // 2, size // 2)) * (1 / size)
+
+    for size in (4, 16):
+        x = stage(lambda a, size=size: mean(a, 1, size), x)
+        x = stage(lambda a, size=size: mean(a, 0, size), x, dtype="uint8" * (size == 16))
+    return x

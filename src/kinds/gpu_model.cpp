@@ -40,17 +40,19 @@ Cost GpuModel::cost() const {
   const Limits own = limits(cached);
   // Neighbouring tasks run together, so the cache serves much of their shared halo.
   cost.bytes_read *= 1 + own.halo_misses * (overlap_ - 1);
-  const bool cuts_rows = group.collector.stage == kNone && task_[kX] < extent(kX);
-  const double run = task_[kX] * std::min<double>(group.nodes.back().type->size, 8);
-  const double share = (cached ? rates_.cached_bandwidth : own.bandwidth) /
-                       (1 + (cuts_rows ? rates_.half_speed_run / run : 0));
-  const double memory = (cost.bytes_read + cost.bytes_written) / machine.bytes_per_second / share *
-                        machine.cycles_per_second;
+  const double memory = (cost.bytes_read + cost.bytes_written) / machine.bytes_per_second /
+                        own.bandwidth * machine.cycles_per_second;
   const double cycles = std::pow(
       std::pow(memory, own.norm) + std::pow(own.issuing, own.norm) + std::pow(own.waiting, own.norm),
       1 / own.norm);
   cost.seconds = 1e-6 * rates_.launch_microseconds + cycles / machine.cycles_per_second;
   return cost;
+}
+
+double GpuModel::share_of_peak(double on_long_runs, bool cached) const {
+  const double run = task_[kX] * std::min<double>(group.nodes.back().type->size, 8);
+  return (cached ? rates_.cached_bandwidth : on_long_runs) /
+         (1 + (task_[kX] < extent(kX) ? rates_.half_speed_run / run : 0));
 }
 
 double GpuModel::work_of(const Node& node) const {

@@ -9,7 +9,7 @@
 namespace headrace::kinds {
 
 // An inlined body may be far dearer than its text shows, and is paid for at every tap.
-inline constexpr double kInlinedCallCost = 4;
+inline constexpr double kInlinedCallCost = 2.6;
 
 /// How many a multiprocessor holds at once.
 std::int64_t blocks_on_core(const Kernel& kernel, std::int64_t registers);
@@ -44,6 +44,8 @@ class GpuModel : protected Kernel {
     return std::max<double>(registers - plan::most_registers(layout.threads), 0);
   }
 
+  /// Of memory's bandwidth, for tasks that each keep to their own columns.
+  double share_of_peak(double on_long_runs, bool cached) const;
   /// Of one call, with the stages that it inlines.
   double work_of(const Node& node) const;
   /// The taps of a node that go to memory, or else those that go to other threads' cells.

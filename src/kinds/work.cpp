@@ -26,7 +26,8 @@ Work work_of_call(const Graph& graph, const Node& node) {
     numbers = std::max(numbers, numbers_in(*graph.fields[read.source].type));
   }
   const usercode::Operations& operations = usercode::operations_of(*stage.functor_type);
-  return {operations.in_all(static_cast<double>(taps)), operations.tokens, operations.loops(), numbers};
+  const auto [instructions, branches] = operations.in_all(static_cast<double>(taps));
+  return {instructions, branches, operations.tokens, operations.loops(), numbers};
 }
 
 }  // namespace headrace::kinds

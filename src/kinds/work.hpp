@@ -10,6 +10,8 @@ enum class Numbers { integers, floats, doubles };
 struct Work {
   /// On 32-bit numbers, as its text has them. A loop is taken to run over the largest window.
   double instructions = 0;
+  /// As in `usercode::Operations`.
+  double branches = 0;
   double tokens = 0;
   int loops = 0;
   /// The widest that it reads or gives. A struct counts as floats.

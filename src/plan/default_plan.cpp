@@ -19,6 +19,7 @@ using graph::LoopId;
 using graph::StageId;
 
 constexpr int kLongestGroup = 16;
+constexpr std::size_t kShortGroup = 4;
 constexpr int kMostNodes = 48;
 constexpr int kMostInlinedCalls = 96;
 /// Deeper patches take seconds more to compile.
@@ -28,6 +29,11 @@ constexpr std::int64_t kNarrowRow = 16;
 constexpr std::int64_t kManyPlanes = 32;
 constexpr std::size_t kMostValueBytes = 16000;
 constexpr std::int64_t kAssumedSteps = 840;
+/// Unrolling delays the first result, so it has to gain this much for each further slice.
+constexpr double kPriceOfUnrolling = 0.005;
+/// What is this many times as dear as the best is not looked into, which spares most of the search.
+constexpr double kHopeless = 2.5;
+constexpr std::size_t kFewDepths = 6;
 constexpr double kUnpriced = std::numeric_limits<double>::infinity();
 
 /// A plan made for the actual sizes has to beat the one for large arrays by this much. Otherwise
@@ -85,6 +91,9 @@ class Planner {
     for (std::size_t end = 1; end <= stages.size(); ++end) {
       for (std::size_t count = 1; count <= std::min<std::size_t>(end, kLongestGroup); ++count) {
         Choice choice = best_config(stages.subspan(end - count, count), sizes);
+        if (count > kShortGroup && choice.seconds < kUnpriced &&
+            choice.seconds > kHopeless * (total[end] - total[end - count]))
+          break;
         if (count > 1 && total[end - count] + choice.seconds >= total[end]) continue;
         total[end] = total[end - count] + choice.seconds;
         last[end] = std::move(choice);
@@ -186,20 +195,23 @@ class Planner {
     const Layout layout = lay_out(graph_, group, config, machine_);
     if (!layout.obstacle.empty()) return;
     const Workload workload{sizes.extents[group.domain], sizes.frames, sizes.extents};
-    const auto price = [&] {
-      if (!size_obstacle(group, config, layout, workload.extents, workload.frames).empty()) return;
-      const double seconds =
-          launches(group) * estimate({graph_, group, config, layout, machine_}, workload).seconds;
-      if (seconds < best.seconds) best = {group.stages, config, seconds};
-    };
     for (const StageId stage : group.stages) {
       const auto limit = limits_.find({stage, config.kind});
       if (limit != limits_.end() && layout.live_words > limit->second) return;
     }
-    for (const int depth :
-         layout.kind->depths({graph_, group, config, layout, machine_}, workload)) {
+    const Kernel kernel{graph_, group, config, layout, machine_};
+    const double weight = launches(group) * (1 + kPriceOfUnrolling * (config.unroll - 1));
+    const auto price = [&](int depth) {
       config.depth = depth;
-      price();
+      return size_obstacle(group, config, layout, workload.extents, workload.frames).empty()
+                 ? weight * estimate(kernel, workload).seconds
+                 : kUnpriced;
+    };
+    const std::vector<int> depths = layout.kind->depths(kernel, workload);
+    if (depths.size() > kFewDepths && price(depths[depths.size() / 2]) > kHopeless * best.seconds) return;
+    for (const int depth : depths) {
+      const double seconds = price(depth);
+      if (seconds < best.seconds) best = {group.stages, config, seconds};
     }
   }
 

@@ -79,8 +79,8 @@ class Counter {
     Operations found{.tokens = static_cast<double>(longest.size())};
     for (std::size_t depth = 0; depth < counts_.size(); ++depth) {
       // Most products fuse with a sum.
-      const auto [sums, products, others] = counts_[depth];
-      found.instructions[depth] = std::max(sums, products) + std::min(sums, products) / 4 + others;
+      const auto [sums, products, others, branches] = counts_[depth];
+      found.counts[depth] = {std::max(sums, products) + std::min(sums, products) / 4 + others, branches};
     }
     return found;
   }
@@ -90,6 +90,7 @@ class Counter {
     double sums = 0;
     double products = 0;
     double others = 0;
+    double branches = 0;
   };
 
   // Offsets, subscripts and the heads of loops are passed over, since they mostly fold.
@@ -109,6 +110,7 @@ class Counter {
         add_call(before, loops, calls + 1);
       } else if (token == "(") {
         counts.others += cost_of_function(before);
+        counts.branches += is_one_of(before, "sqrt sqrtf") ? 1 : 0;
       } else if (is_word(before) || is_number(before) || is_one_of(before, ") ]")) {
         add_operator(token, token_at(code, i + 1), counts);
       }
@@ -126,12 +128,16 @@ class Counter {
       counts_[depth].sums += entry->second[depth].sums;
       counts_[depth].products += entry->second[depth].products;
       counts_[depth].others += entry->second[depth].others;
+      counts_[depth].branches += entry->second[depth].branches;
     }
   }
 
   static void add_operator(Token sign, Token next, Counts& counts) {
     if (sign == next || next == ">") return;  // `++`, `&&` and `->`
-    const bool by_integer = is_number(next) && next.find('.') == Token::npos;
+    // A divisor that is cast is mostly a count, which the compiler knows.
+    const bool by_integer =
+        next == "static_cast" || (is_number(next) && next.find('.') == Token::npos);
+    counts.branches += sign == "/" && !by_integer ? 1 : 0;
     counts.sums += is_one_of(sign, "+ -") ? 1 : 0;
     counts.products += sign == "*" ? 1 : 0;
     counts.others += is_one_of(sign, "/ %")     ? (by_integer ? 2 : kDivision)
@@ -168,15 +174,18 @@ Operations measure(const std::vector<std::string>& names) {
 }  // namespace
 
 int Operations::loops() const {
-  int deepest = static_cast<int>(instructions.size()) - 1;
-  while (deepest > 0 && instructions[deepest] == 0) --deepest;
+  int deepest = static_cast<int>(counts.size()) - 1;
+  while (deepest > 0 && counts[deepest].instructions == 0) --deepest;
   return deepest;
 }
 
-double Operations::in_all(double turns) const {
-  double total = instructions[0];
-  for (int depth = 1; depth <= loops(); ++depth)
-    total += instructions[depth] * std::pow(turns, 1.0 * depth / loops());
+Operations::Counts Operations::in_all(double turns) const {
+  Counts total = counts[0];
+  for (int depth = 1; depth <= loops(); ++depth) {
+    const double times = std::pow(turns, 1.0 * depth / loops());
+    total.instructions += times * counts[depth].instructions;
+    total.branches += times * counts[depth].branches;
+  }
   return total;
 }
 

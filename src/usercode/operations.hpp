@@ -11,13 +11,19 @@ namespace headrace::usercode {
 struct Operations {
   /// Of its definition, without the functions that it calls.
   double tokens = 0;
-  /// In a GPU's instructions on 32-bit numbers, by the depth of the loops around them.
-  std::array<double, 4> instructions{};
+  struct Counts {
+    /// Of a GPU, on 32-bit numbers.
+    double instructions = 0;
+    /// Divisions and roots. Each branches to a slow path, so no other element's work overlaps it.
+    double branches = 0;
+  };
+  /// By the depth of the loops around them.
+  std::array<Counts, 4> counts{};
 
   /// Of the deepest that compute anything.
   int loops() const;
   /// For one call, if its deepest loops run `turns` times in all.
-  double in_all(double turns) const;
+  Counts in_all(double turns) const;
 };
 
 /// Nothing for a type that no registered header defines.

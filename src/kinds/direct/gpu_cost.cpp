@@ -1,9 +1,16 @@
+#include "codegen/arguments.hpp"
 #include "kinds/direct/direct.hpp"
 #include "kinds/gpu_model.hpp"
 
 namespace headrace::kinds {
 namespace {
 
+// These figures were set on pipelines of many small stages, such as pyramids, and are not fitted.
+constexpr double kWarpsIssuedPerCycle = 3.4;
+constexpr double kLoadCycles = 1100;
+constexpr double kTapCost = 1.2;
+constexpr double kGlobalTapCost = 5;
+constexpr double kEdgePathFactor = 1.8;
 constexpr double kSharedWordTapCost = 2;
 constexpr double kWideWordTapCost = 2;
 constexpr double kTableTapCost = 1;
@@ -16,6 +23,8 @@ constexpr double kStrayFactor = 10;
 class DirectModel final : public GpuModel {
  public:
   using GpuModel::GpuModel;
+
+  double factor() const { return rates_.direct_factor; }
 
  private:
   bool has_patches() const { return !group.finer.empty() || !layout.tables.empty(); }
@@ -33,9 +42,12 @@ class DirectModel final : public GpuModel {
     if (std::ranges::count(layout.tables, port, &plan::Table::port) > 0) return kTableTapCost;
     if (has_patches() && plan::tiling_of(graph, node.stage, read)) return kPatchTapCost * words;
     if (takes_words(read)) return kWideWordTapCost * words;
-    // The places of a gather mostly follow the element's, so a narrow tile touches fewer lines.
-    if (read.kind == graph::ReadKind::whole && graph.fields[read.source].rank > 1)
-      return words * rates_.gather_tap * (1 + rates_.gather_spread * layout.tile[kX] / 64);
+    // The places of a gather mostly follow the element's, so a compact warp touches few lines.
+    if (read.kind == graph::ReadKind::whole && graph.fields[read.source].rank > 1) {
+      const double columns = std::min<double>(layout.tile[kX], kWarpSize * config.width);
+      const double rows = layout.kind->traits.has_tile ? kWarpSize * config.width / columns : 1;
+      return words * rates_.gathered_row * (rows + rates_.gather_slope * columns);
+    }
     const graph::AxisMap map = read.map_of(kX);
     const bool steady = read.kind != graph::ReadKind::whole && map.variable == kNone;
     const double step = steady ? std::abs(1.0 * map.constant.scale) / map.constant.divisor : 1;
@@ -44,7 +56,7 @@ class DirectModel final : public GpuModel {
     const bool shares_words = steady && type.size < 4 && spread >= 2 && map.constant.divisor == 1 &&
                               read.window[kX].low != read.window[kX].high;
     return shares_words ? kSharedWordTapCost
-                        : words * (rates_.global_tap + 1.3 * std::max(spread - 1, 0.0));
+                        : words * (kGlobalTapCost + 1.3 * std::max(spread - 1, 0.0));
   }
 
   double taps_cost(const Node& node) const {
@@ -56,11 +68,11 @@ class DirectModel final : public GpuModel {
         tap = tap_cost(node, read, operand.port);
         const graph::AxisWindow planes = read.window[kZ];
         if (read.map_of(kZ).follows != kNone)
-          cost += kFarPlaneCost * (planes.high - planes.low) / layout.tile[kZ];
+          cost += kFarPlaneCost * std::min<double>(planes.high - planes.low, read.tap_count() - 1) / layout.tile[kZ];
       } else {
         // In a patch, nothing is computed twice.
         const bool once = has_patches() && plan::tiling_of(graph, node.stage, read);
-        tap = taps_cost(group.inlined[operand.inlined]) - (once ? kInlinedCallCost : 0);
+        tap = taps_cost(group.inlined[operand.inlined]) - (once ? kInlinedCallCost * kTapCost / rates_.tap : 0);
       }
       cost += tap * read.tap_count();
     }
@@ -91,27 +103,28 @@ class DirectModel final : public GpuModel {
       });
     };
     if (config.width == 1 || std::ranges::none_of(group.stages, moves)) return 0;
-    return rates_.edge_path * std::min(2.0 * kWarpSize * config.width / extent(kX), 1.0);
+    return kEdgePathFactor * std::min(2.0 * kWarpSize * config.width / extent(kX), 1.0);
   }
 
-  Limits limits(bool /*cached*/) const override {
+  Limits limits(bool cached) const override {
     const double planes = layout.tile[kZ];
-    double work = (rates_.direct_run + rates_.direct_port * group.ports.size() +
+    // Many arrays are mostly packed, and then share their addresses.
+    const double ports = codegen::first_alike(graph, group).empty() ? 8 : 3;
+    double work = (20 + ports * group.ports.size() +
                    (planes > 1 ? kNextPlaneCost : 0)) / config.width;
-    for (const Node& node : group.nodes) work += work_of(node) + taps_cost(node);
-    const double cycles_per_element = work / machine.cores / kWarpSize / rates_.warps_issued;
-    Limits found{cycles_per_element * elements_, 0, rates_.direct_bandwidth, rates_.halo_misses,
-                 rates_.direct_norm};
+    for (const Node& node : group.nodes) work += work_of(node) * kTapCost / rates_.tap + taps_cost(node);
+    const double cycles_per_element = work / machine.cores / kWarpSize / kWarpsIssuedPerCycle;
+    Limits found{cycles_per_element * elements_, 0, cached ? 1.5 : 0.85, rates_.halo_misses, 2};
     if (!layout.kind->traits.has_tile) return found;
     const int down = layout.kind->depth_axis(group);
     const double tiles = std::ceil(task_[down] / layout.tile[down]);
     const double task = tiles * work * (1 + share_at_edges()) * graph::volume(layout.tile) +
-                        (has_patches() ? 1.75 : 1) * rates_.direct_task * layout.threads;
+                        (has_patches() ? 350.0 : 200.0) * layout.threads;
     const double waves =
         std::ceil(tasks_per_core() * layout.threads / (group.finer.empty() ? 1536 : 768));
-    found.issuing = tasks_per_core() * task / kWarpSize / rates_.warps_issued +
+    found.issuing = tasks_per_core() * task / kWarpSize / kWarpsIssuedPerCycle +
                     kStrayFactor * cycles_per_element * stray_elements();
-    found.waiting = waves * tiles * planes * rates_.direct_waiting * rates_.load_cycles;
+    found.waiting = waves * tiles * planes * kLoadCycles;
     return found;
   }
 };
@@ -119,7 +132,10 @@ class DirectModel final : public GpuModel {
 }  // namespace
 
 Cost estimate_gpu_direct(const Kernel& kernel, const Workload& workload) {
-  return DirectModel(kernel, workload).cost();
+  const DirectModel model(kernel, workload);
+  Cost cost = model.cost();
+  cost.seconds *= model.factor();
+  return cost;
 }
 
 }  // namespace headrace::kinds

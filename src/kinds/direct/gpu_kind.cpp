@@ -38,6 +38,7 @@ class GpuDirect final : public TaskKind {
       config.table = table;
       for (config.width = patch_width(group); config.width >= 1; config.width /= 2) {
         for (const std::int64_t lanes : {32, 16, 8, 4, 1}) {
+          if (lanes == 8 && config.width < 4) continue;
           add_tile(
               configs, config,
               gpu_shapes(group.rank, 256 * std::int64_t{config.width}, lanes * config.width)[0],

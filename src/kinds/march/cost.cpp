@@ -41,14 +41,17 @@ class MarchModel final : public GpuModel {
     }
     if (is_stacked(config) && line.rim.size() > 1) {
       slice_ += rates_.handed_row * (line.rim.size() - 1) * (1 + config.width * words / 4);
-      barriers_ += !node.is_load() && line.side_ages.begin == 0 ? 1 : 0;
+      stalls_ += !node.is_load() && line.side_ages.begin == 0 ? rates_.barrier_cycles : 0;
     }
     // Registers are only renamed if a turn of the loop brings each back to its place.
     const double packing = node.is_load() && node.type->size < 4 ? 0.25 : 1;
     const double moves = rates_.move * packing * words * (line.slices - 1) * cells;
     moves_alone_ += moves;
     moves_ += config.unroll % line.slices == 0 ? 0 : moves / config.unroll;
-    tokens_ += work_of_call(graph, node).tokens * cells * (config.unroll + 1);
+    if (packing < 1) slice_ += rates_.unpacking * line.slices * cells;
+    const Work work = work_of_call(graph, node);
+    tokens_ += work.tokens * cells * (config.unroll + 1);
+    stalls_ += rates_.branch_cycles * work.branches * cells;
   }
 
   /// A lone task has both borders, and its lanes cannot end with each.
@@ -77,16 +80,17 @@ class MarchModel final : public GpuModel {
     // Rows, unlike planes, are asked into the cache well ahead.
     const double load = cached ? rates_.cached_cycles : group.rank == 2 ? rates_.row_cycles : rates_.plane_cycles;
     const double waits = load * (warm_up + depth / std::min(config.prefetch, config.unroll));
-    const double barriers = is_stacked(config) ? rates_.barrier_cycles * (1 + barriers_) * (warm_up + depth) : 0;
+    const double stalls = (stalls_ + (is_stacked(config) ? rates_.barrier_cycles : 0)) * (rates_.warm_up * warm_up + depth);
     const double resident = tasks_on_core(*this, workload_.extents);
     const double in_turn = std::ceil(tasks_per_core() / resident) *
-                           std::hypot(warp * rates_.lone_cycles + barriers, waits);
+                           std::hypot(warp * rates_.lone_cycles + stalls, waits);
     const double warps = tasks_per_core() * config.warps / layout.tasks_in_block;
     const double together = std::ceil(warps / kSchedulers) * kSchedulers * warp / rates_.warps_issued *
                             (is_stacked(config) && resident == 1 ? rates_.lone_block : 1);
     const double slowing = (1 + rates_.march_spill * spilled(registers_at(*this, workload_.extents))) * std::max(tokens_ / kMostTokens, 1.0);
     return {slowing * together, slowing * in_turn,
-            is_stacked(config) ? rates_.planes_bandwidth : rates_.march_bandwidth,
+            share_of_peak(is_stacked(config) ? rates_.planes_bandwidth : rates_.march_bandwidth, cached) /
+                (1 + rates_.idle_wave / std::ceil(tasks_per_core() / resident)),
             rates_.march_halo_misses, rates_.march_norm};
   }
 
@@ -94,7 +98,8 @@ class MarchModel final : public GpuModel {
   double slice_ = 0;
   double moves_ = 0;
   double moves_alone_ = 0;
-  double barriers_ = 0;
+  /// Cycles in a slice, at barriers and branches.
+  double stalls_ = 0;
   double tokens_ = 0;
 };
 

@@ -100,8 +100,7 @@ class Marching : public TaskKind {
                    std::int64_t extent) const override {
     const kernels::Cut even = TaskKind::cut(kernel, axis, part, extent);
     if (kernel.group.periodic[axis]) return even;
-    auto [before, after] = kernel.layout.margins[axis];
-    if (std::getenv("HR_ALIGN") && axis == kX) before -= before % 8;  //DEV
+    const auto [before, after] = kernel.layout.margins[axis];
     return {even.size, part.begin == 0 ? before : 0, part.end == extent ? after : 0};
   }
   void fill_machine(const Kernel& kernel, kernels::Header& header) const override {

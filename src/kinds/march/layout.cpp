@@ -108,6 +108,7 @@ void lay_out_march(const Graph& graph, const Group& group, const KernelConfig& c
   std::int64_t calls = 0;
   std::int64_t cell_words = 1;
   std::int64_t sides = 0;
+  std::int64_t unpacked = 0;
   double instructions = 0;
   for (std::size_t index = 0; index < group.nodes.size(); ++index) {
     const Node& node = group.nodes[index];
@@ -117,6 +118,7 @@ void lay_out_march(const Graph& graph, const Group& group, const KernelConfig& c
     if (node.type->size >= 4) cell_words = std::max(cell_words, std::min<std::int64_t>(words_of(*node.type), 3));
     sides = std::max(sides, (line.sides[kX].size() - 1) * (config.rows + line.sides[kY].size() - 1) +
                                 (is_stacked(config) ? line.rim.size() - 1 : 0) * config.width);
+    if (node.is_load() && node.type->size < 4) unpacked += (line.slices - 1) * config.width * config.rows;
     instructions = std::max(instructions, work_of_call(graph, node).instructions);
     calls += march_rows(group, node, config).size() * config.width * config.unroll;
     if (!is_stacked(config)) continue;
@@ -128,7 +130,7 @@ void lay_out_march(const Graph& graph, const Group& group, const KernelConfig& c
   // Fitted to the compiler's reports.
   const double registers = 1.5 * layout.live_words + 1.35 * cell_words * config.width * config.rows +
                            1.2 * sides * cell_words + 0.5 * group.nodes.size() +
-                           2.0 * group.ports.size() + std::min(instructions / 20, 60.0);
+                           2.0 * group.ports.size() + 0.4 * unpacked + std::min(instructions / 20, 60.0);
   layout.registers = round_up(std::lround(registers) + (is_stacked(config) ? 28 : 8), 8);
   if (layout.live_words > kMaxLiveWords) {
     layout.obstacle = fmt::format("a lane would keep {} words; the limit is {}", layout.live_words,

@@ -37,7 +37,7 @@ class MarchWriter {
         begin_(task.begin[along_]),
         end_(task.end[along_]),
         prefetch_(f.config.prefetch),
-        cache_ahead_(std::getenv("HR_AHEAD") ? std::atoi(std::getenv("HR_AHEAD")) : slices_into_cache(f.group, f.config, f.layout)) {  //DEV
+        cache_ahead_(slices_into_cache(f.group, f.config, f.layout)) {
     for (int node = 0; node < std::ssize(f.group.nodes); ++node)
       nodes_.emplace_back(f, lane_, node);
   }
@@ -418,8 +418,7 @@ void write_march(Function& f, const Box& box, const Worker& worker) {
   for (const int axis : f.axes()) {
     if (f.group.periodic[axis]) continue;
     // As the kind's `cut` has it.
-    auto [before, after] = f.layout.margins[axis];
-    if (std::getenv("HR_ALIGN") && axis == kX) before -= before % 8;  //DEV
+    const auto [before, after] = f.layout.margins[axis];
     cuts[axis].extra_first = f.let("extra_first", select(box.begin[axis] == 0, before, 0));
     cuts[axis].extra_last = f.let("extra_last", select(box.end[axis] == f.extent(axis), after, 0));
   }

@@ -52,7 +52,7 @@ class GpuTileModel final : public GpuModel {
   using GpuModel::GpuModel;
 
  private:
-  Limits limits(bool /*cached*/) const override {
+  Limits limits(bool cached) const override {
     double work = rates_.tile_port * group.ports.size() + rates_.tile_thread / config.rows;
     double barriers = 0;
     for (std::size_t index = 0; index < group.nodes.size(); ++index) {
@@ -69,7 +69,7 @@ class GpuTileModel final : public GpuModel {
     const double idle = rates_.tile_waiting * rates_.load_cycles + barriers * rates_.tile_barrier_cycles;
     const double waves = std::ceil(tasks_per_core() / blocks_on_core(*this, layout.registers));
     return {std::max(tasks_per_core() * busy, waves * thread * rates_.lone_cycles) + waves * idle, 0,
-            rates_.tile_bandwidth, rates_.halo_misses, rates_.tile_norm};
+            share_of_peak(rates_.tile_bandwidth, cached), rates_.halo_misses, rates_.tile_norm};
   }
 };
 
