@@ -11,7 +11,10 @@ ON_THE_PUBLIC_API = ("apps", "cli", "examples", "include")
 INDEPENDENT = "flowshop"
 # What may be named only in these files and folders of src/. The interpreter is no kind.
 PRIVATE = {
-    "a kind": (r"\bKind::(direct|tile|march|planes|collective)\b|\"kinds/", ("kinds/", "plan/plan.")),
+    "a kind": (
+        r"\bKind::(direct|tile|march|planes|collective)\b|\"kinds/",
+        ("kinds/", "plan/plan."),
+    ),
     "an operation": (
         r"(?<!Expression::)\bOp::\w",
         ("graph/", "passes/", "kinds/", "execute/oracle.", "execute/interpretable."),

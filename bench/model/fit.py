@@ -26,7 +26,9 @@ class Data:
             problem.keep(samples.plan_of(sample["groups"]))
             self.by_problem.setdefault(problem, []).append(sample)
         self.samples = [sample for own in self.by_problem.values() for sample in own]
-        self.steps = np.array([s["steps"] if samples.WORKLOADS[s["name"]].steps else 1 for s in self.samples])
+        self.steps = np.array(
+            [s["steps"] if samples.WORKLOADS[s["name"]].steps else 1 for s in self.samples]
+        )
         self.measured = np.log(np.array([s["ms"] for s in self.samples]) / 1e3 / self.steps)
         self.contests: dict[tuple[str, int], list[int]] = {}
         for index, sample in enumerate(self.samples):
@@ -36,7 +38,9 @@ class Data:
         rates = _model.Rates()
         for name, value in zip(NAMES, np.exp(logs), strict=True):
             setattr(rates, name, value)
-        return np.log(np.concatenate([problem.prices(rates) for problem in self.by_problem]) / self.steps)
+        return np.log(
+            np.concatenate([problem.prices(rates) for problem in self.by_problem]) / self.steps
+        )
 
     def residuals(self, logs: Any) -> Any:
         """Plans count by how near they are to the best, in fact or in the model."""
@@ -50,14 +54,19 @@ class Data:
             offset = weights @ errors
             chosen = np.exp(-(model - model.min()) / 0.03)
             regret = chosen @ (truth - truth.min()) / chosen.sum()
-            found += [np.sqrt(weights) * np.tanh(errors - offset), [0.25 * offset, 0.8 * np.sqrt(regret + 1e-3)]]
+            found += [
+                np.sqrt(weights) * np.tanh(errors - offset),
+                [0.25 * offset, 0.8 * np.sqrt(regret + 1e-3)],
+            ]
         return np.concatenate(found)
 
     def regrets(self, logs: Any) -> dict[tuple[str, int], float]:
         """The time of the model's choice, over that of the best."""
         modelled = self.modelled(logs)
         return {
-            key: float(np.exp(self.measured[own][modelled[own].argmin()] - self.measured[own].min()))
+            key: float(
+                np.exp(self.measured[own][modelled[own].argmin()] - self.measured[own].min())
+            )
             for key, own in self.contests.items()
         }
 
@@ -67,7 +76,9 @@ def least_squares(residuals: Callable[[Any], Any], start: Any, rounds: int) -> A
     point, step = start, 0.02
     for _ in range(rounds):
         here = residuals(point)
-        slopes = np.array([residuals(point + step * unit) - here for unit in np.eye(len(point))]) / step
+        slopes = (
+            np.array([residuals(point + step * unit) - here for unit in np.eye(len(point))]) / step
+        )
         tries = [
             point - np.linalg.solve(slopes @ slopes.T + damping * np.eye(len(point)), slopes @ here)
             for damping in (0.003, 0.03, 0.3, 3, 30)
@@ -78,7 +89,7 @@ def least_squares(residuals: Callable[[Any], Any], start: Any, rounds: int) -> A
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("samples", type=Path, nargs="?", default=samples.HERE / "h200.jsonl")
+    parser.add_argument("samples", type=Path, nargs="?", default=samples.HERE / "h200.jsonl.gz")
     parser.add_argument("--rounds", type=int, default=8)
     parser.add_argument("--hold", type=float, default=0.1, help="how firmly rates stay as they are")
     parser.add_argument("--write", action="store_true", help=f"rewrites {HEADER.name}")

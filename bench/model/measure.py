@@ -33,7 +33,9 @@ def compile_all(alike: list[samples.Sample]) -> list[samples.Sample]:
         first = alike[0]
         text = program_of(first).explain(samples.shapes_of(samples.workload_of(first["name"], 1)))
         found = re.findall(r"registers (\d+), local memory (\d+)", text.split("source of")[0])
-        first["registers"], first["local_bytes"] = ([int(each[i]) for each in found] for i in (0, 1))
+        first["registers"], first["local_bytes"] = (
+            [int(each[i]) for each in found] for i in (0, 1)
+        )
     except hr.Error as error:
         print(alike[0]["name"], error, file=sys.stderr)
         return []

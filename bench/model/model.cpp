@@ -74,8 +74,9 @@ class Problem {
     const auto priced = tuning::candidates_of({graph_, call_.sizes, machine}, plan);
     auto& groups = kept_.emplace_back();
     for (const plan::GroupPlan& group : plan.groups) {
-      groups.emplace_back(make_fused(graph_, tuning::stages_of(graph_, group), group.config, machine),
-                          priced[groups.size()].launches);
+      groups.emplace_back(
+          make_fused(graph_, tuning::stages_of(graph_, group), group.config, machine),
+          priced[groups.size()].launches);
     }
   }
 
@@ -87,7 +88,8 @@ class Problem {
     for (const auto& groups : kept_) {
       double& seconds = all.emplace_back();
       for (const auto& [fused, launches] : groups) {
-        const plan::Workload workload{sizes.extents[fused.group.domain], sizes.frames, sizes.extents};
+        const plan::Workload workload{sizes.extents[fused.group.domain], sizes.frames,
+                                      sizes.extents};
         if (graph::volume(workload.extents) > 0)
           seconds += launches * estimate(fused.on(graph_, machine), workload).seconds;
       }

@@ -1,5 +1,6 @@
 """The measurements that the cost model is fitted to, and their workloads."""
 
+import gzip
 import json
 import math
 import runpy
@@ -52,4 +53,5 @@ def steps_for(groups: list[dict[str, Any]], shrink: int) -> int:
 
 
 def read(path: Path) -> list[Sample]:
-    return [json.loads(line) for line in path.read_text().splitlines()]
+    text = gzip.decompress(path.read_bytes()) if path.suffix == ".gz" else path.read_bytes()
+    return [json.loads(line) for line in text.splitlines()]

@@ -168,7 +168,12 @@ def small_plates(u: Field) -> Any:
 def separable_life(cells: Field) -> Any:
     block = cells
     for axis in (1, 0, 2):
-        block = stage(lambda a, axis=axis: a.along(axis, -1) + a() + a.along(axis, 1), block, edge="constant", dtype="uint8")
+        block = stage(
+            lambda a, axis=axis: a.along(axis, -1) + a() + a.along(axis, 1),
+            block,
+            edge="constant",
+            dtype="uint8",
+        )
     return stage(lambda a, n: where(a() > 0, n() > 4, n().equals(5)), cells, block, dtype="uint8")
 
 

@@ -11,8 +11,15 @@ from parts import BYTE, SIGNED, UNIT, bell, box, laplacian, separable
 def rgb_sharpen(x: Field) -> Any:
     blurred = x
     for axis in (0, 1):
-        blurred = stage(lambda a, axis=axis: total(w * real(a.along(axis, d)) for d, w in enumerate(bell(1, 2), -2)), blurred)
-    return stage(lambda a, b: 0.4 * real(a()) + 0.25 * (real(a()) - b()) + 80.0, x, blurred, dtype="uint8")
+        blurred = stage(
+            lambda a, axis=axis: total(
+                w * real(a.along(axis, d)) for d, w in enumerate(bell(1, 2), -2)
+            ),
+            blurred,
+        )
+    return stage(
+        lambda a, b: 0.4 * real(a()) + 0.25 * (real(a()) - b()) + 80.0, x, blurred, dtype="uint8"
+    )
 
 
 @workload((30_000_000,), [UNIT], steps=100)
@@ -22,8 +29,16 @@ def heat_1d(u: Field) -> Any:
 
 @workload((3001, 5003), [("float64", -1, 1)] * 3, steps=60)
 def maxwell_2d(e: Field, hx: Field, hy: Field) -> Any:
-    hx, hy = stage(lambda e, x, y: (x() - 0.5 * (e(1, 0) - e()), y() + 0.5 * (e(0, 1) - e())), e, hx, hy, edge="constant")
-    e = stage(lambda e, x, y: e() + 0.5 * (y() - y(0, -1) - x() + x(-1, 0)), e, hx, hy, edge="constant")
+    hx, hy = stage(
+        lambda e, x, y: (x() - 0.5 * (e(1, 0) - e()), y() + 0.5 * (e(0, 1) - e())),
+        e,
+        hx,
+        hy,
+        edge="constant",
+    )
+    e = stage(
+        lambda e, x, y: e() + 0.5 * (y() - y(0, -1) - x() + x(-1, 0)), e, hx, hy, edge="constant"
+    )
     return e, hx, hy
 
 
@@ -35,7 +50,11 @@ def shallow_water(h: Field, p: Field, q: Field) -> Any:
 
     def step(h: Read, p: Read, q: Read, pp: Read, pq: Read, qq: Read) -> Any:
         def new(own: Read, down: Read, across: Read) -> Value:
-            return own() + 0.25 * laplacian(own) - 0.1 * (down(1, 0) - down(-1, 0) + across(0, 1) - across(0, -1))
+            return (
+                own()
+                + 0.25 * laplacian(own)
+                - 0.1 * (down(1, 0) - down(-1, 0) + across(0, 1) - across(0, -1))
+            )
 
         return new(h, p, q), new(p, pp, pq), new(q, pq, qq)
 
@@ -48,7 +67,9 @@ def upwind_3d(u: Field, *wind: Field) -> Any:
         def slope(axis: int, side: int) -> Value:
             return 3.0 * u() - 4.0 * u.along(axis, side) + u.along(axis, 2 * side)
 
-        return u() - 0.03 * total(fabs(w()) * where(w() > 0.0, slope(k, -1), slope(k, 1)) for k, w in enumerate(wind))
+        return u() - 0.03 * total(
+            fabs(w()) * where(w() > 0.0, slope(k, -1), slope(k, 1)) for k, w in enumerate(wind)
+        )
 
     return stage(step, u, *wind)
 

@@ -8,7 +8,10 @@ Expr sealed(const Expr& bound) {
 
 Expr wrapped(const Expr& index, const Expr& extent, std::int64_t reach) {
   constexpr std::int64_t kNear = 64;
-  return call(extent.type(), reach <= 1 ? "wrapped_once" : reach <= kNear ? "wrapped_near" : "wrapped",
+  return call(extent.type(),
+              reach <= 1       ? "wrapped_once"
+              : reach <= kNear ? "wrapped_near"
+                               : "wrapped",
               {cast(extent.type(), index), extent});
 }
 

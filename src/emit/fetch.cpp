@@ -181,17 +181,18 @@ class Tap {
             f_.let(named(axis), cast(kLong, cast(kUnsigned, clamped(offset, 0, sealed(bound)))));
       } else if (edge) {
         // Reads of the group's own domain share their indices.
-        const bool in_place =
-            read_.declared.plain() &&
-            read_.source().domain == f_.graph.domain_of(read_.node.stage).domain;
-        const bool shares = in_place && read_.source().domain == f_.graph.fields[f_.group.domain].domain &&
+        const bool in_place = read_.declared.plain() &&
+                              read_.source().domain == f_.graph.domain_of(read_.node.stage).domain;
+        const bool shares = in_place &&
+                            read_.source().domain == f_.graph.fields[f_.group.domain].domain &&
                             f_.layout.staged.empty();
         const Expr extent = cast(index.type(), shares ? f_.extent(axis) : buffer_.extent(axis));
         const std::int64_t reach =
             in_place ? std::max(-read_.window(axis).low, read_.window(axis).high) : kAnyReach;
         if (edge == Edge::constant) outside = outside || !within(index, extent);
         // Such an element is not read at all.
-        if (edge != Edge::constant) index = f_.let(named(axis), apply_edge(*edge, index, extent, reach));
+        if (edge != Edge::constant)
+          index = f_.let(named(axis), apply_edge(*edge, index, extent, reach));
       }
     }
     or_fill(outside, 0);

@@ -7,7 +7,9 @@ namespace headrace::emit {
 Expr held_index(const Buffer& buffer, int axis, const Expr& index, bool may_wrap) {
   const Expr local = index - cast(index.type(), buffer.origin(axis));
   constexpr int kFewPeriods = 2;
-  return may_wrap && !buffer.is_whole ? wrapped(local, cast(index.type(), buffer.extent(axis)), kFewPeriods) : local;
+  return may_wrap && !buffer.is_whole
+             ? wrapped(local, cast(index.type(), buffer.extent(axis)), kFewPeriods)
+             : local;
 }
 
 Expr strode(const Expr& address, const Expr& count, const Expr& stride, bool narrow) {
@@ -21,7 +23,8 @@ Expr address_at(Function& f, const Buffer& buffer, const Point& point, Access ac
   for (const int axis : f.axes()) {
     const Expr index = cast(access.index_type(), point.at[axis]);
     if (axis == kX && access.known != Known::nothing)
-      return address + cast(kLong, held_index(buffer, kX, index)) * buffer.element.size() + buffer.distance;
+      return address + cast(kLong, held_index(buffer, kX, index)) * buffer.element.size() +
+             buffer.distance;
     address =
         f.let(axis == kX ? "address" : "row",
               strode(address, held_index(buffer, axis, index, in_halo && f.group.periodic[axis]),

@@ -46,12 +46,14 @@ class Module {
 class Unit {
  public:
   /// See `Piece` for `aligned` and `uniform`.
-  Unit(Module& owner, const graph::Graph& of_graph, const plan::Fused& group, bool is_aligned, bool is_uniform)
+  Unit(Module& owner, const graph::Graph& of_graph, const plan::Fused& group, bool is_aligned,
+       bool is_uniform)
       : module(owner),
         graph(of_graph),
         fused(group),
         arguments(of_graph, group.group),
-        aligned(is_aligned), uniform(is_uniform) {}
+        aligned(is_aligned),
+        uniform(is_uniform) {}
 
   /// Adds a definition, in which "@" stands for its name, unless it is there. Returns the name.
   std::string define(const std::string& hint, const std::string& pattern);

@@ -147,7 +147,8 @@ void compute_run(Function& f, const Interior& interior, const Point& point, cons
   const Expr is_whole = f.let("is_whole", first % width == 0 && first + width <= end);
   const auto all_at_once = [&](const Point& from, Known known) {
     return [&, from, known] {
-      const Exprs values = compute_elements(f, f.group.nodes, from, width, {known, interior.narrow});
+      const Exprs values =
+          compute_elements(f, f.group.nodes, from, width, {known, interior.narrow});
       for (int column = 0; column < width; ++column) visit(column, values[column]);
     };
   };

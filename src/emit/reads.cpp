@@ -48,7 +48,8 @@ bool NodeRead::is_wide() const {
     return true;
   const auto folds_back = [&](int axis) {
     // A whole buffer wraps by one element for the price of a clamp.
-    const bool is_cheap = unit.uniform && declared.plain() && window(axis).low >= -1 && window(axis).high <= 1;
+    const bool is_cheap =
+        unit.uniform && declared.plain() && window(axis).low >= -1 && window(axis).high <= 1;
     return (edge(axis) == Edge::wrap && !is_cheap) || edge(axis) == Edge::mirror;
   };
   return !whole() && (size(kX) > kSmall || folds_back(kX) || folds_back(kY));

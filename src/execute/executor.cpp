@@ -12,7 +12,6 @@ namespace headrace::execute {
 namespace {
 
 constexpr std::size_t kMaxPreparedShapes = 256;
-constexpr int kHarmlessSpillBytes = 16;
 /// That of the widest access.
 constexpr std::uintptr_t kScratchAlignment = 16;
 
@@ -60,12 +59,22 @@ std::vector<int> heeded_groups(const Prepared& prepared) {
   return groups;
 }
 
-/// A functor's own array may be in local memory under every kind, so that alone is no spill. But in
-/// a kind with lanes it may be a window, whose offsets are then not constants.
-bool spills(const plan::Fused& fused, const device::Kernel& kernel) {
-  return kernel.local_bytes() > kHarmlessSpillBytes &&
-         (fused.kind().traits.has_lanes ||
-          kernel.registers() + 8 > plan::most_registers(fused.layout.threads));
+/// The most words that the group may keep in its next plan, if this kernel has too many. A few
+/// spills cost less than a smaller kernel would. A functor's own array is in local memory under
+/// every kind, but in one with lanes it may be a window, whose offsets are then not constants.
+std::optional<std::int64_t> word_limit(const plan::Fused& fused, const device::Kernel& kernel,
+                                       bool is_retry) {
+  constexpr int kHarmlessSpillBytes = 192;
+  constexpr int kHarmlessArrayBytes = 16;
+  const std::int64_t words = fused.layout.live_words;
+  const int registers = kernel.registers();
+  if (registers + 8 > plan::most_registers(fused.layout.threads)) {
+    if (kernel.local_bytes() <= kHarmlessSpillBytes) return std::nullopt;
+    return is_retry ? words / 2 : words * registers / (registers + kernel.local_bytes() / 4);
+  }
+  if (!fused.kind().traits.has_lanes || kernel.local_bytes() <= kHarmlessArrayBytes)
+    return std::nullopt;
+  return is_retry ? 0 : words / 2;
 }
 
 }  // namespace
@@ -298,8 +307,8 @@ std::shared_ptr<const Prepared> Executor::find_prepared(const graph::Sizes& size
   return prepared_.front();
 }
 
-// Only the compiler can tell whether a kernel fits in registers. One that does not is planned again
-// at half the size; if that fails too, as another kind.
+// Only the compiler can tell whether a kernel fits in registers. One that does not is planned
+// again, smaller or as another kind.
 std::shared_ptr<const Prepared> Executor::plan_anew(const Call& call, KernelSet& set) {
   std::optional<plan::Plan> given;
   if (options_.plan) {
@@ -319,10 +328,10 @@ std::shared_ptr<const Prepared> Executor::plan_anew(const Call& call, KernelSet&
     const plan::WordLimits before = limits;
     for (const int group : heeded) {
       const plan::Fused& fused = prepared->schedule.groups[group];
-      if (!spills(fused, *set.kernels[group])) continue;
       for (const graph::StageId stage : fused.group.stages) {
         const std::pair key(stage, fused.config.kind);
-        limits[key] = before.contains(key) ? 0 : fused.layout.live_words / 2;
+        if (const auto limit = word_limit(fused, *set.kernels[group], before.contains(key)))
+          limits[key] = *limit;
       }
     }
     if (limits == before) return prepared;

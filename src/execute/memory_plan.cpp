@@ -20,7 +20,8 @@ class MemoryPlanner {
       : graph_(graph), schedule_(schedule), order_(order), sizes_(sizes) {
     for (const plan::Fused& fused : schedule.groups) {
       const graph::Extents& extents = sizes.extents[fused.group.domain];
-      const bool is_ragged = fused.kind().traits.has_lanes && extents[graph::kX] % fused.config.width != 0;
+      const bool is_ragged =
+          fused.kind().traits.has_lanes && extents[graph::kX] % fused.config.width != 0;
       if (!is_ragged && may_be_uniform(graph, fused, machine)) packed_.insert(extents);
     }
   }
@@ -112,7 +113,8 @@ class MemoryPlanner {
     const auto element = static_cast<std::int64_t>(graph_.fields[field].type->size);
     // Padded rows start aligned for wide accesses; short ones would waste too much.
     const std::int64_t width = extents[graph::kX];
-    const std::int64_t row = width >= 128 && !packed_.contains(extents) ? graph::round_up(width, 16) : width;
+    const std::int64_t row =
+        width >= 128 && !packed_.contains(extents) ? graph::round_up(width, 16) : width;
     return {field, 0, frames * extents[0] * extents[1] * extents[2] * row * element,
             transfer::packed_array(nullptr, element, frames, extents, row)};
   }
@@ -128,11 +130,13 @@ class MemoryPlanner {
 }  // namespace
 
 MemoryPlan plan_memory(const graph::Graph& graph, const plan::Schedule& schedule,
-                       const LaunchOrder& order, const graph::Sizes& sizes, const plan::Machine& machine) {
+                       const LaunchOrder& order, const graph::Sizes& sizes,
+                       const plan::Machine& machine) {
   return MemoryPlanner(graph, schedule, order, sizes, machine).build();
 }
 
-bool may_be_uniform(const graph::Graph& graph, const plan::Fused& fused, const plan::Machine& machine) {
+bool may_be_uniform(const graph::Graph& graph, const plan::Fused& fused,
+                    const plan::Machine& machine) {
   return machine.target == plan::Target::gpu && !codegen::first_alike(graph, fused.group).empty();
 }
 

@@ -27,9 +27,11 @@ struct MemoryPlan {
 
 /// Fields whose lifetimes do not meet share memory.
 MemoryPlan plan_memory(const graph::Graph& graph, const plan::Schedule& schedule,
-                       const LaunchOrder& order, const graph::Sizes& sizes, const plan::Machine& machine);
+                       const LaunchOrder& order, const graph::Sizes& sizes,
+                       const plan::Machine& machine);
 
 /// Whether a group has a kernel for packed arrays. Temporaries of its extents are then packed too.
-bool may_be_uniform(const graph::Graph& graph, const plan::Fused& fused, const plan::Machine& machine);
+bool may_be_uniform(const graph::Graph& graph, const plan::Fused& fused,
+                    const plan::Machine& machine);
 
 }  // namespace headrace::execute

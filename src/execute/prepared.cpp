@@ -131,7 +131,8 @@ codegen::Source Prepared::source(int kernel, Variant variant) const {
   if (kernel > chain_kernel())
     return parts[kernel - part_kernel(0)]->generate(aligned, exact_).source;
   const KernelSpec& own = kernel_spec(kernel);
-  return emit::generate(*own.graph, {&own.fused, aligned, variant == Variant::uniform}, plan.target, exact_);
+  return emit::generate(*own.graph, {&own.fused, aligned, variant == Variant::uniform}, plan.target,
+                        exact_);
 }
 
 std::vector<codegen::Source> Prepared::every_source() const {

@@ -14,9 +14,10 @@ std::int64_t blocks_on_core(const Kernel& kernel, std::int64_t registers) {
   constexpr std::int64_t kRegistersOfScheduler = 512;  // for each lane
   constexpr std::int64_t kMostWarps = 64;
   registers = std::min(registers, plan::most_registers(layout.threads));
-  const std::int64_t warps =
-      std::min(4 * (kRegistersOfScheduler / round_up(std::max<std::int64_t>(registers, 1), 8)), kMostWarps);
-  const auto by_scratch = static_cast<std::int64_t>(machine.scratch_bytes) / (layout.scratch_bytes + 1);
+  const std::int64_t warps = std::min(
+      4 * (kRegistersOfScheduler / round_up(std::max<std::int64_t>(registers, 1), 8)), kMostWarps);
+  const auto by_scratch =
+      static_cast<std::int64_t>(machine.scratch_bytes) / (layout.scratch_bytes + 1);
   return std::max<std::int64_t>(std::min(warps * kWarpSize / layout.threads, by_scratch), 1);
 }
 
@@ -42,10 +43,10 @@ Cost GpuModel::cost() const {
   cost.bytes_read *= 1 + own.halo_misses * (overlap_ - 1);
   const double memory = (cost.bytes_read + cost.bytes_written) / machine.bytes_per_second /
                         own.bandwidth * machine.cycles_per_second;
-  const double cycles = std::pow(
-      std::pow(memory, own.norm) + std::pow(own.issuing, own.norm) + std::pow(own.waiting, own.norm),
-      1 / own.norm);
-  cost.seconds = 1e-6 * rates_.launch_microseconds + cycles / machine.cycles_per_second;
+  const double cycles = std::pow(std::pow(memory, own.norm) + std::pow(own.issuing, own.norm) +
+                                     std::pow(own.waiting, own.norm),
+                                 1 / own.norm);
+  cost.seconds = 1e-6 * own.launch_microseconds + cycles / machine.cycles_per_second;
   return cost;
 }
 
@@ -55,21 +56,28 @@ double GpuModel::share_of_peak(double on_long_runs, bool cached) const {
          (1 + (task_[kX] < extent(kX) ? rates_.half_speed_run / run : 0));
 }
 
-double GpuModel::work_of(const Node& node) const {
+double GpuModel::work_of(const Node& node, double tap, double instruction) const {
   if (node.is_load()) return node.type->size < 4 ? 1 : 0;
   if (picks_result(graph, node)) return 0;
   double taps = 1;
   double inlined = 0;
+  double operands = 0;
   for (const auto& [read, operand] : links_of(graph, node)) {
-    taps += rates_.tap * (read.has_source() ? words_of(type_of(read)) : 1) * read.tap_count();
+    taps += tap * (read.has_source() ? words_of(type_of(read)) : 1) * read.tap_count();
+    operands += read.tap_count();
     if (operand.inlined != kNone)
-      inlined += (kInlinedCallCost + work_of(group.inlined[operand.inlined])) * read.tap_count();
+      inlined +=
+          (kInlinedCallTaps * tap + work_of(group.inlined[operand.inlined], tap, instruction)) *
+          read.tap_count();
   }
   const Work own = work_of_call(graph, node);
   const double dearer = own.numbers == Numbers::doubles    ? machine.floats_per_double
                         : own.numbers == Numbers::integers ? rates_.integer
                                                            : 1;
-  return inlined + std::max(taps, rates_.instruction * own.instructions * dearer);
+  // Beyond an operation for each operand, a text's first few are mostly on constants.
+  constexpr double kFolded = 8;
+  const double arithmetic = std::clamp(operands - 1, own.instructions - kFolded, own.instructions);
+  return inlined + std::max(taps, instruction * arithmetic * dearer);
 }
 
 double GpuModel::taps_of(const Node& node, bool on_memory) const {

@@ -8,8 +8,8 @@
 
 namespace headrace::kinds {
 
-// An inlined body may be far dearer than its text shows, and is paid for at every tap.
-inline constexpr double kInlinedCallCost = 2.6;
+/// In taps. An inlined body may be far dearer than its text shows, and is paid for at every tap.
+inline constexpr double kInlinedCallTaps = 10.0 / 3;
 
 /// How many a multiprocessor holds at once.
 std::int64_t blocks_on_core(const Kernel& kernel, std::int64_t registers);
@@ -30,6 +30,7 @@ class GpuModel : protected Kernel {
     double bandwidth;
     double halo_misses;
     double norm;
+    double launch_microseconds;
   };
   /// `cached`: the launch's arrays fit in the L2 cache.
   virtual Limits limits(bool cached) const = 0;
@@ -46,8 +47,9 @@ class GpuModel : protected Kernel {
 
   /// Of memory's bandwidth, for tasks that each keep to their own columns.
   double share_of_peak(double on_long_runs, bool cached) const;
-  /// Of one call, with the stages that it inlines.
-  double work_of(const Node& node) const;
+  /// Of one call, with the stages that it inlines, at so much for a tap and for an instruction.
+  double work_of(const Node& node, double tap, double instruction) const;
+  double work_of(const Node& node) const { return work_of(node, rates_.tap, rates_.instruction); }
   /// The taps of a node that go to memory, or else those that go to other threads' cells.
   double taps_of(const Node& node, bool on_memory) const;
 

@@ -208,7 +208,8 @@ class Planner {
                  : kUnpriced;
     };
     const std::vector<int> depths = layout.kind->depths(kernel, workload);
-    if (depths.size() > kFewDepths && price(depths[depths.size() / 2]) > kHopeless * best.seconds) return;
+    if (depths.size() > kFewDepths && price(depths[depths.size() / 2]) > kHopeless * best.seconds)
+      return;
     for (const int depth : depths) {
       const double seconds = price(depth);
       if (seconds < best.seconds) best = {group.stages, config, seconds};

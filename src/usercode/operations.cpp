@@ -80,7 +80,8 @@ class Counter {
     for (std::size_t depth = 0; depth < counts_.size(); ++depth) {
       // Most products fuse with a sum.
       const auto [sums, products, others, branches] = counts_[depth];
-      found.counts[depth] = {std::max(sums, products) + std::min(sums, products) / 4 + others, branches};
+      found.counts[depth] = {std::max(sums, products) + std::min(sums, products) / 4 + others,
+                             branches};
     }
     return found;
   }

@@ -25,9 +25,8 @@ class Marches : public DeviceTest {
   template <int Rank, class Functor = property::Mix<Rank, unsigned>>
   static Pipeline stepping(const auto& read) {
     Pipeline p;
-    p.output("y", p.iterate(2, p.input<unsigned, Rank>("x"), [&](Field<unsigned, Rank> u) {
-      return p.stage(Functor{}, read(u));
-    }));
+    p.output("y", p.iterate(2, p.input<unsigned, Rank>("x"),
+                            [&](Field<unsigned, Rank> u) { return p.stage(Functor{}, read(u)); }));
     return p;
   }
 
@@ -36,7 +35,8 @@ class Marches : public DeviceTest {
     for (int far = -radius; far <= radius; ++far) {
       if (far != 0) taps.insert(taps.end(), {{far, 0, 0}, {0, far, 0}, {0, 0, far}});
     }
-    return stepping<3, kinds_sample::Star>([&](auto u) { return around(u, radius, edges).taps(taps); });
+    return stepping<3, kinds_sample::Star>(
+        [&](auto u) { return around(u, radius, edges).taps(taps); });
   }
 };
 HEADRACE_ON_DEVICES(Marches, DeviceKind::emulator, DeviceKind::gpu);

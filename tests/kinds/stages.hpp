@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cmath>
+
 namespace kinds_sample {
 
 /// Depends on the value and the place of each tap of a star.
@@ -11,6 +13,37 @@ struct Star {
       hash = ((hash * 31 + u(-far, 0, 0)) * 31 + u(0, -far, 0)) * 31 + u(0, 0, -far);
     }
     return hash;
+  }
+};
+
+struct Heat {
+  auto operator()(auto u) const {
+    const auto around =
+        u(-1, 0, 0) + u(1, 0, 0) + u(0, -1, 0) + u(0, 1, 0) + u(0, 0, -1) + u(0, 0, 1);
+    return u() + (around - 6 * u()) / 8;
+  }
+};
+
+struct Plate {
+  float operator()(auto u) const {
+    return u() + 0.2F * (u(-1, 0) + u(1, 0) + u(0, -1) + u(0, 1) - 4 * u());
+  }
+};
+
+inline float likeness(float a, float b) { return std::exp((a - b) * (b - a)); }
+
+struct Bilateral {
+  float operator()(auto a) const {
+    float sum = 0;
+    float weights = 0;
+    for (int dy = a.low(0); dy <= a.high(0); ++dy) {
+      for (int dx = a.low(1); dx <= a.high(1); ++dx) {
+        const float weight = likeness(a(dy, dx), a());
+        sum += weight * a(dy, dx);
+        weights += weight;
+      }
+    }
+    return sum / weights;
   }
 };
 

@@ -33,14 +33,16 @@ class ManyArrays : public DeviceTest {
 HEADRACE_ON_DEVICES(ManyArrays, DeviceKind::emulator, DeviceKind::gpu);
 
 TEST_P(ManyArrays, ShareTheirAddressesUnderEveryKind) {
-  for (const char* settings :
-       {kDirect, R"("kind": "march", "width": 2, "depth": 5)", R"("kind": "tile", "tile": [6, 30])"}) {
+  for (const char* settings : {kDirect, R"("kind": "march", "width": 2, "depth": 5)",
+                               R"("kind": "tile", "tile": [6, 30])"}) {
     const Program program = compiled(settings);
     for (const Shape& shape : {Shape{9, 130}, {9, 131}, {2, 5, 1}})
       EXPECT_TRUE(agrees(program, p, shape)) << settings;
     const Shape shape{9, 130};
-    EXPECT_EQ(program.explain({{"a", shape}, {"b", shape}, {"c", shape}})
-                  .find("arguments.buffers[1]"), std::string::npos) << settings;
+    EXPECT_EQ(
+        program.explain({{"a", shape}, {"b", shape}, {"c", shape}}).find("arguments.buffers[1]"),
+        std::string::npos)
+        << settings;
   }
   EXPECT_TRUE(agrees(compiled(kDirect, 100'000), p, {200, 130})) << "in chunks";
 }
@@ -55,7 +57,8 @@ TEST_P(ManyArrays, MayStillDifferInTheirStrides) {
   const Shape shape{2, kRows, kColumns};
   const auto last_of = [&](const Program& program, const unsigned* data, bool cropped) {
     std::vector<unsigned> results(3 * words.size());
-    const View second = cropped ? view(data, shape, {8, 4 * (kColumns - 1), 4}) : view(data, {kRows, kColumns});
+    const View second =
+        cropped ? view(data, shape, {8, 4 * (kColumns - 1), 4}) : view(data, {kRows, kColumns});
     program.run({{"a", view(data, shape)}, {"b", second}, {"c", view(data, shape)}},
                 {{"x", view(results.data(), shape)},
                  {"y", view(&results[words.size()], shape)},
@@ -64,7 +67,8 @@ TEST_P(ManyArrays, MayStillDifferInTheirStrides) {
   };
   const Program oracle = compile(p, Device::cpu(), {.checked = true, .batched = true});
   for (const bool cropped : {true, false})
-    EXPECT_EQ(last_of(compiled(kDirect), on_device.data(), cropped), last_of(oracle, words.data(), cropped));
+    EXPECT_EQ(last_of(compiled(kDirect), on_device.data(), cropped),
+              last_of(oracle, words.data(), cropped));
 }
 
 }  // namespace

@@ -5,8 +5,8 @@
 
 namespace headrace::kinds {
 
-/// On a GPU, a block takes a long cell, or a few of up to so many elements. A thread takes one of up
-/// to `kShortSegment`.
+/// On a GPU, a block takes a long cell, or a few of up to so many elements. A thread takes one of
+/// up to `kShortSegment`.
 inline constexpr int kLongestShortCell = 256;
 inline constexpr int kShortCellsInBlock = 4;
 inline constexpr int kCellThreads = 256;

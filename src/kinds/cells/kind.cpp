@@ -30,7 +30,7 @@ class Cells final : public CollectiveKind {
   }
   std::int64_t blocks(const Kernel& kernel, const kernels::Header& header) const override {
     const int per_block = header.depth <= kernels::kShortSegment ? kernel.layout.threads
-                          : header.depth <= kLongestShortCell ? kShortCellsInBlock
+                          : header.depth <= kLongestShortCell    ? kShortCellsInBlock
                                                                  : 1;
     return blocks_for_units(frames_of(header.box) * header.shares, per_block, header,
                             kernel.machine);

@@ -28,9 +28,8 @@ class CellsWriter : FoldWriter {
     for_each_own_share(f_, box, worker, [&](const Share& share) {
       const Box cell = box_of(share);
       const Expr sum = f_.variable("sum", identity());
-      for_each_row(f_, cell, [&](const Point& first) {
-        add_row(sum, interior, first, cell.end[kX]);
-      });
+      for_each_row(f_, cell,
+                   [&](const Point& first) { add_row(sum, interior, first, cell.end[kX]); });
       finish(share, sum);
     });
   }
@@ -66,7 +65,9 @@ class CellsWriter : FoldWriter {
   /// On a CPU: pieces of the row are computed and then folded pair by pair, both in vectors.
   void add_row(const Expr& sum, const Interior& interior, const Point& first, const Expr& end) {
     const int piece = 2 * rounds_in_batch(result_.element.size());
-    const auto put = [&](const Expr& i, const Expr& term) { f_.run("{} = {}", round_slot(i), term); };
+    const auto put = [&](const Expr& i, const Expr& term) {
+      f_.run("{} = {}", round_slot(i), term);
+    };
     f_.loop("start", first.at[kX], end, piece, {}, [&](const Expr& start) {
       const Expr stop = f_.let("stop", lesser(start + piece, end));
       compute_row(f_, interior, first.with(kX, start), stop, true,
@@ -127,37 +128,39 @@ class CellsWriter : FoldWriter {
     const Worker warps = warp_of(f_, {0, 1});
     const Expr warp = cast(kInt, warps.index);
     const Expr stride = cast(kLong, worker.count) * at_once;
-    f_.loop("first", cast(kLong, worker.index) * at_once, shares, stride, {}, [&](const Expr& first) {
-      const Expr cells = f_.let("cells", cast(kInt, lesser(shares - first, at_once)));
-      const Expr sum = f_.variable("sum", identity());
-      f_.rolled_loop("done", 0, rounds, batch, [&](const Expr& done) {
-        const Expr count = f_.let("count", lesser(rounds - done, batch));
-        f_.rolled_loop("own", 0, cells, 1, [&](const Expr& own) {
-          const Box cell = box_of(share_numbered(f_, first + own, box));
-          const Expr turn = cast(kInt, cast(kUnsigned, warp + own * 2) % warps.count);
-          f_.rolled_loop("round", turn, count, warps.count, [&](const Expr& round) {
-            const auto [point, end] =
-                run_in(cell, f_.let("run", (done + round) * plan::kWarpSize + lane_index()), width());
-            const Expr total = fold_round(interior, point, end);
-            f_.when(lane_index() == plan::kWarpSize - 1,
-                    [&] { f_.run("{} = {}", round_slot(own * count + round), total); });
+    f_.loop(
+        "first", cast(kLong, worker.index) * at_once, shares, stride, {}, [&](const Expr& first) {
+          const Expr cells = f_.let("cells", cast(kInt, lesser(shares - first, at_once)));
+          const Expr sum = f_.variable("sum", identity());
+          f_.rolled_loop("done", 0, rounds, batch, [&](const Expr& done) {
+            const Expr count = f_.let("count", lesser(rounds - done, batch));
+            f_.rolled_loop("own", 0, cells, 1, [&](const Expr& own) {
+              const Box cell = box_of(share_numbered(f_, first + own, box));
+              const Expr turn = cast(kInt, cast(kUnsigned, warp + own * 2) % warps.count);
+              f_.rolled_loop("round", turn, count, warps.count, [&](const Expr& round) {
+                const auto [point, end] = run_in(
+                    cell, f_.let("run", (done + round) * plan::kWarpSize + lane_index()), width());
+                const Expr total = fold_round(interior, point, end);
+                f_.when(lane_index() == plan::kWarpSize - 1,
+                        [&] { f_.run("{} = {}", round_slot(own * count + round), total); });
+              });
+            });
+            barrier(f_);
+            f_.when(warp < cells, [&] { add_rounds(sum, warp * count, count, batch); });
+            barrier(f_);
           });
+          f_.when(warp < cells && lane_index() == plan::kWarpSize - 1,
+                  [&] { finish(share_numbered(f_, first + warp, box), sum); });
         });
-        barrier(f_);
-        f_.when(warp < cells, [&] { add_rounds(sum, warp * count, count, batch); });
-        barrier(f_);
-      });
-      f_.when(warp < cells && lane_index() == plan::kWarpSize - 1,
-              [&] { finish(share_numbered(f_, first + warp, box), sum); });
-    });
   }
 
   /// To the last lane's sum.
   void add_rounds(const Expr& sum, const Expr& first, const Expr& count, int batch) {
     const int each = batch / plan::kWarpSize;
     const Expr own = f_.variable("own", round_identity());
-    f_.rolled_loop("round", lane_index() * each, lesser((lane_index() + 1) * each, count), 1,
-                   [&](const Expr& round) { f_.assign(own, combined(own, round_slot(first + round))); });
+    f_.rolled_loop(
+        "round", lane_index() * each, lesser((lane_index() + 1) * each, count), 1,
+        [&](const Expr& round) { f_.assign(own, combined(own, round_slot(first + round))); });
     grow(sum, through_lane(own));
   }
 

@@ -52,7 +52,11 @@ class DirectModel final : public GpuModel {
     const bool steady = read.kind != graph::ReadKind::whole && map.variable == kNone;
     const double step = steady ? std::abs(1.0 * map.constant.scale) / map.constant.divisor : 1;
     // How far apart the taps of neighbouring threads lie, in words.
-    const double spread = config.width * std::min<double>(type.size, 4) / 4 * step;
+    const double apart = layout.kind->traits.has_tile && layout.tile[kX] == config.width
+                             ? std::min(extent(kX), 4.0 * config.width)
+                             : config.width;
+    const double spread =
+        std::max<double>(apart, config.width) * std::min<double>(type.size, 4) / 4 * step;
     const bool shares_words = steady && type.size < 4 && spread >= 2 && map.constant.divisor == 1 &&
                               read.window[kX].low != read.window[kX].high;
     return shares_words ? kSharedWordTapCost
@@ -68,11 +72,12 @@ class DirectModel final : public GpuModel {
         tap = tap_cost(node, read, operand.port);
         const graph::AxisWindow planes = read.window[kZ];
         if (read.map_of(kZ).follows != kNone)
-          cost += kFarPlaneCost * std::min<double>(planes.high - planes.low, read.tap_count() - 1) / layout.tile[kZ];
+          cost += kFarPlaneCost * std::min<double>(planes.high - planes.low, read.tap_count() - 1) /
+                  layout.tile[kZ];
       } else {
         // In a patch, nothing is computed twice.
         const bool once = has_patches() && plan::tiling_of(graph, node.stage, read);
-        tap = taps_cost(group.inlined[operand.inlined]) - (once ? kInlinedCallCost * kTapCost / rates_.tap : 0);
+        tap = taps_cost(group.inlined[operand.inlined]) - (once ? kInlinedCallTaps * kTapCost : 0);
       }
       cost += tap * read.tap_count();
     }
@@ -110,11 +115,16 @@ class DirectModel final : public GpuModel {
     const double planes = layout.tile[kZ];
     // Many arrays are mostly packed, and then share their addresses.
     const double ports = codegen::first_alike(graph, group).empty() ? 8 : 3;
-    double work = (20 + ports * group.ports.size() +
-                   (planes > 1 ? kNextPlaneCost : 0)) / config.width;
-    for (const Node& node : group.nodes) work += work_of(node) * kTapCost / rates_.tap + taps_cost(node);
+    double work =
+        (20 + ports * group.ports.size() + (planes > 1 ? kNextPlaneCost : 0)) / config.width;
+    for (const Node& node : group.nodes) work += work_of(node, kTapCost, 1) + taps_cost(node);
     const double cycles_per_element = work / machine.cores / kWarpSize / kWarpsIssuedPerCycle;
-    Limits found{cycles_per_element * elements_, 0, cached ? 1.5 : 0.85, rates_.halo_misses, 2};
+    Limits found{.issuing = cycles_per_element * elements_,
+                 .waiting = 0,
+                 .bandwidth = cached ? 1.5 : 0.85,
+                 .halo_misses = 0.5,
+                 .norm = 2,
+                 .launch_microseconds = 2};
     if (!layout.kind->traits.has_tile) return found;
     const int down = layout.kind->depth_axis(group);
     const double tiles = std::ceil(task_[down] / layout.tile[down]);

@@ -17,7 +17,8 @@ class Lines final : public CollectiveKind {
     if (!on_gpu_ || !scans_columns(graph, group)) return;
     layout.threads = kColumnWarps * kWarpSize;
     // Odd rounds have slots of their own.
-    layout.scratch_bytes = 2 * round_bytes(graph.result_of(group.collector.stage).type->size) * layout.threads;
+    layout.scratch_bytes =
+        2 * round_bytes(graph.result_of(group.collector.stage).type->size) * layout.threads;
   }
 
   std::int64_t shares(const Graph& graph, const Group& group,

@@ -36,8 +36,10 @@ class MarchModel final : public GpuModel {
                        (node.type->size < 4 ? rates_.narrow_cell : 0)) +
               rates_.shuffle * words * side_rows * (line.sides[kX].size() - 1);
     if (node.port != kNone) {
-      slice_ += (node.is_load() ? rows : config.rows) *
-                (rates_.march_port + (is_ragged(config, workload_.extents) ? rates_.ragged_port * config.width / 4 : 0));
+      slice_ +=
+          (node.is_load() ? rows : config.rows) *
+          (rates_.march_port +
+           (is_ragged(config, workload_.extents) ? rates_.ragged_port * config.width / 4 : 0));
     }
     if (is_stacked(config) && line.rim.size() > 1) {
       slice_ += rates_.handed_row * (line.rim.size() - 1) * (1 + config.width * words / 4);
@@ -57,7 +59,8 @@ class MarchModel final : public GpuModel {
   /// A lone task has both borders, and its lanes cannot end with each.
   bool disagrees_with_borders() const {
     const auto disagrees = [&](int axis, int run) {
-      return !group.periodic[axis] && task_[axis] == extent(axis) && workload_.extents[axis] % run != 0;
+      return !group.periodic[axis] && task_[axis] == extent(axis) &&
+             workload_.extents[axis] % run != 0;
     };
     return disagrees(kX, config.width) || (is_stacked(config) && disagrees(kY, config.rows));
   }
@@ -78,20 +81,30 @@ class MarchModel final : public GpuModel {
                         tested * (rates_.warm_up * warm_up + depth - fast);
 
     // Rows, unlike planes, are asked into the cache well ahead.
-    const double load = cached ? rates_.cached_cycles : group.rank == 2 ? rates_.row_cycles : rates_.plane_cycles;
+    const double load = cached            ? rates_.cached_cycles
+                        : group.rank == 2 ? rates_.row_cycles
+                                          : rates_.plane_cycles;
     const double waits = load * (warm_up + depth / std::min(config.prefetch, config.unroll));
-    const double stalls = (stalls_ + (is_stacked(config) ? rates_.barrier_cycles : 0)) * (rates_.warm_up * warm_up + depth);
+    const double stalls = (stalls_ + (is_stacked(config) ? rates_.barrier_cycles : 0)) *
+                          (rates_.warm_up * warm_up + depth);
     const double resident = tasks_on_core(*this, workload_.extents);
     const double in_turn = std::ceil(tasks_per_core() / resident) *
                            std::hypot(warp * rates_.lone_cycles + stalls, waits);
     const double warps = tasks_per_core() * config.warps / layout.tasks_in_block;
-    const double together = std::ceil(warps / kSchedulers) * kSchedulers * warp / rates_.warps_issued *
+    const double together = std::ceil(warps / kSchedulers) * kSchedulers * warp /
+                            rates_.warps_issued *
                             (is_stacked(config) && resident == 1 ? rates_.lone_block : 1);
-    const double slowing = (1 + rates_.march_spill * spilled(registers_at(*this, workload_.extents))) * std::max(tokens_ / kMostTokens, 1.0);
-    return {slowing * together, slowing * in_turn,
-            share_of_peak(is_stacked(config) ? rates_.planes_bandwidth : rates_.march_bandwidth, cached) /
+    const double slowing =
+        (1 + rates_.march_spill * spilled(registers_at(*this, workload_.extents))) *
+        std::max(tokens_ / kMostTokens, 1.0);
+    return {slowing * together,
+            slowing * in_turn,
+            share_of_peak(is_stacked(config) ? rates_.planes_bandwidth : rates_.march_bandwidth,
+                          cached) /
                 (1 + rates_.idle_wave / std::ceil(tasks_per_core() / resident)),
-            rates_.march_halo_misses, rates_.march_norm};
+            rates_.march_halo_misses,
+            rates_.march_norm,
+            rates_.launch_microseconds};
   }
 
   /// A warp's instructions for one slice, and its moves in the unrolled loop and outside it.

@@ -62,7 +62,8 @@ class Marching : public TaskKind {
     std::vector<int> depths;
     // Whole waves of tasks, or a part of one.
     for (const int quarters : {1, 2, 4, 8, 12, 16, 32}) {
-      const std::int64_t tasks = tasks_on_core(kernel, workload.extents) * kernel.machine.cores * quarters / 4;
+      const std::int64_t tasks =
+          tasks_on_core(kernel, workload.extents) * kernel.machine.cores * quarters / 4;
       const std::int64_t depth = depth_for_tasks(tasks, kernel, workload.extents, workload.frames);
       for (const int unit : {1, kernel.config.unroll})
         depths.push_back(
@@ -165,7 +166,11 @@ class Planes final : public Marching {
       for (config.rows = 1; config.rows <= 4; config.rows *= 2) {
         for (const int warps : {8, 12, 16, 24, 32}) {
           config.warps = warps;
-          for (config.unroll = 1; config.unroll <= 3; ++config.unroll) configs.push_back(config);
+          for (const auto& [unroll, prefetch] : {std::pair{1, 1}, {2, 1}, {3, 1}, {3, 2}}) {
+            config.unroll = unroll;
+            config.prefetch = prefetch;
+            configs.push_back(config);
+          }
         }
       }
     }

@@ -96,9 +96,9 @@ Expr Lane::agrees_with_borders() const {
 }
 
 Expr Lane::address(const Buffer& buffer, bool loading) const {
-  return f_.let("lane",
-                buffer.shared_frame(frame) + byte_offset(buffer, kX, loading ? place_[kX] : first[kX],
-                                                  loading && held[kX].periodic));
+  return f_.let(
+      "lane", buffer.shared_frame(frame) + byte_offset(buffer, kX, loading ? place_[kX] : first[kX],
+                                                       loading && held[kX].periodic));
 }
 
 Expr Lane::row_address(const Buffer& buffer, Expr lane, const Expr& slice, bool slice_in_halo,

@@ -115,10 +115,13 @@ void lay_out_march(const Graph& graph, const Group& group, const KernelConfig& c
     plan::Line& line = layout.lines[index];
     layout.live_words += words_kept(group, node, line, config);
     // A functor's several results are not all there at once.
-    if (node.type->size >= 4) cell_words = std::max(cell_words, std::min<std::int64_t>(words_of(*node.type), 3));
-    sides = std::max(sides, (line.sides[kX].size() - 1) * (config.rows + line.sides[kY].size() - 1) +
-                                (is_stacked(config) ? line.rim.size() - 1 : 0) * config.width);
-    if (node.is_load() && node.type->size < 4) unpacked += (line.slices - 1) * config.width * config.rows;
+    if (node.type->size >= 4)
+      cell_words = std::max(cell_words, std::min<std::int64_t>(words_of(*node.type), 3));
+    sides =
+        std::max(sides, (line.sides[kX].size() - 1) * (config.rows + line.sides[kY].size() - 1) +
+                            (is_stacked(config) ? line.rim.size() - 1 : 0) * config.width);
+    if (node.is_load() && node.type->size < 4)
+      unpacked += (line.slices - 1) * config.width * config.rows;
     instructions = std::max(instructions, work_of_call(graph, node).instructions);
     calls += march_rows(group, node, config).size() * config.width * config.unroll;
     if (!is_stacked(config)) continue;
@@ -128,9 +131,10 @@ void lay_out_march(const Graph& graph, const Group& group, const KernelConfig& c
   }
   layout.scratch_bytes *= 2;  // odd slices have slots of their own, which spares a barrier
   // Fitted to the compiler's reports.
-  const double registers = 1.5 * layout.live_words + 1.35 * cell_words * config.width * config.rows +
-                           1.2 * sides * cell_words + 0.5 * group.nodes.size() +
-                           2.0 * group.ports.size() + 0.4 * unpacked + std::min(instructions / 20, 60.0);
+  const double registers =
+      1.5 * layout.live_words + 1.35 * cell_words * config.width * config.rows +
+      1.2 * sides * cell_words + 0.5 * group.nodes.size() + 2.0 * group.ports.size() +
+      0.4 * unpacked + std::min(instructions / 20, 60.0);
   layout.registers = round_up(std::lround(registers) + (is_stacked(config) ? 28 : 8), 8);
   if (layout.live_words > kMaxLiveWords) {
     layout.obstacle = fmt::format("a lane would keep {} words; the limit is {}", layout.live_words,
@@ -155,7 +159,8 @@ int slices_into_cache(const Group& group, const KernelConfig& config, const Layo
   if (group.rank == 3) return 0;
   std::int64_t bytes = 1;
   for (const Node& node : group.nodes)
-    bytes += node.is_load() ? static_cast<std::int64_t>(node.type->size) * config.width * kWarpSize : 0;
+    bytes +=
+        node.is_load() ? static_cast<std::int64_t>(node.type->size) * config.width * kWarpSize : 0;
   const std::int64_t warps = std::clamp<std::int64_t>(2048 / layout.registers, 8, 64);
   return static_cast<int>(std::clamp<std::int64_t>(
       ceil_div(kBytesUnderWayOnCore, bytes * warps) - config.prefetch, 0, 4));

@@ -134,7 +134,7 @@ class MarchWriter {
   /// Slices beyond those under way are asked into L2. A warp can await only a few loads singly.
   void bring_to_cache(const History& own, const Expr& slice) {
     prefetch(f_, load_address(own, lane_.place(along_, slice), true, 0),
-               lane_.aligned ? own.element.size() * lane_.width : 1);
+             lane_.aligned ? own.element.size() * lane_.width : 1);
   }
 
   void advance(const Expr& own_slice, Path path) {

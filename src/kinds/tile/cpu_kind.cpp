@@ -139,10 +139,13 @@ class CpuTile final : public TaskKind {
 
 }  // namespace
 
-std::vector<int> nodes_of_pass(const Graph& graph, const Group& group, const Layout& layout, int node) {
+std::vector<int> nodes_of_pass(const Graph& graph, const Group& group, const Layout& layout,
+                               int node) {
   const auto folded_source = [&](int index) {
     const Node& own = group.nodes[index];
-    return picks_result(graph, own) && layout.rings[own.operands[0].node] == 0 ? own.operands[0].node : kNone;
+    return picks_result(graph, own) && layout.rings[own.operands[0].node] == 0
+               ? own.operands[0].node
+               : kNone;
   };
   if (layout.rings[node] == 0 || group.nodes[node].is_load()) return {};
   const int source = folded_source(node);
@@ -167,7 +170,8 @@ std::optional<Padding> padding_of(const Graph& graph, const Group& group, int no
       padding = {{0, 0, edge}, reader, static_cast<int>(number)};
     }
     agree &= edge == padding->window.edge && (edge != Edge::constant || read.fill == first->fill);
-    padding->window = {std::min(padding->window.low, low), std::max(padding->window.high, high), edge};
+    padding->window = {std::min(padding->window.low, low), std::max(padding->window.high, high),
+                       edge};
   });
   return agree ? padding : std::nullopt;
 }

@@ -62,7 +62,8 @@ class PassWriter {
     parameters_ += ", long corner, int step";
     const Expr next = own_copy("Prefetch", "next");
     Exprs own;
-    while (own.size() < tops_.size()) own.push_back(own_copy("Ring", fmt::format("own{}", own.size())));
+    while (own.size() < tops_.size())
+      own.push_back(own_copy("Ring", fmt::format("own{}", own.size())));
     gather(top_);
     for (const NodeRead& read : ring_reads_) {
       rings_.push_back(own_copy("Ring", fmt::format("ring{}", rings_.size())));
@@ -94,28 +95,29 @@ class PassWriter {
         const Expr x = f_.let("x", in_pieces ? in_domain(corner + column) : corner + column);
         const Expr shift = f_.let("shift", x - column);
         const auto element = [&](const Expr& at, bool at_border) {
-          const Point point = row.place.with(kX, f_.let("x", passes_seams() ? in_domain(at + shift) : at + shift));
+          const Point point =
+              row.place.with(kX, f_.let("x", passes_seams() ? in_domain(at + shift) : at + shift));
           folded_.clear();
           for (std::size_t top = 0; top < tops_.size(); ++top)
             store(f_, cells[top] + at * bytes_of(top),
                   compute(f_.group.nodes[tops_[top]], point, at, at_border));
         };
-        const Expr fast_end = f_.let("fast_end", passes_seams() ? end : lesser(end, row_end - shift));
-        f_.when(
-            (Expr(!passes_seams()) && x < interior.begin[kX]) || fast_end - column < chunk,
-            [&] {
-              element(column, true);
-              f_.assign(next_column, column + 1);
-            },
-            [&] {
-              vector_loop(
-                  f_, column, fast_end, chunk, 0, [&](const Expr& at) { element(at, false); },
-                  [&] {
-                    f_.run(call({}, "__builtin_prefetch", {ahead, 0, 2}));
-                    f_.assign(ahead, ahead + member(kLong, next, ".step"));
-                  });
-              f_.assign(next_column, fast_end);
-            });
+        const Expr fast_end =
+            f_.let("fast_end", passes_seams() ? end : lesser(end, row_end - shift));
+        f_.when((Expr(!passes_seams()) && x < interior.begin[kX]) || fast_end - column < chunk,
+                [&] {
+                  element(column, true);
+                  f_.assign(next_column, column + 1);
+                },
+                [&] {
+                  vector_loop(
+                      f_, column, fast_end, chunk, 0, [&](const Expr& at) { element(at, false); },
+                      [&] {
+                        f_.run(call({}, "__builtin_prefetch", {ahead, 0, 2}));
+                        f_.assign(ahead, ahead + member(kLong, next, ".step"));
+                      });
+                  f_.assign(next_column, fast_end);
+                });
       });
     });
     pass_.name =
@@ -189,16 +191,19 @@ class PassWriter {
     for (const int axis : f_.axes()) {
       const auto [low, high, edge] = read.window(axis);
       if (axis != kX && edge == Edge::constant && read.moves(axis))
-        leaves = leaves || region.begin[axis] + low < 0 || region.end[axis] + high > f_.extent(axis);
+        leaves =
+            leaves || region.begin[axis] + low < 0 || region.end[axis] + high > f_.extent(axis);
     }
     constexpr int kMostRows = 128;
     if (leaves.is(0) || 1.0 * read.size(0) * read.size(kZ) * read.size(kY) > kMostRows ||
         (fill_bytes_ += cells * read.element_bytes()) > kMostBytes)
       return std::nullopt;
-    const Expr row = f_.declare(
-        "fills", kAddress,
-        fmt::format("alignas({}) char @[{}]", std::max<std::size_t>(read.source().type->alignment, kCacheLine), cells * read.element_bytes()),
-        false);
+    const Expr row =
+        f_.declare("fills", kAddress,
+                   fmt::format("alignas({}) char @[{}]",
+                               std::max<std::size_t>(read.source().type->alignment, kCacheLine),
+                               cells * read.element_bytes()),
+                   false);
     f_.when(leaves, [&] {
       f_.loop("x", 0, cells, 1, {},
               [&](const Expr& x) { store(f_, row + x * read.element_bytes(), read.fill(f_)); });
@@ -292,9 +297,10 @@ class PassWriter {
     const auto is_this = [&](const NodeRead& other) { return &other.operand == &read.operand; };
     auto [row, outside] = row_at(
         read, tables_[std::ranges::find_if(ring_reads_, is_this) - ring_reads_.begin()], offsets);
-    const Expr offset = at_border && meets_column_border(read) ? moved_offset(f_, read.window(kX), point.at[kX], offsets[kX],
-                                                 f_.extent(kX), outside)
-                                  : offsets[kX];
+    const Expr offset =
+        at_border && meets_column_border(read)
+            ? moved_offset(f_, read.window(kX), point.at[kX], offsets[kX], f_.extent(kX), outside)
+            : offsets[kX];
     const Element element = f_.element(*read.source().type);
     return select(outside, read.fill(f_),
                   f_.let("value", load(element, row + (column + offset) * element.size())));
@@ -339,14 +345,17 @@ std::string define_padding(Unit& unit, int node, const Padding& padding) {
   const Expr end = f.let("end", lesser(region.end[kX], extent + padding.window.high));
   for_each_pass_row(f, region, [&](const PassRow& row) {
     const Expr cells = row_in(f, {"Ring", "ring"}, row, element.size());
-    const auto cell = [&](const Expr& x) { return cells + (x - Expr(kLong, "corner")) * element.size(); };
+    const auto cell = [&](const Expr& x) {
+      return cells + (x - Expr(kLong, "corner")) * element.size();
+    };
     const auto pad = [&](const Expr& from, const Expr& to, const Expr& nearest) {
       f.loop("x", from, to, 1, "HEADRACE_KEEP_LOOP", [&](const Expr& x) {
         const Edge edge = padding.window.edge;
-        store(f, cell(x),
-              edge == Edge::constant
-                  ? read.fill(f)
-                  : load(element, cell(edge == Edge::clamp ? nearest : apply_edge(edge, x, extent))));
+        store(
+            f, cell(x),
+            edge == Edge::constant
+                ? read.fill(f)
+                : load(element, cell(edge == Edge::clamp ? nearest : apply_edge(edge, x, extent))));
       });
     };
     pad(first, 0, 0);

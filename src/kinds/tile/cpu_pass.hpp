@@ -1,4 +1,5 @@
-// One pass of a CPU tile: a node or a functor's results, with those folded into them, over a few rows.
+// One pass of a CPU tile: a node or a functor's results, with those folded into them, over a few
+// rows.
 #pragma once
 
 #include "emit/function.hpp"

@@ -49,8 +49,11 @@ class TurnWriter {
 
   void take_pass(const std::vector<int>& nodes, const Box& region) {
     const RingPass pass = define_pass(f_.unit, nodes);
-    Exprs given{{{}, "arguments"}, box_value(region), task_.begin[kX],
-                f_.group.nodes[nodes[0]].step, next_rows(nodes[0])};
+    Exprs given{{{}, "arguments"},
+                box_value(region),
+                task_.begin[kX],
+                f_.group.nodes[nodes[0]].step,
+                next_rows(nodes[0])};
     for (const int node : nodes) given.push_back(ring(node, region, 0));
     for (const auto& [source, low] : pass.rings) given.push_back(ring(source, region, low));
     f_.run(call({}, pass.name, given));
@@ -61,8 +64,9 @@ class TurnWriter {
     region.begin[kX] = task_.begin[kX] + need.begin;
     region.end[kX] = task_.end[kX] + (need.end - 1);
     f_.when(region.begin[kX] < 0 || region.end[kX] > f_.extent(kX), [&] {
-      f_.run(call({}, define_padding(f_.unit, number, padding),
-                  {{{}, "arguments"}, box_value(region), task_.begin[kX], ring(number, region, 0)}));
+      f_.run(
+          call({}, define_padding(f_.unit, number, padding),
+               {{{}, "arguments"}, box_value(region), task_.begin[kX], ring(number, region, 0)}));
     });
   }
 

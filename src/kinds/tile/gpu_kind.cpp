@@ -66,10 +66,16 @@ class GpuTileModel final : public GpuModel {
     }
     const double thread = work * config.rows * (1 + rates_.tile_spill * spilled(layout.registers));
     const double busy = thread * layout.threads / kWarpSize / rates_.warps_issued;
-    const double idle = rates_.tile_waiting * rates_.load_cycles + barriers * rates_.tile_barrier_cycles;
-    const double waves = std::ceil(tasks_per_core() / blocks_on_core(*this, layout.registers));
-    return {std::max(tasks_per_core() * busy, waves * thread * rates_.lone_cycles) + waves * idle, 0,
-            share_of_peak(rates_.tile_bandwidth, cached), rates_.halo_misses, rates_.tile_norm};
+    const double idle =
+        rates_.tile_waiting * rates_.load_cycles + barriers * rates_.tile_barrier_cycles;
+    const double resident = blocks_on_core(*this, layout.registers);
+    const double waves = std::ceil(tasks_per_core() / resident);
+    return {std::max(tasks_per_core() * busy, waves * thread * rates_.lone_cycles) + waves * idle,
+            0,
+            share_of_peak(rates_.tile_bandwidth, cached) / (1 + rates_.idle_tile / resident),
+            rates_.halo_misses,
+            rates_.tile_norm,
+            rates_.launch_microseconds};
   }
 };
 

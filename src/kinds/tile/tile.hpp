@@ -10,7 +10,8 @@ const KernelKind& cpu_tile();
 
 /// On a CPU, the nodes that a node's pass computes: itself, or all the results of one functor if it
 /// is the first of them. None for a node without a pass.
-std::vector<int> nodes_of_pass(const Graph& graph, const Group& group, const Layout& layout, int node);
+std::vector<int> nodes_of_pass(const Graph& graph, const Group& group, const Layout& layout,
+                               int node);
 
 /// On a CPU, the rows of a node go on beyond the border, where its readers agree on the edge rule.
 struct Padding {
