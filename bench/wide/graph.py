@@ -2,8 +2,9 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, Literal
 
+Edge = Literal["clamp", "constant", "wrap"]
 Offset = tuple[int, ...]
 
 
@@ -16,7 +17,7 @@ class Field:
 @dataclass(eq=False)
 class Stage:
     reads: list[Field]
-    edge: str
+    edge: Edge
     taps: list[set[Offset]]  # empty for a read that is gathered from
     lines: list[tuple[str, str, tuple[Any, ...]]] = field(
         default_factory=list
@@ -175,7 +176,9 @@ def workload(
     return register
 
 
-def stage(function: Callable[..., Any], *reads: Field, edge: str = "clamp", dtype: str = "") -> Any:
+def stage(
+    function: Callable[..., Any], *reads: Field, edge: Edge = "clamp", dtype: str = ""
+) -> Any:
     node = Stage(list(reads), edge, [set() for _ in reads])
     results = function(*(Read(node, i) for i in range(len(reads))))
     several = isinstance(results, tuple | list)

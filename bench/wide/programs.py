@@ -74,9 +74,9 @@ def pipeline(work: Workload, graph: Graph) -> Any:
                     else p.scan("sum", field, [node.axis])
                 )
                 continue
-            reads = (
-                {"at": hr.position()} if any(op == "position" for op, _, _ in node.lines) else {}
-            )
+            reads: dict[str, Any] = {}
+            if any(op == "position" for op, _, _ in node.lines):
+                reads["at"] = hr.position()
             for i, (read, taps) in enumerate(zip(node.reads, node.taps, strict=False)):
                 if not taps:
                     reads[f"a{i}"] = hr.whole(made[read])

@@ -36,8 +36,8 @@ std::shared_ptr<execute::Executor> make_executor(graph::Graph graph,
       options.bundle ? every_chainable_group : linked_groups);
 }
 
-PreparedRun prepared_run(const std::shared_ptr<execute::Executor>& executor,
-                         const execute::Call& call) {
+PreparedRun prepared_run(const std::shared_ptr<execute::Executor>& executor, execute::Call call) {
+  executor->follow_memory(call);
   execute::KernelSet set;
   return {executor, executor->prepare_launches(call, set)};
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <vector>
 
@@ -25,6 +26,8 @@ struct Source {
   std::vector<SourceFile> prelude;
   /// Forbids contraction into fused multiply-adds.
   bool exact = false;
+  /// Of the widest window, whose loops a host compiler is to unroll.
+  std::int64_t most_taps = 0;
 };
 
 }  // namespace headrace::codegen

@@ -1,4 +1,5 @@
 target_sources(headrace PRIVATE
+  accessors.cpp
   call.cpp
   code.cpp
   edges.cpp

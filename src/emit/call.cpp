@@ -1,124 +1,12 @@
 #include "emit/call.hpp"
 
 #include <algorithm>
-#include <map>
 #include <set>
+
+#include "emit/accessors.hpp"
 
 namespace headrace::emit {
 namespace {
-
-/// A bit for each cell of the window, in C order, by words of 64. Those with no tap are left out.
-std::map<std::uint64_t, std::uint64_t> tap_words(const NodeRead& read) {
-  std::map<std::uint64_t, std::uint64_t> words;
-  for (const auto& tap : read.declared.taps) {
-    std::uint64_t cell = 0;
-    for (int axis = 0; axis < kAxes; ++axis)
-      cell = cell * read.size(axis) + (tap[axis] - read.window(axis).low);
-    words[cell / 64] |= std::uint64_t{1} << cell % 64;
-  }
-  return words;
-}
-
-/// Names the accessor's first argument: what the stage declared.
-Type declared_type(Function& f, const NodeRead& read) {
-  std::string offsets;
-  for (const int axis : axes_of(read.rank()))
-    offsets += fmt::format(", Offsets<{}, {}>", read.window(axis).low, read.window(axis).high);
-  std::vector<std::string> taps;
-  for (const auto& [number, bits] : tap_words(read))
-    taps.push_back(fmt::format("TapWord<{}, {:#x}>", number, bits));
-  const char* form = read.whole() && read.rank() > 0 ? "whole"
-                     : read.declared.takes_offsets   ? "window"
-                                                     : "at";
-  return f.unit.alias("Read", fmt::format("Declared<{}, {}, Form::{}, Taps<{}>{}>",
-                                          f.element(*read.source().type).name, read.number, form,
-                                          fmt::join(taps, ", "), offsets));
-}
-
-class Caller {
- public:
-  Caller(Function& f, const plan::Node& node, const Calls& calls)
-      : f_(f), node_(node), calls_(calls), rank_(f.graph.domain_of(node.stage).rank) {}
-
-  /// The functor's argument for each element.
-  Exprs arguments(const NodeRead& read, Exprs fetches) const {
-    const graph::ReadKind kind = read.declared.kind;
-    const bool in_memory = read.from_memory();
-    if (fetches.empty() && in_memory) fetches = {memory_fetcher(f_, read, calls_)};
-    if (fetches.size() == 1) fetches = Exprs(calls_.sites.size(), fetches[0]);
-    Exprs all;
-    for (int element = 0; element < std::ssize(calls_.sites); ++element) {
-      if (kind == graph::ReadKind::step) {
-        all.push_back(calls_.step);
-      } else if (kind == graph::ReadKind::sink) {
-        all.push_back(fetches[element]);
-      } else if (kind == graph::ReadKind::position) {
-        all.emplace_back(Type{}, fmt::format("Position<{}>{{&{}}}", rank_, own_place(element)));
-      } else {
-        const Expr& source = fetches[element];
-        Type type = fmt::format("Accessor<{}, {}>", declared_type(f_, read), source.type());
-        if (!source.type().starts_with("decltype"))
-          type = f_.unit.alias(read.declared.pointwise() ? "At" : "Window", type);
-        const Expr where = in_memory ? source_place(read, element) : own_place(element);
-        all.emplace_back(Type{}, fmt::format("{}{{{}, &{}{}}}", type, source, where, watch(read)));
-      }
-    }
-    return all;
-  }
-
- private:
-  /// The last member of a window's accessor.
-  std::string watch(const NodeRead& read) const {
-    if (read.whole() || !read.declared.takes_offsets || read.rank() == 0) return {};
-    Exprs allowed;
-    for (const int axis : axes_of(read.rank()))
-      allowed.emplace_back(read.declared.taps.empty() ? read.window(axis).low
-                                                      : read.declared.taps[0][axis]);
-    const std::string pattern = fmt::format("{}::Watch @{{&{}, {}}}", declared_type(f_, read),
-                                            f_.reporter(node_.stage), braced({}, allowed));
-    return ", &" + f_.declare("watch", {}, pattern).text();
-  }
-
-  Expr place(int rank, const Coordinates& at, const Expr& extents, int element) const {
-    Exprs indices(at.end() - std::max(rank, 1), at.end());
-    return f_.let("place", braced(fmt::format("Place<{}>", rank),
-                                  {braced({}, indices), address_of(extents),
-                                   address_of(f_.reporter(node_.stage)),
-                                   f_.let("live", calls_.sites[element].live), element}));
-  }
-  Expr own_place(int element) const {
-    return place(rank_, calls_.sites[element].point.at, f_.domain, element);
-  }
-
-  Expr source_place(const NodeRead& read, int element) const {
-    Coordinates anchors;
-    for (const int axis : axes_of(read.rank()))
-      anchors[axis] = f_.let(named(axis, "anchor"), anchor(read.declared.map_of(axis), element));
-    return place(read.rank(), anchors, f_.buffer(read.operand.port).extents(), element);
-  }
-
-  Expr anchor(const graph::AxisMap& map, int element) const {
-    const auto index_of = [&](int site) {
-      return map.follows == kNone ? Expr(0) : calls_.sites[site].point.at[map.follows];
-    };
-    if (map.variable != kNone) {
-      const Expr held = f_.value("IndexMap", f_.unit.arguments.map_offset(map.variable));
-      return call(kLong, "mapped", {held, index_of(element)});
-    }
-    const auto [scale, offset, divisor] = map.constant;
-    if (map.constant == graph::IndexMap{}) return index_of(element);
-    // A vectoriser has to see that consecutive runs read consecutive elements.
-    if (!f_.on_gpu() && calls_.form_run && map.follows == kX && divisor > 1 &&
-        divisor == std::ssize(calls_.sites))
-      return index_of(0) / divisor * scale + map.constant.anchor(element);
-    return floor_div(cast(kLong, index_of(element)) * scale + offset, divisor);
-  }
-
-  Function& f_;
-  const plan::Node& node_;
-  const Calls& calls_;
-  int rank_;
-};
 
 /// Has `f` return a node's value at the site that `add_site` passes. Returns the function's head;
 /// `supply` may add to the `parameters`.
@@ -210,12 +98,11 @@ Exprs evaluate_by_value(Function& f, const plan::Node& node, const Calls& calls,
 }
 
 Exprs evaluate(Function& f, const plan::Node& node, const Calls& calls, const Supplier& supply) {
-  const Caller caller(f, node, calls);
   std::vector<Exprs> by_read;
   for (const NodeRead& read : reads_of(f.unit, node)) {
     const bool is_intrinsic =
         !read.declared.has_source() && read.declared.kind != graph::ReadKind::sink;
-    by_read.push_back(caller.arguments(read, supply && !is_intrinsic ? supply(read) : Exprs{}));
+    by_read.push_back(accessors(f, read, calls, supply && !is_intrinsic ? supply(read) : Exprs{}));
   }
   const Type type = f.element(*node.type).name;
   const bool copies = !f.graph.stages[node.stage].calls_functor();

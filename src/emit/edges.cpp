@@ -15,10 +15,13 @@ Expr wrapped(const Expr& index, const Expr& extent, std::int64_t reach) {
               {cast(extent.type(), index), extent});
 }
 
-Expr apply_edge(Edge edge, const Expr& index, const Expr& extent, std::int64_t reach) {
-  if (edge == Edge::wrap) return wrapped(index, extent, reach);
-  if (edge == Edge::mirror)
-    return call(extent.type(), "mirrored", {cast(extent.type(), index), extent});
+Expr apply_edge(graph::AxisWindow window, const Expr& index, const Expr& extent,
+                std::int64_t reach) {
+  const Expr own = cast(extent.type(), index);
+  if (window.edge == Edge::wrap) return wrapped(index, extent, reach);
+  if (window.edge == Edge::mirror) return call(extent.type(), "mirrored", {own, extent});
+  if (window.channels > 1)
+    return call(extent.type(), fmt::format("clamped_pixel<{}>", window.channels), {own, extent});
   return clamped(index, 0, sealed(extent - 1));
 }
 
@@ -29,12 +32,11 @@ Expr moved_offset(Code& code, graph::AxisWindow window, const Expr& place, const
     outside = code.let("outside", outside || (offset != 0 && !within(place + offset, extent)));
     return offset;
   }
-  return code.let(
-      "moved",
-      select(offset == 0, 0, cast(kInt, apply_edge(window.edge, place + offset, extent) - place)));
+  return code.let("moved", select(offset == 0, 0,
+                                  cast(kInt, apply_edge(window, place + offset, extent) - place)));
 }
 
-void apply_border(Code& code, const Line& line, Edge edge, const Expr& fill,
+void apply_border(Code& code, const Line& line, graph::AxisWindow window, const Expr& fill,
                   const std::function<Expr&(int)>& value) {
   const int run = std::max(line.run, 1);
   const int low = line.cells.begin;
@@ -45,13 +47,16 @@ void apply_border(Code& code, const Line& line, Edge edge, const Expr& fill,
   const auto replace = [&](int cell, const Expr& condition, const Expr& stand_in) {
     value(cell) = code.let("cell", select(code.let("beyond", condition), stand_in, value(cell)));
   };
-  if (edge != Edge::mirror) {
-    // Outwards, so that a clamp hands its value on.
-    const auto inner = [&](int cell) { return edge == Edge::constant ? fill : value(cell); };
+  if (window.edge != Edge::mirror) {
+    // Outwards, so that a clamp hands its value on. A cell with none to take is no tap.
+    const auto inner = [&](int cell) {
+      return window.edge == Edge::constant ? fill : value(std::clamp(cell, low, high));
+    };
     for (int cell = std::min(last_before, high); cell >= low; --cell)
-      replace(cell, line.origin < graph::round_up(-cell, run), inner(cell + 1));
+      replace(cell, line.origin < graph::round_up(-cell, run), inner(cell + window.channels));
     for (int cell = std::max(first_after, low); cell <= high; ++cell)
-      replace(cell, line.origin + graph::round_up(cell + 1, run) > line.extent, inner(cell - 1));
+      replace(cell, line.origin + graph::round_up(cell + 1, run) > line.extent,
+              inner(cell - window.channels));
     return;
   }
   // Outwards from each cell that may be on a border, so that it reflects what it has reflected.

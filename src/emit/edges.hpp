@@ -13,7 +13,8 @@ inline constexpr std::int64_t kAnyReach = std::numeric_limits<std::int64_t>::max
 Expr wrapped(const Expr& index, const Expr& extent, std::int64_t reach);
 /// The element that stands for `index`. Under a constant edge it is merely one that is safe to
 /// read.
-Expr apply_edge(Edge edge, const Expr& index, const Expr& extent, std::int64_t reach = kAnyReach);
+Expr apply_edge(graph::AxisWindow window, const Expr& index, const Expr& extent,
+                std::int64_t reach = kAnyReach);
 
 /// Whether an element near the border finds a node's values elsewhere than at its offsets. A halo
 /// continues beyond a wrapped border.
@@ -39,7 +40,7 @@ struct Line {
 };
 
 /// Replaces the values of a line that lie beyond the border. `value(cell)` gives each.
-void apply_border(Code& code, const Line& line, Edge edge, const Expr& fill,
+void apply_border(Code& code, const Line& line, graph::AxisWindow window, const Expr& fill,
                   const std::function<Expr&(int)>& value);
 
 /// One axis of a task with its halo: the only indices that it may load.

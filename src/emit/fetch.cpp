@@ -87,7 +87,8 @@ class Tap {
         outside = outside || !within(place[axis] + offsets[axis], extent);
       } else if (edge) {
         offsets[axis] =
-            f_.let("moved", apply_edge(*edge, place[axis] + offsets[axis], extent) - place[axis]);
+            f_.let("moved", apply_edge(read_.window(axis), place[axis] + offsets[axis], extent) -
+                                place[axis]);
       }
     }
     return or_fill(outside, load(buffer_.element, from_hidden(place, offsets)));
@@ -119,7 +120,7 @@ class Tap {
         in_word = f_.let("in_word", select(beyond, select(offset < 0, 0, count - 1), in_word));
         instead = select(offset < 0, 0, extent - count) - place[axis];
       } else {
-        instead = apply_edge(edge, index, extent) - place[axis];
+        instead = apply_edge({.edge = edge}, index, extent) - place[axis];
       }
       offsets[axis] = f_.let("moved", select(beyond, instead, offset));
     }
@@ -192,7 +193,7 @@ class Tap {
         if (edge == Edge::constant) outside = outside || !within(index, extent);
         // Such an element is not read at all.
         if (edge != Edge::constant)
-          index = f_.let(named(axis), apply_edge(*edge, index, extent, reach));
+          index = f_.let(named(axis), apply_edge(read_.window(axis), index, extent, reach));
       }
     }
     or_fill(outside, 0);

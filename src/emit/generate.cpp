@@ -9,11 +9,31 @@
 namespace headrace::emit {
 namespace {
 
+void write_for_own_frame(Function& f, const Writer& write) {
+  f.unit.module.include("frame_mask");
+  const Expr box = f.variable("own_box", {"Box", "box"});
+  const Expr worker = f.variable("own_worker", {"Worker", "worker"});
+  f.when(!effect(kBool, f.value("FrameMask", f.unit.arguments.mask_offset()).text() + ".take_own",
+                 {{{}, "arguments.header"}, box, worker}),
+         [&] {
+           f.await_earlier_launch();  // or the next launch could overtake it
+           f.run("return");
+         });
+  write(f, box_from(box.settled(), f.rank),
+        {member(kUnsigned, worker.settled(), ".index"),
+         member(kUnsigned, worker.settled(), ".count")});
+}
+
 /// Returns the number of the group's namespace, which has its `Arguments` and a `Runner`.
 int add_piece(Module& module, const graph::Graph& graph, const Piece& piece) {
   Unit unit(module, graph, *piece.fused, piece.aligned, piece.uniform);
   Function f(unit);
-  write_runner(f, std::bind_front(&plan::KernelKind::write, piece.fused->layout.kind));
+  const Writer write = std::bind_front(&plan::KernelKind::write, piece.fused->layout.kind);
+  if (unit.arguments.mask_offset() == kNone) {
+    write_runner(f, write);
+  } else {
+    write_for_own_frame(f, write);
+  }
   return module.add_group(
       fmt::format("using Arguments = kernels::Arguments<{}, {}>;\n{}\n"
                   "struct Runner {{\n  using Given = Arguments;\n"

@@ -20,6 +20,8 @@ constexpr std::pair<std::string_view, std::string_view> kNames[] = {
     {"lesser", "min, as `greater` is max"},
     {"within", "0 <= index < extent"},
     {"wrapped", "index modulo extent, also with _near and _once"},
+    {"clamped_pixel", "the nearest index in the extent that is equal modulo the channels"},
+    {"FrameMask", "the frames whose `until` still runs; `take_own` gives a worker one of them"},
     {"sealed", "its argument, hidden from the optimiser"},
     {"opaque", "its argument, hidden from the optimiser"},
     {"same_bits", "std::bit_cast"},

@@ -35,8 +35,11 @@ int Module::add_group(const std::string& text) {
 }
 
 codegen::Source Module::finish(const std::string& entry, bool exact) const {
-  codegen::Source source{
-      .text = {}, .headers = codegen::kernel_headers(), .prelude = {}, .exact = exact};
+  codegen::Source source{.text = {},
+                         .headers = codegen::kernel_headers(),
+                         .prelude = {},
+                         .exact = exact,
+                         .most_taps = most_taps};
   const auto add_include = [&](std::string_view name) {
     source.text += fmt::format("#include \"codegen/kernels/{}.hpp\"\n", name);
   };

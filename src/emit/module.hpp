@@ -34,6 +34,8 @@ class Module {
   const plan::Target target;
   const Host host;
   const int threads;
+  /// As `Source::most_taps`.
+  std::int64_t most_taps = 0;
 
  private:
   std::vector<std::string> type_names_;

@@ -203,6 +203,7 @@ Shape Call::output_shape(std::size_t output) const {
 void Call::bind_params(const Arguments& arguments) {
   batched_ = nullptr;
   sizes.frames = 1;
+  order.reset();
   check_names(graph_->params, arguments, &Argument::name, "parameter");
   for (std::size_t index = 0; index < params.size(); ++index) {
     const auto& [name, declared] = graph_->params[index];

@@ -18,7 +18,8 @@ struct Bound {
   transfer::Array array;
   bool is_output;
   bool on_host;
-  /// Kernels use a dense copy in the workspace: it is on the host, or an output overwrites it.
+  /// Kernels use a dense copy in the workspace: it is on the host, an output overwrites it, or a
+  /// loop would read it across its rows.
   bool staged;
 
   /// Whether one frame serves them all.
@@ -46,6 +47,11 @@ class Call {
   /// With the batch axis, if there is one.
   Shape output_shape(std::size_t output) const;
 
+  /// After `sizes` was changed from outside: the next call infers them anew.
+  void forget_sizes() { inferred_frames_.reset(); }
+
+  /// Of the axes of `sizes` and `bound`. Binding makes it the written one.
+  graph::AxisOrder order;
   graph::Sizes sizes;
   /// In the graph's order.
   std::vector<const detail::Value*> params;

@@ -13,12 +13,16 @@ namespace headrace::execute {
 namespace {
 
 using graph::kNone;
+using kernels::FrameMask;
 using transfer::Array;
 
 /// A long loop is submitted in batches of about this many launches, which replay one graph.
 constexpr int kBatchLaunches = 128;
 /// The first is short, so that the GPU works while the host prepares the rest.
 constexpr int kFirstBatchLaunches = 16;
+/// The frames that take an `until` together hold about so many elements for each core, which keeps
+/// it busy between two tests, and them in its cache.
+constexpr std::int64_t kElementsInUntil = 1 << 16;
 
 }  // namespace
 
@@ -26,7 +30,8 @@ void Dispatcher::reserve(const Prepared& prepared, device::Backend& backend, dev
   parts_.reserve(prepared, kernel_set.kernels, backend, queue);
   if (timeline != nullptr && prepared.plan.target == plan::Target::gpu && !tracer_)
     tracer_.emplace(*timeline, backend);
-  if (!flag_ && has_until(prepared.graph())) flag_ = backend.allocate(1, Memory::pinned);
+  if (!flags_ && has_until(prepared.graph()))
+    flags_ = backend.allocate(FrameMask::kFrames, Memory::pinned);
 }
 
 bool Dispatcher::may_report(const Prepared& prepared) const {
@@ -61,6 +66,7 @@ void Dispatcher::begin_launches(const Prepared& prepared, const Call& call,
   launch_.report_into(report);
   part_call_.report_into(report);
   frames_ = {0, call.sizes.frames};
+  use_mask({});
   launched_ = flushed_ = 0;
   unawaited_.clear();
 }
@@ -92,17 +98,43 @@ void Dispatcher::walk(graph::LoopId id, graph::Interval steps) {
     barrier();
     launch_part(part, {frames_, steps.begin, steps}, {});
   } else if (graph_->loops[id].flag != kNone) {
-    // Each frame stops at its own flag, so the frames of a batch take turns.
-    const graph::Interval all = frames_;
-    for (std::int64_t frame = all.begin; frame < all.end; ++frame) {
-      frames_ = {frame, frame + 1};
-      LoopWalker::walk(id, steps);
-    }
-    frames_ = all;
+    walk_until(id, steps);
   } else if (!prepared_->order.body_of(id).empty() ||
              !std::ranges::all_of(graph_->loops[id].carries, is_empty)) {
     LoopWalker::walk(id, steps);
   }
+}
+
+std::int64_t Dispatcher::frames_together(graph::LoopId id) const {
+  if (!prepared_->parts.empty()) return 1;
+  std::int64_t elements = 1;
+  for (const graph::Carry& carry : graph_->loops[id].carries)
+    elements = std::max(elements, graph::volume(call_->sizes.extents[carry.result]));
+  return std::clamp<std::int64_t>(kElementsInUntil * machine_->cores / elements, 1,
+                                  FrameMask::kFrames);
+}
+
+void Dispatcher::walk_until(graph::LoopId id, graph::Interval steps) {
+  const FrameMask outer = mask_;
+  const graph::Interval all = frames_;
+  const std::int64_t together = outer.is_used ? all.size() : frames_together(id);
+  for (std::int64_t first = all.begin; first < all.end; first += together) {
+    frames_ = {first, std::min(first + together, all.end)};
+    FrameMask running = outer;
+    if (!outer.is_used && frames_.size() > 1) {
+      running.is_used = true;
+      for (std::int64_t frame = 0; frame < frames_.size(); ++frame) running.flip(frame);
+    }
+    use_mask(running);
+    LoopWalker::walk(id, steps);
+  }
+  frames_ = all;
+  use_mask(outer);
+}
+
+void Dispatcher::use_mask(const FrameMask& mask) {
+  mask_ = mask;
+  launch_.mask_frames(mask.is_used ? &mask_ : nullptr);
 }
 
 void Dispatcher::take_turn(graph::LoopId id, const Turn& turn) {
@@ -128,11 +160,27 @@ void Dispatcher::take_turn(graph::LoopId id, const Turn& turn) {
 
 bool Dispatcher::test(graph::LoopId id, std::int64_t step) {
   run_steps(std::span(prepared_->order.body_of(id)).subspan(1), step);
-  const graph::FieldId flag = graph_->loops[id].flag;
-  queue_->copy(flag_.get(), fields[flag].data + frames_.begin * fields[flag].strides[0], 1);
+  const Array& flags = fields[graph_->loops[id].flag];
+  queue_->copy(flags_.get(), flags.data + frames_.begin * flags.strides[0], frames_.size());
   queue_->record()->wait();
   flushed_ = launched_;
-  return *static_cast<const char*>(flag_.get()) != 0;
+  const auto* is_set = static_cast<const char*>(flags_.get());
+  if (!mask_.is_used) return is_set[0] != 0;
+
+  FrameMask stopped{true};
+  FrameMask running{true};
+  std::int64_t stops = 0;
+  std::int64_t goes_on = 0;
+  for (std::int64_t frame = 0; frame < frames_.size(); ++frame) {
+    if (!mask_.has(frame)) continue;
+    (is_set[frame] != 0 ? stopped : running).flip(frame);
+    ++(is_set[frame] != 0 ? stops : goes_on);
+  }
+  if (goes_on == 0) return true;
+  use_mask(stopped);
+  if (stops > 0) keep_results(id);
+  use_mask(running);
+  return false;
 }
 
 void Dispatcher::copy(graph::FieldId field, const Array& from, const Array& to) {

@@ -50,6 +50,11 @@ class Dispatcher final : LoopWalker {
   void take_turn(graph::LoopId id, const Turn& turn) override;
   bool test(graph::LoopId id, std::int64_t step) override;
 
+  /// Each frame stops at its own flag. Small ones go on together, under a mask.
+  void walk_until(graph::LoopId id, graph::Interval steps);
+  std::int64_t frames_together(graph::LoopId id) const;
+  void use_mask(const kernels::FrameMask& mask);
+
   void place_group(int group, std::int64_t step);
   void launch_group(int group, std::int64_t step, std::span<const int> after);
   void launch_chain(const LaunchStep& chain, std::int64_t step);
@@ -69,8 +74,9 @@ class Dispatcher final : LoopWalker {
   /// Null if the run only launches.
   device::Queue* queue_ = nullptr;
   Report* report_ = nullptr;
-  std::shared_ptr<void> flag_;  // a pinned byte
+  std::shared_ptr<void> flags_;  // pinned, a byte a frame
   graph::Interval frames_;
+  kernels::FrameMask mask_;
   // Launches by their number in the run.
   std::int64_t launched_ = 0;
   std::int64_t flushed_ = 0;

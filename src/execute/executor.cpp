@@ -4,6 +4,7 @@
 
 #include "execute/explain.hpp"
 #include "execute/interpreter.hpp"
+#include "execute/memory_order.hpp"
 #include "execute/overlap.hpp"
 #include "graph/fail.hpp"
 #include "plan/default_plan.hpp"
@@ -114,6 +115,8 @@ Executor::Executor(graph::Graph graph, std::shared_ptr<device::Backend> backend,
       plans_(std::move(plans)),
       chain_contents_(chain_contents),
       reports_(graph_, *backend_) {
+  if (!options_.checked && !options_.plan && !options_.memory_limit)
+    freedom_ = passes::axis_freedom(*graph_);
   if (options_.plan) make_schedule(*graph_, internals(*options_.plan), backend_->machine());
 }
 
@@ -126,6 +129,7 @@ std::shared_ptr<device::Event> Executor::run(Stream stream, const Bindings& inpu
   Workspace& workspace = lease.workspace();
   workspace.call.bind(inputs, outputs, arguments);
   workspace.call.locate(*backend_, capture.get());
+  follow_memory(workspace.call);
   if (capture) {
     capture_run(workspace, *capture);
     return std::make_shared<CapturedEnd>();
@@ -184,6 +188,11 @@ void Executor::enqueue(const Launchable& launchable, Stream stream, std::span<st
   call.locate(*backend_, capture.get());
   require_only_launches(call, "enqueued");
   const Prepared& prepared = *launchable.prepared;
+  if (!follow_order(*graph_, prepared.graph().order, call)) {
+    fail(
+        "enqueue: the run was prepared for other shapes, or for arrays with no gaps between "
+        "pixels");
+  }
   if (!prepared.fits(call.sizes)) fail("enqueue: the run was prepared for other shapes");
   KernelSet& set = workspace.kernel_set();
   set.choose_launched(prepared, call);
@@ -210,6 +219,10 @@ void Executor::enqueue(const Launchable& launchable, Stream stream, std::span<st
     lease.discard();
     throw;
   }
+}
+
+void Executor::follow_memory(Call& call) const {
+  if (freedom_) execute::follow_memory(*graph_, *freedom_, call);
 }
 
 Call Executor::bound(const Bindings& inputs, const Bindings& outputs,
@@ -241,7 +254,8 @@ plan::Plan Executor::plan(const Shapes& inputs, const Arguments& arguments) {
 }
 
 std::string Executor::explain(const Shapes& inputs, const Arguments& arguments) {
-  const Call call = bound(inputs, arguments);
+  Call call = bound(inputs, arguments);
+  follow_memory(call);
   KernelSet set;
   const auto prepared = prepare(call, set);
   set.choose_all(*prepared, call);
@@ -259,27 +273,30 @@ Loaded Executor::load(plan::Plan plan, const Shapes& inputs, const Arguments& ar
 }
 
 Loaded Executor::load(plan::Plan plan, const Call& call) {
-  auto prepared = lay_out(std::move(plan), call);
+  auto prepared = lay_out(graph_, std::move(plan), call);
   KernelSet set;
   set.choose_all(*prepared, call);
   set.load(*prepared, *backend_);
   return {std::move(prepared), std::move(set.kernels)};
 }
 
-std::shared_ptr<const Prepared> Executor::lay_out(plan::Plan plan, const Call& call) const {
-  return std::make_shared<const Prepared>(graph_, std::move(plan), call.sizes, backend_->machine(),
+std::shared_ptr<const Prepared> Executor::lay_out(const std::shared_ptr<const graph::Graph>& graph,
+                                                  plan::Plan plan, const Call& call) const {
+  return std::make_shared<const Prepared>(graph, std::move(plan), call.sizes, backend_->machine(),
                                           options_.exact, chain_contents_);
 }
 
 void Executor::adopt(std::shared_ptr<const Prepared> prepared) {
   const std::scoped_lock lock(mutex_);
-  prepared_.remove_if([&](const auto& known) { return known->fits(prepared->sizes); });
+  prepared_.remove_if([&](const auto& known) {
+    return known->graph().order == prepared->graph().order && known->fits(prepared->sizes);
+  });
   prepared_.push_front(std::move(prepared));
   if (prepared_.size() > kMaxPreparedShapes) prepared_.pop_back();
 }
 
 std::shared_ptr<const Prepared> Executor::prepare(const Call& call, KernelSet& set) {
-  std::shared_ptr<const Prepared> prepared = find_prepared(call.sizes);
+  std::shared_ptr<const Prepared> prepared = find_prepared(call);
   if (!prepared) {
     const device::HostRange range(timeline(), "plan and compile");
     adopt(prepared = plan_anew(call, set));
@@ -298,10 +315,11 @@ Launchable Executor::prepare_launches(const Call& call, KernelSet& set) {
   return {prepared, whole_cut(prepared, call).bytes};
 }
 
-std::shared_ptr<const Prepared> Executor::find_prepared(const graph::Sizes& sizes) {
+std::shared_ptr<const Prepared> Executor::find_prepared(const Call& call) {
   const std::scoped_lock lock(mutex_);
-  const auto found =
-      std::ranges::find_if(prepared_, [&](const auto& known) { return known->fits(sizes); });
+  const auto found = std::ranges::find_if(prepared_, [&](const auto& known) {
+    return known->graph().order == call.order && known->fits(call.sizes);
+  });
   if (found == prepared_.end()) return nullptr;
   prepared_.splice(prepared_.begin(), prepared_, found);
   return prepared_.front();
@@ -311,7 +329,10 @@ std::shared_ptr<const Prepared> Executor::find_prepared(const graph::Sizes& size
 // again, smaller or as another kind.
 std::shared_ptr<const Prepared> Executor::plan_anew(const Call& call, KernelSet& set) {
   std::optional<plan::Plan> given;
-  if (options_.plan) {
+  std::shared_ptr<const graph::Graph> graph = graph_;
+  if (!call.order.is_as_written()) {
+    graph = std::make_shared<const graph::Graph>(passes::order_axes(graph_, call.order));
+  } else if (options_.plan) {
     given = internals(*options_.plan);
   } else if (plans_) {
     given = plans_(*graph_, call.sizes);
@@ -319,7 +340,8 @@ std::shared_ptr<const Prepared> Executor::plan_anew(const Call& call, KernelSet&
   plan::WordLimits limits;
   while (true) {
     auto prepared = lay_out(
-        given ? *given : default_plan(*graph_, call.sizes, backend_->machine(), limits), call);
+        graph, given ? *given : default_plan(*graph, call.sizes, backend_->machine(), limits),
+        call);
     set.choose_launched(*prepared, call);
     // Launched or not, or the plan would depend on which call came first.
     const std::vector<int> heeded = given ? std::vector<int>() : heeded_groups(*prepared);

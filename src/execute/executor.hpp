@@ -8,6 +8,7 @@
 #include <string>
 
 #include "execute/workspace.hpp"
+#include "passes/order_axes.hpp"
 
 namespace headrace::execute {
 
@@ -35,6 +36,8 @@ class Executor {
 
   Call bound(const Bindings& inputs, const Bindings& outputs, const Arguments& arguments) const;
   Call bound(const Shapes& inputs, const Arguments& arguments) const;
+  /// Has a bound call take its axes in the order of memory.
+  void follow_memory(Call& call) const;
 
   std::shared_ptr<device::Event> run(Stream stream, const Bindings& inputs, const Bindings& outputs,
                                      const Arguments& arguments);
@@ -69,9 +72,10 @@ class Executor {
 
   /// Plans for the call if its shapes are new, and loads the kernels that it launches.
   std::shared_ptr<const Prepared> prepare(const Call& call, KernelSet& set);
-  std::shared_ptr<const Prepared> find_prepared(const graph::Sizes& sizes);
+  std::shared_ptr<const Prepared> find_prepared(const Call& call);
   std::shared_ptr<const Prepared> plan_anew(const Call& call, KernelSet& set);
-  std::shared_ptr<const Prepared> lay_out(plan::Plan plan, const Call& call) const;
+  std::shared_ptr<const Prepared> lay_out(const std::shared_ptr<const graph::Graph>& graph,
+                                          plan::Plan plan, const Call& call) const;
   Loaded load(plan::Plan plan, const Call& call);
 
   /// Throws, with the reason, if the call takes more than launches.
@@ -83,6 +87,8 @@ class Executor {
   Options options_;
   PlanSource plans_;
   ChainContents chain_contents_;
+  /// Nothing where runs keep the written axes: plans name those, and a limit is met along them.
+  std::optional<passes::AxisFreedom> freedom_;
   std::mutex mutex_;
   std::list<std::shared_ptr<const Prepared>> prepared_;  // the latest used first
   Reports reports_;

@@ -23,6 +23,11 @@ std::string halo_text(const plan::Group& group) {
   return "(" + text + ")";
 }
 
+std::string order_text(const graph::AxisOrder& order) {
+  if (order.channels == 0) return {};
+  return fmt::format("the last axis, of {}, is collapsed into the one before\n", order.channels);
+}
+
 std::string threads_text(const device::Kernel& kernel, int threads) {
   return fmt::format("  threads {}, registers {}, local memory {} bytes\n", threads,
                      kernel.registers(), kernel.local_bytes());
@@ -102,9 +107,10 @@ std::string explain(const Prepared& prepared, const graph::Sizes& sizes, const K
     sources += fmt::format("\n// ---- source of part {}\n{}", part->number,
                            prepared.source(number, variants[number]).text);
   }
-  return fmt::format("device {} ({}), frames {}\nmodelled traffic {}, temporary memory {}\n{}{}",
+  return fmt::format("device {} ({}), frames {}\nmodelled traffic {}, temporary memory {}\n{}{}{}",
                      backend.name(), backend.model(), sizes.frames, megabytes(traffic),
-                     megabytes(static_cast<double>(prepared.memory.bytes)), groups, sources);
+                     megabytes(static_cast<double>(prepared.memory.bytes)), order_text(graph.order),
+                     groups, sources);
 }
 
 }  // namespace headrace::execute

@@ -79,12 +79,15 @@ void GroupLaunch::even_out_waves(const device::Kernel& kernel, const plan::Machi
 }
 
 std::int64_t GroupLaunch::blocks(const plan::Machine& machine) const {
-  return std::max<std::int64_t>(fused_->kind().blocks(fused_->on(*graph_, machine), header_), 1);
+  kernels::Header part = header_;
+  if (mask_ != nullptr) part.box.end_frame = part.box.first_frame + 1;
+  return std::max<std::int64_t>(fused_->kind().blocks(fused_->on(*graph_, machine), part), 1) *
+         (mask_ != nullptr ? header_.box.end_frame - header_.box.first_frame : 1);
 }
 
 void GroupLaunch::append(std::vector<std::byte>& bytes, const codegen::ArgumentLayout& layout,
                          std::span<const detail::Value* const> params) const {
-  layout.append(bytes, header_, buffers_, params, *sizes_);
+  layout.append(bytes, header_, buffers_, params, *sizes_, mask_);
 }
 
 }  // namespace headrace::execute

@@ -39,6 +39,8 @@ class GroupLaunch {
  public:
   /// For all later launches. Null if none has anything to report.
   void report_into(const Report* report) { report_ = report; }
+  /// For all later launches, which then give each frame its own blocks. Null for all frames.
+  void mask_frames(const kernels::FrameMask* mask) { mask_ = mask; }
   /// Finds the group's buffers, and makes its header.
   void place(const graph::Graph& graph, const plan::Fused& fused, const graph::Sizes& sizes,
              Placement placement, const Portion& portion);
@@ -59,6 +61,7 @@ class GroupLaunch {
   const plan::Fused* fused_ = nullptr;
   const graph::Sizes* sizes_ = nullptr;
   const Report* report_ = nullptr;
+  const kernels::FrameMask* mask_ = nullptr;
   kernels::Header header_{};
   std::vector<kernels::Buffer> buffers_;
 };

@@ -89,8 +89,13 @@ void LoopWalker::walk(graph::LoopId id, graph::Interval steps) {
       if (test(id, end)) break;
     }
   }
-  // After too few steps a result is still an initial field, and after an `until` it may be a spare.
-  for (const graph::Carry& carry : loop.carries) {
+  keep_results(id);
+}
+
+// After too few steps a result is still an initial field, and after an `until` it may be a spare.
+void LoopWalker::keep_results(graph::LoopId id) {
+  const std::span<transfer::Array> fields = arrays_.fields;
+  for (const graph::Carry& carry : walked_->loops[id].carries) {
     if (fields[carry.next] != fields[carry.result])
       copy(carry.initial, fields[carry.next], fields[carry.result]);
   }

@@ -55,6 +55,8 @@ class LoopWalker {
   void run_loop(graph::LoopId id) { walk(id, {0, steps_[id]}); }
   /// Takes a loop from its initial fields to its results. The period of an `until` comes here too.
   virtual void walk(graph::LoopId id, graph::Interval steps);
+  /// Copies what the last turn wrote to the loop's results, unless it is there.
+  void keep_results(graph::LoopId id);
 
  private:
   /// The steps that a turn takes when `left` remain. It never grows as they fall.

@@ -115,8 +115,14 @@ const KernelSpec& Prepared::kernel_spec(int number) const {
 }
 
 KernelSpec Prepared::plan_copy(graph::FieldId field) const {
-  const auto copy = std::make_shared<const graph::Graph>(
-      graph::copy_graph(*graph_->fields[field].type, graph_->fields[field].rank));
+  const graph::Field& source = graph_->fields[field];
+  const auto copy = std::make_shared<graph::Graph>(graph::copy_graph(*source.type, source.rank));
+  if (!graph_->order.inner_axes.empty()) {
+    const auto input = std::ranges::find(graph_->inputs, field, &graph::Port::field);
+    if (input != graph_->inputs.end())
+      copy->fields[0].inner_axis = graph_->order.inner_axes[input - graph_->inputs.begin()];
+  }
+  copy->stages[0].skips_frames = has_until(*graph_);
   graph::Sizes copy_sizes(*copy);
   copy_sizes.extents.assign(copy->fields.size(), sizes.extents[field]);
   copy_sizes.frames = sizes.frames;

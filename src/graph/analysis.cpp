@@ -60,6 +60,13 @@ void list_readers(Graph& graph) {
   }
 }
 
+void mark_stages_in_until(Graph& graph) {
+  for (Stage& stage : graph.stages) {
+    for (LoopId loop = stage.scope; loop != kNone; loop = graph.loops[loop].parent)
+      stage.skips_frames |= graph.loops[loop].flag != kNone;
+  }
+}
+
 void assign_domains(Graph& graph) {
   std::vector<FieldId> parent(graph.fields.size());
   std::iota(parent.begin(), parent.end(), 0);
@@ -106,6 +113,7 @@ void remove_dead_items(Graph& graph) {
 
 void analyse(Graph& graph) {
   list_readers(graph);
+  mark_stages_in_until(graph);
   assign_domains(graph);
 }
 

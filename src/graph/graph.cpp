@@ -18,6 +18,10 @@ std::int64_t Read::tap_count() const {
   return count;
 }
 
+bool Graph::is_read_by_loop(FieldId field) const {
+  return std::ranges::any_of(fields[field].readers, [](Item item) { return item.loop != kNone; });
+}
+
 std::vector<StageId> Graph::with_owned(std::span<const StageId> named) const {
   std::vector<StageId> all(named.begin(), named.end());
   for (const StageId owner : named) {

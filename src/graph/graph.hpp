@@ -11,6 +11,7 @@
 
 #include <headrace/pipeline.hpp>
 
+#include "graph/axis_order.hpp"
 #include "graph/expression.hpp"
 #include "graph/region.hpp"
 #include "graph/types.hpp"
@@ -101,6 +102,8 @@ struct Stage {
   FieldId owner = kNone;
   /// It copies one carry's `current` to a `next`, which a change of buffers could do instead.
   bool hands_on = false;
+  /// It is within an `until`, so a launch may leave out the frames that have stopped.
+  bool skips_frames = false;
 
   // What the rest of the library may ask of an operation.
 
@@ -166,6 +169,8 @@ struct Field {
   std::vector<Item> readers{};
   /// An output, the `next` of a carry, or a flag.
   bool exported = false;
+  /// Along which the elements of an input are adjacent.
+  int inner_axis = kX;
 };
 
 struct Port {
@@ -201,6 +206,9 @@ struct Graph {
   std::shared_ptr<const Graph> written;
   /// The names of its stages whose work others have taken over, with those others'.
   std::map<std::string, std::string> merged;
+  /// With another order of axes: the graph before, whose axes are those that functors know.
+  AxisOrder order;
+  std::shared_ptr<const Graph> unordered;
 
   const Graph& as_written() const { return written ? *written : *this; }
   const Field& result_of(StageId stage) const { return fields[stages[stage].result]; }
@@ -218,6 +226,7 @@ struct Graph {
   bool is_period(LoopId loop) const { return loop > 0 && loops[loop - 1].flag != kNone; }
   /// That loop, for a parent with a flag.
   static LoopId period_of(LoopId until) { return until + 1; }
+  bool is_read_by_loop(FieldId field) const;
   /// These stages and those that they own, in rising order.
   std::vector<StageId> with_owned(std::span<const StageId> named) const;
   /// Adds a stage and its result, but puts it in no body.

@@ -102,7 +102,8 @@ std::optional<std::int64_t> apply_edge(std::int64_t index, std::int64_t extent, 
 }
 
 AxisWindow reach(AxisWindow window) {
-  AxisWindow result{std::min(window.low, 0), std::max(window.high, 0), window.edge};
+  AxisWindow result{std::min(window.low, 0), std::max(window.high, 0), window.edge,
+                    window.channels};
   if (window.edge == Edge::mirror) {
     result.low = std::min(result.low, -window.high);
     result.high = std::max(result.high, -window.low);

@@ -83,6 +83,9 @@ struct AxisWindow {
   int low = 0;
   int high = 0;
   Edge edge = Edge::clamp;
+  /// Of a collapsed axis: the channels that take turns along it. A clamp keeps to its own. The
+  /// window holds its anchor, and has no mirror.
+  int channels = 1;
 };
 
 /// The element that stands for `index`, or none where the edge's constant does.

@@ -28,4 +28,5 @@ target_sources(headrace PRIVATE
   tile/cpu_pass.cpp
   tile/cpu_source.cpp
   tile/gpu_kind.cpp
-  tile/gpu_source.cpp)
+  tile/gpu_source.cpp
+  tile/gpu_transpose.cpp)

@@ -3,6 +3,21 @@
 #include "codegen/kernels/shares.hpp"
 
 namespace headrace::kinds {
+namespace {
+
+/// The bytes that memory moves for each that is used, if a port's rows are not adjacent elements.
+double waste_across_rows(const Kernel& kernel, int port) {
+  constexpr double kMost = 8;
+  const graph::Field& field = kernel.graph.fields[kernel.group.ports[port].field];
+  if (field.inner_axis == kX) return 1;
+  const auto loads = [&](const Node& node) { return node.is_load() && node.port == port; };
+  if (!kernel.layout.kind->traits.transposes || std::ranges::none_of(kernel.group.nodes, loads))
+    return kMost;
+  const double run = kernel.layout.tile[field.inner_axis] * field.type->size;
+  return std::min(1 + kCacheLine / run, kMost);
+}
+
+}  // namespace
 
 kernels::Cut TaskKind::cut(const Kernel& kernel, int axis, graph::Interval /*part*/,
                            std::int64_t /*extent*/) const {
@@ -88,17 +103,18 @@ int vector_width(const Group& group) {
   return static_cast<int>(16 / narrowest);
 }
 
-Cost port_traffic(const Graph& graph, const Group& group, const Workload& workload) {
+Cost port_traffic(const Kernel& kernel, const Workload& workload) {
+  const auto& [graph, group, config, layout, machine] = kernel;
   constexpr double kMostReadPerElement = 16;
   const double computed = graph::volume(workload.extents) * workload.frames;
   Cost cost{};
-  for (const plan::Port& port : group.ports) {
-    if (port.role != plan::Role::read && port.role != plan::Role::written) continue;
-    const double elements =
-        std::min<double>(graph::volume(workload.fields[port.field]) * workload.frames,
-                         kMostReadPerElement * computed);
-    (port.role == plan::Role::written ? cost.bytes_written : cost.bytes_read) +=
-        elements * graph.fields[port.field].type->size;
+  for (int number = 0; number < std::ssize(group.ports); ++number) {
+    const auto [field, role] = group.ports[number];
+    if (role != plan::Role::read && role != plan::Role::written) continue;
+    const double elements = std::min<double>(
+        graph::volume(workload.fields[field]) * workload.frames, kMostReadPerElement * computed);
+    (role == plan::Role::written ? cost.bytes_written : cost.bytes_read) +=
+        elements * graph.fields[field].type->size * waste_across_rows(kernel, number);
   }
   return cost;
 }

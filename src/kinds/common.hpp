@@ -72,7 +72,7 @@ std::vector<KernelConfig> cpu_tiles(
 int vector_width(const Group& group);
 
 /// The bytes of a launch that touches each element of its ports once; no time.
-Cost port_traffic(const Graph& graph, const Group& group, const Workload& workload);
+Cost port_traffic(const Kernel& kernel, const Workload& workload);
 
 /// The reads of a node, each with where it finds its source.
 inline auto links_of(const Graph& graph, const Node& node) {

@@ -39,7 +39,7 @@ std::optional<Extents> read_extents(const graph::Read& read, const Extents& exte
 CpuModel::CpuModel(const Kernel& kernel, const Workload& workload, bool has_tasks)
     : Kernel(kernel),
       has_tasks_(has_tasks),
-      traffic_(port_traffic(graph, group, workload)),
+      traffic_(port_traffic(kernel, workload)),
       tasks_(workload.frames),
       extents_(workload.extents) {
   for (int axis = 0; axis < kAxes; ++axis) {

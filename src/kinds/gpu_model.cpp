@@ -36,7 +36,7 @@ GpuModel::GpuModel(const Kernel& kernel, const Workload& workload)
 }
 
 Cost GpuModel::cost() const {
-  Cost cost = port_traffic(graph, group, workload_);
+  Cost cost = port_traffic(*this, workload_);
   const bool cached = cost.bytes_read + cost.bytes_written < 0.5 * machine.cache_bytes;
   const Limits own = limits(cached);
   // Neighbouring tasks run together, so the cache serves much of their shared halo.

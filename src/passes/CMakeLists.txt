@@ -2,6 +2,7 @@ target_sources(headrace PRIVATE
   attach_results.cpp
   flow.cpp
   merge_reductions.cpp
+  order_axes.cpp
   order_stages.cpp
   passes.cpp
   reduce_at_once.cpp

@@ -77,8 +77,9 @@ class Planner {
     const KernelConfig& config = choice.config;
     const KernelKind* kind =
         find_kind(graph_.stages[choice.stages.back()], config.kind, machine_.target);
-    if (kind != nullptr)
-      consider(fuse(graph_, choice.stages, config.steps, kind->traits.form), config, sizes, best);
+    if (kind == nullptr) return best;
+    const Group group = fuse(graph_, choice.stages, config.steps, kind->traits.form);
+    consider(group, config, sizes, recording_seconds(group, sizes), best);
     return best;
   }
 
@@ -116,12 +117,15 @@ class Planner {
       for (const KernelKind* kind : kinds_for(graph_.stages[stages.back()], machine_.target)) {
         if (!fusion_obstacle(graph_, stages, steps, kind->traits.form).empty()) continue;
         const Group group = fuse(graph_, stages, steps, kind->traits.form);
-        if (kind->traits.shares_cells && group.halo == kNoHalo) continue;
-        if (steps > 1 && !can_record(group)) continue;
+        if (kind->traits.shares_cells && group.halo == kNoHalo &&
+            !(kind->traits.transposes && loads_across_rows(group)))
+          continue;
+        const double recording = recording_seconds(group, sizes);
+        if (recording == kUnpriced) continue;
         if (recomputes_too_much(group, sizes)) continue;
         if (!group.finer.empty() && calls_per_element(graph_, group) > kMostPatchCalls) continue;
         for (const KernelConfig& config : configs_for(group, *kind, sizes))
-          consider(group, config, sizes, best);
+          consider(group, config, sizes, recording, best);
       }
     }
     return best;
@@ -191,7 +195,7 @@ class Planner {
   }
 
   void consider(const Group& group, KernelConfig config, const graph::Sizes& sizes,
-                Choice& best) const {
+                double recording, Choice& best) const {
     const Layout layout = lay_out(graph_, group, config, machine_);
     if (!layout.obstacle.empty()) return;
     const Workload workload{sizes.extents[group.domain], sizes.frames, sizes.extents};
@@ -204,7 +208,7 @@ class Planner {
     const auto price = [&](int depth) {
       config.depth = depth;
       return size_obstacle(group, config, layout, workload.extents, workload.frames).empty()
-                 ? weight * estimate(kernel, workload).seconds
+                 ? weight * (estimate(kernel, workload).seconds + recording)
                  : kUnpriced;
     };
     const std::vector<int> depths = layout.kind->depths(kernel, workload);
@@ -216,11 +220,23 @@ class Planner {
     }
   }
 
-  bool can_record(const Group& group) const {
-    return std::ranges::all_of(
-        records_of(graph_, graph_.stages[group.stages[0]].scope), [&](StageId record) {
-          return make_probe(graph_, record, &group, machine_).layout.obstacle.empty();
-        });
+  bool loads_across_rows(const Group& group) const {
+    return std::ranges::any_of(
+        group.nodes, [&](const Node& node) { return inner_axis_of(graph_, group, node) != kX; });
+  }
+
+  /// For each launch of fused steps, a probe takes them again at every recorded point.
+  double recording_seconds(const Group& group, const graph::Sizes& sizes) const {
+    double seconds = 0;
+    if (group.steps == 1) return seconds;
+    for (const StageId record : records_of(graph_, graph_.stages[group.stages[0]].scope)) {
+      const Fused probe = make_probe(graph_, record, &group, machine_);
+      if (!probe.layout.obstacle.empty()) return kUnpriced;
+      seconds += estimate(probe.on(graph_, machine_),
+                          {sizes.extents[group.domain], sizes.frames, sizes.extents})
+                     .seconds;
+    }
+    return seconds;
   }
 
   std::size_t value_bytes(std::span<const StageId> stages) const {

@@ -258,11 +258,15 @@ std::optional<graph::Extents> tiling_of(const Graph& graph, StageId stage,
   return window;
 }
 
+int inner_axis_of(const Graph& graph, const Group& group, const Node& node) {
+  return node.is_load() ? graph.fields[group.ports[node.port].field].inner_axis : kX;
+}
+
 bool fills_words(const Graph& graph, const graph::Read& read) {
   if (read.kind != graph::ReadKind::window || !read.plain()) return false;
   const std::size_t size = graph.fields[read.source].type->size;
   const auto holds_anchor = [](graph::AxisWindow axis) {
-    return axis.edge != Edge::wrap && axis.low <= 0 && axis.high >= 0;
+    return axis.edge != Edge::wrap && axis.channels == 1 && axis.low <= 0 && axis.high >= 0;
   };
   return (size == 4 || size == 8) && read.window[graph::kZ].low != read.window[graph::kZ].high &&
          read.window[kX].edge != Edge::mirror && std::ranges::all_of(read.window, holds_anchor);

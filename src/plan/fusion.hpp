@@ -99,6 +99,9 @@ enum class Form {
 std::optional<graph::Extents> tiling_of(const graph::Graph& graph, graph::StageId stage,
                                         const graph::Read& read);
 
+/// Of the array that a node loads; the last for any other node.
+int inner_axis_of(const graph::Graph& graph, const Group& group, const Node& node);
+
 /// Whether a window across planes can be read from memory in 16-byte words, also at the border.
 bool fills_words(const graph::Graph& graph, const graph::Read& read);
 

@@ -57,6 +57,8 @@ class KernelKind {
     bool has_tile = false;
     /// It keeps nodes for their neighbours' windows, so it gains nothing without a halo.
     bool shares_cells = false;
+    /// It loads an array along its `inner_axis`, whichever that is.
+    bool transposes = false;
     /// A thread takes an element through every stage, with no scratch area.
     bool runs_to_completion = false;
     /// Warps keep their nodes in registers. There is a kernel for aligned lanes.

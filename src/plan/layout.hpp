@@ -70,6 +70,8 @@ struct Layout {
   graph::Extents frame = graph::kUnitExtents;
   graph::Extents places = graph::kUnitExtents;
   std::vector<std::int64_t> slots{};
+  /// On a GPU, by node: where a load across its array's rows is transposed; `kNone` for others.
+  std::vector<std::int64_t> transposed{};
   /// On a CPU. Tile: the rows that each node keeps; 0 if it is folded into its only reader.
   std::vector<int> rings{};
   std::vector<Staged> staged{};

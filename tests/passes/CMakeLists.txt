@@ -1,4 +1,4 @@
-headrace_test(passes_tests passes_test.cpp stored_test.cpp)
+headrace_test(passes_tests memory_order_test.cpp passes_test.cpp stored_test.cpp ../property/random_plan.cpp)
 set_target_properties(passes_tests PROPERTIES UNITY_BUILD ON)
 target_compile_definitions(passes_tests PRIVATE HEADRACE_SAMPLES="${CMAKE_CURRENT_SOURCE_DIR}/release_0_1")
 target_link_libraries(passes_tests PRIVATE headrace_emulator)

@@ -13,6 +13,47 @@ struct Collide {
   }
 };
 
+/// Depends on each tap's value and offsets, and on all that a functor can ask of its place.
+template <int Rank>
+struct Probe {
+  unsigned operator()(auto u, auto place) const {
+    unsigned hash = taps(u);
+    for (int axis = 0; axis < Rank; ++axis) {
+      hash = (hash * 31 + static_cast<unsigned>(place[axis] + 3 * u.anchor(axis))) * 31 +
+             static_cast<unsigned>(place.extent(axis) + 3 * u.extent(axis));
+    }
+    return hash;
+  }
+
+  static unsigned taps(const auto& u, auto... offsets) {
+    if constexpr (constexpr int kAxis = sizeof...(offsets); kAxis == Rank) {
+      return u(offsets...);
+    } else {
+      unsigned hash = 0;
+      for (int offset = u.low(kAxis); offset <= u.high(kAxis); ++offset)
+        hash = hash * (33 + 2 * kAxis) + taps(u, offsets..., offset);
+      return hash;
+    }
+  }
+};
+
+struct Anchors {
+  unsigned operator()(auto u) const {
+    return u() + static_cast<unsigned>(u.anchor(0) + 7 * u.anchor(1));
+  }
+};
+
+struct Gather {
+  unsigned operator()(auto table, auto by_row, auto place) const {
+    return table(place[0] + by_row() % 5, 2 * place[1]) + static_cast<unsigned>(table.extent(1));
+  }
+};
+
+struct Reach {
+  int offset;
+  unsigned operator()(auto u) const { return u(0, offset); }
+};
+
 /// Between 1 and 2, with all bits of a float in use.
 struct Fraction {
   float operator()(auto word) const { return 1 + static_cast<float>(word() >> 9) / 8388608; }

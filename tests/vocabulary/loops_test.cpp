@@ -75,6 +75,12 @@ TEST_P(Until, StopsEachFrameAtItsFirstTestThatHoldsOrAtTheMaximum) {
   EXPECT_TRUE(gives(program, batch({frame(30, 9), frame(0, 3), frame(1000, 13), frame(20, 6)}),
                     testing(3, 13)));
   EXPECT_TRUE(gives(program, batch({frame(0, 2), frame(20, 6)}), testing(2, 1000000000)));
+  std::vector<Case> many;
+  for (int index = 0; index < 2100; ++index) {
+    const Long taken = 1 + index * index % 7;
+    many.push_back(frame(static_cast<Word>(4 + taken * (taken + 1) / 2), std::min<Long>(taken, 4)));
+  }
+  EXPECT_TRUE(gives(program, batch(many), testing(1, 4))) << "more frames than one mask holds";
   EXPECT_TRUE(throws("every 0 steps", [&] { outputs_of(program, frame(0, 0), testing(0, 5)); }));
 }
 

@@ -43,6 +43,14 @@ Int sealed(Int bound) {
   return bound;
 }
 
+/// A clamp along an axis of pixels, which keeps to the channel. The index is above -2^20.
+template <int Channels, class Int>
+Int clamped_pixel(Int index, Int extent) {
+  if (within(index, extent)) return index;
+  const auto beyond = static_cast<unsigned>(index < 0 ? index + (Channels << 20) : index - extent);
+  return (index < 0 ? 0 : extent - Channels) + static_cast<Int>(beyond % Channels);
+}
+
 template <class Int>
 Int mirrored(Int index, Int extent) {
   const Int period = sealed(greater<Int>(2 * extent - 2, 1));

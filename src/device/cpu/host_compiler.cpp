@@ -26,6 +26,9 @@ namespace fs = std::filesystem;
 
 constexpr std::string_view kSanitizerFlags = HEADRACE_SANITIZER_FLAGS;
 
+/// More would take the compiler many seconds.
+constexpr std::int64_t kMostUnrolledTaps = 1024;
+
 // The one symbol that a shared object exports: a pointer to its entry point.
 constexpr const char* kExportedSymbol = "headrace_exported";
 
@@ -131,9 +134,6 @@ std::optional<fs::path> find_host_compiler() {
 std::vector<std::string> optimising_flags() {
   std::vector<std::string> flags{kSanitizerFlags.empty() ? "-O3" : "-O1", "-march=native",
                                  "-fno-math-errno", "-fno-trapping-math"};
-  // A row is vectorised only if the loops over its windows are unrolled. GCC stops at 16 taps.
-  flags.insert(flags.end(), {"--param=max-completely-peel-times=64",
-                             "--param=max-completely-peeled-insns=1000"});
 #ifdef __x86_64__
   flags.emplace_back("-mprefer-vector-width=512");  // where there are such vectors
 #endif
@@ -160,6 +160,11 @@ std::vector<std::string> HostCompiler::options(const codegen::Source& source) co
   for (std::string& flag : split(kSanitizerFlags, ' ')) options.push_back(std::move(flag));
   // The sanitizers' libraries are loaded already, and linking them is slow.
   if (!kSanitizerFlags.empty()) options.insert(options.end(), {"-g1", "-nodefaultlibs"});
+  // A row is vectorised only if the loops over its windows are unrolled. GCC stops at 16 taps.
+  const std::int64_t taps = source.most_taps <= kMostUnrolledTaps ? source.most_taps : 0;
+  options.emplace_back("--param=max-completely-peel-times=64");
+  options.push_back(fmt::format("--param=max-completely-peeled-insns={}",
+                                std::max<std::int64_t>(1000, 12 * taps)));
   options.insert(options.end(), flags_.begin(), flags_.end());
   return options;
 }

@@ -377,7 +377,7 @@ class MarchWriter {
       graph::Box across = reached;
       across[axis] = {0, 1};
       for_each_cell(across, [&](graph::Extents at) {
-        apply_border(f_, line, read.window(axis).edge, read.fill(f_), [&](int cell) -> Expr& {
+        apply_border(f_, line, read.window(axis), read.fill(f_), [&](int cell) -> Expr& {
           at[axis] = cell + shift;
           return cells[at];
         });

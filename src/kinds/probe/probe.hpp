@@ -26,7 +26,13 @@ class Probe final : public TaskKind {
     tile_.lay_out(graph, group, config, machine, layout);
   }
   Cost estimate(const Kernel& kernel, const Workload& workload) const override {
-    return tile_.estimate(kernel, workload);
+    // As tiles of one element, each of which has neighbours and so needs its halo.
+    Extents few = graph::kUnitExtents;
+    std::fill(few.end() - kernel.group.rank, few.end(), 2);
+    const graph::FieldId points = kernel.graph.stages[kernel.group.collector.stage].aux;
+    return tile_.estimate(
+        kernel, {few, ceil_div(workload.frames * workload.fields[points][kX], graph::volume(few)),
+                 workload.fields});
   }
   void write(emit::Function& f, const emit::Box& box, const emit::Worker& worker) const override;
 

@@ -72,7 +72,8 @@ class CpuTile final : public TaskKind {
       : TaskKind({.name = plan::Kind::tile,
                   .form = plan::Form::unrolled,
                   .has_tile = true,
-                  .shares_cells = true}) {}
+                  .shares_cells = true,
+                  .transposes = true}) {}
 
   KernelConfig most(const Group& group) const override {
     return {.depth = group.rank > 1 ? kMaxNarrow : 1};
@@ -162,7 +163,7 @@ std::optional<Padding> padding_of(const Graph& graph, const Group& group, int no
   const graph::Read* first = nullptr;
   bool agree = !group.periodic[kX];
   for_each_link(graph, group, [&](int reader, int source, const graph::Read& read) {
-    const auto [low, high, edge] = read.window[kX];
+    const auto [low, high, edge, channels] = read.window[kX];
     if (source != node || (low == 0 && high == 0)) return;
     if (first == nullptr) {
       first = &read;
@@ -171,7 +172,7 @@ std::optional<Padding> padding_of(const Graph& graph, const Group& group, int no
     }
     agree &= edge == padding->window.edge && (edge != Edge::constant || read.fill == first->fill);
     padding->window = {std::min(padding->window.low, low), std::max(padding->window.high, high),
-                       edge};
+                       edge, channels};
   });
   return agree ? padding : std::nullopt;
 }

@@ -189,7 +189,7 @@ class PassWriter {
     const std::int64_t cells = f_.layout.frame[kX];
     Expr leaves = false;
     for (const int axis : f_.axes()) {
-      const auto [low, high, edge] = read.window(axis);
+      const auto [low, high, edge, channels] = read.window(axis);
       if (axis != kX && edge == Edge::constant && read.moves(axis))
         leaves =
             leaves || region.begin[axis] + low < 0 || region.end[axis] + high > f_.extent(axis);
@@ -350,12 +350,13 @@ std::string define_padding(Unit& unit, int node, const Padding& padding) {
     };
     const auto pad = [&](const Expr& from, const Expr& to, const Expr& nearest) {
       f.loop("x", from, to, 1, "HEADRACE_KEEP_LOOP", [&](const Expr& x) {
-        const Edge edge = padding.window.edge;
-        store(
-            f, cell(x),
-            edge == Edge::constant
-                ? read.fill(f)
-                : load(element, cell(edge == Edge::clamp ? nearest : apply_edge(edge, x, extent))));
+        const graph::AxisWindow window = padding.window;
+        Expr source = apply_edge(window, x, extent);
+        // In a task with fewer columns than channels, some cells are never read.
+        if (window.edge == Edge::clamp)
+          source = window.channels == 1 ? nearest : clamped(source, first, end - 1);
+        store(f, cell(x),
+              window.edge == Edge::constant ? read.fill(f) : load(element, cell(source)));
       });
     };
     pad(first, 0, 0);
@@ -371,11 +372,12 @@ std::string define_ring_copy(Unit& unit, int port, bool into_ring) {
   const Buffer buffer{{"Buffer", "buffer"}, f.buffer(port).element};
   f.domain = buffer.extents();
   const int bytes = buffer.element.size();
-  const Box region = box_from({"Box", "region"}, f.rank);
+  const Box whole = box_from({"Box", "region"}, f.rank);
   const Expr streams =
       into_ring ? Expr(false)
                 : f.let("streams", call(kBool, "outgrows_caches", {buffer.object, bytes}));
-  for_each_pass_row(f, region, [&](const PassRow& row) {
+  Box region = whole;
+  const auto copy_row = [&](const PassRow& row) {
     const Expr cell = f.variable("cell", row_in(f, {"Ring", "ring"}, row, bytes) +
                                              (region.begin[kX] - Expr(kLong, "corner")) * bytes);
     const Expr x = f.variable("x", row.place.at[kX]);
@@ -392,7 +394,18 @@ std::string define_ring_copy(Unit& unit, int port, bool into_ring) {
       f.assign(left, left - count);
       f.assign(x, 0);
     });
-  });
+  };
+  if (f.graph.fields[f.group.ports[port].field].inner_axis == kX) {
+    for_each_pass_row(f, region, copy_row);
+  } else {
+    // So few columns that their cache lines stay, even if they all share a set.
+    constexpr int kColumns = 8;
+    f.loop("left", whole.begin[kX], whole.end[kX], kColumns, {}, [&](const Expr& left) {
+      region.begin[kX] = left;
+      region.end[kX] = f.let("right", lesser(left + kColumns, whole.end[kX]));
+      for_each_pass_row(f, region, copy_row);
+    });
+  }
   return f.define("copy",
                   "[[gnu::noinline]] static void @(const Buffer& buffer, const Box& region, long "
                   "corner, const Ring& ring)");

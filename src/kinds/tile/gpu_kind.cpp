@@ -30,6 +30,19 @@ void assign_slots(const Graph& graph, const Group& group, Layout& layout) {
   layout.scratch_bytes = arena.peak() * std::min(group.repeats, 2);
 }
 
+/// An odd pitch along the array's inner axis keeps a warp's cells in different banks.
+void assign_transposed(const Graph& graph, const Group& group, Layout& layout) {
+  for (const Node& node : group.nodes) {
+    const int inner = inner_axis_of(graph, group, node);
+    const bool is_transposed = inner != kX && layout.frame[inner] <= layout.threads;
+    layout.transposed.push_back(is_transposed ? layout.scratch_bytes : kNone);
+    if (!is_transposed) continue;
+    Extents padded = layout.frame;
+    padded[inner] |= 1;
+    layout.scratch_bytes += round_up(graph::volume(padded) * node.type->size, 16);
+  }
+}
+
 /// Fitted to the compiler's reports. A thread keeps columns of every field that it loads, and the
 /// values that the elements of a column share through a wide window.
 std::int64_t registers_of(const Graph& graph, const Group& group, const KernelConfig& config) {
@@ -63,6 +76,9 @@ class GpuTileModel final : public GpuModel {
       work += group.repeats * (work_of(node) + rates_.tile_word * (taps + (shared ? 1 : 0)) +
                                4 * rates_.global_tap * taps_of(node, true));
       barriers += shared ? group.repeats : 0;
+      if (layout.transposed[index] == kNone) continue;
+      work += rates_.tile_port + 2 * rates_.tile_word;
+      ++barriers;
     }
     const double thread = work * config.rows * (1 + rates_.tile_spill * spilled(layout.registers));
     const double busy = thread * layout.threads / kWarpSize / rates_.warps_issued;
@@ -86,6 +102,7 @@ class GpuTile final : public TaskKind {
                   .form = plan::Form::rolled,
                   .has_tile = true,
                   .shares_cells = true,
+                  .transposes = true,
                   .most_extent = kMaxNarrow}) {}
 
   KernelConfig most(const Group& group) const override {
@@ -133,6 +150,7 @@ class GpuTile final : public TaskKind {
     }
     layout.threads = static_cast<int>(round_up(graph::volume(layout.places), kWarpSize));
     assign_slots(graph, group, layout);
+    assign_transposed(graph, group, layout);
     layout.registers = registers_of(graph, group, config);
     // In proportion to its share of the registers.
     for (const Node& node : group.nodes)

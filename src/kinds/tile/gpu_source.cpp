@@ -6,6 +6,7 @@
 #include "emit/call.hpp"
 #include "emit/edges.hpp"
 #include "emit/tasks.hpp"
+#include "kinds/tile/gpu_transpose.hpp"
 #include "kinds/tile/tile.hpp"
 
 namespace headrace::kinds {
@@ -108,17 +109,28 @@ class TileWriter {
 
   /// Every load is under way before the first barrier.
   void load_columns() {
-    std::vector<Exprs> addresses;
+    std::map<int, Exprs> addresses;
     Exprs firsts;
-    for (const plan::Node& node : f_.group.nodes) {
-      if (node.is_load())
-        firsts.push_back(addresses.emplace_back(row_addresses(f_.buffer(node.port)))[0]);
+    std::vector<TransposedLoad> transposed;
+    for (int node = 0; node < std::ssize(columns_); ++node) {
+      if (f_.layout.transposed[node] != kNone) {
+        transposed.emplace_back(f_, task_, held_, node);
+      } else if (f_.group.nodes[node].is_load()) {
+        firsts.push_back(
+            (addresses[node] = row_addresses(f_.buffer(f_.group.nodes[node].port)))[0]);
+      }
     }
     await_after(f_, f_.extent(kX), firsts);
-    for (int node = 0; node < std::ssize(addresses); ++node) {
+    for (const auto& [node, rows] : addresses) {
       for (int row = 0; row < rows_; ++row)
-        f_.assign(value(node, row),
-                  load(f_.element(*f_.group.nodes[node].type), addresses[node][row]));
+        f_.assign(value(node, row), load(f_.element(*f_.group.nodes[node].type), rows[row]));
+    }
+    if (transposed.empty()) return;
+    for (const TransposedLoad& each : transposed) each.share();
+    barrier(f_);
+    for (const TransposedLoad& each : transposed) {
+      for (int row = 0; row < rows_; ++row)
+        f_.assign(value(each.node, row), each.value_at(Point{0, cell_}.moved(kY, row).at));
     }
   }
 
@@ -212,17 +224,17 @@ class TileWriter {
     graph::AxisWindow all;
     for (const NodeRead& read : reads) {
       if (!read.from_node() || !meets_border(read.window(axis))) continue;
-      const auto [low, high, edge] = read.window(axis);
+      const auto [low, high, edge, channels] = read.window(axis);
       all = {std::min(all.low, low), std::max(all.high, high),
-             edge == Edge::mirror ? edge : all.edge};
+             edge == Edge::mirror ? edge : all.edge, std::max(all.channels, channels)};
     }
     return all;
   }
   /// Across a thread's column an edge rule moves every row alike, which costs next to nothing, so
-  /// the interior path applies it too. A mirror needs a division, and does not qualify.
+  /// the interior path applies it too. A mirror and channels need a division, and do not qualify.
   bool only_at_border(const std::vector<NodeRead>& reads, int axis) const {
-    const auto [low, high, edge] = margin(reads, axis);
-    return (rows_along(axis) > 1 && low != high) || edge == Edge::mirror;
+    const auto [low, high, edge, channels] = margin(reads, axis);
+    return (rows_along(axis) > 1 && low != high) || edge == Edge::mirror || channels > 1;
   }
 
   void advance(int number) {
@@ -259,13 +271,15 @@ class TileWriter {
                is_needed(f_, task_, node, held_[axis], axis, index_[axis] + (axis == kY ? row : 0));
       calls.sites.push_back({Point{task_.first_frame, place_}.with(kY, row_place(row)), live});
     }
-    const bool mirrors = std::ranges::any_of(
-        f_.axes(), [&](int axis) { return margin(reads, axis).edge == Edge::mirror; });
+    const bool divides = std::ranges::any_of(f_.axes(), [&](int axis) {
+      const graph::AxisWindow all = margin(reads, axis);
+      return all.edge == Edge::mirror || all.channels > 1;
+    });
     const Exprs values = evaluate(f_, node, calls, [&](const NodeRead& read) -> Exprs {
       if (!read.from_node()) return {};
       if (read.declared.pointwise()) return own_values(column(read.operand.node));
       const bool selects =
-          at_border && rows_ > 1 && fits_registers(read) && !held_[kY].periodic && !mirrors;
+          at_border && rows_ > 1 && fits_registers(read) && !held_[kY].periodic && !divides;
       const Expr plain = fetch_by(f_, read, [&](const FetchParameters& given) {
         return tap(reads, read, given, at_border && !selects);
       });

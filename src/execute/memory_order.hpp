@@ -1,0 +1,15 @@
+// Finds the order in which a call's arrays lie in memory, and has the call follow it.
+#pragma once
+
+#include "execute/call.hpp"
+#include "passes/order_axes.hpp"
+
+namespace headrace::execute {
+
+/// For a call that is bound as written. One with only shapes counts as dense.
+void follow_memory(const graph::Graph& graph, const passes::AxisFreedom& freedom, Call& call);
+
+/// The same with a given order. False, with nothing changed, if the arrays do not allow it.
+bool follow_order(const graph::Graph& graph, const graph::AxisOrder& order, Call& call);
+
+}  // namespace headrace::execute
