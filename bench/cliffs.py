@@ -10,8 +10,9 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
-import headrace as hr
 import numpy as np
+
+import headrace as hr
 
 FIVE_POINTS = "return a() + 0.2f * (a(-1, 0) + a(1, 0) + a(0, -1) + a(0, 1) - 4 * a());"
 

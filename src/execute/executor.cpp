@@ -221,8 +221,31 @@ void Executor::enqueue(const Launchable& launchable, Stream stream, std::span<st
   }
 }
 
-void Executor::follow_memory(Call& call) const {
-  if (freedom_) execute::follow_memory(*graph_, *freedom_, call);
+void Executor::follow_memory(Call& call) {
+  if (kept_order_) {
+    if (!follow_order(*graph_, *kept_order_, call))
+      fail<InternalError>("the arrays do not allow the order that is kept");
+  } else if (freedom_) {
+    graph::AxisOrder order = order_in_memory(*graph_, *freedom_, call);
+    // A plan is chosen for shapes: it may be meant for a short last axis, but not for a transpose.
+    if (order.channels > 0 && order.axes == graph::AxisOrder::kAsWritten &&
+        has_chosen_plan(call.sizes))
+      order = {};
+    execute::follow_memory(*graph_, order, call);
+  }
+}
+
+bool Executor::has_chosen_plan(const graph::Sizes& sizes) {
+  const std::scoped_lock lock(mutex_);
+  if (const auto known = has_chosen_plan_.find(sizes.extents); known != has_chosen_plan_.end())
+    return known->second;
+  if (has_chosen_plan_.size() > kMaxPreparedShapes) has_chosen_plan_.clear();
+  return has_chosen_plan_[sizes.extents] = plans_ && plans_(*graph_, sizes);
+}
+
+std::shared_ptr<const graph::Graph> Executor::graph_in(const graph::AxisOrder& order) const {
+  if (order.is_as_written()) return graph_;
+  return std::make_shared<const graph::Graph>(passes::order_axes(graph_, order));
 }
 
 Call Executor::bound(const Bindings& inputs, const Bindings& outputs,
@@ -249,8 +272,12 @@ Shapes Executor::output_shapes(const Shapes& inputs, const Arguments& arguments)
 }
 
 plan::Plan Executor::plan(const Shapes& inputs, const Arguments& arguments) {
+  return plan(bound(inputs, arguments));
+}
+
+plan::Plan Executor::plan(const Call& call) {
   KernelSet set;
-  return prepare(bound(inputs, arguments), set)->plan;
+  return prepare(call, set)->plan;
 }
 
 std::string Executor::explain(const Shapes& inputs, const Arguments& arguments) {
@@ -263,17 +290,8 @@ std::string Executor::explain(const Shapes& inputs, const Arguments& arguments) 
   return execute::explain(*prepared, call.sizes, set, *backend_);
 }
 
-Loaded Executor::load(plan::Plan plan, const Bindings& inputs, const Bindings& outputs,
-                      const Arguments& arguments) {
-  return load(std::move(plan), bound(inputs, outputs, arguments));
-}
-
-Loaded Executor::load(plan::Plan plan, const Shapes& inputs, const Arguments& arguments) {
-  return load(std::move(plan), bound(inputs, arguments));
-}
-
 Loaded Executor::load(plan::Plan plan, const Call& call) {
-  auto prepared = lay_out(graph_, std::move(plan), call);
+  auto prepared = lay_out(graph_in(call.order), std::move(plan), call);
   KernelSet set;
   set.choose_all(*prepared, call);
   set.load(*prepared, *backend_);
@@ -287,6 +305,14 @@ std::shared_ptr<const Prepared> Executor::lay_out(const std::shared_ptr<const gr
 }
 
 void Executor::adopt(std::shared_ptr<const Prepared> prepared) {
+  if (prepared->graph().order.is_as_written()) {
+    const std::scoped_lock lock(mutex_);
+    has_chosen_plan_[prepared->sizes.extents] = true;
+  }
+  remember(std::move(prepared));
+}
+
+void Executor::remember(std::shared_ptr<const Prepared> prepared) {
   const std::scoped_lock lock(mutex_);
   prepared_.remove_if([&](const auto& known) {
     return known->graph().order == prepared->graph().order && known->fits(prepared->sizes);
@@ -299,7 +325,7 @@ std::shared_ptr<const Prepared> Executor::prepare(const Call& call, KernelSet& s
   std::shared_ptr<const Prepared> prepared = find_prepared(call);
   if (!prepared) {
     const device::HostRange range(timeline(), "plan and compile");
-    adopt(prepared = plan_anew(call, set));
+    remember(prepared = plan_anew(call, set));
   }
   set.choose_launched(*prepared, call);
   set.load(*prepared, *backend_);
@@ -329,13 +355,11 @@ std::shared_ptr<const Prepared> Executor::find_prepared(const Call& call) {
 // again, smaller or as another kind.
 std::shared_ptr<const Prepared> Executor::plan_anew(const Call& call, KernelSet& set) {
   std::optional<plan::Plan> given;
-  std::shared_ptr<const graph::Graph> graph = graph_;
-  if (!call.order.is_as_written()) {
-    graph = std::make_shared<const graph::Graph>(passes::order_axes(graph_, call.order));
-  } else if (options_.plan) {
+  const std::shared_ptr<const graph::Graph> graph = graph_in(call.order);
+  if (options_.plan) {
     given = internals(*options_.plan);
   } else if (plans_) {
-    given = plans_(*graph_, call.sizes);
+    given = plans_(*graph, call.sizes);
   }
   plan::WordLimits limits;
   while (true) {

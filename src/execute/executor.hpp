@@ -3,6 +3,7 @@
 
 #include <functional>
 #include <list>
+#include <map>
 #include <memory>
 #include <mutex>
 #include <string>
@@ -37,7 +38,10 @@ class Executor {
   Call bound(const Bindings& inputs, const Bindings& outputs, const Arguments& arguments) const;
   Call bound(const Shapes& inputs, const Arguments& arguments) const;
   /// Has a bound call take its axes in the order of memory.
-  void follow_memory(Call& call) const;
+  void follow_memory(Call& call);
+  /// Later calls take this order, however their arrays lie.
+  void keep_order(graph::AxisOrder order) { kept_order_ = std::move(order); }
+  std::shared_ptr<const graph::Graph> graph_in(const graph::AxisOrder& order) const;
 
   std::shared_ptr<device::Event> run(Stream stream, const Bindings& inputs, const Bindings& outputs,
                                      const Arguments& arguments);
@@ -49,12 +53,11 @@ class Executor {
 
   Shapes output_shapes(const Shapes& inputs, const Arguments& arguments) const;
   plan::Plan plan(const Shapes& inputs, const Arguments& arguments);
+  plan::Plan plan(const Call& call);
   std::string explain(const Shapes& inputs, const Arguments& arguments);
 
   /// Compiles all that this call would need under `plan`. Nothing runs, and nothing is kept.
-  Loaded load(plan::Plan plan, const Bindings& inputs, const Bindings& outputs,
-              const Arguments& arguments);
-  Loaded load(plan::Plan plan, const Shapes& inputs, const Arguments& arguments);
+  Loaded load(plan::Plan plan, const Call& call);
   /// Later runs at its shapes use it.
   void adopt(std::shared_ptr<const Prepared> prepared);
 
@@ -76,7 +79,9 @@ class Executor {
   std::shared_ptr<const Prepared> plan_anew(const Call& call, KernelSet& set);
   std::shared_ptr<const Prepared> lay_out(const std::shared_ptr<const graph::Graph>& graph,
                                           plan::Plan plan, const Call& call) const;
-  Loaded load(plan::Plan plan, const Call& call);
+  void remember(std::shared_ptr<const Prepared> prepared);
+  /// Whether a plan for the written axes was adopted or stored.
+  bool has_chosen_plan(const graph::Sizes& sizes);
 
   /// Throws, with the reason, if the call takes more than launches.
   void require_only_launches(const Call& call, std::string_view verb) const;
@@ -89,7 +94,9 @@ class Executor {
   ChainContents chain_contents_;
   /// Nothing where runs keep the written axes: plans name those, and a limit is met along them.
   std::optional<passes::AxisFreedom> freedom_;
+  std::optional<graph::AxisOrder> kept_order_;
   std::mutex mutex_;
+  std::map<std::vector<graph::Extents>, bool> has_chosen_plan_;
   std::list<std::shared_ptr<const Prepared>> prepared_;  // the latest used first
   Reports reports_;
   std::list<Workspace> idle_;  // last, so that they drain before the reports are read

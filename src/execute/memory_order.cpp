@@ -60,10 +60,7 @@ void move_axes(const graph::Graph& graph, Call& call) {
   const AxisOrder& order = call.order;
   if (order.rank == 0) return;
   call.forget_sizes();
-  for (std::size_t field = 0; field < graph.fields.size(); ++field) {
-    if (graph.fields[field].rank == order.rank)
-      call.sizes.extents[field] = order.extents(call.sizes.extents[field]);
-  }
+  move_axes(graph, order, call.sizes);
   for (Bound& bound : call.bound) {
     if (graph.fields[bound.field].rank == order.rank) bound.array = reordered(bound.array, order);
   }
@@ -87,24 +84,26 @@ void stage_for_loops(const graph::Graph& graph, Call& call) {
 
 }  // namespace
 
-void follow_memory(const graph::Graph& graph, const passes::AxisFreedom& freedom, Call& call) {
-  AxisOrder& order = call.order;
+AxisOrder order_in_memory(const graph::Graph& graph, const passes::AxisFreedom& freedom,
+                          const Call& call) {
   // The outputs lead, since only a load can be transposed.
   const auto has_rank = [&](graph::FieldId field) {
     return freedom.rank > 0 && graph.fields[field].rank == freedom.rank;
   };
   const auto first = std::ranges::find_if(graph.outputs, has_rank, &graph::Port::field);
-  if (first != graph.outputs.end()) {
-    if (!call.bound.empty())
-      order.axes = axes_by_stride(call.outputs[first - graph.outputs.begin()]);
-    const graph::Extents extents = order.permuted(call.sizes.extents[first->field]);
-    order.rank = freedom.rank;
-    if (freedom.is_channel[order.axes[kX]] && freedom.takes_channels[order.axes[kY]] &&
-        extents[kX] <= passes::kMostChannels && extents[kY] >= kLongAxis)
-      order.channels = static_cast<int>(extents[kX]);
-    if (order.channels > 0 && !allows_collapse(graph, order, call)) order.channels = 0;
-    if (order.channels == 0 && order.axes == AxisOrder::kAsWritten) order.rank = 0;
-  }
+  if (first == graph.outputs.end()) return {};
+  AxisOrder order{freedom.rank};
+  if (!call.bound.empty()) order.axes = axes_by_stride(call.outputs[first - graph.outputs.begin()]);
+  const graph::Extents extents = order.permuted(call.sizes.extents[first->field]);
+  if (freedom.is_channel[order.axes[kX]] && freedom.takes_channels[order.axes[kY]] &&
+      extents[kX] <= passes::kMostChannels && extents[kY] >= kLongAxis)
+    order.channels = static_cast<int>(extents[kX]);
+  if (order.channels > 0 && !allows_collapse(graph, order, call)) order.channels = 0;
+  return order.channels == 0 && order.axes == AxisOrder::kAsWritten ? AxisOrder{} : order;
+}
+
+void follow_memory(const graph::Graph& graph, const AxisOrder& found, Call& call) {
+  AxisOrder& order = call.order = found;
   move_axes(graph, call);
   for (const Bound& bound : call.bound) {
     if (!bound.is_output) order.inner_axes.push_back(inner_axis(bound));

@@ -7,9 +7,14 @@
 namespace headrace::execute {
 
 /// For a call that is bound as written. One with only shapes counts as dense.
-void follow_memory(const graph::Graph& graph, const passes::AxisFreedom& freedom, Call& call);
+graph::AxisOrder order_in_memory(const graph::Graph& graph, const passes::AxisFreedom& freedom,
+                                 const Call& call);
 
-/// The same with a given order. False, with nothing changed, if the arrays do not allow it.
+/// Has such a call take that order, and finds the inputs that lie across it.
+void follow_memory(const graph::Graph& graph, const graph::AxisOrder& order, Call& call);
+
+/// The same with an order that is complete. False, with nothing changed, if the arrays do not allow
+/// it.
 bool follow_order(const graph::Graph& graph, const graph::AxisOrder& order, Call& call);
 
 }  // namespace headrace::execute

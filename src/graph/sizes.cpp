@@ -133,6 +133,13 @@ std::int64_t count_steps(const Graph& graph, LoopId id, const Sizes& sizes) {
 
 }  // namespace
 
+void move_axes(const Graph& graph, const AxisOrder& order, Sizes& sizes) {
+  for (std::size_t field = 0; field < graph.fields.size(); ++field) {
+    if (graph.fields[field].rank == order.rank)
+      sizes.extents[field] = order.extents(sizes.extents[field]);
+  }
+}
+
 void infer_sizes(const Graph& graph, Sizes& sizes) {
   for (FieldId id = 0; id < std::ssize(graph.fields); ++id) {
     const Field& field = graph.fields[id];

@@ -32,4 +32,7 @@ struct Sizes {
 /// Throws, naming the stage, where extents disagree or are out of range.
 void infer_sizes(const Graph& graph, Sizes& sizes);
 
+/// From the written axes to those of `order`.
+void move_axes(const Graph& graph, const AxisOrder& order, Sizes& sizes);
+
 }  // namespace headrace::graph

@@ -69,7 +69,9 @@ DeviceTrials::Runner::Runner(const DeviceTrials& owner, const execute::Executor&
                              bool exact)
     : inputs_(owner.inputs_.bindings()),
       executor_(owner.graph_, program.backend(),
-                {.exact = exact, .memory_limit = owner.memory_left_}) {}
+                {.exact = exact, .memory_limit = owner.memory_left_}) {
+  executor_.keep_order(owner.order_);
+}
 
 std::optional<execute::Loaded> DeviceTrials::Runner::find(const plan::Plan& plan) {
   const std::scoped_lock lock(mutex_);
@@ -82,9 +84,13 @@ std::optional<execute::Loaded> DeviceTrials::Runner::find(const plan::Plan& plan
 
 execute::Loaded DeviceTrials::Runner::load(const plan::Plan& plan, const Cut& cut) {
   const std::optional<execute::Loaded> known = find(plan);
-  // The extents of a record follow the steps.
-  if (known && known->prepared->sizes.extents == cut.sizes.extents) return *known;
-  execute::Loaded loaded = executor_.load(plan, inputs_, cut.outputs, cut.arguments);
+  // The extents of a record follow the steps. A graph whose axes move has none.
+  if (known && (known->prepared->graph().order.rank > 0 ||
+                known->prepared->sizes.extents == cut.sizes.extents))
+    return *known;
+  execute::Call call = executor_.bound(inputs_, cut.outputs, cut.arguments);
+  executor_.follow_memory(call);
+  execute::Loaded loaded = executor_.load(plan, call);
   const std::scoped_lock lock(mutex_);
   loaded_.push_front(loaded);
   if (loaded_.size() > kKeptPlans) loaded_.pop_back();
@@ -100,9 +106,11 @@ double DeviceTrials::Runner::run(const plan::Plan& plan, const Cut& cut) {
 
 DeviceTrials::DeviceTrials(const execute::Executor& program, const execute::Call& call,
                            const Bindings& inputs, const Bindings& outputs,
-                           const Arguments& arguments, plan::Plan default_plan, double run_seconds)
+                           const Arguments& arguments, plan::Plan default_plan, double run_seconds,
+                           graph::AxisOrder order)
     : backend_(program.backend()),
       graph_(with_step_limit(program.graph())),
+      order_(std::move(order)),
       default_plan_(std::move(default_plan)),
       is_exact_(program.options().exact),
       is_batched_(std::ssize(call.output_shape(0)) > graph_.fields[graph_.outputs[0].field].rank),
@@ -116,6 +124,12 @@ DeviceTrials::DeviceTrials(const execute::Executor& program, const execute::Call
       queue_(backend_->make_queue()) {
   inputs_.copy_in(*queue_);
   choose_cut(run_seconds);
+}
+
+graph::Sizes DeviceTrials::sizes() const {
+  graph::Sizes sizes = searched_.sizes;
+  move_axes(graph_, order_, sizes);
+  return sizes;
 }
 
 DeviceTrials::Cut DeviceTrials::cut_to(std::int64_t steps) const {

@@ -18,13 +18,14 @@ namespace headrace::tuning {
 /// Runs plans on copies of the arrays of one call, with its long loops cut short.
 class DeviceTrials final : public Trials {
  public:
-  /// `call` is bound to the other arguments. Loops are cut until a run takes about `run_seconds`.
+  /// `call` is bound to the other arguments, as written; plans are for its axes in `order`.
+  /// Loops are cut until a run takes about `run_seconds`.
   DeviceTrials(const execute::Executor& program, const execute::Call& call, const Bindings& inputs,
                const Bindings& outputs, const Arguments& arguments, plan::Plan default_plan,
-               double run_seconds);
+               double run_seconds, graph::AxisOrder order = {});
 
-  /// With the step counts that are timed.
-  const graph::Sizes& sizes() const { return searched_.sizes; }
+  /// With the step counts that are timed, and the axes in the order.
+  graph::Sizes sizes() const;
 
   void compile(const plan::Plan& plan) override;
   void compile_exact(const plan::Plan& plan) override;
@@ -70,6 +71,7 @@ class DeviceTrials final : public Trials {
 
   std::shared_ptr<device::Backend> backend_;
   const graph::Graph graph_;
+  const graph::AxisOrder order_;
   const plan::Plan default_plan_;
   const bool is_exact_;
   const bool is_batched_;

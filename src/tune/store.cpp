@@ -1,6 +1,7 @@
 #include "tune/store.hpp"
 
 #include <fcntl.h>
+#include <fmt/format.h>
 #include <sys/file.h>
 #include <unistd.h>
 
@@ -52,9 +53,15 @@ void require_same_key(const StoreKey& found, const StoreKey& wanted) {
 
 StoreKey store_key(const graph::Graph& graph, const graph::Sizes& sizes,
                    const device::Backend& backend, const Options& options) {
+  std::string sizes_text = size_class(graph, sizes);
+  if (const graph::AxisOrder& order = graph.order; !order.is_as_written()) {
+    sizes_text +=
+        fmt::format(", axes [{}], {} channels, inner axes [{}]", fmt::join(order.axes, " "),
+                    order.channels, fmt::join(order.inner_axes, " "));
+  }
   return {pipeline_digest(graph),
           fmt::format("{}, {} cores", backend.model(), backend.machine().cores),
-          size_class(graph, sizes),
+          std::move(sizes_text),
           fmt::format("exact {}, memory limit {}", options.exact,
                       options.memory_limit ? std::to_string(*options.memory_limit) : "none")};
 }

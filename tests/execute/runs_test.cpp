@@ -175,7 +175,8 @@ TEST_P(Runs, ReuseTemporariesByLifetime) {
                         {"power", view(watts, square.shape())}};
   const Bindings outputs{{"result", view(result, square.shape())}};
   execute::Executor executor(internals(p).finish(), internals(device()), options);
-  EXPECT_EQ(executor.load(internals(*options.plan), inputs, outputs, {}).prepared->memory.bytes,
+  EXPECT_EQ(executor.load(internals(*options.plan), executor.bound(inputs, outputs, {}))
+                .prepared->memory.bytes,
             kTwoFields);
   executor.run(nullptr, inputs, outputs, {})->wait();
   EXPECT_EQ(download(result), square.after(kStages));

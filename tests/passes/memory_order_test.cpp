@@ -1,6 +1,9 @@
 // Arrays that lie otherwise than a pipeline was written, against checked mode.
 #include <ranges>
 
+#include <headrace/tune.hpp>
+
+#include "device/system.hpp"
 #include "execute/executor.hpp"
 #include "graph/builder.hpp"
 #include "passes/passes.hpp"
@@ -182,6 +185,50 @@ TEST_P(MemoryOrder, AnyTileTransposes) {
                  {.inner_axes = {is_fortran ? graph::kZ : graph::kY}}, laid, plan::Kind::tile,
                  dice);
   }
+}
+
+TEST_P(MemoryOrder, TuningServesTheOrderThatTheArraysTake) {
+  const Pipeline p = probed<3>({{-1, 1}, {-1, 1}, {0, 0}}, Edge::clamp, 2);
+  const Program oracle = compile(p, Device::cpu(), {.checked = true, .batched = true});
+  for (const Layouts& laid :
+       {Layouts{{9, 50, 3}, {0, 1, 2}, {0, 1, 2}}, Layouts{{40, 9, 11}, {2, 1, 0}, {2, 1, 0}}}) {
+    const device::TemporaryDirectory store;
+    const auto stored = [&](const std::optional<Plan>& plan = {}) {
+      return compile(p, device(), {.plan = plan, .plan_store = store.path(), .batched = true});
+    };
+    Laid x(device(), laid.shape, laid.input);
+    Laid y(device(), laid.shape, laid.output);
+    const Tuning found = tune(stored(), {{"x", x.view()}}, {{"y", y.view()}}, {},
+                              {.progress = [](const Tuning& now) { return now.plans_timed < 2; }});
+    EXPECT_EQ(found.faults, std::vector<std::string>{});
+
+    const std::vector<unsigned> right = result_of(oracle, Device::cpu(), laid);
+    const std::int64_t loaded = statistics().plans_from_store;
+    stored().plan({{"x", laid.shape}});
+    EXPECT_EQ(statistics().plans_from_store, loaded) << "the written axes were not tuned";
+    EXPECT_TRUE(result_of(stored(), device(), laid) == right);
+    EXPECT_EQ(statistics().plans_from_store, loaded + 1);
+    EXPECT_TRUE(result_of(stored(found.plan), device(), laid) == right);
+  }
+}
+
+TEST_P(MemoryOrder, AnImportedPlanKeepsAShortLastAxis) {
+  const device::TemporaryDirectory store;
+  const auto stored = [&] {
+    return compile(probed<2>({{-1, 1}, {0, 0}}), device(),
+                   {.plan_store = store.path(), .batched = true});
+  };
+  const Shapes shapes{{"x", {77, 3}}};
+  const auto channels = [&](const Program& program) {
+    execute::Call call = internals(program).bound(shapes, {});
+    internals(program).follow_memory(call);
+    return call.order.channels;
+  };
+  const Program program = stored();
+  EXPECT_EQ(channels(program), 3);
+  import_plan(program, program.plan(shapes), shapes);
+  EXPECT_EQ(channels(program), 0);
+  EXPECT_EQ(channels(stored()), 0);
 }
 
 TEST_P(MemoryOrder, AStrayReadIsNamedByTheWrittenAxis) {

@@ -128,8 +128,9 @@ TEST_P(Bundles, HoldTheKernelsOfPartsOfChunksAndOfLoopsWithoutSteps) {
     held.insert(image.request);
   for (const auto& [program, steps] : {std::pair(maker, 3), {maker, 0}, {apart, 3}}) {
     execute::Executor& executor = internals(program);
-    const execute::Loaded loaded = executor.load(
-        internals(*executor.options().plan), large.inputs(), large.outputs(), {{"steps", steps}});
+    const execute::Loaded loaded =
+        executor.load(internals(*executor.options().plan),
+                      executor.bound(large.inputs(), large.outputs(), {{"steps", steps}}));
     for (const device::Kernel* kernel : loaded.kernels)
       EXPECT_TRUE(kernel == nullptr || held.contains(kernel->image.request)) << steps;
   }

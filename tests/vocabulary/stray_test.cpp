@@ -112,7 +112,7 @@ TEST(StrayReadsUnderNvrtc, LeaveNoTraceWhereOffsetsAreInRangeByConstruction) {
             "groups": [{"stages": [")" +
                                       internals(program).graph().stages[0].name +
                                       R"("], "kind": "direct", "tile": [8, 32]}]})")),
-        {{"x", {64, 64}}}, {});
+        internals(program).bound({{"x", {64, 64}}}, {}));
     const std::string binary = hr::device::cuda::NvrtcCompiler(90).compile(
         loaded.prepared->source(0, hr::execute::Variant::general));
     return binary.find(HEADRACE_STRAY_MARK) != std::string::npos;
