@@ -52,7 +52,7 @@ class detail::Siblings {
 
   using Executor = std::shared_ptr<execute::Executor>;
 
-  const Executor& near(const Executor& own, const Bindings& inputs, const Bindings& outputs) {
+  Executor near(const Executor& own, const Bindings& inputs, const Bindings& outputs) {
     const std::shared_ptr<device::Backend> gpu = gpu_of_arrays(*locator_, inputs, outputs);
     if (!gpu || gpu == own->backend()) return own;
     const std::scoped_lock lock(mutex_);
@@ -99,7 +99,7 @@ void PreparedRun::enqueue(Stream stream, std::span<std::byte> scratch, const Bin
 
 PreparedRun Program::prepare(const Bindings& inputs, const Bindings& outputs,
                              const Arguments& arguments) const {
-  const auto& executor = siblings_ ? siblings_->near(executor_, inputs, outputs) : executor_;
+  const auto executor = siblings_ ? siblings_->near(executor_, inputs, outputs) : executor_;
   return prepared_run(executor, executor->bound(inputs, outputs, arguments));
 }
 

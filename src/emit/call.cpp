@@ -57,6 +57,7 @@ std::string define_element(Unit& unit, const plan::Node& node, Access access) {
     if (read.declared.pointwise()) return own_values({item(element.name, cells, 0)});
     if (!read.is_sparse()) return {cells_about(cells, element, f.rank, extents, centre)};
     std::vector<std::int64_t> numbers;
+    numbers.reserve(taps.size());
     for (const auto& tap : taps)
       numbers.push_back((tap[kZ] * extents[kY] + tap[kY]) * extents[kX] + tap[kX]);
     numbers.pop_back();

@@ -11,6 +11,7 @@ void rotate_buffers(graph::Graph& graph) {
   for (const Loop& loop : graph.loops) {
     if (loop.body.empty()) continue;
     std::vector<FieldId> untaken;  // a buffer goes to one carry only
+    untaken.reserve(loop.carries.size());
     for (const Carry& carry : loop.carries) untaken.push_back(carry.current);
     for (const Carry& carry : loop.carries) {
       const StageId id = graph.fields[carry.next].stage;

@@ -227,7 +227,7 @@ std::optional<Structs::Member> Structs::find_leaf(
     std::string_view type, const std::function<bool(const Member&)>& wanted) const {
   std::vector<Member> open{{"", std::string(type)}};
   for (int step = 0; step < kMostTypeSteps && !open.empty(); ++step) {
-    const Member member = std::move(open.back());
+    Member member = std::move(open.back());
     open.pop_back();
     if (const auto definition = definition_of(member.type)) {
       for (const auto& [name, part] : definition->members)

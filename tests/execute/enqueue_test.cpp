@@ -92,6 +92,7 @@ TEST_P(DroppedRuns, AreNotReportedAgainAfterAWait) {
   const Program program = shifting();
   Resident own = resident();
   std::vector<headrace::Run> runs;
+  runs.reserve(70);
   for (int run = 0; run < 70; ++run)
     runs.push_back(program.run_async(stream(), own.inputs(), own.outputs(), by(run % 2 * run * 2)));
   for (int run = 0; run < 70; run += 2) {

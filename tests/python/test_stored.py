@@ -30,4 +30,4 @@ def test_a_store_entry_is_found_and_upgraded(tmp_path, rng):
     assert [group["stages"] for group in groups] == [["stage"], ["reduce"], ["reduce#4"]]
     assert groups[0]["tile"] == [7, 48]
     values = rng.random((40, 50))
-    np.testing.assert_allclose(program(x=values)["sum"], values.sum() / 8)
+    np.testing.assert_allclose(program.run(x=values)["sum"], values.sum() / 8)

@@ -195,9 +195,10 @@ class PassWriter {
             leaves || region.begin[axis] + low < 0 || region.end[axis] + high > f_.extent(axis);
     }
     constexpr int kMostRows = 128;
-    if (leaves.is(0) || 1.0 * read.size(0) * read.size(kZ) * read.size(kY) > kMostRows ||
-        (fill_bytes_ += cells * read.element_bytes()) > kMostBytes)
+    if (leaves.is(0) || 1.0 * read.size(0) * read.size(kZ) * read.size(kY) > kMostRows)
       return std::nullopt;
+    fill_bytes_ += cells * read.element_bytes();
+    if (fill_bytes_ > kMostBytes) return std::nullopt;
     const Expr row =
         f_.declare("fills", kAddress,
                    fmt::format("alignas({}) char @[{}]",
