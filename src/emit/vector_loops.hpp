@@ -15,6 +15,15 @@ inline constexpr const char* kOwnArguments = "const Arguments arguments = shared
 /// Leaves a runner's work to such a function.
 void with_own_arguments(Function& runner, const Writer& write);
 
+/// For a kind whose one class writes for both devices.
+template <class Own>
+void write_for_device(Function& f, const Box& box, const Worker& worker) {
+  if (f.on_gpu()) return Own(f).write_for_gpu(box, worker);
+  with_own_arguments(f, [](Function& rows, const Box& own_box, const Worker& own_worker) {
+    Own(rows).write_for_cpu(own_box, own_worker);
+  });
+}
+
 /// A vector of the nodes' narrowest numbers, or fewer where tasks are narrow. They count as
 /// no wider than `narrowest` bytes.
 Expr chunk_length(Code& code, std::span<const plan::Node> nodes, std::int64_t task_width,

@@ -14,7 +14,6 @@ target_sources(headrace PRIVATE
   histogram/source.cpp
   index/source.cpp
   kinds.cpp
-  work.cpp
   gpu_model.cpp
   lines/kind.cpp
   lines/source.cpp
@@ -22,6 +21,7 @@ target_sources(headrace PRIVATE
   march/kind.cpp
   march/lane.cpp
   march/layout.cpp
+  march/loads.cpp
   march/ring.cpp
   march/source.cpp
   scatter/kind.cpp

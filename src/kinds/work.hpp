@@ -1,23 +1,17 @@
-// What one call of a stage's functor computes.
+// What one call of a node computes.
 #pragma once
 
 #include "kinds/common.hpp"
+#include "usercode/work.hpp"
 
 namespace headrace::kinds {
 
-enum class Numbers { integers, floats, doubles };
+using usercode::Numbers;
+using usercode::Work;
 
-struct Work {
-  /// On 32-bit numbers, as its text has them. A loop is taken to run over the largest window.
-  double instructions = 0;
-  /// As in `usercode::Operations`.
-  double branches = 0;
-  double tokens = 0;
-  int loops = 0;
-  /// The widest that it reads or gives. A struct counts as floats.
-  Numbers numbers = Numbers::floats;
-};
-
-Work work_of_call(const Graph& graph, const Node& node);
+inline Work work_of_call(const Graph& graph, const Node& node) {
+  if (node.is_load() || picks_result(graph, node)) return {};
+  return usercode::work_of(graph, graph.stages[node.stage]);
+}
 
 }  // namespace headrace::kinds

@@ -17,7 +17,4 @@ void recompute(graph::Graph& graph);
 void index_points(graph::Graph& graph);
 void order_stages(graph::Graph& graph);
 
-/// Of one call of a stage's functor, or infinite if it has a loop. src/kinds defines this.
-double instructions_of(const graph::Graph& graph, graph::StageId stage);
-
 }  // namespace headrace::passes

@@ -5,6 +5,7 @@
 
 #include "passes/flow.hpp"
 #include "passes/passes.hpp"
+#include "usercode/work.hpp"
 
 namespace headrace::passes {
 namespace {
@@ -22,11 +23,12 @@ bool is_cheap(const Graph& graph, StageId id) {
   };
   std::int64_t taps = 0;
   for (const graph::Read& read : stage.reads) taps += read.tap_count();
+  const usercode::Work work = usercode::work_of(graph, stage);
   return stage.is_map() && stage.calls_functor() && stage.owner == kNone &&
          stage.error_flag == kNone && !stage.shape && !graph.result_of(id).exported &&
          graph.result_of(id).rank > 0 && taps <= kMostRecomputedTaps &&
-         std::ranges::all_of(stage.reads, is_plain) &&
-         instructions_of(graph, id) <= kMostRecomputedInstructions;
+         std::ranges::all_of(stage.reads, is_plain) && work.loops == 0 &&
+         work.instructions <= kMostRecomputedInstructions;
 }
 
 /// Of an element: what `reader` would load besides its own sources. Those of `stage` that are only

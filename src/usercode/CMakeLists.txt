@@ -25,4 +25,5 @@ target_sources(headrace PRIVATE
   type_name.cpp
   unit_choice.cpp
   unset_locals.cpp
-  user_code.cpp)
+  user_code.cpp
+  work.cpp)

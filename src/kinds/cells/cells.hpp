@@ -17,7 +17,6 @@ inline int rounds_in_batch(std::size_t total_bytes) { return total_bytes <= 16 ?
 
 const KernelKind& cells(plan::Target target);
 
-void write_gpu_cells(emit::Function& f, const emit::Box& box, const emit::Worker& worker);
-void write_cpu_cells(emit::Function& f, const emit::Box& box, const emit::Worker& worker);
+void write_cells(emit::Function& f, const emit::Box& box, const emit::Worker& worker);
 
 }  // namespace headrace::kinds

@@ -37,7 +37,7 @@ class Cells final : public CollectiveKind {
   }
 
   void write(emit::Function& f, const emit::Box& box, const emit::Worker& worker) const override {
-    (on_gpu_ ? write_gpu_cells : write_cpu_cells)(f, box, worker);
+    write_cells(f, box, worker);
   }
 };
 

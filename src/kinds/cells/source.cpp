@@ -189,14 +189,8 @@ class CellsWriter : FoldWriter {
 
 }  // namespace
 
-void write_gpu_cells(Function& f, const Box& box, const Worker& worker) {
-  CellsWriter(f).write_for_gpu(box, worker);
-}
-
-void write_cpu_cells(Function& f, const Box& /*box*/, const Worker& /*worker*/) {
-  with_own_arguments(f, [](Function& own, const Box& box, const Worker& worker) {
-    CellsWriter(own).write_for_cpu(box, worker);
-  });
+void write_cells(Function& f, const Box& box, const Worker& worker) {
+  write_for_device<CellsWriter>(f, box, worker);
 }
 
 }  // namespace headrace::kinds

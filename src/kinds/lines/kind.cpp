@@ -56,7 +56,7 @@ class Lines final : public CollectiveKind {
   }
 
   void write(emit::Function& f, const emit::Box& box, const emit::Worker& worker) const override {
-    (on_gpu_ ? write_gpu_lines : write_cpu_lines)(f, box, worker);
+    write_lines(f, box, worker);
   }
 };
 

@@ -20,7 +20,6 @@ inline constexpr int kShortColumn = 96;
 
 const KernelKind& lines(plan::Target target);
 
-void write_gpu_lines(emit::Function& f, const emit::Box& box, const emit::Worker& worker);
-void write_cpu_lines(emit::Function& f, const emit::Box& box, const emit::Worker& worker);
+void write_lines(emit::Function& f, const emit::Box& box, const emit::Worker& worker);
 
 }  // namespace headrace::kinds

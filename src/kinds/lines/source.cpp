@@ -270,14 +270,8 @@ class LinesWriter : FoldWriter {
 
 }  // namespace
 
-void write_gpu_lines(Function& f, const Box& box, const Worker& worker) {
-  LinesWriter(f).write_for_gpu(box, worker);
-}
-
-void write_cpu_lines(Function& f, const Box& /*box*/, const Worker& /*worker*/) {
-  with_own_arguments(f, [](Function& own, const Box& box, const Worker& worker) {
-    LinesWriter(own).write_for_cpu(box, worker);
-  });
+void write_lines(Function& f, const Box& box, const Worker& worker) {
+  write_for_device<LinesWriter>(f, box, worker);
 }
 
 }  // namespace headrace::kinds

@@ -2,10 +2,15 @@
 #pragma once
 
 #include <deque>
+#include <functional>
 
 #include "kinds/march/ring.hpp"
 
 namespace headrace::kinds {
+
+inline auto indices(graph::Interval interval) {
+  return std::views::iota(static_cast<int>(interval.begin), static_cast<int>(interval.end));
+}
 
 class History {
  public:
@@ -54,6 +59,16 @@ class History {
   /// From `column` on.
   void set(int age, int row, int column, const Exprs& values) {
     for (const Expr& value : values) slices_[age][number_of(row, column++)] = {value};
+  }
+
+  /// Visits the cells beside the lane's own, each with how many lanes further on it is.
+  void for_each_side(const Lane& lane, const std::function<void(int, int, int)>& visit) const {
+    for (const int row : indices({line.sides[kY].begin, line.sides[kY].end + lane.run(kY) - 1})) {
+      for (const int column : indices(columns_)) {
+        const auto lanes = static_cast<int>(graph::floor_div(column, width_));
+        if (lanes != 0) visit(row, column, lanes);
+      }
+    }
   }
 
   /// The cells of the newest slice.

@@ -5,7 +5,7 @@
 
 #include "emit/marks.hpp"
 #include "emit/tasks.hpp"
-#include "kinds/march/history.hpp"
+#include "kinds/march/loads.hpp"
 #include "kinds/march/march.hpp"
 
 namespace headrace::kinds {
@@ -13,10 +13,6 @@ namespace {
 
 using namespace emit;
 using graph::Interval;
-
-auto indices(Interval interval) {
-  return std::views::iota(static_cast<int>(interval.begin), static_cast<int>(interval.end));
-}
 
 /// Calls `visit` with each cell of a box, in C order.
 template <class Visit>
@@ -33,11 +29,11 @@ class MarchWriter {
   MarchWriter(Function& f, const Box& box, const Box& task)
       : f_(f),
         lane_(f, box, task),
+        loads_(f, lane_),
         along_(lane_.along),
         begin_(task.begin[along_]),
         end_(task.end[along_]),
-        prefetch_(f.config.prefetch),
-        cache_ahead_(slices_into_cache(f.group, f.config, f.layout)) {
+        prefetch_(f.config.prefetch) {
     for (int node = 0; node < std::ssize(f.group.nodes); ++node)
       nodes_.emplace_back(f, lane_, node);
   }
@@ -57,9 +53,9 @@ class MarchWriter {
     }
     await_after(f_, held.extent & held.last & fast_end, addresses);
     for (History& own : nodes_) {
-      if (own.node.is_load()) start_loading(own, own.lead - warm_up);
+      if (own.node.is_load()) loads_.start(own, own.lead - warm_up);
     }
-    for (int i = 0; i < prefetch_; ++i) request_planes(start + i);
+    for (int i = 0; i < prefetch_; ++i) loads_.request_planes(nodes_, start + i);
 
     const int unroll = f_.config.unroll;
     const std::vector<Range> marked = marked_slices();
@@ -92,24 +88,6 @@ class MarchWriter {
   using Cells = std::map<graph::Extents, Expr>;
   /// By read, and by the first of the elements that share them.
   using Gathered = std::map<std::pair<int, int>, Cells>;
-
-  const Buffer& buffer_of(const History& own) const { return f_.buffer(own.node.port); }
-  NodeRead only_read(const History& own) const {
-    return reads_of(f_.unit, f_.group.nodes[own.line.only_reader])[own.line.only_read];
-  }
-
-  /// A load that is read through one window alone applies that window's rule to whole rows, which
-  /// spares a select an element. Loads clamp anyway; a constant replaces their words. A call does
-  /// so for a constant at the ends of the march, where it is skipped anyway.
-  std::optional<NodeRead> extension(const History& own, int axis) const {
-    if (own.line.only_reader == kNone || lane_.held[axis].periodic || lane_.shares(axis))
-      return std::nullopt;
-    const NodeRead read = only_read(own);
-    const Edge edge = read.window(axis).edge;
-    const bool suits =
-        own.node.is_load() ? !graph::turns_back(edge) : axis == along_ && edge == Edge::constant;
-    return suits && meets_border(read.window(axis)) ? std::optional(read) : std::nullopt;
-  }
 
   /// For each table of points, the turns in which a node may meet one. The fast path has no marks.
   std::vector<Range> marked_slices() {
@@ -146,99 +124,20 @@ class MarchWriter {
     return calls;
   }
 
-  /// The first slice that the loop receives is so far from the task's first.
-  void start_loading(History& own, std::int64_t offset) {
-    const Expr slice = begin_ + offset;
-    for (int age = 1; age < own.line.slices && offset - age >= own.node.need[along_].begin; ++age)
-      load_past(own, slice - age, age);
-    if (own.ring) return;
-    for (int i = 0; i < prefetch_; ++i) {
-      const Exprs words = request(own, slice + i, Path::anywhere);
-      for (std::size_t row = 0; row < words.size(); ++row)
-        f_.assign(own.words[own.packed + i][row], words[row]);
-    }
-    if (cache_ahead_ == 0) return;
-    f_.rolled_loop("i", prefetch_, prefetch_ + cache_ahead_, 1,
-                   [&](const Expr& i) { bring_to_cache(own, slice + i); });
-  }
-
-  /// Loads a slice that will have this age in the loop's first turn.
-  void load_past(History& own, const Expr& slice, int age) {
-    if (own.ring && age <= own.line.side_ages.begin)
-      return own.ring->request(slice, is_fill(own, along_, slice));
-    Exprs words = request(own, slice, Path::anywhere);
-    fill_rows_outside(own, words, slice, Path::anywhere);
-    for (const int row : indices(own.rows)) {
-      const Expr& loaded = words[row - own.rows.begin];
-      if (age < own.packed) {
-        f_.assign(own.words[own.packed - age][row - own.rows.begin], loaded);
-        continue;
-      }
-      const Exprs values = unpacked(f_, own.element, loaded, lane_.width);
-      for (int column = 0; column < lane_.width; ++column)
-        f_.assign(own.at(age - 1, row, column), values[column]);
-    }
-  }
-
-  void request_planes(const Expr& own_slice) {
-    if (!has_rings(f_.layout)) return;
-    for (const History& own : nodes_) {
-      const Expr slice = own_slice + own.lead;
-      if (own.ring) own.ring->request(slice, is_fill(own, along_, slice));
-    }
-    f_.run("simt::commit_copies()");
-  }
-
-  /// Takes the lane's own cells of every plane in the ring, and its neighbours' of the oldest.
-  void read_ring(History& own, const Expr& slice) {
-    const auto oldest = static_cast<int>(own.line.side_ages.begin);
-    for (int age = 0; age <= oldest; ++age) {
-      for (const int row : indices(age < oldest ? own.rows : own.held_rows))
-        own.set(age, row, 0, own.ring->row_of(slice - age, row, 0));
-    }
-    std::map<std::pair<int, int>, Exprs> beside;
-    for_each_side(own, [&](int row, int column, int lanes) {
-      Exprs& values = beside[{row, lanes}];
-      if (values.empty()) values = own.ring->row_of(slice - oldest, row, lanes);
-      own.set(oldest, row, column, {values[column - lanes * lane_.width]});
-    });
-  }
-
-  Expr load_address(const History& own, const Expr& place, bool in_halo, int row) const {
-    return lane_.row_address(buffer_of(own), own.address, place, in_halo,
-                             lane_.has_rows ? lane_.loaded_row(own.node, row) : 0, true);
-  }
-
-  Exprs request(const History& own, const Expr& slice, Path path) {
-    const bool tested = path == Path::anywhere;
-    const Expr place = tested ? lane_.place(along_, slice)
-                              : f_.let(named(along_), lesser(slice, lane_.held[along_].last));
-    Exprs words;
-    for (const int row : indices(own.rows))
-      words.push_back(lane_.load(buffer_of(own), load_address(own, place, tested, row), path));
-    return words;
-  }
-
-  /// Slices beyond those under way are asked into L2. A warp can await only a few loads singly.
-  void bring_to_cache(const History& own, const Expr& slice) {
-    prefetch(f_, load_address(own, lane_.place(along_, slice), true, 0),
-             lane_.aligned ? own.element.size() * lane_.width : 1);
-  }
-
   void advance(const Expr& own_slice, Path path) {
     slice_ = own_slice;
     if (has_rings(f_.layout)) {
       f_.run("simt::await_copies<{}>()", prefetch_ - 1);
       barrier(f_);
-      request_planes(own_slice + prefetch_);
+      loads_.request_planes(nodes_, own_slice + prefetch_);
     }
     for (History& own : nodes_) {
       own.age();
       if (own.ring) {
-        read_ring(own, own_slice + own.lead);
+        loads_.read_ring(own, own_slice + own.lead);
         continue;
       }
-      if (own.node.is_load()) receive(own, own_slice + own.lead, path);
+      if (own.node.is_load()) loads_.receive(own, own_slice + own.lead, path);
       if (own.node.is_load() || own.line.side_ages.begin > 0) offer(own);
     }
     auto first =
@@ -266,7 +165,7 @@ class MarchWriter {
     take_offers();
     std::vector<std::pair<Expr*, Expr>> results;
     for (History& own : run) {
-      const std::optional<NodeRead> read = extension(own, along_);
+      const std::optional<NodeRead> read = loads_.extension(own, along_);
       for (Expr* cell : own.newest())
         results.emplace_back(cell, f_.variable("cell", read ? read->fill(f_) : own.element.zero()));
     }
@@ -279,42 +178,6 @@ class MarchWriter {
               for (const auto& [cell, variable] : results) f_.assign(variable, *cell);
             });
     for (const auto& [cell, variable] : results) *cell = variable.settled();
-  }
-
-  void receive(History& own, const Expr& slice, Path path) {
-    fill_rows_outside(own, own.words[own.packed - 1], slice, path);
-    for (int age = 0; age < own.packed; ++age) {
-      for (const int row : indices(own.rows)) {
-        Expr words = own.words[own.packed - 1 - age][row - own.rows.begin];
-        // Unpacked anew, since a test of a byte in its word needs no shift.
-        if (age > 0 && widest_word(own.element.size() * lane_.width) >= 4)
-          words = call(words.type(), "opaque_words", {words});
-        own.set(age, row, 0, unpacked(f_, own.element, words, lane_.width));
-      }
-    }
-    own.words.push_back(request(own, slice + prefetch_, path));
-    if (cache_ahead_ > 0) bring_to_cache(own, slice + prefetch_ + cache_ahead_);
-  }
-
-  Expr is_fill(const History& own, int axis, const Expr& index) const {
-    const std::optional<NodeRead> read = extension(own, axis);
-    return read && read->window(axis).edge == Edge::constant
-               ? !within(index, lane_.held[axis].extent)
-               : Expr(false);
-  }
-
-  void fill_rows_outside(const History& own, Exprs& rows, const Expr& slice, Path path) {
-    for (const int row : indices(own.rows)) {
-      const bool own_row = lane_.aligned && row >= 0 && row < f_.config.rows;
-      const Expr outside =
-          (Expr(path == Path::anywhere) && is_fill(own, along_, slice)) ||
-          (Expr(lane_.has_rows && !own_row) && is_fill(own, kY, lane_.first[kY] + row));
-      if (outside.is(0)) continue;
-      Expr& words = rows[row - own.rows.begin];
-      const Expr fill =
-          same_bits(words.type(), packed(Exprs(lane_.width, only_read(own).fill(f_))));
-      words = f_.let("words", call(words.type(), "choose", {outside, fill, words}));
-    }
   }
 
   /// Begins to give the lane's neighbours their cells of a node, in the slice that they first read.
@@ -357,22 +220,11 @@ class MarchWriter {
     }
   }
 
-  /// Visits the cells beside the lane's own, each with how many lanes further on it is.
-  void for_each_side(const History& own, const std::function<void(int, int, int)>& visit) const {
-    const plan::Halo& sides = own.line.sides;
-    for (const int row : indices({sides[kY].begin, sides[kY].end + lane_.run(kY) - 1})) {
-      for (const int column : indices({sides[kX].begin, sides[kX].end + lane_.width - 1})) {
-        const auto lanes = static_cast<int>(graph::floor_div(column, lane_.width));
-        if (lanes != 0) visit(row, column, lanes);
-      }
-    }
-  }
-
-  /// Fetches them, once a row.
+  /// Fetches the cells beside the lane's own, once a row.
   void take_columns(History& own) {
     const auto age = static_cast<int>(own.line.side_ages.begin);
     const Type& type = own.element.name;
-    for_each_side(own, [&](int row, int column, int lanes) {
+    own.for_each_side(lane_, [&](int row, int column, int lanes) {
       own.set(age, row, column,
               {f_.let("side", effect(type, fmt::format("from_lane<{}, {}>", lanes, type),
                                      {own.at(age, row, column - lanes * lane_.width)}))});
@@ -410,13 +262,14 @@ class MarchWriter {
   }
 
   void store(const History& own, const Expr& slice, int row, Path path) {
+    const Buffer& buffer = f_.buffer(own.node.port);
     const Expr in_task =
         (Expr(own.lead == 0) || slice < end_) && (Expr(path == Path::fast) || slice >= begin_);
     f_.when(in_task && lane_.owns(kY, row), [&] {
-      lane_.store(buffer_of(own),
-                  lane_.row_address(buffer_of(own), own.address, slice, false,
-                                    lane_.first[kY] + row, false),
-                  own.row_at(0, row));
+      lane_.store(
+          buffer,
+          lane_.row_address(buffer, own.address, slice, false, lane_.first[kY] + row, false),
+          own.row_at(0, row));
     });
   }
 
@@ -460,7 +313,8 @@ class MarchWriter {
 
   bool tests(const History& source, const NodeRead& read, int axis, Path path) const {
     return meets_border(read.window(axis)) &&
-           (axis == along_ ? path == Path::anywhere : !source.ring) && !extension(source, axis);
+           (axis == along_ ? path == Path::anywhere : !source.ring) &&
+           !loads_.extension(source, axis);
   }
 
   /// All that `elements` see through a read. `first` is the place of the first.
@@ -506,11 +360,11 @@ class MarchWriter {
 
   Function& f_;
   Lane lane_;
+  Loads loads_;
   int along_;
   Expr begin_;
   Expr end_;
   int prefetch_;
-  int cache_ahead_;
   std::vector<History> nodes_;
   /// The one that is being written, and the nodes whose rows wait for a barrier in it.
   Expr slice_;

@@ -54,7 +54,7 @@ class Scatter final : public CollectiveKind {
   }
 
   void write(emit::Function& f, const emit::Box& box, const emit::Worker& worker) const override {
-    (on_gpu_ ? write_gpu_scatter : write_cpu_scatter)(f, box, worker);
+    write_scatter(f, box, worker);
   }
 };
 

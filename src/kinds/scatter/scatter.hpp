@@ -8,7 +8,6 @@ namespace headrace::kinds {
 
 const KernelKind& scatter(plan::Target target);
 
-void write_gpu_scatter(emit::Function& f, const emit::Box& box, const emit::Worker& worker);
-void write_cpu_scatter(emit::Function& f, const emit::Box& box, const emit::Worker& worker);
+void write_scatter(emit::Function& f, const emit::Box& box, const emit::Worker& worker);
 
 }  // namespace headrace::kinds

@@ -130,14 +130,8 @@ class ScatterWriter {
 
 }  // namespace
 
-void write_gpu_scatter(Function& f, const Box& box, const Worker& worker) {
-  ScatterWriter(f).write_for_gpu(box, worker);
-}
-
-void write_cpu_scatter(Function& f, const Box& /*box*/, const Worker& /*worker*/) {
-  with_own_arguments(f, [](Function& own, const Box& box, const Worker& worker) {
-    ScatterWriter(own).write_for_cpu(box, worker);
-  });
+void write_scatter(Function& f, const Box& box, const Worker& worker) {
+  write_for_device<ScatterWriter>(f, box, worker);
 }
 
 }  // namespace headrace::kinds
