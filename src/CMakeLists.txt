@@ -18,7 +18,7 @@ target_include_directories(headrace_formulas
 target_link_libraries(headrace_formulas PRIVATE fmt::fmt)
 target_sources(headrace PRIVATE $<TARGET_OBJECTS:headrace_formulas>)
 
-foreach(layer graph formula passes plan codegen usercode emit kinds device transfer execute tune flowshop flow fields api text directive)
+foreach(layer graph formula passes plan codegen usercode emit kinds device transfer execute tune flowshop flow fields api filters text directive)
   add_subdirectory(${layer})
 endforeach()
 if(HEADRACE_MPI AND MPI_FOUND)

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 ON_THE_PUBLIC_API = ("apps", "cli", "examples", "include")
-INDEPENDENT = "flowshop"
+INDEPENDENT = ("flowshop", "filters")
 # What may be named only in these files and folders of src/. The interpreter is no kind.
 PRIVATE = {
     "a kind": (
@@ -51,7 +51,7 @@ def find_faults(root: Path) -> Iterator[str]:
         if folder not in layers:
             yield f"src/{folder}/ is not in the table of layers"
             continue
-        first = 0 if folder == INDEPENDENT else layers.index(folder)
+        first = 0 if folder in INDEPENDENT else layers.index(folder)
         yield from faults_in(root, f"src/{folder}", [x for x in layers[first:] if x != folder])
     for folder in ON_THE_PUBLIC_API:
         yield from faults_in(root, folder, layers)

@@ -1,5 +1,6 @@
 #include <headrace/device.hpp>
 #include <headrace/error.hpp>
+#include <headrace/filters/arguments.hpp>
 #include <headrace/threads.hpp>
 
 #include "gil.hpp"
@@ -25,6 +26,10 @@ void translate_error(const std::exception_ptr& thrown, void* /*payload*/) {
     raise_error("OutOfMemory", error.what());
   } catch (const CapacityExceeded& error) {
     raise_error("CapacityExceeded", error.what(), error.needed());
+  } catch (const filters::ArgumentError& error) {
+    constexpr std::array kNames{"ArgumentRuntimeError", "ArgumentValueError", "ArgumentTypeError",
+                                "ArgumentAxisError"};
+    raise_error(kNames.at(static_cast<std::size_t>(error.kind())), error.what());
   } catch (const Error& error) {
     raise_error("Error", error.what());
   } catch (const InternalError& error) {

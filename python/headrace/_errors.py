@@ -1,5 +1,7 @@
 """The exceptions that the library's own become."""
 
+import numpy as np
+
 
 class Error(Exception):
     """A request that cannot be met. The message names the cause."""
@@ -33,6 +35,22 @@ class CapacityExceeded(Error):
     def __init__(self, message: str, needed: int = 0) -> None:
         super().__init__(message)
         self.needed = needed
+
+
+class ArgumentRuntimeError(Error, RuntimeError):
+    """A filter refuses an argument. This and the next three are also what SciPy raises."""
+
+
+class ArgumentValueError(Error, ValueError):
+    pass
+
+
+class ArgumentTypeError(Error, TypeError):
+    pass
+
+
+class ArgumentAxisError(Error, np.exceptions.AxisError):
+    pass
 
 
 class InternalError(Exception):

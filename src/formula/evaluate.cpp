@@ -102,6 +102,8 @@ Number compute(const Node& node, DType from, const std::array<Number, graph::kAx
   const Number a = operands[0];
   const Number b = operands[1];
   switch (node.opcode) {
+    case Opcode::passed:
+      return a;
     case Opcode::cast:
       return convert(a, from, node.type);
     case Opcode::select:

@@ -11,6 +11,7 @@ namespace {
 
 Varies own_variation(const Node& node) {
   if (node.reads()) return Varies::by_data;
+  if (node.opcode == Opcode::passed) return Varies::by_run;
   if (node.opcode == Opcode::index || node.opcode == Opcode::step || node.opcode >= Opcode::require)
     return Varies::by_place;
   return node.opcode == Opcode::variable ? Varies::by_run : Varies::never;

@@ -330,6 +330,7 @@ class Printer {
     switch (node.opcode) {
       case Opcode::constant:
       case Opcode::variable:
+      case Opcode::passed:
         break;
       case Opcode::tap:
       case Opcode::gather:

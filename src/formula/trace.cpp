@@ -1,8 +1,10 @@
-// Defines the members of <headrace/expr.hpp>.
+// Defines the members of <headrace/expr.hpp>, and <headrace/variable.hpp>.
 #include "formula/trace.hpp"
 
 #include <algorithm>
 #include <cmath>
+
+#include <headrace/variable.hpp>
 
 #include "formula/interpolation.hpp"
 #include "formula/ufuncs.hpp"
@@ -165,6 +167,17 @@ Expr Expr::astype(DType dtype) const {
   name_of(dtype);  // refuses a value that names none
   const auto graph = formula::home_of({this, 1});
   return {graph, formula::astype(*graph, formula::term_in(*graph, *this), dtype)};
+}
+
+Expr variable(const Expr& number) {
+  if (formula::variation_of(number) != formula::Varies::never) return number;
+  const auto graph = std::make_shared<formula::Graph>();
+  detail::Term term = formula::term_in(*graph, number);
+  for (formula::Id* part : {&term.real, &term.imaginary}) {
+    if (*part != formula::kNoId)
+      *part = operation(Opcode::passed, {graph.get(), *part}, {graph.get(), formula::kNoId}).id;
+  }
+  return {graph, term};
 }
 
 ExprOf<std::int64_t> index(int axis) { return formula::from_place(Opcode::index, axis); }

@@ -1,0 +1,5 @@
+// The filters of `scipy.ndimage`, as stages. Each adds to the pipeline that made its input.
+#pragma once
+
+#include <headrace/filters/arguments.hpp>
+#include <headrace/filters/linear.hpp>

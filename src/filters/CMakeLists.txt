@@ -1,0 +1,8 @@
+add_library(headrace_filters OBJECT
+  linear.cpp
+  rules.cpp)
+set_target_properties(headrace_filters PROPERTIES POSITION_INDEPENDENT_CODE ON)
+target_include_directories(headrace_filters
+  PRIVATE ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
+target_link_libraries(headrace_filters PRIVATE fmt::fmt)
+target_sources(headrace PRIVATE $<TARGET_OBJECTS:headrace_filters>)
