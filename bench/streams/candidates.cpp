@@ -74,7 +74,6 @@ struct Candidates {
   hr::Steps steps(const hr::Step& bits) {
     const auto list = [](const hr::Token& token) {
       Pairs& pairs = *token.data<Pairs>("pairs");
-      pairs.clear();
       flux::append_pairs(token.span<const Word>("bits"), kLefts,
                          {0, token.rows("right").begin * flux::kGroup}, pairs);
     };

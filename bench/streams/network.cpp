@@ -39,7 +39,7 @@ hr::Steps three_nodes(const hr::Program& program, int frames, std::int64_t strid
         throw std::runtime_error("a frame differs");
     });
   };
-  return {hr::source("fill", {hr::writes<float>("x", {kFloats})}, fill),
+  return {hr::source("fill", {hr::writes<float>("x", {kFloats}).uncleared()}, fill),
           hr::program_step("affine", program), hr::sink("check", {hr::reads("y")}, check)};
 }
 

@@ -43,6 +43,9 @@ struct UseSpec {
   ShapeFunction shape_for{};
   /// Constructs elements that are not trivially copyable.
   std::shared_ptr<void> (*construct)(std::size_t count) = nullptr;
+  /// Empties such elements for the next token.
+  void (*reset)(void* elements, std::size_t count) noexcept = nullptr;
+  bool is_cleared = true;
   std::optional<ViewData> contents{};
   std::optional<std::string> port{};
   std::optional<int> slots{};
@@ -55,6 +58,16 @@ UseSpec written(std::string name, const std::optional<Shape>& shape, ShapeFuncti
     spec.construct = [](std::size_t count) {
       const auto elements = std::make_shared<std::vector<T>>(count);
       return std::shared_ptr<void>(elements, elements->data());
+    };
+    spec.reset = [](void* elements, std::size_t count) noexcept {
+      for (T& element : std::span(static_cast<T*>(elements), count)) {
+        if constexpr (requires { element.clear(); }) {
+          element.clear();  // keeps its capacity
+        } else {
+          std::destroy_at(&element);
+          std::construct_at(&element);
+        }
+      }
     };
   }
   return spec;
@@ -73,6 +86,8 @@ class Use {
   [[nodiscard]] Use slots(int count) const;
   /// Of a read in a network: tokens that come before the writer's, counted by the first axis.
   [[nodiscard]] Use initially(const View& tokens) const;
+  /// Of a write: the step overwrites all of it, so it need not be cleared first.
+  [[nodiscard]] Use uncleared() const;
 
  private:
   friend const detail::UseSpec& internals(const Use& use) { return use.spec_; }
@@ -82,8 +97,8 @@ using Uses = std::vector<Use>;
 
 Use reads(std::string name);
 
-/// Every token has its own, which holds what an earlier token left there. Elements that are not
-/// trivially copyable, such as a `std::vector`, are constructed once and stay on the host.
+/// Every token has its own, which starts as zero bytes. Elements that are not trivially copyable,
+/// such as a `std::vector`, start empty and stay on the host.
 template <class T>
 Use writes(std::string name, const Shape& shape = Shape()) {
   return Use(detail::written<T>(std::move(name), shape, {}));

@@ -48,6 +48,13 @@ Use Use::slots(int count) const {
   return result;
 }
 
+Use Use::uncleared() const {
+  if (spec_.access != Access::writes) fail("'{}': only a write is cleared", spec_.name);
+  Use result = *this;
+  result.spec_.is_cleared = false;
+  return result;
+}
+
 Use Use::initially(const View& tokens) const {
   if (spec_.access != Access::reads) fail("'{}': only a read has initial tokens", spec_.name);
   Use result = *this;

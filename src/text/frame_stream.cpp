@@ -100,8 +100,8 @@ Steps FrameStream::steps_for(const Bindings& inputs, const Bindings& outputs) {
     view.extents = program_.field_shapes({{name, view.extents}}).at(name);
     if (std::ranges::count(shared_, name) == 0) {
       framed_.push_back(index);
-      filled.emplace_back(
-          detail::UseSpec{detail::Access::writes, input_wire(name), view.type, view.extents});
+      filled.push_back(
+          Use({detail::Access::writes, input_wire(name), view.type, view.extents}).uncleared());
       computed.push_back(reads(input_wire(name)).as(name));
       continue;
     }

@@ -6,5 +6,5 @@ headrace_stages(flow_tests stages.hpp)
 find_package(TBB REQUIRED)
 target_sources(flow_tests PRIVATE
   batch_policy_test.cpp deadline_test.cpp hybrid_test.cpp network_test.cpp sharing_test.cpp
-  stop_test.cpp ../device/heap_counter.cpp)
+  stop_test.cpp written_test.cpp ../device/heap_counter.cpp)
 target_link_libraries(flow_tests PRIVATE TBB::tbb)

@@ -116,7 +116,7 @@ class GpuStage final : public StreamStage, SectionWork {
     }
   }
 
-  void launch(int slot, Stream stream) override {
+  void launch(int slot, device::Queue& queue) override {
     Flight& flight = flights_[slot];
     for (std::vector<FrameCaller>& callers : flight.callers) {
       const int together = callers.front().batches() ? flight.frames.count : 1;
@@ -124,9 +124,9 @@ class GpuStage final : public StreamStage, SectionWork {
         FrameCaller& caller =
             callers[frame].on(together, [&](int wire) { return frame_address(slot, wire, frame); });
         if (traffic_ != nullptr) {
-          caller.call(ring_.number(flight.frames.first + frame), stream);
+          caller.call(ring_.number(flight.frames.first + frame), &queue);
         } else if (caller.node().spec->program) {
-          caller.call(0, stream);
+          caller.call(0, &queue);
         }
       }
     }

@@ -79,10 +79,10 @@ void DeviceSection::add_copies(int slot, int wire, const Copies& copies) {
              setting().wiring.wires[wire].bytes((*parcel.shapes)[wire]));
 }
 
-void DeviceSection::launch(int slot, Stream stream) {
+void DeviceSection::launch(int slot, device::Queue& queue) {
   Parcel& parcel = *parcels_[slot];
   for (int node = setting().section.begin; node < setting().section.end; ++node)
-    parcel.call(parcel.callers[node], stream, [&](int wire) { return address(slot, wire); });
+    parcel.call(parcel.callers[node], &queue, [&](int wire) { return address(slot, wire); });
 }
 
 void DeviceSection::finish(int slot) {

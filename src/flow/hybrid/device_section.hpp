@@ -33,7 +33,7 @@ class DeviceSection final : SectionWork {
   bool has_next(std::int64_t under_way) override;
   bool take(int slot) override;
   void add_copies(int slot, int wire, const Copies& copies) override;
-  void launch(int slot, Stream stream) override;
+  void launch(int slot, device::Queue& queue) override;
   void finish(int slot) override;
 
   const Layout& layout_;

@@ -32,13 +32,13 @@ struct Parcel {
 
   /// `address` gives a wire's array.
   template <class Address>
-  bool call(Caller& caller, Stream stream, Address address) const {
+  bool call(Caller& caller, device::Queue* queue, Address address) const {
     const std::vector<int>& wires = caller.node().wires;
     for (std::size_t use = 0; use < wires.size(); ++use) {
       const int wire = wires[use];
       if (wire >= 0) caller.bind(use, address(wire), (*shapes)[wire], rows[wire].begin);
     }
-    return caller.call(index, stream);
+    return caller.call(index, queue);
   }
   bool call_on_host(Caller& caller) const {
     return call(caller, nullptr, [&](int wire) { return on_host[wire]; });

@@ -55,9 +55,7 @@ bool SectionWork::upload(transfer::Turn turn, transfer::Transfer& copies) {
   return true;
 }
 
-void SectionWork::compute(transfer::Turn turn, device::Queue& queue) {
-  launch(turn.slot, static_cast<Stream>(queue.stream()));
-}
+void SectionWork::compute(transfer::Turn turn, device::Queue& queue) { launch(turn.slot, queue); }
 
 void SectionWork::download(transfer::Turn turn, transfer::Transfer& copies) {
   downloads_[turn.slot] = &copies;

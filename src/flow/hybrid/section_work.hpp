@@ -61,7 +61,7 @@ class SectionWork : transfer::Work {
   /// May block. False at the end.
   virtual bool take(int slot) = 0;
   virtual void add_copies(int slot, int wire, const Copies& copies) = 0;
-  virtual void launch(int slot, Stream stream) = 0;
+  virtual void launch(int slot, device::Queue& queue) = 0;
   /// Its downloads are complete.
   virtual void finish(int slot) = 0;
 

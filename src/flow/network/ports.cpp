@@ -26,9 +26,14 @@ Stream Ports::stream() const {
 }
 
 detail::Loan Ports::borrow(std::string_view name, Access access) const {
-  for (const Port& port : ports) {
-    if (port.name == name && port.access == access)
-      return access == Access::reads ? port.buffer->read() : port.buffer->write();
+  for (std::size_t use = 0; use < ports.size(); ++use) {
+    const Port& port = ports[use];
+    if (port.name != name || port.access != access) continue;
+    detail::Loan loan = access == Access::reads ? port.buffer->read() : port.buffer->write();
+    // A step's caller sees to its arrays.
+    if (loan && node_->spec->process)
+      clear_written(node_->spec->uses[use], loan.array().view, queue());
+    return loan;
   }
   fail("process '{}' did not declare that it {} '{}'", terminal_.party->name,
        access == Access::reads ? "reads" : "writes", name);
@@ -79,8 +84,7 @@ void Ports::repeat_step(const Wiring& wiring, std::byte* lasting) const {
   bool filled = true;
   for (std::int64_t index = 0; filled && is_wanted(); ++index) {
     waits_.failure().cancel_if_happened();
-    filled =
-        borrow_all(Access::reads) && borrow_all(Access::writes) && caller.call(index, stream());
+    filled = borrow_all(Access::reads) && borrow_all(Access::writes) && caller.call(index, queue());
     caller.finish();  // a Program's faults have to be known before its outputs are sent
     for (detail::Loan& loan : loans) loan.give_back(filled);
   }

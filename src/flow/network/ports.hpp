@@ -35,6 +35,8 @@ class Ports {
   std::vector<Port> ports;
 
  private:
+  /// Null on the host.
+  device::Queue* queue() const { return terminal_.on_gpu ? &terminal_.engine->queue() : nullptr; }
   /// False once all who read its outputs have ended, so that nobody can tell if it ends too.
   bool is_wanted() const;
   void repeat_step(const Wiring& wiring, std::byte* lasting) const;

@@ -44,6 +44,18 @@ void fill_bytes(std::byte* to, void* from, std::int64_t bytes, transfer::Link* l
   link->copy(bytes_at(to, bytes), source, true)->wait();
 }
 
+void clear_written(const UseSpec& use, const detail::ViewData& array, device::Queue* queue) {
+  if (use.access != Access::writes || !use.is_cleared) return;
+  const std::int64_t bytes = bytes_of(*array.type, array.extents);
+  if (use.reset != nullptr) {
+    use.reset(array.data, array.extents.elements());
+  } else if (queue != nullptr) {
+    queue->clear(array.data, bytes);
+  } else {
+    std::fill_n(static_cast<std::byte*>(array.data), bytes, std::byte{0});
+  }
+}
+
 Caller::Caller(const Wiring& wiring, const Node& node, std::byte* lasting) : node_(&node) {
   const StepSpec& spec = *node.spec;
   for (std::size_t index = 0; index < spec.uses.size(); ++index) {
@@ -79,8 +91,11 @@ void Caller::bind(std::size_t use, void* data, const Shape& shape, std::int64_t 
   array.view.strides = detail::dense_strides(shape, array.view.type->size);
 }
 
-bool Caller::call(std::int64_t index, Stream stream) {
+bool Caller::call(std::int64_t index, device::Queue* queue) {
   const StepSpec& spec = *node_->spec;
+  for (std::size_t use = 0; use < arrays_.size() && !spec.program; ++use)
+    clear_written(spec.uses[use], arrays_[use].view, queue);
+  const Stream stream = queue != nullptr ? static_cast<Stream>(queue->stream()) : nullptr;
   const Token token(index, stream, arrays_);
   if (spec.fill) return spec.fill(token);
   if (spec.body) {

@@ -19,6 +19,10 @@ void fill_lasting(const Node& node, std::byte* lasting, transfer::Link* link);
 /// the host too.
 void fill_bytes(std::byte* to, void* from, std::int64_t bytes, transfer::Link* link);
 
+/// Gives an array that a function is about to write its first contents. The queue is null on the
+/// host.
+void clear_written(const UseSpec& use, const detail::ViewData& array, device::Queue* queue);
+
 /// It serves one token at a time, and allocates nothing for it.
 class Caller {
  public:
@@ -28,8 +32,8 @@ class Caller {
   const Node& node() const { return *node_; }
   /// For each use that is not lasting. `first_row` is that of a partition.
   void bind(std::size_t use, void* data, const Shape& shape, std::int64_t first_row = 0);
-  /// False if a source has ended. On a GPU the work may still be under way.
-  bool call(std::int64_t index, Stream stream);
+  /// False if a source has ended. With a GPU's queue, the work may still be under way.
+  bool call(std::int64_t index, device::Queue* queue);
   /// Waits for a Program, and throws what its kernels reported.
   void finish();
   /// Of a Program, as of the latest call.
