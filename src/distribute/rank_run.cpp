@@ -61,8 +61,8 @@ class RankRun final : execute::LoopWalker {
   }
 
   // A series is shared out along its own first axes, so every rank sees all of a snapshot.
-  void keep_snapshot(graph::LoopId watch, std::int64_t number) override {
-    HostField snapshot(context_, graph_.watched_by(watch));
+  void keep_snapshot(graph::LoopId watch, FieldId field, std::int64_t number) override {
+    HostField snapshot(context_, field);
     snapshot.copy_from_home();
     snapshot.merge();
     const FieldId series = graph_.loops[watch].series;

@@ -5,6 +5,31 @@
 namespace headrace::emit {
 namespace {
 
+/// Injects or records one point, at the sites for which `is_at` holds.
+void mark_sites(Function& f, const Marker& marker, std::span<const Site> sites, const Exprs& values,
+                const Expr& number, const std::function<Expr(int)>& is_at) {
+  const Expr target = marker.injects() ? marker.amount(number) : marker.sample_address(number);
+  for (int site = 0; site < std::ssize(sites); ++site) {
+    if (marker.injects()) {
+      f.when(is_at(site), [&] { f.assign(values[site], marker.added(values[site], target)); });
+    } else {
+      f.when(is_at(site) && sites[site].live, [&] { store(f, target, values[site]); });
+    }
+  }
+}
+
+/// Has `visit` apply each of a node's marks, to values that an injection may assign.
+Exprs for_each_mark(Function& f, const plan::Node& node, Exprs values,
+                    const std::function<void(const plan::Mark&, const Exprs&)>& visit) {
+  for (const plan::Mark& mark : node.marks) {
+    const bool injects = f.graph.stages[mark.stage].injects();
+    for (Expr& value : values) value = injects ? f.variable("injected", value) : value;
+    visit(mark, values);
+    for (Expr& value : values) value = injects ? value.settled() : value;
+  }
+  return values;
+}
+
 /// Rows of the same columns.
 class Patch {
  public:
@@ -28,38 +53,23 @@ class Patch {
             [&] { for_each_row_near(marker, visit, axis + 1); });
   }
 
-  void for_each_row_of(const Expr& bits, const Visit& visit) const {
-    const Expr left = f_.variable("rows_left", bits);
-    f_.block(fmt::format("HEADRACE_NO_UNROLL\nwhile ({})", left != 0), [&] {
-      visit(f_.let("row", call(kInt, "lowest_bit", {left})));
-      f_.assign(left, left & (left - 1));
-    });
-  }
-
-  void for_each_point(const Marker& marker, const Expr& row, const Marker::Visit& visit) const {
+  void mark_row(const Marker& marker, const Expr& row, const Exprs& values) const {
     Coordinates at = first_;
     at[kY] = sites_[0].point.at[kY];
     for (int other = 1; other < rows(); ++other) {
       const Site& site = sites_[std::size_t{1} * other * width_];
       at[kY] = f_.let("y", select(row == other, site.point.at[kY], at[kY]));
     }
-    marker.for_each_point(at, last_[kX], visit);
-  }
-
-  void mark_row(const Marker& marker, const Expr& row, const Exprs& values) const {
-    for_each_point(marker, row, [&](const Expr& x, const Expr& number) {
-      const Expr target = marker.injects() ? marker.amount(number) : marker.sample_address(number);
-      for (int site = 0; site < std::ssize(sites_); ++site) {
+    marker.for_each_point(at, last_[kX], [&](const Expr& x, const Expr& number) {
+      mark_sites(f_, marker, sites_, values, number, [&](int site) {
         const Expr& column = sites_[site].point.at[kX];
-        const Expr is_here = row == site / width_ && cast(column.type(), x) == column;
-        if (marker.injects()) {
-          f_.when(is_here, [&] { f_.assign(values[site], marker.added(values[site], target)); });
-        } else {
-          f_.when(is_here && sites_[site].live, [&] { store(f_, target, values[site]); });
-        }
-      }
+        return row == site / width_ && cast(column.type(), x) == column;
+      });
     });
   }
+
+  const Coordinates& first() const { return first_; }
+  const Coordinates& last() const { return last_; }
 
  private:
   int rows() const { return static_cast<int>(sites_.size()) / width_; }
@@ -73,26 +83,28 @@ class Patch {
 
 }  // namespace
 
-Marker::Marker(Function& f, const plan::Mark& mark, const Expr& frame, Expr step)
+Expr point_table(const Buffer& tables, const Expr& frame, const Expr& by_columns) {
+  const Expr first_word = select(by_columns, tables.extent(kX) / 2, cast(kLong, 0));
+  return call("PointTable", "PointTable", {tables.frame(frame) + first_word * 8});
+}
+
+Marker::Marker(Function& f, const plan::Mark& mark, const Expr& frame, Expr step, bool by_columns)
     : f_(f),
       mark_(mark),
       frame_(frame),
       step_(std::move(step)),
-      table_(
-          f.let("points", call("PointTable", "PointTable", {f.buffer(mark.table).frame(frame)}))) {
+      table_(f.let("points", point_table(f.buffer(mark.table), frame, by_columns))) {
   f.unit.module.include("points");
 }
 
-Expr Marker::low(int axis) const { return effect(kLong, table_.text() + ".low", {axis}); }
-Expr Marker::high(int axis) const { return effect(kLong, table_.text() + ".high", {axis}); }
+Expr Marker::of_table(const char* member, const Expr& argument) const {
+  return effect(kLong, fmt::format("{}.{}", table_, member), {argument});
+}
 Expr Marker::meets(int axis, const Expr& first, const Expr& last) const {
   return effect(kBool, table_.text() + ".meets", {axis, first, last});
 }
 
-void Marker::for_each_point(const Coordinates& row, const Expr& last, const Visit& visit) const {
-  const auto of_table = [&](const char* member, const Expr& argument) {
-    return effect(kLong, fmt::format("{}.{}", table_, member), {argument});
-  };
+void Marker::when_in_table(const Coordinates& row, const Expr& last, const InRow& body) const {
   const Expr from = f_.let("from", greater(cast(kLong, row[kX]), low(kX)));
   const Expr to = f_.let("to", lesser(cast(kLong, last), high(kX)));
   Expr in_box = from <= to;
@@ -104,8 +116,13 @@ void Marker::for_each_point(const Coordinates& row, const Expr& last, const Visi
   }
   f_.when(in_box, [&] {
     const Expr row_key = f_.let("row_key", key - low(kX));
-    const Expr last_key = f_.let("last_key", row_key + to);
-    const Expr entry = f_.variable("entry", of_table("first_from", row_key + from));
+    body(row_key, row_key + from, f_.let("last_key", row_key + to));
+  });
+}
+
+void Marker::for_each_point(const Coordinates& row, const Expr& last, const Visit& visit) const {
+  when_in_table(row, last, [&](const Expr& row_key, const Expr& first_key, const Expr& last_key) {
+    const Expr entry = f_.variable("entry", of_table("first_from", first_key));
     const auto walk = [&](const Expr& goes_on, const Code::Body& body) {
       f_.block(fmt::format("HEADRACE_NO_UNROLL\nwhile ({})", goes_on), body);
     };
@@ -119,6 +136,29 @@ void Marker::for_each_point(const Coordinates& row, const Expr& last, const Visi
       const Expr fetched = f_.let("fetched", entry + Expr(kInt, "PointTable::kFetched"));
       walk(entry < fetched && of_table("key", entry) <= last_key, visit_next);
     });
+  });
+}
+
+// The low halves of two keys tell the distance between them.
+Marker::Entries Marker::find(const Coordinates& row, const Expr& last,
+                             const Expr& is_wanted) const {
+  const Expr zero = cast(kUnsigned, 0);
+  const Entries found{f_.variable("first_entry", zero), f_.variable("end_entry", zero),
+                      f_.variable("low_key", zero)};
+  f_.when(is_wanted, [&] {
+    when_in_table(row, last, [&](const Expr& row_key, const Expr& first_key, const Expr& last_key) {
+      f_.assign(found.begin, cast(kUnsigned, of_table("first_from", first_key)));
+      f_.assign(found.end, cast(kUnsigned, of_table("first_from", last_key + 1)));
+      f_.assign(found.row_key, cast(kUnsigned, row_key));
+    });
+  });
+  return {found.begin.settled(), found.end.settled(), found.row_key.settled()};
+}
+
+void Marker::for_each_entry(const Entries& entries, const Visit& visit) const {
+  f_.rolled_loop("entry", entries.begin, entries.end, 1, [&](const Expr& entry) {
+    visit(f_.let("along", cast(kInt, cast(kUnsigned, of_table("key", entry)) - entries.row_key)),
+          f_.let("number", of_table("number", entry)));
   });
 }
 
@@ -140,45 +180,41 @@ Expr Marker::sample_address(const Expr& number) const {
   return f_.let("sample", cell_of(trace, frame_, step_ - trace.origin(kY), number));
 }
 
-MarkedRows find_marked_rows(Function& f, std::span<const Site> sites, int width) {
-  MarkedRows found;
-  for (const plan::Node& node : f.group.nodes) {
-    for (const plan::Mark& mark : node.marks) {
-      if (found.contains(mark.table)) continue;
-      const Patch patch(f, sites, width);
-      const Marker marker(f, mark, sites[0].point.frame, 0);
-      const Expr bits = f.variable("marked_rows", cast(kUnsigned, 0));
-      const auto note_row = [&](const Expr& row) {
-        patch.for_each_point(marker, row, [&](const Expr& /*x*/, const Expr& /*number*/) {
-          f.assign(bits, bits | cast(kUnsigned, 1) << row);
-        });
-      };
-      patch.for_each_row_near(marker, note_row, graph::first_axis(f.rank));
-      found[mark.table] = bits.settled();
-    }
-  }
-  return found;
+Exprs with_marks(Function& f, const plan::Node& node, const Calls& calls, int width, Exprs values) {
+  return for_each_mark(f, node, std::move(values), [&](const plan::Mark& mark, const Exprs& now) {
+    const Marker marker(f, mark, calls.sites[0].point.frame, calls.step);
+    const Patch patch(f, calls.sites, width);
+    patch.for_each_row_near(
+        marker, [&](const Expr& row) { patch.mark_row(marker, row, now); },
+        graph::first_axis(f.rank));
+  });
 }
 
-Exprs with_marks(Function& f, const plan::Node& node, const Calls& calls, int width, Exprs values,
-                 const MarkedRows& known) {
-  for (const plan::Mark& mark : node.marks) {
-    const Marker marker(f, mark, calls.sites[0].point.frame, calls.step);
-    if (marker.injects()) {
-      for (Expr& value : values) value = f.variable("injected", value);
-    }
-    const Patch patch(f, calls.sites, width);
-    const auto mark_row = [&](const Expr& row) { patch.mark_row(marker, row, values); };
-    if (known.empty()) {
-      patch.for_each_row_near(marker, mark_row, graph::first_axis(f.rank));
-    } else {
-      patch.for_each_row_of(known.at(mark.table), mark_row);
-    }
-    if (marker.injects()) {
-      for (Expr& value : values) value = value.settled();
+ColumnMarks::ColumnMarks(Function& f, std::vector<Site> sites) : f_(f), sites_(std::move(sites)) {
+  const int along = f.rank == 1 ? kX : kY;
+  for (const plan::Node& node : f.group.nodes) {
+    for (const plan::Mark& mark : node.marks) {
+      if (entries_.contains(mark.table)) continue;
+      const Marker marker(f, mark, sites_[0].point.frame, 0, true);
+      const Patch patch(f, sites_, 1);
+      Coordinates first = patch.first();
+      std::swap(first[along], first[kX]);
+      Expr is_wanted = marker.injects();
+      for (const Site& site : sites_) is_wanted = is_wanted || site.live;
+      entries_[mark.table] = marker.find(first, patch.last()[along], is_wanted);
     }
   }
-  return values;
+}
+
+Exprs ColumnMarks::apply(const plan::Node& node, const Expr& step, Exprs values) const {
+  const int along = f_.rank == 1 ? kX : kY;
+  return for_each_mark(f_, node, std::move(values), [&](const plan::Mark& mark, const Exprs& now) {
+    const Marker marker(f_, mark, sites_[0].point.frame, step, true);
+    marker.for_each_entry(entries_.at(mark.table), [&](const Expr& place, const Expr& number) {
+      mark_sites(f_, marker, sites_, now, number,
+                 [&](int site) { return place == sites_[site].point.at[along]; });
+    });
+  });
 }
 
 }  // namespace headrace::emit

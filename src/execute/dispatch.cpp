@@ -125,10 +125,12 @@ void Dispatcher::walk_until(graph::LoopId id, graph::Interval steps) {
   const graph::Interval all = frames_;
   Array& flag = fields[graph_->loops[id].flag];
   std::byte* const table = flag.data;
+  const std::byte* const outer_mask = outer != nullptr ? outer->flags.mask() : nullptr;
   const std::int64_t together = outer != nullptr ? all.size() : frames_together(id);
   for (std::int64_t first = all.begin; first < all.end; first += together) {
     frames_ = {first, std::min(first + together, all.end)};
     Until own{{table, frames_, outer != nullptr ? &outer->flags : nullptr, staging_, *queue_},
+              outer_mask,
               launched_,
               launched_};
     until_ = &own;
@@ -138,7 +140,7 @@ void Dispatcher::walk_until(graph::LoopId id, graph::Interval steps) {
   flag.data = table;
   frames_ = all;
   until_ = outer;
-  launch_.mask_frames(outer != nullptr ? outer->flags.mask() : nullptr);
+  launch_.mask_frames(outer_mask);
 }
 
 // Launches past the end do nothing, but take their time. So the stretches grow with the loop.
@@ -198,23 +200,30 @@ bool Dispatcher::test(graph::LoopId id, std::int64_t step) {
 }
 
 // One snapshot crosses the link while the steps before the next are computed.
-void Dispatcher::keep_snapshot(graph::LoopId watch, std::int64_t number) {
+void Dispatcher::keep_snapshot(graph::LoopId watch, graph::FieldId field, std::int64_t number) {
   const graph::Loop& own = graph_->loops[watch];
   const auto bound = std::ranges::find(call_->bound, own.series, &Bound::field);
-  if (bound == call_->bound.end() || !bound->on_host || bound->staged)
-    return LoopWalker::keep_snapshot(watch, number);
-  send_snapshot(watch);
+  const bool leaves = bound != call_->bound.end() && bound->on_host && !bound->staged;
+  const Array slice = slice_of(watch, number);
+  const Array& target = leaves ? fields[own.outbox] : slice;
   const graph::FieldId watched = graph_->watched_by(watch);
-  copy(watched, fields[watched], fields[own.outbox]);
-  parcels_[watch] = {slice_of(watch, number), queue_->record()};
+  send_snapshot(watch);
+  // The host may not know yet which frames have stopped, so all get the blank first.
+  if (const graph::FieldId blank = graph_->blank_of(watch); blank != kNone) {
+    launch_.mask_frames(until_->outer_mask);
+    copy(watched, fields[blank], target);
+    launch_.mask_frames(until_->flags.mask());
+  }
+  if (field == watched) copy(watched, fields[watched], target);
+  if (leaves)
+    parcels_[watch] = {slice.slice(0, frames_), target.slice(0, frames_), queue_->record()};
 }
 
 void Dispatcher::send_snapshot(graph::LoopId watch) {
-  const auto [to, taken] = std::exchange(parcels_[watch], {});
+  const auto [to, from, taken] = std::exchange(parcels_[watch], {});
   if (!taken || to.empty()) return;
   queue_->flush();
-  const Array outbox = fields[graph_->loops[watch].outbox].slice(0, {0, to.extents[0]});
-  queue_->wait_for(*engine->link().copy(to, outbox, false, taken));
+  queue_->wait_for(*engine->link().copy(to, from, false, taken));
 }
 
 void Dispatcher::copy(graph::FieldId field, const Array& from, const Array& to) {

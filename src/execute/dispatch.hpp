@@ -54,7 +54,7 @@ class Dispatcher final : LoopWalker {
   void walk(graph::LoopId id, graph::Interval steps) override;
   void take_turn(graph::LoopId id, const Turn& turn) override;
   bool test(graph::LoopId id, std::int64_t step) override;
-  void keep_snapshot(graph::LoopId watch, std::int64_t number) override;
+  void keep_snapshot(graph::LoopId watch, graph::FieldId field, std::int64_t number) override;
   /// Empties a watch's outbox. Later launches wait for that.
   void send_snapshot(graph::LoopId watch);
 
@@ -97,12 +97,14 @@ class Dispatcher final : LoopWalker {
   /// Of the innermost `until`, with the launches before it began and before the host last looked.
   struct Until {
     StopFlags flags;
+    const std::byte* outer_mask;
     std::int64_t began;
     std::int64_t looked;
   }* until_ = nullptr;
   /// By watch: where the snapshot in its outbox goes, once it is `taken`.
   struct Parcel {
     transfer::Array to;
+    transfer::Array from;
     std::shared_ptr<device::Event> taken;
   };
   std::vector<Parcel> parcels_;

@@ -78,7 +78,15 @@ void LoopWalker::take_snapshots(graph::LoopId id, std::int64_t taken) {
   for (const graph::LoopId watch : walked_->loops[id].watches) {
     if (taken % steps_[watch] != 0) continue;
     if (!schedule_->loops[watch].body.empty()) take_turn(watch, {{taken - 1, taken}, 1});
-    keep_snapshot(watch, taken / steps_[watch] - 1);
+    keep_snapshot(watch, walked_->watched_by(watch), taken / steps_[watch] - 1);
+  }
+}
+
+void LoopWalker::keep_blanks(graph::LoopId until, std::int64_t taken) {
+  for (const graph::LoopId watch : walked_->loops[graph::Graph::period_of(until)].watches) {
+    for (std::int64_t number = taken / steps_[watch]; number < steps_[until] / steps_[watch];
+         ++number)
+      keep_snapshot(watch, walked_->blank_of(watch), number);
   }
 }
 
@@ -90,9 +98,8 @@ transfer::Array LoopWalker::slice_of(graph::LoopId watch, std::int64_t number) c
   return slice;
 }
 
-void LoopWalker::keep_snapshot(graph::LoopId watch, std::int64_t number) {
-  const graph::FieldId watched = walked_->watched_by(watch);
-  copy(watched, arrays_.fields[watched], slice_of(watch, number));
+void LoopWalker::keep_snapshot(graph::LoopId watch, graph::FieldId field, std::int64_t number) {
+  copy(walked_->watched_by(watch), arrays_.fields[field], slice_of(watch, number));
 }
 
 void LoopWalker::turn_over(graph::LoopId id, std::int64_t left) {
@@ -134,6 +141,7 @@ void LoopWalker::walk(graph::LoopId id, graph::Interval steps) {
       walk(period, {std::exchange(steps.begin, end), end});
       if (test(id, end)) break;
     }
+    keep_blanks(id, steps.begin);
   }
   keep_results(id);
 }

@@ -55,8 +55,8 @@ class LoopWalker {
   void run_loop(graph::LoopId id) { walk(id, {0, steps_[id]}); }
   /// Takes a loop from its initial fields to its results. The period of an `until` comes here too.
   virtual void walk(graph::LoopId id, graph::Interval steps);
-  /// Takes a watch's snapshot of this number into its series.
-  virtual void keep_snapshot(graph::LoopId watch, std::int64_t number);
+  /// Takes the watched field, or its blank, into the series as the snapshot of this number.
+  virtual void keep_snapshot(graph::LoopId watch, graph::FieldId field, std::int64_t number);
   /// The slice of a series that has this number, as an array of the watched field.
   transfer::Array slice_of(graph::LoopId watch, std::int64_t number) const;
 
@@ -78,6 +78,8 @@ class LoopWalker {
   /// The steps before the next that a watch follows.
   std::int64_t stretch_of(graph::LoopId id, graph::Interval steps) const;
   void take_snapshots(graph::LoopId id, std::int64_t taken);
+  /// For the snapshots that an `until` leaves out.
+  void keep_blanks(graph::LoopId until, std::int64_t taken);
   void turn_over(graph::LoopId id, std::int64_t left);
   /// Copies what the last turn wrote to the loop's results, unless it is there.
   void keep_results(graph::LoopId id);

@@ -128,39 +128,93 @@ AnyField interpolated(graph::Builder& builder, const AnyField& trace, const AnyF
       });
 }
 
+/// The field and the indices, if a scalar is no more than one of its elements.
+std::optional<std::pair<AnyField, std::vector<Size>>> element_picked(const graph::Graph& graph,
+                                                                     detail::Handle scalar) {
+  const graph::StageId id = graph.fields[scalar.index].stage;
+  if (id == graph::kNone) return std::nullopt;
+  const graph::Stage& stage = graph.stages[id];
+  if (!stage.is_map() || !stage.formula || stage.formula->graph.size() != 1 ||
+      stage.formula->graph[0].opcode != formula::Opcode::tap || !stage.reads[0].pointwise())
+    return std::nullopt;
+  scalar.index = stage.reads[0].source;
+  const AnyField field(scalar);
+  if (field.rank() == 0) return std::nullopt;
+  std::vector<Size> indices;
+  for (int axis = graph::first_axis(field.rank()); axis < graph::kAxes; ++axis) {
+    const graph::AxisMap map = stage.reads[0].map_of(axis);
+    indices.push_back(map.variable == graph::kNone ? Size(map.constant.offset)
+                                                   : Size(graph.maps[map.variable].offset));
+  }
+  return std::pair(field, indices);
+}
+
 }  // namespace
+
+Observations::Series Observations::recorded(const AnyField& field, const AnyField& points) {
+  const Corners corners(builder_, field, points, "record");
+  const AnyField trace(
+      builder_.add_record(internals(field), internals(corners.indices), {}, corners.each));
+  return {trace, Series::Form::points, corners.weights, corners.each};
+}
+
+// As a record it stays in the body, so a probe leaves steps fused, and a reduction joins the stage
+// that it reads.
+Observations::Series Observations::scalar(const AnyField& field) {
+  builder_.visible_field(internals(field), "observe");
+  const auto picked = element_picked(builder_.unfinished(), internals(field));
+  const std::vector<Size> indices = picked ? picked->second : std::vector<Size>{0};
+  const AnyField point = shaped(builder_, "probe", {1, std::ssize(indices)}, {}, [&](Elements) {
+    Expr place = 0;
+    for (int axis = 0; axis < std::ssize(indices); ++axis)
+      place = where(index(1) == axis, Expr(indices[axis]), place);
+    return place.astype(DType::int64);
+  });
+  builder_.hoist_last_stage();
+  return {recorded(picked ? picked->first : field[{NewAxis{}}], point).raw,
+          Series::Form::one_point};
+}
+
+Observations::Series Observations::snapshots(const AnyField& field, const Size& every) {
+  std::optional<detail::Handle> blank;
+  if (builder_.is_in_period()) {
+    std::vector<Size> shape;
+    shape.reserve(field.rank());
+    for (int axis = 0; axis < field.rank(); ++axis) shape.push_back(field.extent(axis));
+    blank = internals(shaped(builder_, "snapshot.blank", shape, {},
+                             [&](Elements) { return Expr(0).astype(field.dtype()); }));
+    builder_.hoist_last_stage();
+  }
+  return {AnyField(builder_.add_snapshot(internals(field), every, blank))};
+}
 
 void Observations::add(const std::vector<Observation>& observations) {
   for (const auto& [field, points, every] : observations) {
-    if (points) {
-      const Corners corners(builder_, field, *points, "record");
-      const AnyField trace(
-          builder_.add_record(internals(field), internals(corners.indices), {}, corners.each));
-      series_.push_back({trace, 1, corners.weights, corners.each});
-      continue;
-    }
-    if (!every && field.rank() > 0) {
+    if (!points && !every && field.rank() > 0) {
       fail(
           "observe gives a field with {} axes; for some of it use record(field, points), and for "
           "all, snapshot(field, every)",
           field.rank());
     }
-    const Size period = every.value_or(1);
-    series_.push_back({AnyField(builder_.add_snapshot(internals(field), period)), period});
+    series_.push_back(points  ? recorded(field, *points)
+                      : every ? snapshots(field, *every)
+                              : scalar(field));
   }
 }
 
 AnyFields Observations::finish(const std::optional<AnyField>& taken) const {
+  const auto as_far_as_taken = [](Elements given) {
+    return std::vector{
+        Expr(where(index(0) < given[1], given[0], Expr(0).astype(given[0].dtype())))};
+  };
   AnyFields finished;
   for (const Series& series : series_) {
     AnyField field = series.raw;
     if (series.weights) field = interpolated(builder_, field, *series.weights, series.corners);
-    const auto as_far_as_taken = [&](Elements given) {
-      const Expr is_taken = (index(0) + 1) * Expr(series.every) <= given[1];
-      return std::vector{Expr(where(is_taken, given[0], Expr(0).astype(field.dtype())))};
-    };
-    finished.push_back(taken ? stencil(as_far_as_taken, {{field}, {*taken}}, "observed")[0]
-                             : field);
+    if (series.form == Series::Form::one_point) field = field[{Range{}, Size(0)}];
+    if (taken && series.form != Series::Form::snapshots)
+      field = stencil(as_far_as_taken, {{field}, {*taken}}, "observed")[0];
+    finished.push_back(field);
   }
   return finished;
 }

@@ -19,11 +19,15 @@ class Observations {
  private:
   struct Series {
     AnyField raw;
-    Size every = 1;
+    enum class Form { snapshots, points, one_point } form = Form::snapshots;
     /// Of a record at real points: those of their corners.
     std::optional<AnyField> weights{};
     int corners = 1;
   };
+
+  Series recorded(const AnyField& field, const AnyField& points);
+  Series scalar(const AnyField& field);
+  Series snapshots(const AnyField& field, const Size& every);
 
   graph::Builder& builder_;
   std::vector<Series> series_;

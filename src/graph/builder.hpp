@@ -73,8 +73,9 @@ class Builder {
   Handle add_record(Handle field, Handle points, detail::Origin origin = {}, int corners = 1);
   Handle add_inject(const detail::OperatorSpec& sum, Handle field, Handle points, Handle amounts,
                     int corners);
-  /// For an observer alone.
-  Handle add_snapshot(Handle field, const Size& every);
+  /// For an observer alone. In an `until`, `blank` stands for the steps that are not taken.
+  Handle add_snapshot(Handle field, const Size& every, std::optional<Handle> blank);
+  bool is_in_period() const { return graph_.is_period(scope_); }
   /// Takes the last stage out of the loops on which it does not depend.
   void hoist_last_stage();
   /// Messages then call `field` by the name of `other`.

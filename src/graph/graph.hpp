@@ -87,6 +87,10 @@ enum class Op {
   index,          // sorts the points in `aux` into a table, which then stands for them
 };
 
+/// The size of a table of points, in 64-bit words. An `index` has room for two.
+inline constexpr int kTableHeadWords = 16;
+inline constexpr int kTableWordsOfPoint = 3;
+
 struct Stage {
   std::string name;
   Op op = Op::map;
@@ -284,6 +288,8 @@ struct Graph {
   FieldId watched_by(LoopId watch) const {
     return stages[fields[loops[watch].series].stage].domain;
   }
+  /// In an `until`: the zeros that stand for a snapshot which is not taken.
+  FieldId blank_of(LoopId watch) const { return stages[fields[loops[watch].series].stage].aux; }
   /// The loop that counts a scope's steps: itself, unless it is an `until`'s period.
   LoopId counter_of(LoopId loop) const { return is_period(loop) ? loops[loop].parent : loop; }
   /// The stages that record a field.

@@ -62,7 +62,8 @@ Builder::Handle Builder::add_inject(const detail::OperatorSpec& sum, Handle fiel
 
 // The stages that lead to it are copied into a watch, so that they run only when it is due, and the
 // loop's own steps can still be fused.
-Builder::Handle Builder::add_snapshot(Handle field, const Size& every) {
+Builder::Handle Builder::add_snapshot(Handle field, const Size& every,
+                                      std::optional<Handle> blank) {
   const Size steps = loop_steps("snapshot");
   check_expression(*internals(every), "snapshot");
   const FieldId given = visible_field(field, "snapshot");
@@ -81,7 +82,8 @@ Builder::Handle Builder::add_snapshot(Handle field, const Size& every) {
                                        .op = Op::snapshot,
                                        .reads = {{.source = source == kNone ? given : source}},
                                        .shape = shape,
-                                       .domain = source == kNone ? given : source},
+                                       .domain = source == kNone ? given : source,
+                                       .aux = blank ? blank->index : kNone},
                                       *graph_.fields[given].type, static_cast<int>(shape.size()));
   graph_.fields[series].scope = graph_.loops[graph_.counter_of(parent)].parent;
   graph_.loops[watch].series = series;

@@ -1,14 +1,14 @@
 // A kernel finds the points of a record or an injection in a sorted table, which is made once,
 // where the points are known.
+#include "graph/fail.hpp"
+#include "graph/limits.hpp"
+#include "graph/sizes.hpp"
 #include "passes/passes.hpp"
 
 namespace headrace::passes {
 namespace {
 
 using namespace graph;
-
-/// As `kernels::PointTable` lays it out.
-Size table_words(const Size& points) { return 16 + 3 * points; }
 
 FieldId add_hidden(Graph& graph, Stage stage, graph::Field result) {
   stage.is_hidden = true;
@@ -21,12 +21,17 @@ void add_table(Graph& graph, StageId id) {
   const Stage user = graph.stages[id];
   const graph::Field points = graph.fields[user.aux];
   const Size count = detail::extent_of({.index = user.aux}, 0, points.rank);
+  graph.derivations.push_back({.compute = [=](const Sizes& sizes, auto, auto) {
+    if (evaluate(*internals(count), sizes.extents, sizes.integers) > kMaxPoints)
+      fail("{} has more than {} points", points.label, kMaxPoints / user.corners);
+  }});
+  const Size words = kTableHeadWords + kTableWordsOfPoint * count;
   const FieldId table = add_hidden(
       graph,
       {.name = user.name + ".index",
        .op = Op::index,
        .reads = {{.source = user.aux}},
-       .shape = {{internals(Size(1)), internals(table_words(count))}},
+       .shape = {{internals(Size(1)), internals(2 * words)}},
        .domain = user.aux,
        .scope = points.scope,
        .aux = user.aux,

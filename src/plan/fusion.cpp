@@ -300,10 +300,6 @@ bool Group::inlines() const {
   return !finer.empty() || std::ranges::any_of(nodes, inlines_any);
 }
 
-bool Group::has_marks() const {
-  return std::ranges::any_of(nodes, [](const Node& node) { return !node.marks.empty(); });
-}
-
 std::optional<graph::Extents> tiling_of(const Graph& graph, StageId stage,
                                         const graph::Read& read) {
   const int rank = graph.domain_of(stage).rank;

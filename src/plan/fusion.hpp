@@ -105,7 +105,6 @@ struct Group {
 
   /// Whether a read of any element computes an inlined stage. A mark's reads are rare.
   bool inlines() const;
-  bool has_marks() const;
   graph::FieldId collected() const { return ports[collector.result].field; }
 };
 

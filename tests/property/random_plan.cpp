@@ -69,7 +69,8 @@ std::optional<KernelConfig> legal_config(Dice& dice, const Graph& graph,
       if (fused.layout.live_words <= kMostLiveWords &&
           calls_per_element(graph, fused.group) * config.width * config.rows <= kMostCalls) {
         // Some curves fit, and some do not.
-        if (fused.kind().traits.form == headrace::plan::Form::patches && !fused.group.has_marks() &&
+        if (fused.kind().traits.form == headrace::plan::Form::patches &&
+            fused.group.mark_ports == std::ssize(fused.group.ports) &&
             !headrace::kinds::table_ports(graph, fused.group).empty())
           config.table = dice.among({1, 8, 8});
         return config;

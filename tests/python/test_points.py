@@ -1,6 +1,7 @@
 """inject, record, snapshot and observe, against loops in NumPy and SciPy."""
 
 import pickle
+import re
 
 import numpy as np
 import pytest
@@ -84,10 +85,14 @@ def test_each_frame_of_a_batch_has_its_own_points(device, rng):
         assert_surveyed((last[number], {k: v[number] for k, v in observed.items()}), arguments)
 
 
+def most_fused_steps(explanation):
+    return max(map(int, re.findall(r"fused steps (\d+)", explanation)))
+
+
 def test_points_do_not_stop_steps_from_being_fused(device):
     shapes = (6000, 6000), (1, 2), (100, 1), (500, 2)
     text = hr.jit(survey, device=device).explain(*(np.zeros(each, "float32") for each in shapes))
-    assert "'inject'" in text.partition("steps at once")[0]
+    assert most_fused_steps(text) > 1
 
 
 def test_an_until_observes_as_far_as_it_goes(device):
@@ -102,6 +107,37 @@ def test_an_until_observes_as_far_as_it_goes(device):
     assert last.tolist() == [4 / 64, 40 / 64]
     np.testing.assert_array_equal(trace, left[:, None] * [40, 4])
     np.testing.assert_array_equal(total, 44 * left)
+
+
+@pytest.mark.parametrize(
+    ("shape", "options"),
+    [((5, 4), {}), ((600, 700), {}), ((300, 200), {"memory_limit": 750_000})],
+)
+def test_each_frame_of_an_until_has_snapshots_as_far_as_it_goes(device, rng, shape, options):
+    @hr.jit(device=device, batched=True, **options)
+    def halve(u):
+        small = hr.until(lambda u: u.max() < 1, every=3, max_steps=11)
+        return hr.iterate(small, u, lambda u: u / 2, lambda u: hr.snapshot(u, 2))
+
+    start = (1 + rng.random((4, *shape), "float32")) * np.float32([2, 1e6, 20, 2])[:, None, None]
+    (_, taken), frames = halve(start)
+    assert taken.tolist() == [3, 11, 6, 3]
+    steps = np.arange(2, 11, 2)
+    shares = np.where(steps <= taken[:, None], 0.5**steps, 0).astype("float32")
+    np.testing.assert_array_equal(frames, shares[:, :, None, None] * start[:, None], strict=True)
+
+
+def test_a_probe_is_recorded_within_fused_steps(device, rng):
+    @hr.jit(device=device)
+    def probe(u):
+        never = hr.until(lambda u: u.max() < 0, every=24, max_steps=48)
+        return hr.iterate(never, u, smooth, lambda u: (u[3, -2], hr.snapshot(u[::50], 24)))[1]
+
+    assert most_fused_steps(probe.explain(np.zeros((6000, 6000), "float32"))) > 1
+    states = [rng.random((9, 8))]
+    for _ in range(48):
+        states.append(smoothed(states[-1]))
+    np.testing.assert_allclose(probe(states[0])[0], [u[3, -2] for u in states[1:]], rtol=1e-12)
 
 
 def test_a_record_and_a_snapshot_share_a_stage(device):

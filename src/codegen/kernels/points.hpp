@@ -6,7 +6,8 @@
 namespace headrace::kernels {
 
 /// A point's key is its place in C order, within the box around all points. Equal buckets of keys
-/// tell where a search begins.
+/// tell where a search begins. On a GPU a second table follows, with the last two axes exchanged,
+/// for threads that hold a column.
 struct PointTable {
   // Where each part lies. The bounds of each axis come first, and the buckets after the entries.
   static constexpr int kShift = 2 * kAxes;
@@ -15,6 +16,10 @@ struct PointTable {
   static constexpr Index kNoKey = 0x7FFFFFFFFFFFFFFF;
   /// The entries that `key_with_next` brings into the cache.
   static constexpr int kFetched = 16;
+
+  /// Each point has an entry and a bucket.
+  static constexpr int kWordsOfPoint = 3;
+  static constexpr int kHeadWords = kEntries + 4;
 
   explicit PointTable(char* address) : words(reinterpret_cast<Index*>(address)) {}
 
@@ -62,11 +67,6 @@ struct PointTable {
   Index* words;
 };
 
-/// The place of the lowest bit that is set, as the exponent of a float.
-inline int lowest_bit(unsigned bits) {
-  return (__builtin_bit_cast(int, static_cast<float>(bits & -bits)) >> 23) - 127;
-}
-
 /// Signed integers, with the bytes from one point to the next, and from one axis to the next.
 template <class Int>
 struct PointList {
@@ -74,9 +74,14 @@ struct PointList {
   Index count;
   Index pitch;
   Index across;
+  /// The first of two axes that are exchanged; if negative, none are.
+  int exchanged;
 
+  int given_axis(int axis) const {
+    return exchanged < 0 || axis < exchanged ? axis : 2 * exchanged + 1 - axis;
+  }
   Index at(Index point, int axis) const {
-    return *reinterpret_cast<const Int*>(first + point * pitch + axis * across);
+    return *reinterpret_cast<const Int*>(first + point * pitch + given_axis(axis) * across);
   }
 };
 
@@ -125,15 +130,22 @@ Index index_points(PointTable table, const PointList<Int>& points, const Coordin
                    const auto& team, const auto& raise_to) {
   constexpr int kFirst = kAxes - Rank;
   const Index count = points.count;
+  // Picked without an index, which would put the extents into a GPU's local memory.
+  const auto extent = [&](int axis) {
+    Index found = 0;
+    for (int each = 0; each < Rank; ++each)
+      found = each == points.given_axis(axis) ? extents[kFirst + each] : found;
+    return found;
+  };
   const auto is_inside = [&](Index point) {
     bool inside = point < count;
     for (int axis = 0; axis < Rank && inside; ++axis)
-      inside = points.at(point, axis) >= 0 && points.at(point, axis) < extents[kFirst + axis];
+      inside = points.at(point, axis) >= 0 && points.at(point, axis) < extent(axis);
     return inside;
   };
   Index* const bounds = table.words + Index{2} * kFirst;
   team.for_each(Index{2} * Rank, [&](Index bound) {
-    bounds[bound] = bound % 2 == 0 ? -extents[kFirst + static_cast<int>(bound / 2)] : -1;
+    bounds[bound] = bound % 2 == 0 ? -extent(static_cast<int>(bound / 2)) : -1;
   });
   Index outside = 0;
   team.for_each(count, [&](Index point) {

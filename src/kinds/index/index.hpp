@@ -1,4 +1,4 @@
-// The kind that sorts a list of points into a table. A block takes a frame.
+// The kind that sorts a list of points into a table. A block takes one table of a frame.
 #pragma once
 
 #include "kinds/collective.hpp"
@@ -19,9 +19,12 @@ class PointIndex final : public CollectiveKind {
     return 1;
   }
   std::int64_t blocks(const Kernel& kernel, const kernels::Header& header) const override {
-    return blocks_for_units(frames_of(header.box), 1, header, kernel.machine);
+    return blocks_for_units(frames_of(header.box) * tables(), 1, header, kernel.machine);
   }
   void write(emit::Function& f, const emit::Box& box, const emit::Worker& worker) const override;
+
+ private:
+  int tables() const { return on_gpu_ ? 2 : 1; }
 };
 
 inline const KernelKind& point_index(plan::Target target) {

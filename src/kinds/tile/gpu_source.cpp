@@ -44,7 +44,7 @@ class TileWriter {
 
   void compute_task() {
     load_columns();
-    marked_rows_ = find_marked_rows(f_, owned_sites(), 1);
+    marks_.emplace(f_, owned_sites());
     if (f_.group.repeats > 1 && f_.unit.module.host == Host::part) {
       exchange_steps();
     } else {
@@ -279,8 +279,7 @@ class TileWriter {
 
   void mark(int number) {
     const plan::Node& node = f_.group.nodes[number];
-    const Calls calls{owned_sites(), step_ + node.step};
-    const Exprs values = with_marks(f_, node, calls, 1, column(number), marked_rows_);
+    const Exprs values = marks_->apply(node, step_ + node.step, column(number));
     for (int row = 0; row < rows_; ++row) f_.assign(value(number, row), values[row]);
   }
 
@@ -400,7 +399,7 @@ class TileWriter {
   HeldRanges held_;
   /// A block may have more threads than the frame needs.
   Expr has_cell_;
-  MarkedRows marked_rows_;
+  std::optional<ColumnMarks> marks_;
   // The thread's first element: in the frame, in the domain or its halo, and in the domain.
   Coordinates cell_;
   Coordinates index_;
