@@ -15,10 +15,13 @@ AnyField scatter(ScatterOp op, const AnyField& field, const AnyFields& indices,
 AnyField scatter(ScatterOp op, const AnyField& field, const AnyFields& indices, const Expr& value,
                  detail::Origin origin = detail::Origin::here());
 
+/// How often each integer from 0 to `bins - 1` is in `field`, as int64. Others are left out.
+AnyField bincount(const AnyField& field, const Size& bins);
+/// The sum of `weights` for each, in the type of `AnyField::sum`.
+AnyField bincount(const AnyField& field, const Size& bins, const AnyField& weights);
+
 namespace detail {
 
-/// The sum of `weights` for each integer from 0 to `bins - 1` in `field`. Others are left out.
-AnyField sum_by_bin(const AnyField& field, const Size& bins, const AnyField& weights);
 /// The same for equal bins over a range.
 AnyField sum_by_bin(const AnyField& field, const Bin& bins, const AnyField& weights);
 

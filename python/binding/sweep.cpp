@@ -69,8 +69,8 @@ void bind_sweeps(nb::module_& module, nb::class_<text::Pipeline>& pipeline) {
            })
       .def("weigh",
            [](Self& self, nb::handle field, const Size& bins, nb::handle weights) {
-             return self.field_of(internals(
-                 detail::sum_by_bin(any_field(self, field), bins, any_field(self, weights))));
+             return self.field_of(
+                 internals(bincount(any_field(self, field), bins, any_field(self, weights))));
            })
       .def("weigh_range", [](Self& self, nb::handle field, int bins, double low, double high,
                              bool clamps, bool float_steps, nb::handle weights) {

@@ -6,13 +6,13 @@
 #include <map>
 
 #include <headrace/sample.hpp>
+#include <headrace/shapes.hpp>
 
 #include "fields/field_ranges.hpp"
 #include "fields/spline.hpp"
 #include "fields/stencil.hpp"
 #include "formula/interpolation.hpp"
 #include "graph/fail.hpp"
-#include "graph/sizes.hpp"
 
 namespace headrace {
 namespace fields {
@@ -115,14 +115,8 @@ class SampleLowering {
     Size longest = 0;
     for (int axis = 0; axis < read.field.rank(); ++axis)
       longest = max(longest, read.window.empty() ? read.field.extent(axis) : shape_.extent(axis));
-    builder_.add_derivation(
-        {.compute = [longest, name = name_](const graph::Sizes& sizes, auto, auto) {
-          const auto extent = *graph::evaluate(*internals(longest), sizes.extents, sizes.integers);
-          if (extent > formula::kLongestSampledAxis) {
-            fail("stage '{}' samples along an axis of {} elements; the limit is {}", name, extent,
-                 formula::kLongestSampledAxis);
-          }
-        }});
+    require_at_most(read.field, longest, formula::kLongestSampledAxis,
+                    fmt::format("the length of an axis that stage '{}' samples", name_));
   }
 
   formula::Value gathered(formula::Graph& graph, const formula::Node& node,

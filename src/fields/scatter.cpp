@@ -1,6 +1,7 @@
 // A scatter is a formula that finds each value's bin, the sums of the bins, and a formula that
 // combines those with the field.
 #include <headrace/scatter.hpp>
+#include <headrace/shapes.hpp>
 #include <headrace/ufuncs.hpp>
 
 #include "fields/formula_stage.hpp"
@@ -135,6 +136,11 @@ AnyField scatter_any(ScatterOp op, const AnyField& field, AnyFields given,
   return stencil(combine, {{field}, {totals}}, "scatter.result", origin)[0];
 }
 
+void require_bin_numbers(const AnyField& field) {
+  if (!detail::is_integer(field.dtype()) && field.dtype() != DType::boolean)
+    fail("histogram: a field of {} needs a range", name_of(field.dtype()));
+}
+
 }  // namespace
 
 AnyField scatter(ScatterOp op, const AnyField& field, const AnyFields& indices,
@@ -147,11 +153,22 @@ AnyField scatter(ScatterOp op, const AnyField& field, const AnyFields& indices, 
   return scatter_any(op, field, indices, value, origin);
 }
 
-AnyField detail::sum_by_bin(const AnyField& field, const Size& bins, const AnyField& weights) {
-  if (!is_integer(field.dtype()) && field.dtype() != DType::boolean)
-    fail("histogram: a field of {} needs a range", name_of(field.dtype()));
+AnyField bincount(const AnyField& field, const Size& bins) {
+  require_bin_numbers(field);
+  // A histogram clears and adds up a row of bins for each share, so it suits only a few bins.
+  constexpr std::int64_t kFewBins = 8192;
+  if (graph::constant_value(*internals(bins)).value_or(kFewBins + 1) > kFewBins)
+    return bincount(field, bins, full(field, {}, std::int64_t{1}));
+  return AnyField(graph::Builder::of(internals(field), "histogram")
+                      .add_histogram(internals(field), bins, nullptr));
+}
+
+AnyField bincount(const AnyField& field, const Size& bins, const AnyField& weights) {
+  require_bin_numbers(field);
   const DType given = weights.dtype();
-  const DType type = is_inexact(given) ? given : is_unsigned(given) ? DType::uint64 : DType::int64;
+  const DType type = detail::is_inexact(given)    ? given
+                     : detail::is_unsigned(given) ? DType::uint64
+                                                  : DType::int64;
   const auto entry = [&](std::span<const Neighbours> elements) {
     const Expr bin = elements[0].astype(DType::int64);
     const Expr inside = bin.astype(DType::uint64) < Expr(bins).astype(DType::uint64);
@@ -168,12 +185,12 @@ AnyField detail::sum_by_bin(const AnyField& field, const Bin& bins, const AnyFie
                                          .result_type = &type_of<int>(),
                                          .rank = field.rank(),
                                          .reads = {read_in_place(field)}}));
-  return sum_by_bin(numbers, Size(bins.bins), weights);
+  return bincount(numbers, Size(bins.bins), weights);
 }
 
 AnyField Pipeline::histogram(const AnyField& field, const Size& bins, const AnyField& weights) {
   builder_->visible_field(internals(field), "histogram");
-  return detail::sum_by_bin(field, bins, weights);
+  return bincount(field, bins, weights);
 }
 
 AnyField Pipeline::histogram(const AnyField& field, int bins, double low, double high,

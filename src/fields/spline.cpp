@@ -1,20 +1,14 @@
 #include "fields/spline.hpp"
 
-#include <cmath>
-#include <numbers>
-
-#include <headrace/ufuncs.hpp>
+#include <headrace/spline.hpp>
 
 #include "fields/formula_stage.hpp"
+#include "formula/b_spline.hpp"
 
 namespace headrace::fields {
 namespace {
 
-/// The usual recursive filter has weights that fall by this ratio. Cut off where they no longer
-/// count, it is a window, which streams and fuses.
-constexpr double kPole = std::numbers::sqrt3 - 2;
-
-int radius_for(DType type) { return detail::part_of(type) == DType::float64 ? 28 : 12; }
+constexpr int kCubic = 3;
 
 std::vector<std::byte> converted_fill(const Argument& values, DType type) {
   if (values.fill.empty()) return {};
@@ -40,17 +34,6 @@ Argument padded(graph::Builder& builder, Argument values, unsigned axes, int rad
   return values;
 }
 
-Expr filtered(const Neighbours& values, int axis, DType type) {
-  const int radius = radius_for(type);
-  double total = 1;
-  for (int offset = radius; offset > 0; --offset) total += 2 * std::pow(kPole, offset);
-  const auto at = [&](int offset) { return values.along(axis, offset).astype(type); };
-  Expr sum = 0;
-  for (int offset = radius; offset > 0; --offset)
-    sum = sum + std::pow(kPole, offset) / total * (at(-offset) + at(offset));
-  return sum + 1 / total * at(0);
-}
-
 }  // namespace
 
 Argument add_spline(const Argument& values, unsigned axes, const std::string& name,
@@ -58,12 +41,13 @@ Argument add_spline(const Argument& values, unsigned axes, const std::string& na
   graph::Builder& builder = graph::Builder::of(internals(values.field), "a sample");
   const DType type = promote_types(values.field.dtype(), DType::float32);
   const int rank = values.field.rank();
-  Argument spline = padded(builder, values, axes, radius_for(type), name);
+  const auto radius = static_cast<int>(formula::prefilter_weights(kCubic, type).size()) - 1;
+  Argument spline = padded(builder, values, axes, radius, name);
   for (int axis = 0; axis < rank; ++axis) {
     if ((axes >> axis & 1U) == 0) continue;
     const formula::Trace trace({{spline.field.dtype(), rank}});
     const formula::Formula filter =
-        trace.finish(std::array{filtered(trace.arguments()[0], axis, type)});
+        trace.finish(std::array{spline_coefficient(trace.arguments()[0], axis, kCubic, type)});
     spline.field = add_formula_stage(builder, filter, {&spline, 1}, name + ".spline", origin)[0];
     spline.fill = converted_fill(values, type);
   }

@@ -1,5 +1,4 @@
-// The coefficients of the cubic B-spline that passes through a field's elements. See Unser,
-// "Splines: A Perfect Fit for Signal and Image Processing".
+// The coefficients of the cubic B-spline that passes through a field's elements.
 #pragma once
 
 #include <string>

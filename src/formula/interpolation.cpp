@@ -2,19 +2,11 @@
 
 #include <vector>
 
+#include "formula/b_spline.hpp"
 #include "formula/faults.hpp"
 
 namespace headrace::formula {
 namespace {
-
-/// The weights of the elements in `support_of(order)`, at a fraction past the one before.
-std::vector<Value> weights_at(Value after, int order) {
-  const Value before = after.like(1) - after;
-  if (order == 1) return {before, after};
-  const auto far = [](Value t) { return t * t * t * (1.0 / 6); };
-  const auto near = [](Value t) { return t * t * (t * 0.5 - 1) + 2.0 / 3; };
-  return {far(before), near(after), near(before), far(after)};
-}
 
 class Interpolation {
  public:
