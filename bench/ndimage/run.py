@@ -1,0 +1,194 @@
+#!/usr/bin/env python3
+"""Times `headrace.ndimage` against CuPy and cuCIM, or on a CPU thread against SciPy and OpenCV."""
+
+from __future__ import annotations
+
+import argparse
+import functools
+import importlib
+import json
+import multiprocessing
+import os
+import re
+import shutil
+import statistics
+import sys
+import tempfile
+import time
+import types
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from rows import ROWS, SHAPES, Call, Inputs, Row
+
+Run = Callable[[], Any]
+
+
+class Bench:
+    def __init__(self, device: str) -> None:
+        import headrace
+
+        np.seterr(invalid="ignore")  # SciPy divides by the count of a label that does not occur
+
+        self.on_gpu = device != "cpu"
+        self.xp = importlib.import_module("cupy") if self.on_gpu else np
+        self.ours = importlib.import_module("headrace.ndimage")
+        if not self.on_gpu:
+            headrace.set_thread_count(1)
+
+    def inputs(self, row: Row, is_tiny: bool = False) -> Inputs:
+        shape = SHAPES[row.size][not self.on_gpu]
+        return Inputs(self.xp, (40,) * len(shape) if is_tiny else shape, row.dtype)
+
+    def peers(self, row: Row, inputs: Inputs) -> dict[str, Run]:
+        """The first one's result is the reference."""
+        load = importlib.import_module
+        calls: dict[str, tuple[Call, Any]]
+        if self.on_gpu:
+            names = {"CuPy": "cupyx.scipy.ndimage", "cuCIM": "cucim.skimage._vendored.ndimage"}
+            calls = (
+                {} if row.label == "otsu" else {k: (row.call, load(m)) for k, m in names.items()}
+            )
+            if row.label in ("sum_labels", "variance", "maximum"):
+                del calls["cuCIM"]  # it hands these to CuPy
+            if row.cucim:
+                calls["cuCIM skimage"] = row.cucim, load("cucim.skimage")
+        else:
+            otsu = {"threshold_otsu": load("skimage.filters").threshold_otsu}
+            scipy = types.SimpleNamespace(**vars(load("scipy.ndimage")), **otsu)
+            calls = {"SciPy": (row.call, scipy)}
+            if row.opencv and inputs.x.ndim == 2:
+                load("cv2").setNumThreads(1)
+                calls["OpenCV"] = row.opencv, load("cv2")
+        return {name: functools.partial(call, by, inputs) for name, (call, by) in calls.items()}
+
+    def timed(self, run: Run, clock: Callable[[], float]) -> tuple[float, Any]:
+        self.finish()
+        start = clock()
+        result = run()
+        self.finish()
+        return clock() - start, result
+
+    def finish(self) -> None:
+        if self.on_gpu:
+            self.xp.cuda.runtime.deviceSynchronize()
+
+    def median_ms(self, run: Run) -> tuple[float, Any]:
+        """Of whole calls after the first, for about 0.1 s; and the first one's result."""
+        clock = time.perf_counter if self.on_gpu else time.process_time
+        result = run()
+        times: list[float] = []
+        while len(times) < 50 and (sum(times) < 0.1 or (len(times) < 3 and sum(times) < 0.5)):
+            times.append(self.timed(run, clock)[0])
+        return 1e3 * statistics.median(times), result
+
+    def share_that_differs(self, row: Row, ours: Any, theirs: Any) -> float:
+        if (ours.shape, ours.dtype) != (theirs.shape, theirs.dtype):
+            return 1
+        if row.exact:
+            return float((ours != theirs).mean())
+        # SciPy cuts integers after each axis, and CuPy finds coordinates in float32.
+        bound = 2e-3 if self.on_gpu and "order" in row.label else 1e-5
+        bound = bound * float(self.xp.nanmax(abs(theirs))) + ours.ndim * (ours.dtype.kind in "iu")
+        agree = self.xp.isclose(ours.astype(float), theirs.astype(float), 0, bound, equal_nan=True)
+        return float(1 - agree.mean())
+
+    def measure(self, row: Row) -> dict[str, Any]:
+        inputs = self.inputs(row)
+        ours_ms, ours = self.median_ms(functools.partial(row.call, self.ours, inputs))
+        peers = {name: self.median_ms(run) for name, run in self.peers(row, inputs).items()}
+        differs = self.share_that_differs(row, ours, next(iter(peers.values()))[1])
+        # On the input's border, the rounding of a coordinate decides between a value and cval.
+        if differs > (1e-4 if "order" in row.label else 0):
+            raise ValueError(f"{differs:.2%} of the result differs")
+        return {"ours_ms": ours_ms, "peers_ms": {name: ms for name, (ms, _) in peers.items()}}
+
+
+def first_call(name: str, device: str, cache: str) -> float:
+    """In a new process, with an empty cache. It leaves all sides' kernels for the later calls."""
+    row = next(row for row in ROWS if row.name == name)
+    with tempfile.TemporaryDirectory() as own:
+        os.environ["HEADRACE_CACHE_DIR"] = own
+        bench = Bench(device)
+        inputs = bench.inputs(row)
+        row.call(Idle(), inputs)
+        seconds, _ = bench.timed(lambda: row.call(bench.ours, inputs), time.perf_counter)
+        shutil.copytree(own, cache, dirs_exist_ok=True)
+    for run in bench.peers(row, bench.inputs(row, is_tiny=True)).values() if bench.on_gpu else ():
+        run()
+    return seconds
+
+
+class Idle:
+    """Has every function, so that a row makes its inputs."""
+
+    def __getattr__(self, name: str) -> Callable[..., int]:
+        return lambda *args, **kwargs: 0
+
+
+def ratios_of(result: dict[str, Any]) -> dict[str, float]:
+    peers = result["peers_ms"]
+    peers = peers if "SciPy" in peers else {"the faster": min(peers.values())}
+    return {name: ms / result["ours_ms"] for name, ms in peers.items()}
+
+
+def summarise(results: dict[str, dict[str, Any]]) -> None:
+    ratios = {name: ratios_of(result) for name, result in results.items()}
+    for peer in sorted({peer for row in ratios.values() for peer in row}):
+        own = {name: row[peer] for name, row in ratios.items() if peer in row}
+        least = min(own, key=own.__getitem__)
+        print(
+            f"against {peer}, {len(own)} rows: mean {statistics.mean(own.values()):.2f}, geometric "
+            f"mean {statistics.geometric_mean(own.values()):.2f}, least {own[least]:.2f} ({least})"
+        )
+    if firsts := [result["first_s"] for result in results.values() if "first_s" in result]:
+        print(f"first call: median {statistics.median(firsts):.2f} s, longest {max(firsts):.2f} s")
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("pattern", nargs="?", default="", help="of the rows' names")
+    parser.add_argument("--device", choices=("cuda", "cpu"), default="cuda")
+    parser.add_argument(
+        "--jobs", type=int, default=1, help="first calls at once; 0 skips them, and keeps the cache"
+    )
+    parser.add_argument("--json", type=Path)
+    options = parser.parse_args()
+    rows = [row for row in ROWS if re.search(options.pattern, row.name)]
+    if options.device == "cpu":
+        os.environ["CUDA_VISIBLE_DEVICES"] = ""
+
+    results = {}
+    with tempfile.TemporaryDirectory() as cache:
+        firsts = {}
+        if options.jobs:
+            os.environ["HEADRACE_CACHE_DIR"] = cache
+            context = multiprocessing.get_context("spawn")
+            with ProcessPoolExecutor(options.jobs, context, max_tasks_per_child=1) as pool:
+                firsts = {r: pool.submit(first_call, r.name, options.device, cache) for r in rows}
+        bench = Bench(options.device)
+        for row in rows:
+            try:
+                first = {"first_s": firsts[row].result()} if firsts else {}
+                result = results[row.name] = bench.measure(row) | first
+            except Exception as error:  # one row's fault should not hide the others' figures
+                print(f"{row.name:36} FAILED: {type(error).__name__}: {error}", flush=True)
+                continue
+            peers = "  ".join(f"{name} {ms:.3f}" for name, ms in result["peers_ms"].items())
+            ratios = " ".join(f"{ratio:6.2f}" for ratio in ratios_of(result).values())
+            start = f"first {first['first_s']:.2f} s" if first else ""
+            print(
+                f"{row.name:36} {result['ours_ms']:8.3f} ms {ratios:13} {start}  {peers}",
+                flush=True,
+            )
+    summarise(results)
+    if options.json:
+        options.json.write_text(json.dumps(results, indent=1))
+    return int(len(results) < len(rows))
+
+
+if __name__ == "__main__":
+    sys.exit(main())
