@@ -2,4 +2,6 @@
 #pragma once
 
 #include <headrace/filters/arguments.hpp>
+#include <headrace/filters/interpolation.hpp>
 #include <headrace/filters/linear.hpp>
+#include <headrace/filters/measurements.hpp>

@@ -16,6 +16,8 @@ void add_linear_filters(Filters& table) {
 
 Filters all_filters() {
   Filters table;
+  add_interpolation(table);
+  add_measurements(table);
   add_linear_filters(table);
   return table;
 }

@@ -59,4 +59,8 @@ class FilterArguments {
 
 using Filters = std::map<std::string, std::function<AnyFields(const FilterArguments&)>>;
 
+void add_interpolation(Filters& table);
+void add_measurements(Filters& table);
+void bind_result_extents(nb::module_& module);
+
 }  // namespace headrace::python

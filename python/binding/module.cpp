@@ -3,6 +3,7 @@
 #include <headrace/filters/arguments.hpp>
 #include <headrace/threads.hpp>
 
+#include "filters.hpp"
 #include "gil.hpp"
 #include "text/functor.hpp"
 #include "text/program.hpp"
@@ -69,6 +70,7 @@ NB_MODULE(_core, module) {
   bind_program(module);
   bind_jit(module);
   bind_flowshop(module);
+  bind_result_extents(module);
   module.attr("LEAST_REUSED_BYTES") = text::kLeastReusedBytes;
   module.def("system_info", [] {
     text::claim_devices();

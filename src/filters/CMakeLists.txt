@@ -1,4 +1,5 @@
 add_library(headrace_filters OBJECT
+  interpolation.cpp label_search.cpp measurements.cpp resampling.cpp threshold.cpp
   linear.cpp
   rules.cpp)
 set_target_properties(headrace_filters PROPERTIES POSITION_INDEPENDENT_CODE ON)

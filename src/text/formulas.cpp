@@ -40,6 +40,14 @@ std::string stored_formula(const Pipeline& pipeline, const formula::Formula& for
   return to_bytes(formula);
 }
 
+Expr stored_number(const Pipeline& pipeline, std::string_view stored) {
+  const formula::Formula formula = formula::from_bytes(stored, pipeline.builder().id());
+  const auto& [type, parts] = formula.results.at(0);
+  const auto graph = std::make_shared<formula::Graph>(formula.graph);
+  const formula::Value real{graph.get(), parts[0]};
+  return {graph, {{type}, real.to(formula::working_type(type)).id, parts[1]}};
+}
+
 Fields add_stencil(Pipeline& pipeline, std::string_view stored,
                    const std::vector<Bordered<>>& arguments, const std::string& name) {
   graph::Builder& builder = pipeline.builder();

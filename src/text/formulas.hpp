@@ -22,6 +22,8 @@ Expr expr_of(const Param& param);
 
 /// A formula whose variables are of this pipeline, in the form that `add_stencil` takes.
 std::string stored_formula(const Pipeline& pipeline, const formula::Formula& formula);
+/// The result of one that reads no field.
+Expr stored_number(const Pipeline& pipeline, std::string_view stored);
 Fields add_stencil(Pipeline& pipeline, std::string_view stored,
                    const std::vector<Bordered<>>& arguments, const std::string& name);
 
