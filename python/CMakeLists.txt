@@ -11,7 +11,8 @@ find_package(nanobind CONFIG REQUIRED)
 nanobind_add_module(_core NOMINSIZE NB_SUPPRESS_WARNINGS NB_DOMAIN headrace
   binding/arrays.cpp binding/filters.cpp binding/flowshop.cpp binding/formula.cpp binding/gil.cpp
   binding/interpolation.cpp binding/jit.cpp binding/measurements.cpp
-  binding/module.cpp binding/pipeline.cpp binding/program.cpp binding/sweep.cpp)
+  binding/module.cpp binding/pipeline.cpp binding/program.cpp binding/sweep.cpp
+  binding/window_filters.cpp)
 target_link_libraries(_core PRIVATE headrace_text)
 set_target_properties(_core nanobind-static PROPERTIES
   UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0 EXPORT_COMPILE_COMMANDS OFF)

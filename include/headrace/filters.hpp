@@ -2,6 +2,9 @@
 #pragma once
 
 #include <headrace/filters/arguments.hpp>
+#include <headrace/filters/generic.hpp>
 #include <headrace/filters/interpolation.hpp>
 #include <headrace/filters/linear.hpp>
 #include <headrace/filters/measurements.hpp>
+#include <headrace/filters/morphology.hpp>
+#include <headrace/filters/rank.hpp>

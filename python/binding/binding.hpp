@@ -19,7 +19,7 @@ namespace nb = nanobind;
 void bind_pipeline(nb::module_& module);
 void bind_formulas(nb::module_& module, nb::class_<text::Pipeline>& pipeline);
 void bind_sweeps(nb::module_& module, nb::class_<text::Pipeline>& pipeline);
-void bind_filters(nb::class_<text::Pipeline>& pipeline);
+void bind_filters(nb::module_& module, nb::class_<text::Pipeline>& pipeline);
 void bind_jit(nb::module_& module);
 void bind_program(nb::module_& module);
 void bind_flowshop(nb::module_& module);

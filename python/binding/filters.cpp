@@ -1,24 +1,16 @@
 #include "filters.hpp"
 
-#include <headrace/filters.hpp>
-
 #include "formula.hpp"
 #include "text/formulas.hpp"
 
 namespace headrace::python {
 namespace {
 
-void add_linear_filters(Filters& table) {
-  table["laplace"] = [](const FilterArguments& given) -> AnyFields {
-    return {filters::laplace(given.field(), given.options())};
-  };
-}
-
 Filters all_filters() {
   Filters table;
   add_interpolation(table);
   add_measurements(table);
-  add_linear_filters(table);
+  add_window_filters(table);
   return table;
 }
 
@@ -31,6 +23,11 @@ std::vector<double> doubles_of(nb::handle data) {
 
 }  // namespace
 
+filters::Array array_from(nb::handle table) {
+  return {member<std::vector<int>>(table, "shape"), doubles_of(table.attr("values")),
+          doubles_of(table.attr("imaginary"))};
+}
+
 AnyField FilterArguments::field(const char* name) const {
   return own_field(pipeline_, nb::cast<text::Field>(given_[name]));
 }
@@ -38,8 +35,7 @@ AnyField FilterArguments::field(const char* name) const {
 filters::Array FilterArguments::array(const char* name) const {
   const nb::object table = given_[name];
   if (table.is_none()) refuse(table, name);
-  return {member<std::vector<int>>(table, "shape"), doubles_of(table.attr("values")),
-          doubles_of(table.attr("imaginary"))};
+  return array_from(table);
 }
 
 std::optional<AnyField> FilterArguments::optional_field(const char* name) const {
@@ -80,7 +76,8 @@ void FilterArguments::refuse(nb::handle value, const char* name) {
                                std::string(name) + " cannot be " + nb::repr(value).c_str());
 }
 
-void bind_filters(nb::class_<text::Pipeline>& pipeline) {
+void bind_filters(nb::module_& module, nb::class_<text::Pipeline>& pipeline) {
+  bind_window_helpers(module);
   pipeline.def("filter", [](text::Pipeline& self, const std::string& name, const nb::dict& given) {
     static const Filters kFilters = all_filters();
     text::Fields results;

@@ -12,6 +12,9 @@
 
 namespace headrace::python {
 
+/// From a `Table` of `ndimage/_calls.py`.
+filters::Array array_from(nb::handle table);
+
 /// By SciPy's names. `ndimage/_calls.py` has made them plain: numbers, strings, lists and tables.
 class FilterArguments {
  public:
@@ -62,5 +65,8 @@ using Filters = std::map<std::string, std::function<AnyFields(const FilterArgume
 void add_interpolation(Filters& table);
 void add_measurements(Filters& table);
 void bind_result_extents(nb::module_& module);
+void add_window_filters(Filters& table);
+/// What `generic_filter` and the structuring elements need.
+void bind_window_helpers(nb::module_& module);
 
 }  // namespace headrace::python

@@ -2,6 +2,7 @@
 
 #include <headrace/error.hpp>
 #include <headrace/random.hpp>
+#include <headrace/selection.hpp>
 
 #include "formula.hpp"
 #include "formula/trace.hpp"
@@ -44,6 +45,8 @@ void bind_expr(nb::module_& module) {
                         const std::vector<int>& reach) {
         return self.sample(exprs_from(coordinates), {order, reach});
       });
+  module.def("nth_element",
+             [](nb::handle values, int rank) { return nth_element({exprs_from(values)}, rank); });
   module.def("drawn", [](int distribution, nb::handle seed, nb::handle like, nb::handle stream,
                          nb::handle first_step) {
     return detail::drawn(static_cast<detail::Distribution>(distribution), expr_from(seed),

@@ -158,7 +158,7 @@ void bind_pipeline(nb::module_& module) {
   nb::class_<Self> pipeline(module, "Pipeline");
   bind_formulas(module, pipeline);
   bind_sweeps(module, pipeline);
-  bind_filters(pipeline);
+  bind_filters(module, pipeline);
   pipeline.def(nb::init<>())
       .def("input", &Self::input, nb::arg(), nb::arg(), nb::arg(), nb::arg() = 0)
       .def("set_origin", &Self::set_origin)

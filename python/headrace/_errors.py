@@ -1,6 +1,6 @@
 """The exceptions that the library's own become."""
 
-import numpy as np
+from numpy.exceptions import AxisError
 
 
 class Error(Exception):
@@ -49,7 +49,7 @@ class ArgumentTypeError(Error, TypeError):
     pass
 
 
-class ArgumentAxisError(Error, np.exceptions.AxisError):
+class ArgumentAxisError(Error, AxisError):
     pass
 
 

@@ -195,7 +195,7 @@ class Jit:
             trace.fixes_shapes,
             self._display(),
         )
-        keeps = self._keeps_traces and not self._options.get("checked")
+        keeps = self._keeps_traces and not (self._options.get("checked") or trace.fixes_contents)
         watches = watches_for([*self._watched, *constants]) if keeps else None
         elements = [program._ports.outputs[name] for name in outputs]
         later_inputs = list(trace.arrays.values())[len(ranks) :]

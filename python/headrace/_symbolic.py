@@ -124,6 +124,8 @@ class Symbolic:
 
     def __array_ufunc__(self, ufunc: Any, method: str, *operands: Any, **options: Any) -> Any:
         name = ufunc.__name__
+        if any(hasattr(type(each), "_HOLDS_ELEMENTS") for each in operands):
+            return NotImplemented
         if "out" in options:
             raise mistake(f"np.{name} cannot write {self._NOUN} into an array; write a = a + b")
         if method != "__call__" or (name not in UFUNCS and name not in _core.UFUNCS):
@@ -138,6 +140,8 @@ class Symbolic:
 
     def __array_function__(self, function: Any, types: Any, args: Any, kwargs: Any) -> Any:
         name = function.__name__
+        if any(hasattr(kind, "_HOLDS_ELEMENTS") for kind in types):
+            return NotImplemented
         if name not in FUNCTIONS or function.__module__ != "numpy":
             raise _lacking(name, self)
         return FUNCTIONS[name](numpy_call, *args, **kwargs)

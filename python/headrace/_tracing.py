@@ -43,12 +43,15 @@ class Trace:
         self.fixed: set[str] = set()
         self.fixes_shapes = False
         self.has_integers = False
+        # Of an array. The trace then serves this call alone.
+        self.fixes_contents = False
         # In checked mode, each step of a loop is a trace.
         self.step: int | None = None
         # The same, counted on through the loops around it.
         self.total_step = 0
         self._shapes: dict[str, tuple[int, ...]] = {}
         self._fields: dict[int, tuple[Any, Field]] = {}
+        self._inputs: dict[int, Any] = {}
         self._fetched: dict[int, Any] = {}
 
     def run(self, function: Callable[[], Any]) -> Any:
@@ -65,6 +68,8 @@ class Trace:
         units = sum(1 << axis for axis, extent in enumerate(shape) if extent == 1)
         field = self.journal.call("input", name, element_of_array(array.dtype), rank, units)
         self.arrays[name], self._shapes[name] = array, shape
+        if rank == len(array.shape):
+            self._inputs[field._number] = array
         return field
 
     def add_real(self, value: Any, name: str) -> Any:
@@ -112,6 +117,11 @@ class Trace:
         self.fixed.update(asked)
         self.fixes_shapes |= uses_extents
         return value
+
+    def contents_of(self, field: Field) -> Any:
+        """The array behind an input, or None for any other field."""
+        self.fixes_contents = True
+        return self._inputs.get(field._number) if field._journal is self.journal else None
 
     def add_outputs(self, results: Any) -> Any:
         """The same results, with an `Output` for each field or array."""

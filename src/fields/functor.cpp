@@ -12,8 +12,8 @@
 
 namespace headrace::fields {
 
-const detail::Type& functor_of(const formula::Formula& formula) {
-  const auto [includes, members] = print(formula);
+const detail::Type& functor_from(std::string_view includes, std::string_view members,
+                                 const formula::Layout& layout) {
   const std::string name =
       "headrace_formula_" + device::digest(std::array<std::string_view, 1>{members}).substr(0, 20);
   static std::mutex& mutex = *new std::mutex;
@@ -24,7 +24,12 @@ const detail::Type& functor_of(const formula::Formula& formula) {
         {{"formula", fmt::format("{}struct {} {{\n{}}};\n", includes, name, members), {}}});
     registered.insert(name);
   }
-  return graph::spelt_type(name, formula.member_layout.size, formula.member_layout.alignment);
+  return graph::spelt_type(name, layout.size, layout.alignment);
+}
+
+const detail::Type& functor_of(const formula::Formula& formula) {
+  const auto [includes, members] = print(formula);
+  return functor_from(includes, members, formula.member_layout);
 }
 
 graph::Derivation derivation_of(const formula::Formula& formula, int param) {

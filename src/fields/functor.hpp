@@ -6,6 +6,10 @@
 
 namespace headrace::fields {
 
+/// A struct with this text within it, which is compiled with `includes`.
+const detail::Type& functor_from(std::string_view includes, std::string_view members,
+                                 const formula::Layout& layout = {});
+
 /// Equal formulas give the same type, and so share kernels and tuned plans.
 const detail::Type& functor_of(const formula::Formula& formula);
 

@@ -1,6 +1,7 @@
 add_library(headrace_filters OBJECT
   interpolation.cpp label_search.cpp measurements.cpp resampling.cpp threshold.cpp
-  linear.cpp
+  binary_morphology.cpp extremes.cpp gaussian.cpp generic.cpp grey_morphology.cpp large_ranks.cpp
+  linear.cpp loops.cpp rank.cpp structures.cpp weighted_sum.cpp window.cpp
   rules.cpp)
 set_target_properties(headrace_filters PROPERTIES POSITION_INDEPENDENT_CODE ON)
 target_include_directories(headrace_filters

@@ -5,7 +5,14 @@
 #include <optional>
 #include <unordered_map>
 
-namespace headrace::formula {
+#include <headrace/selection.hpp>
+
+#include "formula/trace.hpp"
+#include "formula/ufuncs.hpp"
+#include "graph/fail.hpp"
+
+namespace headrace {
+namespace formula {
 namespace {
 
 constexpr std::size_t kFewestLeaves = 9;
@@ -201,4 +208,26 @@ Value select_rank(std::vector<Values> columns, int rank) {
   return select_from_two(columns[0], columns[1], rank);
 }
 
-}  // namespace headrace::formula
+}  // namespace formula
+
+Expr nth_element(const std::vector<std::vector<Expr>>& groups, int rank) {
+  std::vector<Expr> all;
+  for (const std::vector<Expr>& group : groups) all.insert(all.end(), group.begin(), group.end());
+  if (rank < 0 || rank >= std::ssize(all))
+    fail("nth_element: there is no rank {} among {} values", rank, all.size());
+  detail::Typing common = internals(all[0]).second.typing;
+  for (const Expr& value : all) common = detail::promote(common, internals(value).second.typing);
+  if (detail::is_complex(common.dtype)) fail("nth_element: complex numbers have no order");
+  const DType type = common.dtype == DType::boolean ? DType::uint8 : common.dtype;
+  const auto graph = formula::home_of(all);
+  std::vector<formula::Values> columns;
+  for (const std::vector<Expr>& group : groups) {
+    formula::Values& column = columns.emplace_back();
+    for (const Expr& value : group)
+      column.push_back(
+          {graph.get(), formula::astype(*graph, formula::term_in(*graph, value), type).real});
+  }
+  return Expr(graph, {{type}, select_rank(columns, rank).id}).astype(common.dtype);
+}
+
+}  // namespace headrace

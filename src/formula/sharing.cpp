@@ -7,6 +7,7 @@
 
 #include "formula/chains.hpp"
 #include "formula/selection.hpp"
+#include "formula/tiling.hpp"
 #include "graph/limits.hpp"
 
 namespace headrace::formula {
@@ -20,6 +21,7 @@ constexpr double kLeastSaving = 4;
 constexpr double kLeastGain = 4;
 constexpr std::size_t kMostSharedFields = 16;
 constexpr int kShortestHalvedRun = 9;
+constexpr int kShortestBlockedRun = 16;
 /// The search would take longer than it is worth.
 constexpr int kMostSearchedNodes = 100'000;
 
@@ -130,7 +132,7 @@ class Splitter {
     for (int turn = 0; turn < rank; ++turn) {
       const int axis = selections.empty() ? turn : rank - 1 - turn;
       consider(share_twins(regrouped(1U << axis, selections), 1U << axis));
-      consider(halve_run(axis));
+      consider(shorten_run(axis));
     }
     if (rank > 1) consider(share_twins(formula_, (1U << rank) - 1));
     return best;
@@ -227,28 +229,61 @@ class Splitter {
     return is_worthwhile;
   }
 
-  /// The extreme of a run of neighbours is that of a few overlapping shorter runs.
-  std::optional<Split> halve_run(int axis) const {
+  /// A run of neighbours is made of shorter runs.
+  std::optional<Split> shorten_run(int axis) const {
     const Shifts shifts(formula_, 1U << axis, movable_);
     for (const Chain& chain : chains_of(formula_)) {
       const Opcode opcode = formula_.graph[chain.root].opcode;
-      if (opcode == Opcode::add || opcode == Opcode::bit_xor) continue;
-      std::set<int> run;
+      std::map<int, Id> run;
       const auto joins_run = [&](Id leaf) {
         if (!shifts.shift(leaf) || shifts.twin(leaf) != shifts.twin(chain.leaves[0])) return false;
-        run.insert((*shifts.shift(leaf))[axis]);
+        run.emplace((*shifts.shift(leaf))[axis], leaf);
         return true;
       };
       if (!std::ranges::all_of(chain.leaves, joins_run)) continue;
-      const int low = *run.begin();
-      const int high = *run.rbegin();
-      if (high - low + 1 == std::ssize(run) && std::ssize(run) >= kShortestHalvedRun && low < 0 &&
-          high > 0)
-        return split_run(chain, shifts, axis, low, high);
+      const int low = run.begin()->first;
+      const int high = run.rbegin()->first;
+      if (high - low + 1 != std::ssize(run) || low >= 0 || high <= 0) continue;
+      if (opcode != Opcode::add && opcode != Opcode::bit_xor) {
+        if (std::ssize(run) >= kShortestHalvedRun) return split_run(chain, shifts, axis, low, high);
+      } else if (run.size() == chain.leaves.size() && std::ssize(run) >= kShortestBlockedRun) {
+        return split_into_blocks(chain.root, run, axis);
+      }
     }
     return std::nullopt;
   }
 
+  /// A sum is that of blocks which lie side by side.
+  std::optional<Split> split_into_blocks(Id root, const std::map<int, Id>& run, int axis) const {
+    const Node& node = formula_.graph[root];
+    const Tiling tiling = best_tiling({run.begin()->first, run.rbegin()->first}, edges_[axis]);
+    if (tiling.blocks.empty()) return std::nullopt;
+    Graph graph = formula_.graph;
+    std::vector<Source> sources = formula_.sources;
+    std::vector<Result> results;
+    for (const auto [low, high] : tiling.blocks) {
+      std::optional<Value> total;
+      for (int offset = low; offset <= high; ++offset)
+        total = joined(node.opcode, total, {&graph, run.at(offset)});
+      sources.push_back({node.type, static_cast<int>(edges_.size())});
+      results.push_back({node.type, {total->id, kNoId}});
+    }
+    const auto read_back = [&](Graph& into, Id id, const std::vector<Id>& copies) {
+      if (id != root) return kNoId;
+      std::optional<Value> total;
+      for (const auto& [block, offset] : tiling.pieces) {
+        Node tap{Opcode::tap, node.type, 0, static_cast<int>(formula_.sources.size()) + block};
+        tap.offsets[axis] = offset;
+        const Id piece = block == Tiling::kSingle ? copies[run.at(offset)] : into.add(tap);
+        total = joined(node.opcode, total, {&into, piece});
+      }
+      return total->id;
+    };
+    return with_borders({graph, formula_.sources, results}, rewritten(formula_, sources, read_back),
+                        1U << axis);
+  }
+
+  /// An extreme is that of a few shorter runs, which overlap.
   std::optional<Split> split_run(const Chain& chain, const Shifts& shifts, int axis, int low,
                                  int high) const {
     const Node& root = formula_.graph[chain.root];

@@ -3,17 +3,21 @@
 from __future__ import annotations
 
 import functools
+import warnings
 from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from .._context import active_trace
 from .._elements import Element
 from .._errors import ArgumentRuntimeError, ArgumentTypeError
 from .._fields import Field
 from .._formulas import field_in, journal_for
 from .._jit import Jit
+from .._journal import Journal
 from .._leaves import element_of_array
+from .._stores import dtype_of, is_store
 from .._symbolic import Symbolic, Uniform, known, located, mistake, numpy_element
 
 _PLAIN = frozenset((type(None), bool, int, float, complex, str))
@@ -39,7 +43,10 @@ def table(given: Any, name: str) -> Table | None:
     if given is None:
         return None
     if isinstance(given, Field):
-        raise mistake(f"{name} must be known to the trace; close over the array, or pass a tuple")
+        trace = active_trace.get()
+        given = trace.contents_of(given) if trace else None
+        if given is None:
+            raise mistake(f"{name} must be an array that is given, not a field that is computed")
     if not isinstance(given, np.ndarray):
         given = np.asarray(given.tolist() if hasattr(given, "tolist") else known(given))
     if given.dtype.kind not in "biufc":
@@ -60,17 +67,41 @@ def _plain(value: Any) -> Any:
     return [_plain(each) for each in value] if is_sequence else value
 
 
-def add(name: str, **arguments: Any) -> list[Field]:
-    """Adds the stages of the library's filter. At least one argument is a field."""
-    journal = journal_for(next(each for each in arguments.values() if isinstance(each, Field)))
+def is_dtype(output: Any) -> bool:
+    """As opposed to an array. None counts too."""
+    return isinstance(output, type | np.dtype) or not hasattr(output, "shape")
 
-    def prepared(value: Any) -> Any:
+
+def warn_if_both(size: Any, footprint: Any) -> None:
+    if size is not None and footprint is not None:
+        warnings.warn("ignoring size because footprint is set", UserWarning, stacklevel=3)
+
+
+def prepared(journal: Journal, arguments: dict[str, Any]) -> dict[str, Any]:
+    """As the binding takes them."""
+
+    def one(value: Any) -> Any:
         if isinstance(value, Field):
             return field_in(journal, value)
         return value.value if isinstance(value, Kept) else _plain(value)
 
-    given = {key: prepared(each) for key, each in arguments.items()}
-    return located(journal.call, "filter", name, given)
+    return {name: one(each) for name, each in arguments.items()}
+
+
+def add(name: str, **arguments: Any) -> list[Field]:
+    """Adds the stages of the library's filter. At least one argument is a field."""
+    journal = journal_for(next(each for each in arguments.values() if isinstance(each, Field)))
+    return located(journal.call, "filter", name, prepared(journal, arguments))
+
+
+def _require_shape(array: Any, name: str, like: Any) -> None:
+    """A field's shape is checked by the run."""
+    if array is None or isinstance(array, Field) or isinstance(like, Field):
+        return
+    if tuple(array.shape) != tuple(like.shape):
+        raise ArgumentRuntimeError(
+            f"{name} has the shape {tuple(array.shape)}, but the input {tuple(like.shape)}"
+        )
 
 
 class Filter:
@@ -92,15 +123,16 @@ class Filter:
                 options[name] = _plain(value)
         for name, array in arrays.items():
             options[name] = np.asarray(known(array)) if isinstance(array, _LITERALS) else array
+        if "mask" in arrays:
+            _require_shape(options["mask"], "mask", options["input"])
         if output is None:
             return self.jit(**options)
-        if isinstance(output, type | np.dtype) or not hasattr(output, "shape"):
+        if is_dtype(output):
             return self.jit(output=numpy_element(output), **options)
-        if self._keeps_shape and not isinstance(options["input"], Field):
-            shapes = tuple(output.shape), tuple(options["input"].shape)
-            if shapes[0] != shapes[1]:
-                raise ArgumentRuntimeError("output has the shape {}, not {}".format(*shapes))
-        return self.jit(output=element_of_array(output.dtype), out=output, **options)
+        if self._keeps_shape:
+            _require_shape(output, "output", options["input"])
+        dtype = dtype_of(output) if is_store(output) else output.dtype
+        return self.jit(output=element_of_array(dtype), out=output, **options)
 
 
 @functools.cache
