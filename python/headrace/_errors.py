@@ -1,6 +1,10 @@
 """The exceptions that the library's own become."""
 
-from numpy.exceptions import AxisError
+from typing import Any
+
+import numpy as np
+
+_AxisError: Any = getattr(np, "exceptions", np).AxisError  # NumPy 1.25 moved it
 
 
 class Error(Exception):
@@ -49,7 +53,7 @@ class ArgumentTypeError(Error, TypeError):
     pass
 
 
-class ArgumentAxisError(Error, AxisError):
+class ArgumentAxisError(Error, _AxisError):
     pass
 
 
