@@ -17,6 +17,7 @@
 #include <headrace/sample.hpp>
 #include <headrace/scatter.hpp>
 #include <headrace/stencil.hpp>
+#include <headrace/store.hpp>
 #include <headrace/sweep.hpp>
 #include <headrace/threads.hpp>
 #include <headrace/token.hpp>

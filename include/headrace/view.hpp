@@ -11,12 +11,16 @@ namespace headrace {
 
 namespace detail {
 
+struct StoreData;
+
 struct ViewData {
   void* data;
   const Type* type;
   Shape extents;
   Shape strides;
   bool writable;
+  /// In place of `data`, for a `Source` or a `Sink`.
+  const StoreData* store = nullptr;
 };
 
 Shape dense_strides(const Shape& extents, std::size_t element_size);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cstring>
 #include <memory>
 
 #include <headrace/buffer.hpp>
@@ -116,6 +117,37 @@ Borrowed::Borrowed(nb::handle exported, const text::Element& scalar, const std::
   for (std::size_t axis = 0; axis < extents.size(); ++axis)
     strides[axis] = static_cast<std::int64_t>(tensor->strides[axis] * scalar.type.size);
   view.strides = Shape(std::span(strides).first(extents.size()));
+}
+
+nb::tuple origin_and_shape(const Region& region) {
+  return nb::make_tuple(extents_of(region.origin), extents_of(region.shape));
+}
+
+// Both ways copy, since a store may keep what it is given.
+detail::StoreData adapted_store(nb::handle adapter, const text::Element& scalar, bool is_output) {
+  const auto read = [owner = nb::borrow(adapter)](const Region& region, std::span<std::byte> to) {
+    const Locked locked;
+    const auto bytes = nb::cast<nb::ndarray<const std::uint8_t, nb::ndim<1>, nb::c_contig>>(
+        call_back(nb::getattr(owner, "read"), origin_and_shape(region)), false);
+    if (bytes.size() != to.size()) throw InternalError("a store gave too few or too many bytes");
+    const Unlocked unlocked;
+    std::memcpy(to.data(), bytes.data(), to.size());
+  };
+  const auto write = [owner = nb::borrow(adapter)](const Region& region,
+                                                   std::span<std::byte> from) {
+    const Locked locked;
+    const nb::bytearray bytes(from.data(), from.size());
+    call_back(nb::getattr(owner, "write"), nb::make_tuple(origin_and_shape(region), bytes));
+  };
+  using Numbers = std::vector<std::int64_t>;
+  detail::StoreData data{
+      {Shape(member<Numbers>(adapter, "shape")), Shape(member<Numbers>(adapter, "chunks")),
+       member<std::string>(adapter, "name")},
+      &scalar.type,
+      is_output,
+      read};
+  if (is_output) data.exchange = write;
+  return data;
 }
 
 nb::object new_array(const text::Element& scalar, const Shape& shape, std::optional<int> gpu) {

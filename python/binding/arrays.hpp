@@ -6,7 +6,7 @@
 #include <optional>
 #include <string>
 
-#include <headrace/view.hpp>
+#include <headrace/store.hpp>
 
 #include "binding.hpp"
 
@@ -23,6 +23,11 @@ struct Borrowed {
   nb::object owner;
   std::optional<int> gpu;
 };
+
+/// Of an `Adapter` of `_stores.py`, which lives as long as the result does. Destroy that with the
+/// GIL.
+detail::StoreData adapted_store(nb::handle adapter, const text::Element& scalar, bool is_output);
+nb::tuple origin_and_shape(const Region& region);
 
 /// A new, dense array that offers DLPack and, on the host, the buffer protocol.
 nb::object new_array(const text::Element& scalar, const Shape& shape, std::optional<int> gpu);

@@ -1,7 +1,11 @@
 #include "text/program.hpp"
 
+#include <nanobind/stl/map.h>
+#include <nanobind/stl/set.h>
+
 #include <deque>
 #include <exception>
+#include <list>
 
 #include <headrace/tune.hpp>
 
@@ -19,11 +23,21 @@ struct Call {
     arguments = program.arguments(values_from(values));
   }
 
+  const text::Element& scalar_of(const std::string& name, bool is_output) const {
+    return (is_output ? element_named(program.outputs(), name, "output")
+                      : element_named(program.inputs(), name, "input"))
+        .scalar();
+  }
+
   void bind(const std::string& name, nb::handle exported, bool is_output) {
-    const text::Element& element = is_output ? element_named(program.outputs(), name, "output")
-                                             : element_named(program.inputs(), name, "input");
-    const View view(borrowed.emplace_back(exported, element.scalar(), name, is_output).view);
+    const View view(
+        borrowed.emplace_back(exported, scalar_of(name, is_output), name, is_output).view);
     (is_output ? outputs : inputs).push_back({name, view});
+  }
+
+  void bind_store(const std::string& name, nb::handle adapter, bool is_output) {
+    stores.push_back(adapted_store(adapter, scalar_of(name, is_output), is_output));
+    (is_output ? outputs : inputs).push_back({name, stores.back().view()});
   }
 
   /// The inputs in their order, and then the outputs or none of them. Gives the GPU of them all.
@@ -58,7 +72,39 @@ struct Call {
   Bindings inputs;
   Bindings outputs;
   std::vector<Borrowed> borrowed;
+  std::list<detail::StoreData> stores;
 };
+
+/// By name, an origin and a shape.
+using GivenWindows =
+    std::map<std::string, std::pair<std::vector<std::int64_t>, std::vector<std::int64_t>>>;
+
+execute::Windows windows_from(const GivenWindows& given) {
+  execute::Windows windows;
+  for (const auto& [name, region] : given)
+    windows[name] = {Shape(region.first), Shape(region.second)};
+  return windows;
+}
+
+nb::list trace_windows(const Call& call, const std::set<std::string>& split,
+                       const std::vector<GivenWindows>& given) {
+  std::vector<execute::Windows> runs(given.size());
+  std::ranges::transform(given, runs.begin(), windows_from);
+  const std::vector<execute::InputRegions> traced = [&] {
+    const Working working;
+    return call.program.trace_windows(call.inputs, call.outputs, call.arguments, split, runs);
+  }();
+  nb::list all;
+  for (const execute::InputRegions& of_run : traced) {
+    nb::list pairs;
+    for (const auto& [name, regions] : of_run) {
+      for (const Region& region : regions)
+        pairs.append(nb::make_tuple(name, origin_and_shape(region)));
+    }
+    all.append(pairs);
+  }
+  return all;
+}
 
 nb::dict output_shapes(const Call& call) {
   nb::dict shapes;
@@ -129,6 +175,7 @@ void bind_call(nb::module_& module) {
   nb::class_<Call>(module, "Call")
       .def(nb::init<const text::Program&, const nb::dict&>(), nb::keep_alive<1, 2>())
       .def("bind", &Call::bind)
+      .def("bind_store", &Call::bind_store)
       .def("bind_all", &Call::bind_all, nb::arg(), nb::arg().none())
       .def("bind_shape",
            [](Call& call, const std::string& name, const std::vector<std::int64_t>& shape) {
@@ -141,6 +188,13 @@ void bind_call(nb::module_& module) {
              call.program.run(reinterpret_cast<Stream>(stream), call.inputs, call.outputs,
                               call.arguments, must_wait);
            })
+      .def("run_windows",
+           [](const Call& call, const GivenWindows& windows) {
+             const Running running;
+             call.program.run_windows(call.inputs, call.outputs, call.arguments,
+                                      windows_from(windows));
+           })
+      .def("trace_windows", trace_windows)
       .def("tune", tune_call)
       .def(
           "plan",

@@ -7,7 +7,7 @@ def blur(a):
 y = blur(image)
 """
 
-from . import flowshop, random
+from . import flowshop, ndimage, random
 from ._code import Header, Operator, Struct
 from ._core import Plan, Trace, set_thread_count, thread_count
 from ._elements import Element
@@ -82,6 +82,7 @@ __all__ = [
     "pad",
     "pick",
     "position",
+    "ndimage",
     "random",
     "record",
     "sample",

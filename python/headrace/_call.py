@@ -11,6 +11,8 @@ from . import _core
 from ._arrays import HOST, NUMPY, Jax, Library, is_capturing, library_of
 from ._elements import Element, integer, wrap
 from ._errors import Error
+from ._mapped import check_mapped_files
+from ._stores import Adapter, is_store, unwrapped
 
 
 class Ports:
@@ -36,6 +38,12 @@ class Ports:
                 raise Error(f"the pipeline has no input or parameter {name!r}; it has {known}")
         return _core.Call(self.core, values)
 
+    def output(self, name: str) -> Element:
+        if name not in self.outputs:
+            known = ", ".join(map(repr, self.outputs))
+            raise Error(f"the pipeline has no output {name!r}; it has {known}")
+        return self.outputs[name]
+
     def require_inputs(self, given: Mapping[str, Any]) -> None:
         for name in self.inputs:
             if name not in given:
@@ -58,16 +66,33 @@ class Call:
     their arrays. Unless every array is then safe by the order of that stream, the run is awaited.
     """
 
-    __slots__ = ("core", "gpu", "leader", "library", "must_wait", "ports", "stream", "_made")
+    __slots__ = (
+        "core",
+        "gpu",
+        "leader",
+        "library",
+        "must_wait",
+        "ports",
+        "stores",
+        "stream",
+        "_made",
+    )
 
     def __init__(
-        self, ports: Ports, given: Mapping[str, Any], out: Mapping[str, Any], in_order: bool = True
+        self,
+        ports: Ports,
+        given: Mapping[str, Any],
+        out: Mapping[str, Any],
+        in_order: bool = True,
+        streams: bool = False,
     ) -> None:
+        """Unless the call `streams`, a store is read whole."""
         self.ports = ports
         self.core = ports.begin(given)
         self.leader: Any = None
         self.library: Library = NUMPY
         self.gpu = HOST
+        self.stores: list[Adapter] = []
         self._made: dict[str, Any] = {}
         if in_order and self._bind_at_once(given, out):
             return
@@ -77,6 +102,9 @@ class Call:
         placed: list[tuple[str, str, Any, bool, Library, int]] = []
         for name, array, is_output in arrays:
             what = f"output '{name}'" if is_output else f"input '{name}'"
+            if streams and is_store(array) and is_store(array := unwrapped(array)):
+                self._bind_store(name, Adapter(array, what, is_output))
+                continue
             library = library_of(type(array))  # type: ignore[arg-type]
             try:
                 library.require_plain(array, what)
@@ -87,9 +115,11 @@ class Call:
                 self.leader, self.library, self.gpu = array, library, gpu
             placed.append((name, what, array, is_output, library, gpu))
 
+        if mapped := [each[1:4] for each in placed if isinstance(each[2], np.memmap)]:
+            check_mapped_files(mapped, self.stores)
         in_order = in_order and self.gpu != HOST and self.library.orders_by_stream
         self.stream = self.library.current_stream(self.gpu) if in_order else 0
-        self.must_wait = not in_order
+        self.must_wait = not in_order or bool(self.stores)
         for name, what, array, is_output, library, gpu in placed:
             element = self._output(name, array, library) if is_output else ports.inputs[name]
             try:
@@ -104,6 +134,11 @@ class Call:
             except BufferError as error:
                 raise _unshared(what, error) from None
             self.core.bind(name, exported, is_output)
+
+    def _bind_store(self, name: str, store: Adapter) -> None:
+        store.require(self.ports.output(name) if store.is_output else self.ports.inputs[name])
+        self.core.bind_store(name, store, store.is_output)
+        self.stores.append(store)
 
     def _bind_at_once(self, given: Mapping[str, Any], out: Mapping[str, Any]) -> bool:
         """Most calls on a GPU have only one library's plain arrays, which need no further care."""
@@ -160,14 +195,12 @@ class Call:
         return results
 
     def _output(self, name: str, array: Any, library: Library) -> Element:
-        if name not in self.ports.outputs:
-            known = ", ".join(map(repr, self.ports.outputs))
-            raise Error(f"the pipeline has no output {name!r}; it has {known}")
+        element = self.ports.output(name)
         if isinstance(library, Jax):
             raise Error(f"output '{name}' is a JAX array, which may not be written")
         if library is NUMPY and not isinstance(array, np.ndarray):
             raise TypeError(f"output '{name}' is {type(array).__name__}, not an array")
-        return self.ports.outputs[name]
+        return element
 
 
 def _unshared(what: str, error: BufferError) -> Error:

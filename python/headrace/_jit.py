@@ -139,7 +139,7 @@ class Jit:
                 )
             pairs = zip(traced.outputs, arrays, strict=True)
             given = {name: array for name, array in pairs if array is not None}
-        results = traced.program.run(values, out=given)
+        results = traced.program._run(values, given)
         return traced.rebuild([results[name] for name in traced.outputs])
 
     def _bound(

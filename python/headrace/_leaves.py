@@ -9,9 +9,10 @@ from typing import Any
 import numpy as np
 
 from . import _core
-from ._arrays import library_of
+from ._arrays import HOST, NUMPY, library_of
 from ._elements import Element, element_of
 from ._errors import Error
+from ._stores import dtype_of, is_store, numpy_dtype, shape_of
 from ._symbolic import Symbolic, is_array_type
 
 # What a leaf is to a trace. The binding has the same numbers.
@@ -35,8 +36,12 @@ def leaves_of(tree: Any) -> list[Any]:
 
 
 @functools.cache
-def element_of_array(dtype: Any) -> Element:
+def _element_of_dtype(dtype: Any) -> Element:
     return element_of(dtype)
+
+
+def element_of_array(dtype: Any) -> Element:
+    return _element_of_dtype(numpy_dtype(dtype))
 
 
 @functools.cache
@@ -71,8 +76,16 @@ def _array_describer(kind: type) -> Callable[[Any], tuple[Any, ...]]:
     return lambda array: (ARRAY, _core_of_array(array.dtype), array.shape, library, *locate(array))
 
 
-def _refuse_array(value: Any) -> tuple[Any, ...]:
-    raise Error(f"a {type(value).__name__} has no DLPack; convert it, as by np.asarray")
+def _describe_other(value: Any) -> tuple[Any, ...]:
+    """Only the object itself tells whether it has a shape and a dtype."""
+    if is_store(value):
+        return ARRAY, _core_of_array(dtype_of(value)), shape_of(value), NUMPY, HOST, None
+    kind = type(value)
+    if hasattr(kind, "__array__"):
+        raise Error(f"a {kind.__name__} has no DLPack; convert it, as by np.asarray")
+    if kind.__name__ == "TiffFile":
+        raise Error("a TiffFile may hold several arrays; give one, such as its series[0]")
+    return _describe_constant(value)
 
 
 class _Describers(dict[type, Callable[[Any], tuple[Any, ...]]]):
@@ -86,8 +99,8 @@ class _Describers(dict[type, Callable[[Any], tuple[Any, ...]]]):
             describe = lambda value: (REAL, kind, float(value))  # noqa: E731
         elif is_array_type(kind):  # type: ignore[arg-type]
             describe = _array_describer(kind)
-        elif not issubclass(kind, np.generic) and hasattr(kind, "__array__"):
-            describe = _refuse_array
+        elif not issubclass(kind, np.generic | int):
+            describe = _describe_other
         self[kind] = describe
         return describe
 

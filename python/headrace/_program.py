@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import os
 import re
+import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, NamedTuple, TypeAlias
 
@@ -12,6 +13,7 @@ from . import _core
 from ._call import Call, Ports
 from ._code import PathLike
 from ._core import Plan, Trace
+from ._dask import is_lazy, lazy_results
 from ._elements import integer
 from ._errors import Error
 from ._frames import stream_frames
@@ -65,16 +67,27 @@ class Program:
 
         With PyTorch or CuPy arrays on the GPU, the run is ordered in the current stream like one
         of their own operations, and is captured with them in a CUDA graph. With any others it is
-        complete on return.
+        complete on return. With a Dask array and no `out`, the results are lazy Dask arrays.
         """
         if out is None:
             out = {}
         elif not isinstance(out, dict | Mapping):
             raise TypeError("out takes a dict from the names of outputs to arrays")
-        call = Call(self._ports, _merged(values, named), out)
+        return self._run(_merged(values, named), out, shows_progress=True)
+
+    def _run(
+        self, given: dict[str, Any], out: Mapping[str, Any], shows_progress: bool = False
+    ) -> dict[str, Any]:
+        if not out and "dask.array" in sys.modules and any(map(is_lazy, given.values())):
+            return lazy_results(self, given)
+        call = Call(self._ports, given, out, streams=True)
         call.add_results(out)
         try:
-            call.core.run(call.stream, call.must_wait)
+            if call.stores and shows_progress:
+                display = _core.Display("run", os.isatty(2))
+                display.during(lambda _: call.core.run(call.stream, call.must_wait))
+            else:
+                call.core.run(call.stream, call.must_wait)
         finally:
             call.announce_writes(out)
         return call.results(out)

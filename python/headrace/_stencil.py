@@ -15,6 +15,7 @@ from ._formulas import Border, Formula, journal_for
 from ._jit import Jit
 from ._leaves import leaves_of, map_leaves
 from ._reads import Edges, edge_number
+from ._stores import is_store
 from ._symbolic import Symbolic, Uniform, is_array_type, known, mistake
 
 EdgeOption = Edges | Mapping[str, Edges]
@@ -69,7 +70,7 @@ class Stencil(Jit):
 
 
 def _has_elements(leaf: Any) -> bool:
-    return isinstance(leaf, Field) or is_array_type(type(leaf))  # type: ignore[arg-type]
+    return isinstance(leaf, Field) or is_array_type(type(leaf)) or is_store(leaf)  # type: ignore[arg-type]
 
 
 def border_of(edge: Any, fill: Any, name: str = "") -> Border:

@@ -15,6 +15,7 @@ from ._context import active_formula, active_trace
 from ._elements import DType, Element, element_of, wrap
 from ._errors import Error, TraceError
 from ._numpy_functions import FUNCTIONS, UFUNCS
+from ._stores import is_store
 
 _BY_RUN, _BY_DATA = 1, 3  # of the library's `Varies`
 _NUMBERS = (bool, int, float, complex)
@@ -321,12 +322,14 @@ def is_array_type(kind: type) -> bool:
 
 def is_array(value: Any) -> bool:
     """Of any library. NumPy hands its scalars to a comparison as arrays without axes."""
-    return is_array_type(type(value)) and not (type(value) is np.ndarray and value.ndim == 0)  # type: ignore[arg-type]
+    if type(value) is np.ndarray:
+        return value.ndim > 0
+    return is_array_type(type(value)) or is_store(value)  # type: ignore[arg-type]
 
 
 def is_operand(value: Any) -> bool:
     kinds = (Symbolic, *_NUMBERS, np.generic, list, tuple)
-    return isinstance(value, kinds) or is_array_type(type(value))  # type: ignore[arg-type]
+    return isinstance(value, kinds) or is_array_type(type(value)) or is_store(value)  # type: ignore[arg-type]
 
 
 def is_field(value: Any) -> bool:

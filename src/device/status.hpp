@@ -27,15 +27,33 @@ class Status {
    private:
     Phase outer_ = Phase::starting;
   };
+  /// Lasts while some of a run's work is done: `count` parts of `total`, after the `first`. One
+  /// within another divides that.
+  class Share {
+   public:
+    Share(std::int64_t first, std::int64_t count, std::int64_t total);
+    Share(const Share&) = delete;
+    Share& operator=(const Share&) = delete;
+    ~Share();
+
+   private:
+    double outer_begin_ = 0;
+    double outer_width_ = 1;
+  };
   /// Of the outermost loop.
   static void note_step(std::int64_t step, std::int64_t steps);
 
   std::atomic<Phase> phase = Phase::starting;
   std::atomic<std::int64_t> done = 0;
   std::atomic<std::int64_t> total = 0;
+  /// What is done of a run that is cut into shares; else negative.
+  std::atomic<double> fraction = -1;
 
  private:
   Status* outer_;
+  // The innermost share.
+  double begin_ = 0;
+  double width_ = 1;
 };
 
 }  // namespace headrace::device

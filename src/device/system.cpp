@@ -1,15 +1,20 @@
 #include "device/system.hpp"
 
 #include <fmt/core.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <cstdlib>
+#include <fstream>
 #include <system_error>
 
 #include <headrace/error.hpp>
+
+#include "device/cgroup.hpp"
 
 namespace headrace::device {
 
@@ -26,6 +31,26 @@ std::string file_identity(const std::filesystem::path& path) {
   ::stat(path.c_str(), &status);
   return fmt::format("{} {} {}.{}", std::filesystem::canonical(path, ignored).string(),
                      status.st_size, status.st_mtim.tv_sec, status.st_mtim.tv_nsec);
+}
+
+std::int64_t available_host_bytes() {
+  std::int64_t mapped = 0;
+  std::int64_t resident = 0;
+  std::int64_t in_files = 0;
+  std::ifstream("/proc/self/statm") >> mapped >> resident >> in_files;
+  const std::int64_t page = ::getpagesize();
+  std::int64_t bytes =
+      static_cast<std::int64_t>(host_memory_bytes()) - (resident - in_files) * page;
+  std::ifstream machine("/proc/meminfo");
+  std::int64_t kibibytes = 0;
+  for (std::string name, unit; machine >> name >> kibibytes >> unit;) {
+    if (name != "MemAvailable:") continue;
+    bytes = std::min(bytes, kibibytes << 10);
+    break;
+  }
+  if (rlimit most{}; ::getrlimit(RLIMIT_AS, &most) == 0 && most.rlim_cur != RLIM_INFINITY)
+    bytes = std::min(bytes, static_cast<std::int64_t>(most.rlim_cur) - mapped * page);
+  return std::max<std::int64_t>(bytes, 0);
 }
 
 File::~File() {

@@ -1,6 +1,7 @@
 // The few services of the operating system that the backends share.
 #pragma once
 
+#include <cstdint>
 #include <filesystem>
 #include <optional>
 #include <string>
@@ -18,6 +19,9 @@ std::string last_system_error();
 
 /// Changes when the file is replaced, and costs no more than a `stat`.
 std::string file_identity(const std::filesystem::path& path);
+
+/// What this process could take now, within the machine's memory, its cgroup and `ulimit -v`.
+std::int64_t available_host_bytes();
 
 /// Owns a file descriptor, which is negative if opening failed.
 class File {

@@ -132,13 +132,15 @@ void Call::bind(const Bindings& given_inputs, const Bindings& given_outputs,
   const bool outputs_in_order =
       check_names(graph_->outputs, given_outputs, &Binding::name, "output");
   bind_params(arguments);
+  stores.clear();
   for (std::size_t index = 0; index < inputs.size(); ++index) {
     const Port& port = graph_->inputs[index];
     const graph::Field& field = graph_->fields[port.field];
     const detail::ViewData view = view_of(
         std::span(given_inputs).subspan(inputs_in_order ? index : 0), port, *field.type, "input");
     bind_input_shape(port, view.extents);
-    inputs[index] = array_of(view, field.rank, port, "input");
+    inputs[index] = view.store != nullptr ? stores.add(port, field.rank, view, false)
+                                          : array_of(view, field.rank, port, "input");
   }
   update_sizes();
   derive_params();
@@ -148,12 +150,17 @@ void Call::bind(const Bindings& given_inputs, const Bindings& given_outputs,
     const detail::ViewData view =
         view_of(std::span(given_outputs).subspan(outputs_in_order ? index : 0), port, *field.type,
                 "output");
-    if (!view.writable) fail("output '{}' is a view of const elements", port.name);
+    if (!view.writable) {
+      fail(
+          "output '{}' is {}", port.name,
+          view.store != nullptr ? "a source, which cannot be written" : "a view of const elements");
+    }
     if (view.extents != output_shape(index)) {
       fail("output '{}' has shape {}, but the pipeline gives {}", port.name,
            to_string(view.extents), to_string(output_shape(index)));
     }
-    outputs[index] = array_of(view, field.rank, port, "output");
+    outputs[index] = view.store != nullptr ? stores.add(port, field.rank, view, true)
+                                           : array_of(view, field.rank, port, "output");
   }
   check_overlaps();
 }
@@ -173,11 +180,14 @@ void Call::locate(const device::Backend& backend, const device::Capture* capture
   bound.clear();
   const auto add = [&](const Port& port, const Array& array, bool is_output, bool is_overwritten) {
     using device::Location;
-    const Location location =
-        array.empty() ? Location::device : device::locate(array.data, backend, capture);
+    const Location location = array.empty() ? Location::device
+                              : array.store != nullptr
+                                  ? Location::host
+                                  : device::locate(array.data, backend, capture);
     const bool on_host = location == Location::host;
-    bound.push_back({port.field, array, is_output, on_host,
-                     (on_host && !graph_->only_leaves(port.field)) || is_overwritten});
+    const bool only_leaves = on_host && array.store == nullptr && graph_->only_leaves(port.field);
+    bound.push_back(
+        {port.field, array, is_output, on_host, (on_host && !only_leaves) || is_overwritten});
     if (location == Location::other_device)
       fail("{} is in the memory of another device than {}", label_of(bound.back()), backend.name());
   };

@@ -8,6 +8,7 @@
 #include <headrace/program.hpp>
 
 #include "device/backend.hpp"
+#include "execute/call_stores.hpp"
 #include "graph/sizes.hpp"
 #include "transfer/array.hpp"
 
@@ -18,11 +19,13 @@ struct Bound {
   graph::FieldId field;
   transfer::Array array;
   bool is_output;
+  /// Or in a store, on either device.
   bool on_host;
   /// Kernels use a dense copy in the workspace: it is on the host, an output overwrites it, or a
   /// loop would read it across its rows. Snapshots go to the host one by one instead.
   bool staged;
 
+  bool is_stored() const { return array.store != nullptr; }
   /// Whether one frame serves them all.
   bool shared() const { return array.extents[0] == 1; }
   transfer::Array frames(graph::Interval range) const {
@@ -62,6 +65,7 @@ class Call {
   std::vector<bool> overwritten;
   /// The inputs and then the outputs, once they are located.
   std::vector<Bound> bound;
+  CallStores stores;
 
  private:
   void bind_params(const Arguments& arguments);

@@ -138,13 +138,15 @@ Executor::Executor(graph::Graph graph, std::shared_ptr<device::Backend> backend,
 }
 
 std::shared_ptr<device::Event> Executor::run(Stream stream, const Bindings& inputs,
-                                             const Bindings& outputs, const Arguments& arguments) {
+                                             const Bindings& outputs, const Arguments& arguments,
+                                             const Windows& windows) {
   const device::HostRange range(timeline(), "headrace run");
   const std::unique_ptr<device::Capture> capture = backend_->join_capture(stream);
   check();
   Lease lease(*this);
   Workspace& workspace = lease.workspace();
   workspace.call.bind(inputs, outputs, arguments);
+  workspace.call.stores.set_windows(windows);
   workspace.call.locate(*backend_, capture.get());
   follow_memory(workspace.call);
   if (capture) {
@@ -173,6 +175,7 @@ void Executor::require_only_launches(const Call& call, std::string_view verb) co
   if (options_.trace) refuse("a trace waits for its end");
   if (has_until(*graph_)) refuse("the host tests whether its `until` has ended");
   for (const Bound& bound : call.bound) {
+    if (bound.is_stored()) refuse(call.label_of(bound) + " is a store");
     if (bound.on_host) refuse(call.label_of(bound) + " is in host memory");
   }
 }
@@ -242,7 +245,7 @@ void Executor::follow_memory(Call& call) {
   if (kept_order_) {
     if (!follow_order(*graph_, *kept_order_, call))
       fail<InternalError>("the arrays do not allow the order that is kept");
-  } else if (freedom_) {
+  } else if (freedom_ && call.stores.empty()) {
     graph::AxisOrder order = order_in_memory(*graph_, *freedom_, call);
     // A plan is chosen for shapes: it may be meant for a short last axis, but not for a transpose.
     if (order.channels > 0 && order.axes == graph::AxisOrder::kAsWritten &&

@@ -46,7 +46,7 @@ class Executor {
   std::shared_ptr<const graph::Graph> graph_in(const graph::AxisOrder& order) const;
 
   std::shared_ptr<device::Event> run(Stream stream, const Bindings& inputs, const Bindings& outputs,
-                                     const Arguments& arguments);
+                                     const Arguments& arguments, const Windows& windows = {});
   Launchable prepare_launches(const Call& call, KernelSet& set);
   void enqueue(const Launchable& launchable, Stream stream, std::span<std::byte> scratch,
                const Bindings& inputs, const Bindings& outputs, const Arguments& arguments);

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "device/status.hpp"
+
 namespace headrace::execute {
 namespace {
 
@@ -35,6 +37,7 @@ class FrameRun final : public transfer::Work {
   }
 
   void compute(Turn turn, device::Queue& /*queue*/) override {
+    const device::Status::Share share(frames_of(turn).begin, frames_of(turn).size(), all_frames_);
     dispatcher_.take_frames(frames_of(turn).size());
     for (const Temporary& temporary : cut_.temporaries->temporaries) {
       dispatcher_.fields[temporary.field] = temporary.array;
@@ -101,6 +104,7 @@ FrameCut cut_frames(const graph::Graph& graph, const std::shared_ptr<const Prepa
 void run_frames(const FrameCut& cut, std::int64_t all_frames, std::span<const Bound> bound,
                 std::byte* memory, Dispatcher& dispatcher, transfer::Engine& engine) {
   FrameRun run(cut, all_frames, bound, memory, dispatcher);
+  if (std::ranges::any_of(bound, &Bound::is_stored)) announce_reads(FrameRun(run), cut.slots);
   if (std::ranges::any_of(bound, &Bound::on_host)) return engine.run(run, cut.slots);
   for (std::int64_t chunk = 0; chunk * cut.frames < all_frames; ++chunk)
     run.compute({chunk, 0}, engine.queue());

@@ -7,6 +7,7 @@
 #include "execute/error_flags.hpp"
 #include "execute/oracle.hpp"
 #include "graph/fail.hpp"
+#include "transfer/page_pool.hpp"
 
 namespace headrace::execute {
 namespace {
@@ -107,6 +108,10 @@ std::vector<Bytes> interpret_frames(const graph::Graph& graph, const Call& call,
 void interpret(const graph::Graph& graph, const Call& call, const device::Backend& backend,
                device::Queue& queue) try {
   const auto exchange = [&](const transfer::Array& array, std::byte* dense, bool writing) {
+    if (array.store != nullptr && !array.empty()) {
+      const transfer::Array copy = dense_like(array, dense);
+      return writing ? copy_stored(array, copy) : copy_stored(copy, array);
+    }
     const bool on_host = array.empty() || backend.locate(array.data) == device::Location::host;
     for_each_run(array, [&](std::byte* run, std::size_t bytes) {
       std::byte* to = writing ? run : dense;
@@ -122,6 +127,8 @@ void interpret(const graph::Graph& graph, const Call& call, const device::Backen
   };
 
   queue.record()->wait();
+  transfer::PagePool pages(0);
+  call.stores.open(pages, device::available_host_bytes());
   std::vector<Bytes> inputs;
   for (const transfer::Array& input : call.inputs)
     exchange(input, inputs.emplace_back(input.bytes()).data(), false);

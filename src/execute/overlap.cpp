@@ -46,7 +46,8 @@ bool can_sum(std::span<const Term> terms, std::int64_t target, int& tries) {
 bool may_overlap(const Array& a, const Array& b) {
   const graph::Interval range_a = a.addresses();
   const graph::Interval range_b = b.addresses();
-  if (a.empty() || b.empty() || range_a.end <= range_b.begin || range_b.end <= range_a.begin)
+  if (a.store != nullptr || b.store != nullptr || a.empty() || b.empty() ||
+      range_a.end <= range_b.begin || range_b.end <= range_a.begin)
     return false;
 
   std::array<Term, 2 * Array::kAxes + 1> terms{};

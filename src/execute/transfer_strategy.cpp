@@ -4,8 +4,11 @@
 #include <limits>
 #include <utility>
 
+#include "device/system.hpp"
 #include "execute/chunks/memory_limit.hpp"
+#include "execute/chunks/windows.hpp"
 #include "graph/fail.hpp"
+#include "transfer/callers_store.hpp"
 
 namespace headrace::execute {
 namespace {
@@ -22,9 +25,11 @@ constexpr std::int64_t kBytesOfStagedChunk = std::int64_t{16} << 20;
 constexpr std::int64_t kEnoughChunks = 4;
 /// Of a device's free memory, the driver needs some for graphs and kernels.
 constexpr std::int64_t kMostLeftFree = std::int64_t{256} << 20;
+/// Larger chunks of a store would gain little on their halos.
+constexpr std::int64_t kEnoughForStores = std::int64_t{1} << 30;
 constexpr std::int64_t kNoLimit = std::numeric_limits<std::int64_t>::max();
 
-std::int64_t host_bytes(std::span<const Bound> bound, bool shared_too) {
+std::int64_t bytes_on_host(std::span<const Bound> bound, bool shared_too) {
   std::int64_t bytes = 0;
   for (const Bound& each : bound) {
     if (each.on_host && (shared_too || !each.shared())) bytes += each.array.bytes();
@@ -39,6 +44,25 @@ bool may_stage(const RunContext& context, const Bound& bound) {
 bool any_staged(const RunContext& context) {
   return std::ranges::any_of(context.bound,
                              [&](const Bound& bound) { return may_stage(context, bound); });
+}
+
+bool any_stored(const RunContext& context) {
+  return std::ranges::any_of(context.bound, &Bound::is_stored);
+}
+
+/// Whether chunks take the host's memory too: it is the device's, or stores pass through it.
+bool chunks_on_host(const RunContext& context) {
+  return context.backend.machine().target == plan::Target::cpu || any_stored(context);
+}
+
+/// Half of what is free: the caller's results and the stores' libraries need some too.
+std::int64_t room_on_host(const RunContext& context) {
+  const bool is_cpu = context.backend.machine().target == plan::Target::cpu;
+  const std::int64_t room =
+      device::available_host_bytes() / 2 + (is_cpu ? context.engine.reserved() : 0);
+  const bool is_limited =
+      context.memory_limit && chunks_on_host(context) && std::cmp_less(*context.memory_limit, room);
+  return is_limited ? static_cast<std::int64_t>(*context.memory_limit) : room;
 }
 
 /// Those that serve all frames at once, roughly.
@@ -62,7 +86,7 @@ FrameCut cut_of(const RunContext& context, std::int64_t frames, int slots) {
 
 std::optional<FrameCut> best_frame_cut(const RunContext& context, std::int64_t limit) {
   const std::int64_t all = context.sizes.frames;
-  const auto moved = static_cast<double>(host_bytes(context.bound, false));
+  const auto moved = static_cast<double>(bytes_on_host(context.bound, false));
   const double worth =
       std::max<double>(kBytesWorthAChunk, count_launches(context, kNone) * kBytesWorthALaunch);
   std::int64_t chunks = std::max<std::int64_t>(static_cast<std::int64_t>(moved / worth), 1);
@@ -87,10 +111,13 @@ ChunkedFrame problem_of(const RunContext& context) {
                        std::vector<bool>(context.graph.fields.size()),
                        {},
                        any_staged(context)};
+  problem.chunks_on_host = chunks_on_host(context);
   for (const Bound& bound : context.bound) {
     problem.at_hand[bound.field] = !bound.staged;
+    if (bound.is_stored()) problem.stored.push_back(bound.field);
     for (const Bound& input : context.bound) {
-      if (!bound.is_output || input.is_output || input.array != bound.array || input.array.empty())
+      if (!bound.is_output || input.is_output || input.array.empty() ||
+          (input.array != bound.array && !may_be_one_store(input.array, bound.array)))
         continue;
       problem.overwritten.emplace_back(input.field, bound.field);
       problem.at_hand[bound.field] = false;
@@ -106,8 +133,9 @@ void list_traits(const RunContext& context, std::vector<std::int64_t>& traits) {
     traits.insert(traits.end(), {scale, offset, divisor});
   for (const Bound& bound : context.bound) {
     const auto same = std::ranges::find(context.bound, bound.array, &Bound::array);
-    traits.insert(traits.end(), {bound.on_host, bound.staged, bound.shared(),
-                                 same - context.bound.begin(), may_stage(context, bound)});
+    traits.insert(traits.end(),
+                  {bound.on_host, bound.staged, bound.shared(), same - context.bound.begin(),
+                   may_stage(context, bound), bound.is_stored()});
   }
 }
 
@@ -116,18 +144,20 @@ void list_traits(const RunContext& context, std::vector<std::int64_t>& traits) {
 void TransferStrategy::choose(const RunContext& context) {
   const std::int64_t reserved = context.engine.reserved();
   FrameCut whole = cut_of(context, context.sizes.frames, 1);
-  const bool little_to_hide = host_bytes(context.bound, true) < 2 * kBytesWorthAChunk;
+  const bool little_to_hide = bytes_on_host(context.bound, true) < 2 * kBytesWorthAChunk;
   const bool fits = whole.bytes <= reserved &&
                     (!context.memory_limit ||
                      std::cmp_less_equal(whole.bytes + context.part_bytes, *context.memory_limit));
-  if (little_to_hide && fits) {
+  if (little_to_hide && fits && !any_stored(context)) {
     frames_ = std::move(whole);
     out_of_core_.reset();
     prepared_.reset();
     return;
   }
   list_traits(context, new_traits_);
-  if (prepared_ == context.prepared && traits_ == new_traits_ && bytes() <= reserved) return;
+  if (prepared_ == context.prepared && traits_ == new_traits_ && bytes() <= reserved &&
+      context.windows.empty())
+    return;
 
   std::int64_t limit = kNoLimit;
   std::string shortage;
@@ -142,28 +172,53 @@ void TransferStrategy::choose(const RunContext& context) {
   }
   prepared_.reset();
   decide(context, limit, shortage);
-  prepared_ = context.prepared;
+  const bool spills_in_memory = out_of_core_ && !out_of_core_->pages_spills;
+  page_bytes_ = host_bytes_ - (chunks_on_host(context) ? bytes() : 0) -
+                (spills_in_memory ? out_of_core_->spill_bytes : 0) -
+                (any_stored(context) ? CallStores::buffer_bytes(host_bytes_) : 0);
+  if (context.windows.empty()) prepared_ = context.prepared;
   traits_.swap(new_traits_);
+}
+
+bool TransferStrategy::fit_within(const RunContext& context, std::int64_t limit) {
+  out_of_core_.reset();
+  const std::int64_t all = context.sizes.frames;
+  if (!context.windows.empty()) {
+    out_of_core_ = plan_windows(problem_of(context), context.windows, limit);
+  } else if (std::optional<FrameCut> cut = best_frame_cut(context, limit)) {
+    frames_ = std::move(*cut);
+    const bool overlaps = frames_.slots > 1 && ceil_div(all, frames_.frames) >= kEnoughChunks;
+    if (all > 0 && !overlaps && bytes_on_host(context.bound, true) / all >= 2 * kBytesWorthAChunk)
+      out_of_core_ = find_overlap(problem_of(context), limit);
+    return true;
+  } else {
+    out_of_core_ = plan_out_of_core(problem_of(context), limit, host_bytes_);
+  }
+  return out_of_core_.has_value();
 }
 
 void TransferStrategy::decide(const RunContext& context, std::int64_t limit,
                               const std::string& shortage) {
-  out_of_core_.reset();
-  const std::int64_t all = context.sizes.frames;
-  if (std::optional<FrameCut> cut = best_frame_cut(context, limit)) {
-    frames_ = std::move(*cut);
-    if (all == 0 || (frames_.slots > 1 && ceil_div(all, frames_.frames) >= kEnoughChunks)) return;
-    if (host_bytes(context.bound, true) / all >= 2 * kBytesWorthAChunk)
-      out_of_core_ = find_overlap(problem_of(context), limit);
-    return;
+  host_bytes_ = room_on_host(context);
+  // What a run would like comes first. One that cannot be cut so small may take more.
+  std::int64_t wanted = chunks_on_host(context) ? host_bytes_ : limit;
+  if (any_stored(context)) wanted = wanted / 3 * 2;
+  if (any_stored(context) && context.graph.loops.empty())
+    wanted = std::min(wanted, kEnoughForStores);
+  std::int64_t tried = -1;
+  for (const std::int64_t bytes : {wanted, 2 * host_bytes_, limit}) {
+    if (std::min(bytes, limit) > tried && fit_within(context, tried = std::min(bytes, limit)))
+      return;
   }
   const ChunkedFrame problem = problem_of(context);
-  out_of_core_ = plan_out_of_core(problem, limit);
-  if (out_of_core_) return;
-  const Obstacle obstacle = find_obstacle(problem);
+  const Obstacle obstacle = context.windows.empty()
+                                ? find_obstacle(problem)
+                                : obstacle_of(problem, pass_for(problem, context.windows));
+  const std::int64_t whole_frame =
+      cut_of(context, std::min<std::int64_t>(context.sizes.frames, 1), 1).bytes +
+      context.part_bytes;
   const std::int64_t least =
-      std::min(cut_of(context, std::min<std::int64_t>(all, 1), 1).bytes + context.part_bytes,
-               obstacle.limit);
+      context.windows.empty() ? std::min(whole_frame, obstacle.limit) : obstacle.limit;
   fail<OutOfMemory>("the run needs at least {} bytes on {}, but {}: {}", least,
                     context.backend.name(), shortage, obstacle.reason);
 }

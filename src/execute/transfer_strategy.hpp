@@ -24,6 +24,7 @@ struct RunContext {
   std::optional<std::size_t> memory_limit;
   /// What the plan's parts hold besides, unless the run takes an out-of-core plan.
   std::int64_t part_bytes = 0;
+  std::span<const Window> windows{};
 };
 
 class TransferStrategy {
@@ -36,12 +37,18 @@ class TransferStrategy {
   const OutOfCorePlan* out_of_core() const { return out_of_core_ ? &*out_of_core_ : nullptr; }
   const FrameCut& frames() const { return frames_; }
   std::int64_t bytes() const { return out_of_core_ ? out_of_core_->pass_bytes : frames_.bytes; }
+  /// What the run may take of the host's memory, and what of that is left for pages.
+  std::int64_t host_bytes() const { return host_bytes_; }
+  std::int64_t page_bytes() const { return page_bytes_; }
 
  private:
   void decide(const RunContext& context, std::int64_t limit, const std::string& shortage);
+  bool fit_within(const RunContext& context, std::int64_t limit);
 
   FrameCut frames_;
   std::optional<OutOfCorePlan> out_of_core_;
+  std::int64_t host_bytes_ = 0;
+  std::int64_t page_bytes_ = 0;
   // What the choice was made for.
   std::shared_ptr<const Prepared> prepared_;
   std::vector<std::int64_t> traits_;

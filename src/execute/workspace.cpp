@@ -13,6 +13,7 @@ Workspace::Workspace(const graph::Graph& graph, device::Backend& backend,
       backend_(backend),
       memory_limit_(memory_limit),
       engine_(backend, {.device_bytes = memory_limit}, timeline) {
+  call.stores.are_allowed = true;
   dispatcher_.fields.resize(graph.fields.size());
   dispatcher_.timeline = timeline;
   dispatcher_.engine = &engine_;
@@ -33,7 +34,7 @@ void Workspace::reserve(const std::shared_ptr<const Prepared>& prepared, Reports
   KernelSet& set = kernel_set();
   std::int64_t part_bytes = PartLauncher::bytes_for(*prepared, set.kernels);
   strategy_.choose({prepared->graph(), prepared, call.sizes, call.bound, backend_, engine_,
-                    memory_limit_, part_bytes});
+                    memory_limit_, part_bytes, call.stores.windows()});
   const Prepared* taken = prepared.get();
   if (const OutOfCorePlan* out_of_core = strategy_.out_of_core()) {
     taken = &prepared->kernel_by_kernel();
@@ -64,11 +65,13 @@ std::shared_ptr<device::Event> Workspace::submit(const std::shared_ptr<const Pre
     run_frames(strategy_.frames(), call.sizes.frames, call.bound, memory_, dispatcher_, engine_);
   };
   if (report_) report_->dismiss();  // in case this throws
+  transfer::PagePool pages(strategy_.page_bytes());
+  call.stores.open(pages, strategy_.host_bytes());
   if (const OutOfCorePlan* out_of_core = strategy_.out_of_core()) {
     const Prepared& taken = prepared->kernel_by_kernel();
     dispatcher_.begin(taken, call, queue(), queue(), report_.get());
     run_out_of_core({taken.graph(), taken.schedule, call.sizes, dispatcher_, engine_, memory_},
-                    *out_of_core, call.bound);
+                    *out_of_core, call.bound, pages);
   } else if (!only_launches(*prepared)) {
     run_whole_frames(queue());
   } else if (!recording_.repeats(

@@ -8,6 +8,7 @@
 
 #include "api/program.hpp"
 #include "device/status.hpp"
+#include "execute/chunks/windows.hpp"
 #include "execute/executor.hpp"
 #include "graph/fail.hpp"
 #include "text/members.hpp"
@@ -79,6 +80,22 @@ void Program::run(Stream stream, const Bindings& inputs, const Bindings& outputs
   const device::Status::Scope running(device::Status::Phase::running);
   const auto end = executor.run(stream, inputs, outputs, arguments);
   if (must_wait || execute::report_of(*end) != nullptr) end->wait();
+}
+
+void Program::run_windows(const Bindings& inputs, const Bindings& outputs,
+                          const Arguments& arguments, const execute::Windows& windows) const {
+  internals(compiled()).run(nullptr, inputs, outputs, arguments, windows)->wait();
+}
+
+std::vector<execute::InputRegions> Program::trace_windows(
+    const Bindings& inputs, const Bindings& outputs, const Arguments& arguments,
+    const std::set<std::string>& split, const std::vector<execute::Windows>& runs) const {
+  const execute::Executor& executor = internals(compiled());
+  if (executor.options().checked) fail("checked mode cannot run block by block");
+  execute::Call call(executor.graph());
+  call.stores.are_allowed = true;
+  call.bind(inputs, outputs, arguments);
+  return execute::trace_windows(executor.graph(), call, executor.backend()->machine(), split, runs);
 }
 
 Arguments Program::arguments(const Values& given) const {

@@ -3,12 +3,14 @@
 
 #include <map>
 #include <memory>
+#include <set>
 #include <string>
 #include <vector>
 
 #include <headrace/process_network.hpp>
 #include <headrace/program.hpp>
 
+#include "execute/call_stores.hpp"
 #include "text/pipeline.hpp"
 
 namespace headrace::text {
@@ -42,6 +44,15 @@ class Program {
   /// `on_own_gpu` spares asking the driver where the arrays are.
   void run(Stream stream, const Bindings& inputs, const Bindings& outputs,
            const Arguments& arguments, bool must_wait, bool on_own_gpu = false) const;
+
+  /// With stores alone: computes only these parts of the outputs.
+  void run_windows(const Bindings& inputs, const Bindings& outputs, const Arguments& arguments,
+                   const execute::Windows& windows) const;
+  /// What each such run reads; see `execute::trace_windows`.
+  std::vector<execute::InputRegions> trace_windows(const Bindings& inputs, const Bindings& outputs,
+                                                   const Arguments& arguments,
+                                                   const std::set<std::string>& split,
+                                                   const std::vector<execute::Windows>& runs) const;
 
   /// For a run with these values of parameters.
   Arguments arguments(const Values& given) const;

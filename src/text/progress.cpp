@@ -10,6 +10,15 @@
 #include <tuple>
 
 namespace headrace::text {
+namespace {
+
+std::string bar_of(double fraction) {
+  constexpr int kWidth = 25;
+  return fmt::format("[{:<{}}] {:3} %", std::string(static_cast<int>(fraction * kWidth), '#'),
+                     kWidth, static_cast<int>(fraction * 100));
+}
+
+}  // namespace
 
 /// One thread looks in now and then, so a short call pays for no wake-up.
 class Progress::Painter {
@@ -86,6 +95,7 @@ std::string Progress::line() const {
       break;
     case running:
       if (total > 0) doing += fmt::format(" step {} of {}", status_->done.load(), total);
+      if (const double fraction = status_->fraction; fraction >= 0) doing = bar_of(fraction);
   }
   const std::chrono::duration<double> taken = std::chrono::steady_clock::now() - start_;
   return fmt::format("headrace: {:.24}: {}, {:.0f} s", display_.name, doing, taken.count());

@@ -25,7 +25,12 @@ graph::Interval Array::addresses() const {
 Array Array::slice(int axis, graph::Interval range) const {
   Array result = *this;
   result.extents[axis] = std::max<std::int64_t>(range.size(), 0);
-  if (!result.empty()) result.data += range.begin * strides[axis];
+  if (result.empty()) return result;
+  if (store != nullptr) {
+    result.offset += range.begin * strides[axis];
+  } else {
+    result.data += range.begin * strides[axis];
+  }
   return result;
 }
 

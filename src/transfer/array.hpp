@@ -8,7 +8,9 @@
 
 namespace headrace::transfer {
 
-/// Frames of a field in memory. Axis 0 counts the frames; the field's four axes follow.
+class Store;
+
+/// Frames of a field. Axis 0 counts the frames; the field's four axes follow.
 struct Array {
   static constexpr int kAxes = graph::kAxes + 1;
 
@@ -16,6 +18,9 @@ struct Array {
   std::int64_t element_bytes = 0;
   std::array<std::int64_t, kAxes> extents{};
   std::array<std::int64_t, kAxes> strides{};
+  /// In place of `data`: what has the elements, and the bytes before the first if that were dense.
+  Store* store = nullptr;
+  std::int64_t offset = 0;
 
   bool empty() const;
   /// Of its elements alone.

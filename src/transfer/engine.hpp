@@ -1,5 +1,5 @@
 // The one transfer engine: upload, compute and download lanes, chained by events over a ring of
-// slots.
+// slots. Stores are read in a lane before those, and written in one after.
 #pragma once
 
 #include <cstddef>
@@ -27,7 +27,8 @@ struct Budget {
 struct Turn {
   std::int64_t chunk;
   /// `chunk` modulo the number of slots. The device memory that the work sets aside for a slot is
-  /// this turn's alone, from its upload until its download.
+  /// this turn's alone, from its upload until its download. The next upload may begin while a
+  /// store is still written from it, so a slot's targets and sources are apart.
   int slot;
 };
 
@@ -43,6 +44,9 @@ class Work {
   virtual void compute(Turn turn, device::Queue& queue) = 0;
   virtual void download(Turn turn, Transfer& copies) = 0;
 };
+
+/// Tells the stores what a run of such a work will read. This one is then spent.
+void announce_reads(Work&& work, int slots);
 
 /// One thread uses an engine at a time. Once warm, it allocates nothing.
 class Engine {
@@ -63,8 +67,8 @@ class Engine {
   std::int64_t reserved() const { return capacity_; }
 
   /// Up to `slots` chunks are under way at once. Returns when all is enqueued and ordinary memory
-  /// is read or written; pinned memory is in use until a later event of `queue`. If anything
-  /// throws, no copy or kernel outlasts the call.
+  /// and stores are read or written; pinned memory is in use until a later event of `queue`. If
+  /// anything throws, no copy or kernel outlasts the call.
   void run(Work& work, int slots);
   /// One copy between any memories, after the queue's work. Returns when it is complete.
   void move(const Array& to, const Array& from);

@@ -8,11 +8,13 @@ namespace headrace::transfer {
 void Transfer::clear() {
   after_.clear();
   pairs_.clear();
+  stored_.clear();
   event_.reset();
 }
 
 void Transfer::add(const Array& to, const Array& from) {
-  if (!to.empty()) pairs_.push_back({to, from});
+  if (to.empty()) return;
+  (to.store != nullptr || from.store != nullptr ? stored_ : pairs_).push_back({to, from});
 }
 
 std::int64_t Transfer::bytes() const {
@@ -54,7 +56,8 @@ bool Link::is_direct(const Array& outside, const Copy& copy) const {
 }
 
 bool Link::may_stage(const Array& array) const {
-  return !array.empty() && !is_direct(array, Copy(array, dense_like(array, array.data)));
+  return !array.empty() &&
+         (array.store != nullptr || !is_direct(array, Copy(array, dense_like(array, array.data))));
 }
 
 void Link::reserve(std::int64_t bytes) {

@@ -15,12 +15,19 @@ namespace headrace::transfer {
 /// submission until it has settled. Reusing one allocates nothing.
 class Transfer {
  public:
+  struct Pair {
+    Array to;
+    Array from;
+  };
+
   void clear();
   /// No copy begins before the event.
   void after(std::shared_ptr<device::Event> event) { after_.push_back(std::move(event)); }
   /// The arrays have equal extents and elements. An upload's target and a download's source are on
-  /// the device; the other may be in ordinary, pinned or device memory.
+  /// the device; the other may be in ordinary, pinned or device memory, or in a store.
   void add(const Array& to, const Array& from);
+  /// The copies with a store, which a link leaves out.
+  const std::vector<Pair>& stored() const { return stored_; }
 
   std::int64_t bytes() const;
 
@@ -31,10 +38,6 @@ class Transfer {
 
  private:
   friend class Link;
-  struct Pair {
-    Array to;
-    Array from;
-  };
 
   /// The next staged piece, without moving on.
   Copy next_piece(std::int64_t slot_bytes) const;
@@ -45,6 +48,7 @@ class Transfer {
 
   std::vector<std::shared_ptr<device::Event>> after_;
   std::vector<Pair> pairs_;
+  std::vector<Pair> stored_;
   std::vector<Copy> direct_;
   std::vector<Copy> staged_;
   std::size_t next_copy_ = 0;

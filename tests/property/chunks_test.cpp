@@ -1,7 +1,10 @@
 // Graphs x shapes x strides x plans x memory limits, against the interpreter.
+#include <list>
+
 #include "property/trial.hpp"
 #include "support/limits.hpp"
 #include "support/measured.hpp"
+#include "support/stores.hpp"
 
 namespace property {
 namespace {
@@ -17,11 +20,17 @@ std::size_t bytes_of(Data& data) {
   return bytes;
 }
 
+hr::Shape random_chunks(Dice& dice, const hr::Shape& shape) {
+  std::vector<std::int64_t> chunks(dice.one_in(4) ? 0 : shape.size());
+  for (std::int64_t& length : chunks) length = dice.among({1, 3, 8, 1000});
+  return hr::Shape(chunks);
+}
+
 class AnyLimit : public PropertyTest {
  protected:
-  /// On fresh outputs. The emulator's queues run early or late, as the dice decide.
-  void check_within(Trial& trial, Data& data, const Arrays& blank, std::size_t limit,
-                    bool some_on_device) {
+  /// On fresh outputs. The emulator's queues run early or late, as the dice decide. Where arrays
+  /// are `mixed`, some are on the device and some in stores.
+  void check_within(Trial& trial, Data& data, const Arrays& blank, std::size_t limit, bool mixed) {
     const auto monitor = std::make_shared<hr::test::Monitor>();
     const auto eager = static_cast<unsigned>(trial.dice.between(0, 7));
     const hr::Device own =
@@ -29,16 +38,27 @@ class AnyLimit : public PropertyTest {
     Arrays inputs;
     for (const auto& [name, array] : data.inputs) inputs.emplace(name, array.twin());
     for (const auto& [name, array] : blank) data.outputs.at(name) = array.twin();
-    for (Arrays* arrays : {&inputs, &data.outputs}) {
-      for (auto& [name, array] : *arrays) {
-        if (some_on_device && trial.dice.one_in(4)) array.move_to(own);
+    std::list<hr::test::CountingStore> stores;
+    std::array<hr::Bindings, 2> bound;
+    for (const bool is_output : {false, true}) {
+      for (auto& [name, array] : is_output ? data.outputs : inputs) {
+        const bool is_stored = mixed && trial.dice.one_in(3);
+        if (mixed && !is_stored && trial.dice.one_in(3)) array.move_to(own);
+        const hr::View view = array.view();
+        if (is_stored)
+          stores.emplace_back(view, random_chunks(trial.dice, view.shape()), is_output);
+        bound[is_output ? 1 : 0].push_back({name, is_stored ? stores.back().view() : view});
       }
     }
     const std::int64_t callers = monitor->device.live;
-    hr::Options options = trial.options;
-    options.memory_limit = limit;
-    compile(trial.pipeline, own, options)
-        .run(bindings(inputs), bindings(data.outputs), data.arguments);
+    const auto run_within = [&](std::size_t bytes) {
+      hr::Options options = trial.options;
+      options.memory_limit = bytes;
+      compile(trial.pipeline, own, options).run(bound[0], bound[1], data.arguments);
+    };
+    // A CPU uses other arrays where they are.
+    if (!stores.empty()) limit = std::max(limit, hr::test::smallest_limit(run_within));
+    run_within(limit);
     EXPECT_LE(monitor->device.peak - callers, static_cast<std::int64_t>(limit));
     EXPECT_TRUE(matches_oracle(data)) << "; a limit of " << limit;
   }
@@ -68,7 +88,7 @@ TEST_P(AnyLimit, DownToTheSmallestGivesTheSameResult) {
             .run(bindings(data.inputs), bindings(data.outputs), data.arguments);
       };
       const std::size_t least = hr::test::smallest_limit(run_within);
-      if (least > 0 && GetParam().device != DeviceKind::cpu) {
+      if (least > 0) {
         EXPECT_THROW(run_within(least - 1), hr::OutOfMemory);
       }
       check_within(trial, data, blank, least, false);

@@ -4,6 +4,7 @@
 
 #include "execute/launch_order.hpp"
 #include "execute/loop_walker.hpp"
+#include "graph/fail.hpp"
 
 namespace headrace::execute {
 namespace {
@@ -25,6 +26,13 @@ Box share_of_domain(const Extents& domain, const Grid& grid, std::int64_t chunk)
     };
     box[axis] = {border(chunk % grid[axis]), border(chunk % grid[axis] + 1)};
   }
+  return box;
+}
+
+Box share_of_window(const Box& window, const Grid& grid, std::int64_t chunk) {
+  Box box = share_of_domain(sizes_of(window), grid, chunk);
+  for (int axis = 0; axis < kAxes; ++axis)
+    box[axis] = {window[axis].begin + box[axis].begin, window[axis].begin + box[axis].end};
   return box;
 }
 
@@ -86,26 +94,68 @@ ChunkPass ChunkPass::of_groups(const ChunkedFrame& problem, std::span<const int>
 }
 
 // Fused steps first and then single ones, as a whole run takes them.
-ChunkPass ChunkPass::of_steps(const ChunkedFrame& problem, graph::LoopId id, std::int64_t steps) {
+void ChunkPass::add_steps(const ChunkedFrame& problem, graph::LoopId id, std::int64_t steps,
+                          std::vector<int>& value_of) {
   const plan::LoopSchedule& loop = problem.schedule.loops[id];
+  const int stride = stride_of(problem.schedule, id);
+  for (std::int64_t step = 0; step < steps;) {
+    if (stride > 1 && step + stride <= steps) {
+      add(problem, loop.stride_group, step, value_of);
+      step += stride;
+    } else {
+      for (const plan::Unit unit : loop.body) {
+        if (unit.group == kNone) {
+          add_loop(problem, unit.loop, value_of);
+        } else if (step + 1 == steps || !hand_on(problem, unit.group, value_of)) {
+          add(problem, unit.group, step, value_of);
+        }
+      }
+      ++step;
+    }
+    for (const graph::Carry& carry : problem.graph.loops[id].carries)
+      value_of[carry.current] = value_of[carry.next];
+  }
+}
+
+void ChunkPass::add_loop(const ChunkedFrame& problem, graph::LoopId id,
+                         std::vector<int>& value_of) {
+  const std::vector<graph::Carry>& carries = problem.graph.loops[id].carries;
+  for (const graph::Carry& carry : carries) value_of[carry.current] = value_of[carry.initial];
+  add_steps(problem, id, problem.sizes.steps[id], value_of);
+  for (const graph::Carry& carry : carries) value_of[carry.result] = value_of[carry.current];
+}
+
+ChunkPass ChunkPass::of_outputs(const ChunkedFrame& problem) {
+  ChunkPass pass;
+  std::vector<int> value_of(problem.graph.fields.size(), kNone);
+  for (const graph::Port& input : problem.graph.inputs) {
+    value_of[input.field] = static_cast<int>(pass.values_.size());
+    pass.values_.push_back({input.field, Role::source, 0, 0});
+  }
+  for (const plan::Unit unit : problem.schedule.body) {
+    if (unit.group == kNone) {
+      pass.add_loop(problem, unit.loop, value_of);
+    } else {
+      pass.add(problem, unit.group, 0, value_of);
+    }
+  }
+  pass.outputs_ = std::move(value_of);
+  return pass;
+}
+
+void ChunkPass::set_window(graph::FieldId output, const Box& window) {
+  Value& value = values_[outputs_[output]];
+  if (value.role == Role::source || (value.role == Role::sink && value.field != output))
+    fail("a loop of no steps only hands a field on, which cannot be a result in blocks");
+  value = {output, Role::sink, value.first_use, value.last_use, window};
+}
+
+ChunkPass ChunkPass::of_steps(const ChunkedFrame& problem, graph::LoopId id, std::int64_t steps) {
   const std::vector<graph::Carry>& carries = problem.graph.loops[id].carries;
   ChunkPass pass;
   pass.steps_ = steps;
   std::vector<int> value_of(problem.graph.fields.size(), kNone);
-  const int stride = stride_of(problem.schedule, id);
-  for (std::int64_t step = 0; step < steps;) {
-    if (stride > 1 && step + stride <= steps) {
-      pass.add(problem, loop.stride_group, step, value_of);
-      step += stride;
-    } else {
-      for (const plan::Unit unit : loop.body) {
-        if (step + 1 == steps || !hand_on(problem, unit.group, value_of))
-          pass.add(problem, unit.group, step, value_of);
-      }
-      ++step;
-    }
-    for (const graph::Carry& carry : carries) value_of[carry.current] = value_of[carry.next];
-  }
+  pass.add_steps(problem, id, steps, value_of);
   for (const graph::Carry& carry : carries) {
     const int last = value_of[carry.next];
     if (last != kNone && pass.values_[last].role == Role::temporary)
@@ -121,6 +171,7 @@ int ChunkPass::find(Role role, graph::FieldId field) const {
 }
 
 bool ChunkPass::must_cover_domain(const Launch& launch) const {
+  if (!outputs_.empty()) return false;
   const plan::Group& group = launch.regions.group();
   for (std::size_t port = 0; port < group.ports.size(); ++port) {
     const plan::Role role = group.ports[port].role;
@@ -133,12 +184,15 @@ bool ChunkPass::must_cover_domain(const Launch& launch) const {
 
 Grid ChunkPass::finest_grid() const {
   Grid grid = graph::kUnitExtents;
+  const auto cover = [&](const Extents& extents) {
+    for (int axis = 0; axis < kAxes; ++axis)
+      grid[axis] = std::max(grid[axis], graph::ceil_div(extents[axis], granule_of(axis)));
+  };
   for (const Launch& launch : launches_) {
-    if (!must_cover_domain(launch)) continue;
-    for (int axis = 0; axis < kAxes; ++axis) {
-      grid[axis] =
-          std::max(grid[axis], graph::ceil_div(launch.regions.domain()[axis], granule_of(axis)));
-    }
+    if (must_cover_domain(launch)) cover(launch.regions.domain());
+  }
+  for (const Value& value : values_) {
+    if (value.window) cover(sizes_of(*value.window));
   }
   return grid;
 }
@@ -165,6 +219,10 @@ void ChunkPass::trace(const Grid& grid, std::int64_t chunk, Footprint& footprint
   footprint.slabs.resize(launches_.size());
   footprint.held.assign(values_.size(), {});
   footprint.completed.assign(values_.size(), {});
+  for (std::size_t index = 0; index < values_.size(); ++index) {
+    if (const std::optional<Box>& window = values_[index].window)
+      footprint.held[index] = footprint.completed[index] = share_of_window(*window, grid, chunk);
+  }
   for (std::size_t index = launches_.size(); index-- > 0;) {
     const Launch& launch = launches_[index];
     const GroupRegions& regions = launch.regions;

@@ -1,7 +1,9 @@
 // Launches that run chunk by chunk, between fields that are kept whole outside the chunks.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <utility>
 #include <vector>
@@ -22,6 +24,14 @@ struct ChunkedFrame {
   std::vector<std::pair<graph::FieldId, graph::FieldId>> overwritten;
   /// The host copies what crosses the link.
   bool staged;
+  /// The caller's arrays that are stores.
+  std::vector<graph::FieldId> stored{};
+  /// Chunks and spills share the host's memory.
+  bool chunks_on_host = false;
+  /// The spills will be on disk.
+  bool pages_spills = false;
+
+  bool is_stored(graph::FieldId field) const { return std::ranges::count(stored, field) > 0; }
 };
 
 /// How many chunks there are along each axis. Each group cuts its own domain so.
@@ -47,6 +57,8 @@ class ChunkPass {
     Role role;
     std::size_t first_use;
     std::size_t last_use;
+    /// Of a sink, in a pass of outputs: all that is wanted of it.
+    std::optional<Box> window{};
   };
 
   struct Launch {
@@ -61,6 +73,9 @@ class ChunkPass {
   static ChunkPass of_groups(const ChunkedFrame& problem, std::span<const int> groups);
   /// Steps of a loop whose body holds only groups, from the `current` fields to the `next` ones.
   static ChunkPass of_steps(const ChunkedFrame& problem, graph::LoopId id, std::int64_t steps);
+  /// The whole graph, with its loops unrolled. It computes nothing until outputs have windows.
+  static ChunkPass of_outputs(const ChunkedFrame& problem);
+  void set_window(graph::FieldId output, const Box& window);
 
   const std::vector<Value>& values() const { return values_; }
   std::int64_t steps() const { return steps_; }
@@ -76,6 +91,9 @@ class ChunkPass {
 
  private:
   void add(const ChunkedFrame& problem, int group, std::int64_t step, std::vector<int>& value_of);
+  void add_steps(const ChunkedFrame& problem, graph::LoopId id, std::int64_t steps,
+                 std::vector<int>& value_of);
+  void add_loop(const ChunkedFrame& problem, graph::LoopId id, std::vector<int>& value_of);
   bool must_cover_domain(const Launch& launch) const;
   Slab own_share(const Launch& launch, const Grid& grid, std::int64_t chunk,
                  Footprint& footprint) const;
@@ -83,6 +101,8 @@ class ChunkPass {
   std::vector<Value> values_;
   std::vector<Launch> launches_;
   std::int64_t steps_ = 1;
+  /// In a pass of outputs: their values, by field.
+  std::vector<int> outputs_;
 };
 
 }  // namespace headrace::execute

@@ -18,9 +18,13 @@ using transfer::kOneWayBytesPerSecond;
 using Place = Fit::Place;
 using Role = ChunkPass::Role;
 
+/// More only for a field so large that chunks still have `kLeastOfManyChunks` elements.
 constexpr std::int64_t kMostChunks = 1 << 14;
+constexpr std::int64_t kLeastOfManyChunks = 1 << 20;
 /// A cut across an inner axis makes short rows, so it has to save more memory.
 constexpr graph::PerAxis<double> kWorthOfAxis{1, 0.9, 0.8, 0.5};
+/// The host minds those less than the link does.
+constexpr graph::PerAxis<double> kWorthOnHost{1, 0.98, 0.96, 0.85};
 
 constexpr double kLaunchSeconds = 4e-6;
 constexpr double kLaneSeconds = 30e-6;
@@ -28,6 +32,9 @@ constexpr double kLaneSeconds = 30e-6;
 constexpr double kStagingSeconds = 800e-6;
 /// With one slot a loop cannot run in place, and takes a spare in host memory.
 constexpr double kPenaltyOfOneSlot = 2;
+constexpr double kDiskBytesPerSecond = 0.5e9;
+/// Decoding and copying take cores, so a disk's lane hides only so much of the others.
+constexpr double kHiddenShareOfDisk = 0.5;
 
 std::int64_t bytes_of(const ChunkedFrame& problem, graph::FieldId field, const Box& region) {
   return graph::volume(sizes_of(region)) *
@@ -51,7 +58,12 @@ double work_seconds(const ChunkedFrame& problem, int index, const Extents& part)
 class Fitter {
  public:
   Fitter(const ChunkedFrame& problem, const ChunkPass& pass)
-      : problem_(problem), pass_(pass), finest_(pass.finest_grid()) {}
+      : problem_(problem), pass_(pass), finest_(pass.finest_grid()) {
+    for (const ChunkPass::Value& value : pass.values()) {
+      const Extents extents = problem.sizes.extents[value.field];
+      most_chunks_ = std::max(most_chunks_, graph::volume(extents) / kLeastOfManyChunks);
+    }
+  }
 
   /// Calls `visit(sampled fit)` for ever finer grids, until it returns false. No limit changes
   /// them.
@@ -87,7 +99,7 @@ class Fitter {
     return chunk;
   }
 
-  /// On the CPU a spare counts against the limit, and to run in place takes two slots.
+  /// On the CPU a spare takes from the limit, and to run in place takes two slots.
   int fewest_slots(const Fit& fit) const {
     return problem_.machine.target == plan::Target::cpu && fit.chunks() > 1 ? 2 : 1;
   }
@@ -132,10 +144,11 @@ class Fitter {
     for (int axis = 0; axis < kAxes; ++axis) {
       Grid grid = fit.grid;
       grid[axis] = std::min(2 * grid[axis], finest_[axis]);
-      if (grid == fit.grid || graph::volume(grid) > kMostChunks) continue;
+      if (grid == fit.grid || graph::volume(grid) > most_chunks_) continue;
       Fit finer = sample(grid);
       const auto saved = static_cast<double>(std::max<std::int64_t>(fit.bytes - finer.bytes, 0));
-      const std::pair merit{saved * kWorthOfAxis[axis], finest_[axis] / fit.grid[axis]};
+      const std::pair merit{saved * (problem_.chunks_on_host ? kWorthOnHost : kWorthOfAxis)[axis],
+                            finest_[axis] / fit.grid[axis]};
       if (best && merit <= best_merit) continue;
       best = std::move(finer);
       best_merit = merit;
@@ -191,18 +204,26 @@ class Fitter {
     double up = 0;
     double down = 0;
     double once = 0;
+    double disk_each = 0;
+    double disk_once = 0;
     for (std::size_t index = 0; index < fit.buffers.size(); ++index) {
-      const auto [field, role, first_use, last_use] = pass_.values()[index];
+      const auto& [field, role, first_use, last_use, window] = pass_.values()[index];
+      const double disk_pace =
+          problem_.pages_spills || problem_.is_stored(field) ? 1 / kDiskBytesPerSecond : 0;
       const Box& held = now_.held[index];
-      if (fit.buffers[index].place == Place::kept)
+      if (fit.buffers[index].place == Place::kept) {
         once += static_cast<double>(fit.buffers[index].bytes);
+        disk_once += disk_pace * static_cast<double>(fit.buffers[index].bytes);
+      }
       if (fit.buffers[index].place != Place::ring) continue;
       const Box moved =
           role == Role::sink ? now_.completed[index]
           : fit.slots > 1
               ? succession(before_.held[index], held, problem_.sizes.extents[field]).fresh
               : held;
-      (role == Role::sink ? down : up) += static_cast<double>(bytes_of(problem_, field, moved));
+      const auto bytes = static_cast<double>(bytes_of(problem_, field, moved));
+      (role == Role::sink ? down : up) += bytes;
+      disk_each += disk_pace * bytes;
     }
     const double compute = compute_seconds(now_);
     const double in_turn = (up + down) / kOneWayBytesPerSecond + compute + 3 * kLaneSeconds +
@@ -210,13 +231,17 @@ class Fitter {
     const double slowest =
         std::max({std::max(up, down) / kOneWayBytesPerSecond + kLaneSeconds, compute + kLaneSeconds,
                   in_turn / fit.slots, transfer::link_seconds(up, down, problem_.staged)});
-    const double each = fit.slots == 1 ? kPenaltyOfOneSlot * slowest : slowest;
-    return once / kOneWayBytesPerSecond + in_turn + static_cast<double>(fit.chunks() - 1) * each;
+    const double each =
+        fit.slots == 1 ? kPenaltyOfOneSlot * slowest + disk_each
+                       : slowest + disk_each - kHiddenShareOfDisk * std::min(slowest, disk_each);
+    return once / kOneWayBytesPerSecond + disk_once + in_turn + disk_each +
+           static_cast<double>(fit.chunks() - 1) * each;
   }
 
   const ChunkedFrame& problem_;
   const ChunkPass& pass_;
   Grid finest_;
+  std::int64_t most_chunks_ = kMostChunks;
   Footprint now_;
   Footprint before_;
 };
@@ -300,10 +325,12 @@ bool may_overwrite(const ChunkedFrame& problem, const ChunkPass& pass, const Fit
   Box overwritten{};
   bool reads_own_share = true;
   bool reads_ahead = true;
+  bool reads_before_writing = true;
   for (std::int64_t chunk = 0; chunk < fit.chunks(); ++chunk) {
     pass.trace(fit.grid, chunk, footprint);
     const Box& held = footprint.held[read];
     const Box& completed = footprint.completed[written];
+    reads_before_writing &= is_empty(completed) || intersection(held, completed) == completed;
     reads_own_share &= is_empty(held) || held == completed;
     for_each_piece(succession(before, held, extents).fresh, extents, [&](const Box& piece) {
       reads_ahead &= is_empty(intersection(piece, overwritten));
@@ -311,7 +338,21 @@ bool may_overwrite(const ChunkedFrame& problem, const ChunkPass& pass, const Fit
     if (fit.slots > 1) before = held;
     if (!is_empty(completed)) overwritten = hull(overwritten, completed);
   }
-  return reads_own_share || reads_ahead;
+  // A store is read once, and what later chunks need of it is kept.
+  return problem.is_stored(source) ? reads_before_writing : reads_own_share || reads_ahead;
+}
+
+bool writes_once(const ChunkedFrame& problem, const ChunkPass& pass, const Fit& fit,
+                 graph::FieldId sink) {
+  const int written = pass.find(Role::sink, sink);
+  if (fit.buffers[written].place == Place::kept) return true;
+  Footprint footprint;
+  std::int64_t elements = 0;
+  for (std::int64_t chunk = 0; chunk < fit.chunks(); ++chunk) {
+    pass.trace(fit.grid, chunk, footprint);
+    elements += graph::volume(sizes_of(footprint.completed[written]));
+  }
+  return elements == graph::volume(problem.sizes.extents[sink]);
 }
 
 }  // namespace headrace::execute

@@ -51,5 +51,8 @@ Fit smallest_fit(const ChunkedFrame& problem, const ChunkPass& pass);
 /// has overwritten.
 bool may_overwrite(const ChunkedFrame& problem, const ChunkPass& pass, const Fit& fit,
                    graph::FieldId source, graph::FieldId sink);
+/// Whether no two chunks complete the same element of a sink.
+bool writes_once(const ChunkedFrame& problem, const ChunkPass& pass, const Fit& fit,
+                 graph::FieldId sink);
 
 }  // namespace headrace::execute

@@ -55,24 +55,6 @@ Tightest find_tightest(const ChunkedFrame& problem) {
   return tightest;
 }
 
-bool spills_count(const ChunkedFrame& problem) {
-  return problem.machine.target == plan::Target::cpu;
-}
-
-/// Where spills count, smaller passes need not mean less memory. So of the out-of-core plans whose
-/// passes get `least` bytes, twice that and so on, this is the smallest.
-std::optional<OutOfCorePlan> smallest_with_spills(const ChunkedFrame& problem, std::int64_t least) {
-  const auto total = [](const OutOfCorePlan& out_of_core) {
-    return out_of_core.pass_bytes + out_of_core.spill_bytes;
-  };
-  std::optional<OutOfCorePlan> best;
-  for (std::int64_t limit = least; !best || limit < total(*best); limit = 2 * limit + 1) {
-    std::optional<OutOfCorePlan> out_of_core = plan_passes(problem, limit);
-    if (out_of_core && (!best || total(*out_of_core) < total(*best))) best = std::move(out_of_core);
-  }
-  return best;
-}
-
 /// By its largest buffer, and the group that first uses that.
 std::string describe_pass(const ChunkedFrame& problem, const FittedPass& fitted) {
   const std::vector<Fit::Buffer>& buffers = fitted.fit.buffers;
@@ -86,53 +68,42 @@ std::string describe_pass(const ChunkedFrame& problem, const FittedPass& fitted)
                      problem.graph.fields[value.field].label, buffer->bytes);
 }
 
-std::string describe_largest_spill(const ChunkedFrame& problem, const OutOfCorePlan& out_of_core) {
-  const graph::Graph& graph = problem.graph;
-  const auto bytes = [&](const Spill& spill) {
-    return graph::volume(problem.sizes.extents[spill.field]) * graph.fields[spill.field].type->size;
-  };
-  Spill largest = std::ranges::max(out_of_core.spills, {}, bytes);
-  // A spare holds what the loop's body has computed.
-  for (const graph::Loop& loop : graph.loops) {
-    const auto carry = std::ranges::find(loop.carries, largest.field, &graph::Carry::current);
-    if (carry != loop.carries.end()) largest.field = carry->next;
-  }
-  return fmt::format("all of {} has to be kept between passes ({} bytes)",
-                     graph.fields[largest.field].label, bytes(largest));
-}
-
 }  // namespace
 
-std::optional<OutOfCorePlan> plan_out_of_core(const ChunkedFrame& problem, std::int64_t limit) {
-  std::optional<OutOfCorePlan> out_of_core = plan_passes(problem, limit);
-  const auto fits = [&] {
-    return out_of_core &&
-           out_of_core->pass_bytes + (spills_count(problem) ? out_of_core->spill_bytes : 0) <=
-               limit;
+std::optional<OutOfCorePlan> plan_out_of_core(const ChunkedFrame& problem, std::int64_t limit,
+                                              std::int64_t host_bytes) {
+  const auto fits_host = [&](const OutOfCorePlan& plan) {
+    return plan.spills.empty() ||
+           plan.spill_bytes + (problem.chunks_on_host ? plan.pass_bytes : 0) <= host_bytes;
   };
-  if (out_of_core && !fits()) out_of_core = plan_passes(problem, limit - out_of_core->spill_bytes);
-  if (fits()) return out_of_core;
-  // The out-of-core plan whose size a refusal names. Passes are joined greedily, so more room may
-  // not find it.
-  const std::int64_t least = find_tightest(problem).limit;
-  if (!spills_count(problem)) return least < limit ? plan_passes(problem, least) : std::nullopt;
-  out_of_core = smallest_with_spills(problem, least);
-  return fits() ? out_of_core : std::nullopt;
+  std::optional<OutOfCorePlan> found = plan_passes(problem, limit);
+  if (!found) {
+    // That whose size a refusal names. Passes are joined greedily, so more room may not find it.
+    const std::int64_t least = find_tightest(problem).limit;
+    if (least < limit) found = plan_passes(problem, least);
+  }
+  if (!found || fits_host(*found)) return found;
+
+  // Smaller chunks may make room for the spills, but very small ones are mostly halo.
+  if (const std::int64_t left = host_bytes - found->spill_bytes; left > found->pass_bytes / 4) {
+    std::optional<OutOfCorePlan> smaller = plan_passes(problem, std::min(left, limit));
+    if (smaller && fits_host(*smaller)) return smaller;
+  }
+  ChunkedFrame on_disk = problem;
+  on_disk.pages_spills = true;
+  if (std::optional<OutOfCorePlan> fewer = plan_passes(on_disk, limit)) found = std::move(fewer);
+  found->pages_spills = true;
+  return found;
 }
 
 Obstacle find_obstacle(const ChunkedFrame& problem) {
   const auto [least, pass] = find_tightest(problem);
-  Obstacle obstacle{pass ? describe_pass(problem, *pass) : "its fields are only copied", least};
-  if (!spills_count(problem)) return obstacle;
-  const OutOfCorePlan out_of_core = *smallest_with_spills(problem, least);
-  obstacle.limit = out_of_core.pass_bytes + out_of_core.spill_bytes;
-  if (out_of_core.spill_bytes > out_of_core.pass_bytes) {
-    obstacle.reason = describe_largest_spill(problem, out_of_core);
-  } else if (const auto tight = plan_passes(problem, least);
-             tight && tight->spill_bytes > out_of_core.spill_bytes) {
-    obstacle.reason = "with smaller chunks, " + describe_largest_spill(problem, *tight);
-  }
-  return obstacle;
+  return {pass ? describe_pass(problem, *pass) : "its fields are only copied", least};
+}
+
+Obstacle obstacle_of(const ChunkedFrame& problem, const ChunkPass& pass) {
+  const FittedPass fitted{pass, smallest_fit(problem, pass)};
+  return {describe_pass(problem, fitted), fitted.fit.bytes};
 }
 
 }  // namespace headrace::execute

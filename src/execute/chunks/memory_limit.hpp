@@ -8,8 +8,9 @@
 
 namespace headrace::execute {
 
-/// On the CPU the spills count too.
-std::optional<OutOfCorePlan> plan_out_of_core(const ChunkedFrame& problem, std::int64_t limit);
+/// Spills that do not fit in `host_bytes` go into pages.
+std::optional<OutOfCorePlan> plan_out_of_core(const ChunkedFrame& problem, std::int64_t limit,
+                                              std::int64_t host_bytes);
 
 /// Why there is no out-of-core plan under some limit.
 struct Obstacle {
@@ -19,5 +20,7 @@ struct Obstacle {
   std::int64_t limit;
 };
 Obstacle find_obstacle(const ChunkedFrame& problem);
+/// For a pass that has to stay one.
+Obstacle obstacle_of(const ChunkedFrame& problem, const ChunkPass& pass);
 
 }  // namespace headrace::execute

@@ -39,10 +39,13 @@ struct LoopRounds {
 };
 
 /// A field that waits in host memory between passes. The `current` field of a carry stands for its
-/// spare. An output is copied from there at the end, as its array is an input until then.
+/// spare. An output is copied from there at the end, if its array is an input until then, or a
+/// store that the run cannot just fill.
 struct Spill {
   graph::FieldId field;
   std::int64_t offset;
+  /// The last phase of the plan's body that needs it.
+  std::size_t last_phase;
 };
 
 struct OutOfCorePlan {
@@ -50,10 +53,14 @@ struct OutOfCorePlan {
   std::vector<LoopRounds> loops{};
   std::vector<Spill> spills{};
   std::int64_t spill_bytes = 0;
+  /// They do not fit in the host's memory, so each has pages instead of an offset.
+  bool pages_spills = false;
   /// What the largest pass holds on the device.
   std::int64_t pass_bytes = 0;
   /// By group: some launch takes less than whole rows, or in three axes less than whole planes.
   std::vector<bool> cuts_slices{};
+  /// The frames that the run takes, unless it takes all.
+  std::optional<Interval> frames{};
 };
 
 template <class Visit>

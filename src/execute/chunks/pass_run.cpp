@@ -1,5 +1,7 @@
 #include "execute/chunks/pass_run.hpp"
 
+#include "device/status.hpp"
+
 namespace headrace::execute {
 namespace {
 
@@ -38,6 +40,7 @@ class PassRun final : public transfer::Work {
   }
 
   void compute(Turn turn, device::Queue& queue) override {
+    const device::Status::Share share(turn.chunk, 1, fit_.chunks());
     for (std::size_t index = 0; index < pass_.launches().size(); ++index) {
       const ChunkPass::Launch& launch = pass_.launches()[index];
       launch.regions.for_each_launch(footprints_[turn.slot].slabs[index],
@@ -55,7 +58,8 @@ class PassRun final : public transfer::Work {
       if (place_of(value) == Fit::Place::ring && !is_empty(completed)) {
         copies.add(home(value).part(completed), part_of(value, turn.slot, completed));
       } else if (place_of(value) == Fit::Place::kept && turn.chunk + 1 == fit_.chunks()) {
-        copies.add(home(value), buffer(value, turn.slot));
+        const Box all = pass_.values()[value].window.value_or(held(value, turn.slot));
+        copies.add(home(value).part(all), buffer(value, turn.slot).part(all));
       }
     }
   }
@@ -157,6 +161,10 @@ class PassRun final : public transfer::Work {
 void run_pass(const PassContext& context, const ChunkPass& pass, const Fit& fit,
               std::span<const Array> homes, std::int64_t step) {
   PassRun run(context, pass, fit, homes, step);
+  const auto is_stored = [&](const ChunkPass::Value& value) {
+    return homes[value.field].store != nullptr;
+  };
+  if (std::ranges::any_of(pass.values(), is_stored)) announce_reads(PassRun(run), fit.slots);
   context.engine.run(run, fit.slots);
 }
 

@@ -20,7 +20,12 @@ class SpillPlanner {
     for (const auto& [input, output] : problem_.overwritten) {
       if (!is_spilled(output) && !may_write_over(input, output)) take(output);
     }
-    place_body(out_of_core_.body);
+    for (const graph::Port& output : problem_.graph.outputs) {
+      if (problem_.is_stored(output.field) && !is_spilled(output.field) &&
+          !only_fills(output.field))
+        take(output.field);
+    }
+    place_body(out_of_core_.body, true);
     out_of_core_.spill_bytes = arena_.peak();
   }
 
@@ -51,10 +56,22 @@ class SpillPlanner {
     return std::ranges::count(out_of_core_.spills, field, &Spill::field) > 0;
   }
 
-  bool may_write_over(FieldId input, FieldId output) const {
-    const auto writer = std::ranges::find_if(out_of_core_.body, [&](const Phase& phase) {
+  auto writer_of(FieldId output) const {
+    return std::ranges::find_if(out_of_core_.body, [&](const Phase& phase) {
       return uses(phase, ChunkPass::Role::sink, output) > 0;
     });
+  }
+
+  /// Whether each element is written once, and never read.
+  bool only_fills(FieldId output) const {
+    const auto writer = writer_of(output);
+    return writer == out_of_core_.body.end() ||
+           (writer->fitted && !is_read({writer + 1, out_of_core_.body.end()}, output) &&
+            writes_once(problem_, writer->fitted->pass, writer->fitted->fit, output));
+  }
+
+  bool may_write_over(FieldId input, FieldId output) const {
+    const auto writer = writer_of(output);
     if (writer == out_of_core_.body.end()) return true;
     if (is_read({writer + 1, out_of_core_.body.end()}, input)) return false;
     if (writer->fitted)
@@ -67,23 +84,30 @@ class SpillPlanner {
                           out_of_core_.loops[writer->loop].in_place[carry - carries.begin()]);
   }
 
-  std::int64_t take(FieldId field) {
+  /// Gives its place among the spills.
+  std::size_t take(FieldId field) {
     const auto element = static_cast<std::int64_t>(problem_.graph.fields[field].type->size);
     const std::int64_t offset = arena_.take(graph::volume(problem_.sizes.extents[field]) * element);
-    out_of_core_.spills.push_back({field, offset});
-    return offset;
+    out_of_core_.spills.push_back({field, offset, out_of_core_.body.size()});
+    return out_of_core_.spills.size() - 1;
   }
 
-  void place_body(std::span<const Phase> phases) {
-    std::map<FieldId, std::int64_t> live;
+  void release(std::size_t spill) {
+    arena_.release(out_of_core_.spills[spill].offset);
+    out_of_core_.spills[spill].last_phase = phase_;
+  }
+
+  void place_body(std::span<const Phase> phases, bool is_outermost = false) {
+    std::map<FieldId, std::size_t> live;
     for (std::size_t index = 0; index < phases.size(); ++index) {
+      if (is_outermost) phase_ = index;
       for (const FieldId field : fields_of(phases[index], ChunkPass::Role::sink)) {
         if (!problem_.graph.fields[field].exported) live[field] = take(field);
       }
       if (!phases[index].fitted) place_loop(phases[index].loop);
       std::erase_if(live, [&](const auto& entry) {
         const bool ended = !is_read(phases.subspan(index + 1), entry.first);
-        if (ended) arena_.release(entry.second);
+        if (ended) release(entry.second);
         return ended;
       });
     }
@@ -92,7 +116,7 @@ class SpillPlanner {
   void place_loop(graph::LoopId id) {
     const graph::Loop& loop = problem_.graph.loops[id];
     const LoopRounds& own = out_of_core_.loops[id];
-    std::vector<std::int64_t> taken;
+    std::vector<std::size_t> taken;
     if (loop.flag != graph::kNone) taken.push_back(take(loop.flag));
     const std::int64_t steps = problem_.sizes.steps[id];
     const bool alternates =
@@ -102,12 +126,13 @@ class SpillPlanner {
     }
     place_body(own.body);
     for (const graph::LoopId watch : loop.watches) place_body(out_of_core_.loops[watch].body);
-    for (const std::int64_t offset : taken) arena_.release(offset);
+    for (const std::size_t spill : taken) release(spill);
   }
 
   const ChunkedFrame& problem_;
   OutOfCorePlan& out_of_core_;
   plan::Arena arena_{kBufferAlignment};
+  std::size_t phase_ = 0;
 };
 
 }  // namespace
