@@ -61,6 +61,12 @@ constexpr std::string_view kSaturateByBranch =
 constexpr std::string_view kSaturateByClamp = R"(    x = x > {1} ? x : x < 0 ? {1} : 0;
     return static_cast<{0}>(static_cast<int>(x < {4} ? x : {4}));
 )";
+// The same from a double to an int. GCC converts constant ends apart, and narrows a mask for each.
+constexpr std::string_view kSaturateBySign = R"(    const double size = __builtin_fabs(x);
+    const double end = 2147483647.5 - __builtin_copysign(0.5, x);
+    const double within = size < end ? size : end;
+    return static_cast<int>(__builtin_copysign(size == size ? within : end - end, x));
+)";
 constexpr std::string_view kSaturateByMasks =
     R"(    const {0} within = static_cast<{0}>(__builtin_fabsf(x) < {2} ? x : 0);
     return within | (x >= {2} ? {4} : 0) | (x <= {1} ? {3} : 0);
@@ -236,8 +242,9 @@ class Printer {
       };
       const auto [low, high] = Interval::of(to);
       const std::string_view way = has_faults_ || !holds_all(DType::int32, to) ? kSaturateByBranch
-                                   : holds_all(from, to)                       ? kSaturateByClamp
-                                                                               : kSaturateByMasks;
+                                   : from == DType::float64 && to == DType::int32 ? kSaturateBySign
+                                   : holds_all(from, to)                          ? kSaturateByClamp
+                                                         : kSaturateByMasks;
       const std::string on_cpu =
           fmt::format(fmt::runtime(way), spelling_of(to), real_literal(low, from),
                       real_literal(high + 1, from), end(low), end(high));
