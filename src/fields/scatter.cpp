@@ -1,7 +1,6 @@
 // A scatter is a formula that finds each value's bin, the sums of the bins, and a formula that
 // combines those with the field.
 #include <headrace/scatter.hpp>
-#include <headrace/shapes.hpp>
 #include <headrace/ufuncs.hpp>
 
 #include "fields/formula_stage.hpp"
@@ -141,6 +140,17 @@ void require_bin_numbers(const AnyField& field) {
     fail("histogram: a field of {} needs a range", name_of(field.dtype()));
 }
 
+/// `fields` are the bins' numbers and their weights, which are 1 if there are none.
+AnyField weights_by_bin(const AnyFields& fields, const Size& bins, DType type) {
+  const auto entry = [&](std::span<const Neighbours> elements) {
+    const Expr bin = elements[0].astype(DType::int64);
+    const Expr inside = bin.astype(DType::uint64) < Expr(bins).astype(DType::uint64);
+    const Expr weight = elements.size() > 1 ? elements[1]() : Expr(1);
+    return std::vector{where(inside, bin, -1), weight.astype(bin_type(ScatterOp::sum, type))};
+  };
+  return totals_by_bin(ScatterOp::sum, entry, fields, bins, false, {}).astype(type);
+}
+
 }  // namespace
 
 AnyField scatter(ScatterOp op, const AnyField& field, const AnyFields& indices,
@@ -158,7 +168,7 @@ AnyField bincount(const AnyField& field, const Size& bins) {
   // A histogram clears and adds up a row of bins for each share, so it suits only a few bins.
   constexpr std::int64_t kFewBins = 8192;
   if (graph::constant_value(*internals(bins)).value_or(kFewBins + 1) > kFewBins)
-    return bincount(field, bins, full(field, {}, std::int64_t{1}));
+    return weights_by_bin({field}, bins, DType::int64);
   return AnyField(graph::Builder::of(internals(field), "histogram")
                       .add_histogram(internals(field), bins, nullptr));
 }
@@ -169,12 +179,7 @@ AnyField bincount(const AnyField& field, const Size& bins, const AnyField& weigh
   const DType type = detail::is_inexact(given)    ? given
                      : detail::is_unsigned(given) ? DType::uint64
                                                   : DType::int64;
-  const auto entry = [&](std::span<const Neighbours> elements) {
-    const Expr bin = elements[0].astype(DType::int64);
-    const Expr inside = bin.astype(DType::uint64) < Expr(bins).astype(DType::uint64);
-    return std::vector{where(inside, bin, -1), elements[1].astype(bin_type(ScatterOp::sum, type))};
-  };
-  return totals_by_bin(ScatterOp::sum, entry, {field, weights}, bins, false, {}).astype(type);
+  return weights_by_bin({field, weights}, bins, type);
 }
 
 AnyField detail::sum_by_bin(const AnyField& field, const Bin& bins, const AnyField& weights) {

@@ -6,6 +6,7 @@
 
 #include <headrace/filters/interpolation.hpp>
 #include <headrace/ufuncs.hpp>
+#include <headrace/variable.hpp>
 
 #include "filters/resampling.hpp"
 #include "filters/rules.hpp"
@@ -148,7 +149,7 @@ AnyField zoom(const AnyField& input, const std::vector<std::optional<Size>>& ext
   if (axes.empty() && how.prefilter) return converted(input, result_type(input, how.output));
   const auto coordinate = [&](int axis, std::span<const Expr> /*operands*/) {
     const int less = grid_mode ? 0 : 1;
-    const Expr steps = Expr(shape[axis] - less).astype(DType::float64);
+    const Expr steps = variable(shape[axis] - less).astype(DType::float64);
     const Expr scale = where(steps == 0, 1, Expr(input.extent(axis) - less) / steps);
     return grid_mode ? rounded_product(real_index(axis) + 0.5, scale) - 0.5
                      : rounded_product(real_index(axis), scale);
@@ -175,7 +176,7 @@ AnyField rotate(const AnyField& input, const Expr& angle, std::array<int, 2> axe
   const auto coordinate = [&](int axis, std::span<const Expr> given) {
     const auto [cosine, sine] = cosine_and_sine(given[0]);
     const std::array row = axis == plane[0] ? std::array{cosine, sine} : std::array{-sine, cosine};
-    const auto centre = [](const Size& extent) { return Expr(extent - 1) / 2.0; };
+    const auto centre = [](const Size& extent) { return variable(extent - 1) / 2.0; };
     const Expr moved = row[0] * centre(shape[plane[0]]) + row[1] * centre(shape[plane[1]]);
     return affine_coordinate(centre(input.extent(axis)) - moved, row, plane);
   };

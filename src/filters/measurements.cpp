@@ -46,18 +46,8 @@ class RegionTotals {
     return masked(values, false).sum({.dtype = dtype});
   }
   AnyField real_sum(const AnyField& values) const { return sum(values, widened(values.dtype())); }
-  AnyField count() const { return real_sum(ones()); }
-
-  /// The mean and the count.
-  std::pair<AnyField, AnyField> mean() const {
-    if (!slots_) {
-      const AnyField elements = count();
-      return {real_sum(input_) / elements, elements};
-    }
-    // As the parts of one number, both take a single pass.
-    const AnyField both =
-        bincount(*slots_, count_, input_.astype(DType::float64) + std::complex<double>(0, 1));
-    return {real(both) / imag(both), imag(both)};
+  AnyField count() const {
+    return slots_ ? bincount(broadcast(*slots_), count_) : masked(ones(), false).sum();
   }
 
   AnyField extreme(ScatterOp op) const {
@@ -69,16 +59,17 @@ class RegionTotals {
       const AnyField values = masked(input_, start);
       return where(count() > 0, op == ScatterOp::min ? values.min() : values.max(), false);
     }
-    // One slot more takes the elements of no region.
-    const AnyField slots = slots_->astype(DType::int64);
-    const AnyField places = where(slots >= 0 && slots < Expr(count_), slots, Expr(count_));
+    // One slot more takes the elements of no region. The two scatters share no stage, as that would
+    // be stored.
     const auto folded = [&](ScatterOp by, const Expr& first, const AnyField& values) {
+      const AnyField places = minimum(slots_->astype(DType::uint64), Expr(count_));
       return scatter(by, full(input_, {count_ + 1}, first), {places}, values, {});
     };
     // SciPy's minimum by an index passes over NaN, unless there is nothing else.
-    const AnyField counts = op == ScatterOp::min ? !isnan(input_) : ones();
-    const AnyField found = folded(ScatterOp::max, std::int32_t{0}, counts.astype(DType::int32) + 1);
-    const AnyField extremes = folded(op, start, where(counts, input_, start));
+    const auto counts = [&] { return op == ScatterOp::min ? !isnan(input_) : ones(); };
+    const AnyField found =
+        folded(ScatterOp::max, std::int32_t{0}, counts().astype(DType::int32) + 1);
+    const AnyField extremes = folded(op, start, where(counts(), input_, start));
     const Expr nan = Expr(std::numeric_limits<double>::quiet_NaN()).astype(input_.dtype());
     return where(found == 2, extremes, where(found == 1, nan, false));
   }
@@ -112,6 +103,11 @@ class RegionTotals {
     return stencil([](auto /*elements*/) { return std::vector{Expr(true)}; }, {{input_}},
                    "ones")[0];
   }
+  /// Against the input, which is not read.
+  AnyField broadcast(const AnyField& field) const {
+    const auto first = [](std::span<const Neighbours> given) { return std::vector{given[0]()}; };
+    return stencil(first, {{field}, {input_}}, "broadcast")[0];
+  }
   AnyField masked(const AnyField& values, const Expr& other) const {
     return mask_ ? where(*mask_, values, other) : values;
   }
@@ -131,7 +127,7 @@ constexpr double kNoMean = std::numeric_limits<double>::quiet_NaN();
 
 AnyField count_labels(const AnyField& input, const Regions& regions) {
   const RegionTotals totals(input, regions);
-  return totals.picked(totals.count(), 0).astype(DType::int64);
+  return totals.picked(totals.count(), 0);
 }
 
 AnyField sum_labels(const AnyField& input, const Regions& regions) {
@@ -141,13 +137,13 @@ AnyField sum_labels(const AnyField& input, const Regions& regions) {
 
 AnyField mean(const AnyField& input, const Regions& regions) {
   const RegionTotals totals(input, regions);
-  return totals.picked(totals.mean().first, kNoMean);
+  return totals.picked(totals.real_sum(input) / totals.count(), kNoMean);
 }
 
 AnyField variance(const AnyField& input, const Regions& regions) {
   const RegionTotals totals(input, regions);
-  const auto [means, counts] = totals.mean();
-  const AnyField centred = input - totals.spread(means);
+  const AnyField counts = totals.count();
+  const AnyField centred = input - totals.spread(totals.real_sum(input) / counts);
   return totals.picked(totals.real_sum(centred * conjugate(centred)) / counts, kNoMean);
 }
 

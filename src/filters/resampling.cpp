@@ -42,7 +42,11 @@ class AxisTaps {
       : length_(Expr(extent).astype(DType::float64)) {
     const Expr last = length_ - 1;
     if (how.mode == Mode::nearest || how.mode == Mode::grid_constant) {
-      coordinate = clip(coordinate, -how.order - 1, length_ + how.order);
+      // Further out nothing changes.
+      const Expr middle = last / 2;
+      const Expr reach = middle + (how.order + 1);
+      const Expr offset = coordinate - middle;
+      coordinate = where(abs(offset) > reach, middle + copysign(reach, offset), coordinate);
     } else {
       is_inside = how.mode == Mode::constant ? (coordinate >= 0) & (coordinate <= last)
                                              : !isnan(coordinate);
@@ -50,8 +54,8 @@ class AxisTaps {
     if (how.mode == Mode::wrap) {
       // The first and the last element coincide, and a whole period before them counts as the last.
       const Expr period = maximum(last, 1);
-      const Expr periods = trunc(coordinate / period) - (coordinate < 0);
-      coordinate = coordinate - period * where(coordinate > last || coordinate < 0, periods, 0);
+      const Expr rest = coordinate - period * trunc(coordinate / period);
+      coordinate = where(coordinate < 0, rest + period, where(coordinate > last, rest, coordinate));
     }
 
     const Expr centred = how.order % 2 == 0 ? coordinate + 0.5 : coordinate;
@@ -62,11 +66,12 @@ class AxisTaps {
       // Of two equally near elements SciPy takes the later, once it has turned the coordinate back.
       const Expr period = period_of(how.mode);
       const Expr phase = coordinate - period * floor(coordinate / period);
-      const Expr is_turned =
-          phase >= length_ || (Expr(how.mode == Mode::mirror) && coordinate < 0 && phase > last);
+      const Expr is_turned = how.mode == Mode::reflect
+                                 ? phase >= length_
+                                 : phase >= length_ || (coordinate < 0 && phase > last);
       cell = where(is_turned, ceil(coordinate - 0.5), cell);
     }
-    add_indices(cell - how.order / 2, how);
+    add_indices(how.order < 2 ? cell : cell - how.order / 2, how);
   }
 
   /// They may lie beyond the axis, where a read clamps them.

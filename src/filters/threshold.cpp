@@ -12,37 +12,41 @@ namespace {
 
 constexpr int kMostOtsuBins = 1 << 20;
 
-AnyField bin_numbers(const AnyField& counts) {
-  return stencil([](auto /*counts*/) { return std::vector{Expr(index(0))}; }, {{counts}},
-                 "otsu.bins")[0];
-}
-
-/// The number of the last bin of the background, which is not empty.
-AnyField otsu_bin(const AnyField& counts, const AnyField& centres) {
-  // As the parts of one number, both take a single scan.
-  const AnyField sums =
-      (counts * (1.0 + centres.astype(DType::float64) * std::complex<double>(0, 1))).cumsum(0);
+/// The number of the last bin of the background, which is not empty. `histogram` has the counts,
+/// and the bins' centres unless those are their numbers.
+AnyField otsu_bin(const std::vector<Bordered<>>& histogram) {
+  const AnyField& counts = histogram[0].field;
+  const Expr last = counts.extent(0) - 1;
+  // As the parts of one number, a count and its moment take a single scan.
+  const auto moments = [](std::span<const Neighbours> given) {
+    const Expr centre = (given.size() > 1 ? given[1]() : index(0)).astype(DType::float64);
+    return std::vector{given[0] * (1.0 + centre * std::complex<double>(0, 1))};
+  };
   const auto separation = [&](std::span<const Neighbours> given) {
-    const Expr last = counts.extent(0) - 1;
     const Expr below = given[1]();
     const Expr above = given[1].at({&last, 1}) - below;
     const Expr gap = imag(below) / real(below) - imag(above) / real(above);
     const Expr between = where(real(above) > 0, real(below) * real(above) * gap * gap, 0);
     return std::vector{where(given[0] > 0, between, -1)};
   };
+  // Of those that differ only by rounding, the first is taken.
+  const auto candidate = [&](std::span<const Neighbours> given) {
+    return std::vector{where(given[0] >= given[1] * (1 - 1e-13), index(0), last)};
+  };
+  const AnyField sums = stencil(moments, histogram, "otsu.moments")[0].cumsum(0);
   const AnyField variances = stencil(separation, {{counts}, {sums}}, "otsu.variance")[0];
-  // The first of those that differ only by rounding.
-  const AnyField is_best = variances >= variances.max() * (1 - 1e-13);
-  return where(is_best, bin_numbers(counts), Expr(counts.extent(0) - 1)).min();
+  return stencil(candidate, {{variances}, {variances.max()}}, "otsu.best")[0].min();
 }
 
-AnyField otsu_bin(const AnyField& counts) { return otsu_bin(counts, bin_numbers(counts)); }
+AnyField otsu_bin_of(const AnyField& numbers, int bins) {
+  return otsu_bin({{bincount(numbers, bins)}});
+}
 
 AnyField otsu_of_narrow_integers(const AnyField& image) {
   const int bins = 1 << 8 * detail::bytes_of(image.dtype());
   const int lowest = detail::is_signed(image.dtype()) ? -bins / 2 : 0;
   const AnyField numbers = lowest == 0 ? image : image.astype(DType::int32) - lowest;
-  return otsu_bin(bincount(numbers, bins)) + lowest;
+  return otsu_bin_of(numbers, bins) + lowest;
 }
 
 /// Where the values span more than the bins, neighbours share one.
@@ -53,7 +57,7 @@ AnyField otsu_of_wide_integers(const AnyField& image) {
   };
   const AnyField width = floor_divide(above_lowest(image.max()), kMostOtsuBins) + 1;
   const AnyField numbers = floor_divide(above_lowest(image), width).astype(DType::int32);
-  const AnyField last = otsu_bin(bincount(numbers, kMostOtsuBins));
+  const AnyField last = otsu_bin_of(numbers, kMostOtsuBins);
   const AnyField threshold = where(numbers <= last, image, lowest).max();
   return image.dtype() == DType::uint64 ? threshold : threshold.astype(DType::int64);
 }
@@ -80,8 +84,8 @@ AnyField otsu_of_floats(const AnyField& image, int nbins) {
     return std::vector{
         where(isfinite(given[1] - given[0]), centre, std::numeric_limits<double>::quiet_NaN())};
   };
-  const AnyField counts = bincount(stencil(bin_of, with(image), "otsu.bin")[0], nbins);
-  return stencil(centre_of, with(otsu_bin(counts)), "threshold_otsu")[0];
+  const AnyField numbers = stencil(bin_of, with(image), "otsu.bin")[0];
+  return stencil(centre_of, with(otsu_bin_of(numbers, nbins)), "threshold_otsu")[0];
 }
 
 }  // namespace
@@ -104,9 +108,12 @@ AnyField threshold_otsu_of(const AnyField& counts, const std::optional<AnyField>
     require_real(field.dtype(), "the histogram");
     if (field.rank() != 1) refuse(Refusal::value, "a histogram has one axis, not {}", field.rank());
   }
-  if (!centres) return otsu_bin(counts);
-  const AnyField is_last = bin_numbers(counts) == otsu_bin(counts, *centres);
-  return where(is_last, *centres, false).sum({.dtype = centres->dtype()});
+  if (!centres) return otsu_bin({{counts}});
+  const auto chosen = [](std::span<const Neighbours> given) {
+    return std::vector{where(index(0) == given[1], given[0], false)};
+  };
+  return stencil(chosen, {{*centres}, {otsu_bin({{counts}, {*centres}})}}, "threshold_otsu")[0].sum(
+      {.dtype = centres->dtype()});
 }
 
 }  // namespace headrace::filters

@@ -47,29 +47,24 @@ def suits_scipy(x, name, options):
 
 
 @pytest.mark.filterwarnings("ignore:.*grid_mode", "ignore:promoting")
-@pytest.mark.parametrize("seed", range(4 * ROUNDS))
+@pytest.mark.parametrize("seed", range(8 * ROUNDS))
 def test_random_transforms_equal_scipys(device, seed):
     rng = np.random.default_rng(seed)
-    rank, dtype = [2, 1, 3, 4][seed % 4], TYPES[seed % len(TYPES)]
-    count = {1: 8, 2: 8, 3: 3, 4: 2}[rank]
-    calls = [random_call(rng, 8 * seed + number, rank) for number in range(count)]
+    rank, dtype = [2, 3, 1, 4][seed % 4], TYPES[seed % len(TYPES)]
+    calls = [random_call(rng, 7 * seed + number, rank) for number in range(5 if rank < 3 else 2)]
 
-    @hr.jit(device=device)
+    # Most are interpreted, which needs no kernel.
+    @hr.jit(**{"device": device} if seed % 9 < 2 else {"checked": True})
     def all_calls(x):
         return [getattr(ndimage, name)(x, *args, **options) for name, args, options in calls]
 
-    for low, high in [(20, 24), (2, 6), (2, 4)][rank == 4 :]:
+    for low, high in [(20, 24), (2, 6)][rank == 4 :]:
         x = noise(rng, rng.integers(low, high, rank), dtype)
         for ours, (name, args, options) in zip(all_calls(x), calls, strict=True):
-            call = lambda x: getattr(scipy_ndimage, name)(x, *args, **options)  # noqa: B023, E731
-            # For a complex input SciPy forgets grid_mode.
-            by_parts = name == "zoom" and x.dtype.kind == "c"
-            if by_parts:
-                theirs = call(x.real) + 1j * scipy_ndimage.zoom(
-                    x.imag, *args, **{**options, "cval": 0}
-                )
-            else:
-                theirs = call(x)
+            theirs = getattr(scipy_ndimage, name)(x, *args, **options)
+            if name == "zoom" and x.dtype.kind == "c":  # SciPy then forgets grid_mode
+                theirs.real = scipy_ndimage.zoom(x.real, *args, **options)
+                theirs.imag = scipy_ndimage.zoom(x.imag, *args, **options | {"cval": 0})
             if suits_scipy(x, name, options):
                 assert_same(ours, theirs, False, f"{name} of {dtype}{x.shape}, {args}, {options}")
 

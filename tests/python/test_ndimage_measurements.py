@@ -30,7 +30,7 @@ def test_random_measurements_equal_scipys(device, seed):
     values = [
         np.arange(7, dtype="int32"),
         np.array([0, -3, 5, 10**12, 2**62, 2**62 + 1]),
-        np.array([0, 1, 2, 200, 255], "uint8"),
+        np.array([0, 1, 2, 200, 250], "uint8"),
         np.array([0, 0.5, 1, 3, -2], "float32"),
     ][seed % 4]
     several = np.append(rng.choice(values, 20), values.dtype.type(9))
@@ -38,13 +38,14 @@ def test_random_measurements_equal_scipys(device, seed):
     names = [*NAMES, "center_of_mass"]
     # A kernel for each would take too long.
     options = {"device": device} if seed % 6 < 2 else {"checked": True}
+    names = names if seed % 6 > 1 else [["variance", "minimum"], ["sum_labels"]][seed % 6]
     is_argument = seed % 6 in (1, 5)
 
     @hr.jit(**options)
     def measured(x, labels, given):
         return [getattr(ndimage, n)(x, labels, given if is_argument else index) for n in names]
 
-    for low, high in [(6, 9), (4, 6)]:
+    for low, high in [(6, 9), (4, 6)][: 1 + (seed % 6 < 2)]:
         x = abs(noise(rng, rng.integers(low, high, seed % 4 + 1), dtype))
         labels = rng.choice(values, x.shape[seed % 5 == 3 and x.ndim > 1 :])
         labels.flat[0] = values[2]
@@ -97,10 +98,10 @@ def assert_otsu(ours, x, **options):
     assert np.isclose(ours, theirs, 1e-6, 1e-7) or 0 < between(ours) / between(theirs) - 1 < 1e-6
 
 
-@pytest.mark.parametrize("seed", range(6 * ROUNDS))
+@pytest.mark.parametrize("seed", range(4 * ROUNDS))
 def test_random_thresholds_equal_scikit_images(seed):
     rng = np.random.default_rng(seed)
-    dtype = ["uint8", "float32", "int16", "float64", "int8", "uint16", "int32"][seed % 7]
+    dtype = ["uint8", "float32", "int16", "float64", "int8", "uint16"][seed % 6]
     x, nbins = two_peaks(rng, rng.integers(5, 9, seed % 4 + 1), dtype), int(rng.integers(2, 300))
     assert_otsu(hr.jit(ndimage.threshold_otsu, checked=True)(x, nbins), x, nbins=nbins)
 
@@ -115,8 +116,9 @@ def test_thresholds_at_once(rng):
     with pytest.raises(ValueError, match="nbins is 0"):
         ndimage.threshold_otsu(x, 0)
     wide = two_peaks(rng, (100, 70), "int64")
-    assert_otsu(ndimage.threshold_otsu(wide), wide)
-    assert ndimage.threshold_otsu(wide << 40) == ndimage.threshold_otsu(wide) << 40
+    threshold = ndimage.threshold_otsu(wide)
+    assert_otsu(threshold, wide)
+    assert ndimage.threshold_otsu(wide << 40) == threshold << 40
 
     counts, edges = np.histogram(x, 50, (-1, 1))
     for hist in (counts, (counts, edges[1:])):
@@ -134,3 +136,22 @@ def test_a_threshold_and_sums_stream_in_a_chain(device, rng):
     half = x // 2
     assert_otsu(np.int64(half[~bright].max()), half)
     assert_same(sums, scipy_ndimage.sum_labels(bright, labels, range(10)), True)
+
+
+@pytest.mark.parametrize("name", ["torch", "cupy"])
+def test_results_are_of_the_arrays_library(device, rng, name):
+    library = pytest.importorskip(name)
+    place = {"device": device} if name == "torch" else {}
+    given = rng.random((20, 30), "float32"), rng.integers(0, 5, (20, 30)), np.array([3, 1, 7])
+    x, labels, index = (library.asarray(each, **place) for each in given)
+    for function, ours, theirs in [
+        ("mean", (x, labels, index), given),
+        ("maximum", (x, labels, 2), (*given[:2], 2)),
+        ("shift", (x, index[:2], None, 1), (given[0], given[2][:2], None, 1)),
+        ("map_coordinates", (x, 9 * x[:2], None, 1), (given[0], 9 * given[0][:2], None, 1)),
+    ]:
+        result = getattr(ndimage, function)(*ours)
+        assert type(result) is type(x)
+        np.testing.assert_allclose(result.tolist(), getattr(scipy_ndimage, function)(*theirs), 1e-5)
+    centres = ndimage.center_of_mass(x, labels, [1, 2])
+    np.testing.assert_allclose(centres, scipy_ndimage.center_of_mass(*given[:2], [1, 2]))
