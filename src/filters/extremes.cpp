@@ -5,7 +5,6 @@
 #include <map>
 #include <set>
 
-#include <headrace/text_stage.hpp>
 #include <headrace/ufuncs.hpp>
 
 #include "filters/loops.hpp"
@@ -27,7 +26,7 @@ void join(std::optional<Expr>& so_far, const Expr& next, Extreme extreme) {
 /// With `adds`, each value first gets its tap's weight, in the field's own type.
 AnyField tap_by_tap(const Bordered<>& field, const Taps& taps, Extreme extreme, bool adds) {
   const DType type = field.field.dtype();
-  if (taps.size() <= kMostUnrolledTaps) {
+  if (taps.size() <= kMostUnrolledTaps || (detail::is_float(type) && detail::bytes_of(type) == 2)) {
     return filtered(field, name_for(extreme), [&](const Neighbours& a) {
       std::optional<Expr> best;
       for (const auto& [offsets, weight] : taps) {
@@ -37,19 +36,17 @@ AnyField tap_by_tap(const Bordered<>& field, const Taps& taps, Extreme extreme, 
       return *best;
     });
   }
-  constexpr int kRun = 32;
-  const int rank = field.field.rank();
-  const std::string update = fmt::format(
-      "for (int i = 0; i < {}; ++i) {{ const T x = T(v(i){}); "
-      "out[i] = (tap == 0) | (x {} out[i]) | (x != x) ? x : out[i]; }}",
-      kRun, adds ? " + T(kWeights[tap])" : "", extreme == Extreme::least ? '<' : '>');
-  const char* weight = !detail::is_float(type)  ? "long"
-                       : type == DType::float64 ? "double"
-                                                : "float";
-  return text_stage(
-      {(adds ? table_of_weights(taps, weight) : "") + for_each_tap(taps, rank, update, rank - 1),
-       type, kRun, rank - 1},
-      field, window_of(taps, rank), name_for(extreme));
+  const bool is_least = extreme == Extreme::least;
+  const std::string limit =
+      !detail::is_float(type) ? (is_least ? "max()" : "lowest()") : "infinity()";
+  const std::string first = fmt::format("{}std::numeric_limits<T>::{}",
+                                        detail::is_float(type) && !is_least ? "-" : "", limit);
+  const char* value = !adds                    ? "x"
+                      : detail::is_float(type) ? "T(x + weight)"
+                                               : "T(0UL + x + weight)";
+  const std::string next =
+      fmt::format("({0} {1} total) | ({0} != {0}) ? {0} : total", value, is_least ? '<' : '>');
+  return folded(field, taps, {type, first, next}, name_for(extreme));
 }
 
 /// Takes a footprint apart, axis by axis. Equal slices, such as the chords of a disk, are computed

@@ -57,9 +57,10 @@ AnyField gaussian_along(const AnyField& input, int axis, double sigma, int order
       factor = factor * x + polynomial[power];
     tap.weight = factor * bell(x) / area;
   }
-  const bool may_be_padded = radius > 4 && taps.size() <= kMostUnrolledTaps;
+  int least = radius;
+  while (least > 0 && padded_radius(least - 1) == padded) --least;
   return WeightedSum(taps, input.dtype(), *options.output, options.cval)
-      .of(input, edge, "gaussian_filter", may_be_padded ? std::optional(radius) : std::nullopt);
+      .of(input, edge, "gaussian_filter", Radius{radius, least});
 }
 
 /// One for each filtered axis, of that order along it. All of one's passes take that axis's mode.

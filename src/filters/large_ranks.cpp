@@ -25,30 +25,71 @@ constexpr std::string_view kSlidingHistogram = R"(    unsigned {count} bins[256]
     }}
 )";
 
-// The result stays between `low` and `high`, which are always keys of the window.
+// Values are compared as integer keys. The result stays between `low` and `high`, which are always
+// keys of the window.
 constexpr std::string_view kBisection = R"(    using Key = {key};
-    using Span = unsigned {span};
-    const auto key_of = [](T x) -> Key {{ {key_of} }};
-{copy}    Key low = key_of(a({first}));
+    using Span = std::make_unsigned_t<Key>;
+{conversions}{copy}    int i = 0;
+    Key low = key_of(a({first}));
     Key high = low;
+    Key nans = 0;
 {range}    const Key least = low;
     const Key greatest = high;
     while (low < high) {{
-      const Key middle = Key(Span(low) + (Span(high) - Span(low)) / 2);
+      const Key middle = Key(Span(low) + Span(Span(high) - Span(low)) / 2);
       Key under = least;
       Key over = greatest;
       Key up_to = 0;
 {split}      if (int(up_to) > {rank}) high = under;
       else low = over;
     }}
-    {result}
+    out[0] = value_of(low, nans);
 )";
 constexpr std::string_view kKeyRange =
-    "low = key < low ? key : low; high = key > high ? key : high;";
+    "low = key < low ? key : low; high = key > high ? key : high; nans += is_nan(key);";
 constexpr std::string_view kSplitKeys =
     "const Key mask = -Key(key <= middle); up_to -= mask; "
     "const Key lower = (key & mask) | (least & ~mask); under = lower > under ? lower : under; "
     "const Key upper = (greatest & mask) | (key & ~mask); over = upper < over ? upper : over;";
+
+// Along a line one value leaves and one enters, so the result moves at most to the next key.
+constexpr std::string_view kWalk = R"(    int below = 0;
+    int up_to = 0;
+{count}    for (i = 1; i < {run}; ++i) {{
+      const Key left = key_of(a({leaving}));
+      const Key entered = key_of(a({entering}));
+      below += (entered < low) - (left < low);
+      up_to += (entered <= low) - (left <= low);
+      nans += is_nan(entered) - is_nan(left);
+      if (below > {rank} || up_to <= {rank}) {{
+        const Span flip = below > {rank} ? ~Span(0) : 0;
+        const Span next = Span((Span(low) ^ flip) + 1);
+        Span gap = ~Span(0);
+{nearest}        low = Key(Span(next + gap) ^ flip);
+        Key equals = 0;
+{equals}        below = flip ? below - int(equals) : up_to;
+        up_to = below + int(equals);
+      }}
+      out[i] = value_of(low, nans);
+    }}
+)";
+constexpr std::string_view kNearestKey =
+    "const Span own = Span((Span(key) ^ flip) - next); gap = own < gap ? own : gap;";
+
+constexpr std::string_view kIntegerKeys = R"(    const auto key_of = [](T x) { return Key(x); };
+    const auto is_nan = [](Key) { return 0; };
+    const auto value_of = [](Key key, Key) { return T(key); };
+)";
+// A float's bits have its order, once those of a negative one are flipped. NaN lies at the ends.
+constexpr std::string_view kFloatKeys =
+    R"(    const auto flipped = [](Key bits) { return bits ^ Key(Span(bits >> (8 * sizeof(Key) - 1)) >> 1); };
+    const auto key_of = [&](T x) { return flipped(__builtin_bit_cast(Key, x)); };
+    const Key top = key_of(std::numeric_limits<T>::infinity());
+    const auto is_nan = [&](Key key) { return int((key > top) | (key < ~top)); };
+    const auto value_of = [&](Key key, Key nans) {
+      return nans > 0 ? std::numeric_limits<T>::quiet_NaN() : __builtin_bit_cast(T, flipped(key));
+    };
+)";
 
 /// Those whose neighbour so far along the axis is no tap.
 Taps rim_of(const Taps& taps, int axis, int step) {
@@ -60,15 +101,22 @@ Taps rim_of(const Taps& taps, int axis, int step) {
   return rim;
 }
 
+/// That along which the fewest values change. Of equals the first, since a GPU's threads lie along
+/// the last.
+int sliding_axis(const Taps& taps, int axes) {
+  int best = 0;
+  for (int axis = 1; axis < axes; ++axis) {
+    if (rim_of(taps, axis, 1).size() < rim_of(taps, best, 1).size()) best = axis;
+  }
+  return best;
+}
+
 }  // namespace
 
 AnyField rank_by_histogram(const Bordered<>& field, const Taps& taps, int rank) {
   constexpr int kRun = 64;
   const int axes = field.field.rank();
-  int axis = 0;
-  for (int other = 1; other < axes; ++other) {
-    if (rim_of(taps, other, 1).size() < rim_of(taps, axis, 1).size()) axis = other;
-  }
+  const int axis = sliding_axis(taps, axes);
   const int bias = detail::is_signed(field.field.dtype()) ? 128 : 0;
   const auto count = [&](const Taps& some, std::string_view shift, char sign) {
     return for_each_tap(
@@ -83,7 +131,7 @@ AnyField rank_by_histogram(const Bordered<>& field, const Taps& taps, int rank) 
                   fmt::arg("leave", count(rim_of(taps, axis, -1), "i - 1", '-')),
                   fmt::arg("enter", count(rim_of(taps, axis, 1), "i", '+')), fmt::arg("rank", rank),
                   fmt::arg("bias", bias));
-  return text_stage({body, field.field.dtype(), kRun, axis}, field, window_of(taps, axes),
+  return text_stage({body, field.field.dtype(), kRun, axis}, field, bounds_of(taps, axes),
                     "rank_filter");
 }
 
@@ -92,41 +140,48 @@ AnyField rank_by_bisection(const Bordered<>& field, const Taps& taps, int rank) 
   constexpr std::size_t kMostCopied = 1 << 14;
   const DType type = field.field.dtype();
   const int axes = field.field.rank();
+  const int axis = sliding_axis(taps, axes);
+  const int run = rim_of(taps, axis, 1).size() == 1 ? 128 : 1;
   const bool is_copied = taps.size() <= kMostCopied;
   const auto for_each_key = [&](std::string_view statement) {
-    const std::string reread =
-        for_each_tap(taps, axes, fmt::format("const Key key = key_of(v(0)); {}", statement));
+    std::string reread =
+        for_each_tap(taps, axes, fmt::format("const Key key = key_of(v(i)); {}", statement), axis);
     if (!is_copied) return reread;
     return fmt::format(
-        "#ifdef __CUDACC_RTC__\n{}#else\n    for (const Key key : keys) {{ {} }}\n#endif\n", reread,
-        statement);
+        "#ifdef __CUDACC_RTC__\n{}#else\n"
+        "    for (int tap = 0; tap < {}; ++tap) {{ const Key key = keys[i + tap]; {} }}\n#endif\n",
+        reread, taps.size(), statement);
   };
-  const std::string copy =
-      fmt::format("#ifndef __CUDACC_RTC__\n    Key keys[{}];\n{}#endif\n", taps.size(),
-                  for_each_tap(taps, axes, "keys[tap] = key_of(v(0));"));
-
-  // A float's bits have its order, once those of a negative one are flipped. NaN lies at the ends.
-  const bool is_float = detail::is_float(type);
-  const char* word = detail::bytes_of(type) == 8 ? "long" : "int";
-  const std::string flip =
-      fmt::format("(bits ^ Key(Span(bits >> {}) >> 1))", 8 * detail::bytes_of(type) - 1);
-  const std::string result = fmt::format(
-      "const auto value_of = [](Key bits) {{ return __builtin_bit_cast(T, {}); }};\n"
-      "    const T first = value_of(least);\n    const T last = value_of(greatest);\n"
-      "    out[0] = first != first ? first : last != last ? last : value_of(low);",
-      flip);
-  const std::string body = fmt::format(
-      kBisection,
-      fmt::arg("key", is_float || (!is_copied && detail::bytes_of(type) == 2) ? word : "T"),
-      fmt::arg("span", word),
-      fmt::arg("key_of", is_float
-                             ? "const Key bits = __builtin_bit_cast(Key, x); return " + flip + ';'
-                             : "return x;"),
-      fmt::arg("copy", is_copied ? copy : ""),
-      fmt::arg("first", fmt::join(std::span(taps[0].offsets).first(axes), ", ")),
-      fmt::arg("range", for_each_key(kKeyRange)), fmt::arg("split", for_each_key(kSplitKeys)),
-      fmt::arg("rank", rank), fmt::arg("result", is_float ? result : "out[0] = low;"));
-  return text_stage({body, type}, field, window_of(taps, axes), "rank_filter");
+  const auto place = [&](const Tap& tap, std::string_view shift) {
+    std::vector<std::string> offsets;
+    offsets.reserve(axes);
+    for (int each = 0; each < axes; ++each)
+      offsets.push_back(fmt::format("{}{}", tap.offsets[each], each == axis ? shift : ""));
+    return fmt::to_string(fmt::join(offsets, ", "));
+  };
+  const std::string copy = fmt::format(
+      "#ifndef __CUDACC_RTC__\n    Key keys[{0} + {1}];\n{2}"
+      "    for (int i = 1; i < {1}; ++i) keys[{0} - 1 + i] = key_of(a({3}));\n#endif\n",
+      taps.size(), run, for_each_tap(taps, axes, "keys[tap] = key_of(v(0));"),
+      place(taps.back(), " + i"));
+  // A key also counts taps.
+  const bool is_own = !detail::is_float(type) && (is_copied || detail::bytes_of(type) > 2);
+  const char* key = is_own ? "T" : detail::bytes_of(type) == 8 ? "long" : "int";
+  std::string body =
+      fmt::format(kBisection, fmt::arg("key", key),
+                  fmt::arg("conversions", detail::is_float(type) ? kFloatKeys : kIntegerKeys),
+                  fmt::arg("copy", is_copied ? copy : ""), fmt::arg("first", place(taps[0], "")),
+                  fmt::arg("range", for_each_key(kKeyRange)),
+                  fmt::arg("split", for_each_key(kSplitKeys)), fmt::arg("rank", rank));
+  if (run > 1) {
+    body += fmt::format(kWalk,
+                        fmt::arg("count", for_each_key("below += key < low; up_to += key <= low;")),
+                        fmt::arg("run", run), fmt::arg("leaving", place(taps[0], " + i - 1")),
+                        fmt::arg("entering", place(taps.back(), " + i")), fmt::arg("rank", rank),
+                        fmt::arg("nearest", for_each_key(kNearestKey)),
+                        fmt::arg("equals", for_each_key("equals += key == low;")));
+  }
+  return text_stage({body, type, run, axis}, field, bounds_of(taps, axes), "rank_filter");
 }
 
 }  // namespace headrace::filters

@@ -101,7 +101,7 @@ AnyField edge_filter(const AnyField& input, int axis, double centre, const Optio
         .of(field, edge_of(modes[along]), name);
   };
   AnyField field = pass(input, first, three_taps(first, -1, 0, 1));
-  for (int other = 0; other < input.rank(); ++other) {
+  for (const int other : axes_of(input, options.axes)) {
     if (other != first) field = pass(field, other, three_taps(other, 1, centre, 1));
   }
   return field;

@@ -6,8 +6,50 @@
 #include <bit>
 #include <cmath>
 
+#include <headrace/text_stage.hpp>
+
 namespace headrace::filters {
 namespace {
+
+// A segment is a few taps in a row along the run. Its elements are loaded once for the whole run,
+// into a GPU's registers, or to where a CPU's vectors can take them.
+constexpr std::string_view kSegmentLoop =
+    R"(    static constexpr short kSegments[][1 + {rank}] = {{{segments}}};
+    static constexpr Result kWeights[] = {{{weights}}};
+    for (int i = 0; i < {run}; ++i) out[i] = {first};
+    int tap = 0;
+    for (const auto& segment : kSegments) {{
+{starts}      T line[{run} + {longest} - 1];
+      for (int i = 0; i < {run} + {longest} - 1; ++i) line[i] = a({offsets});
+#ifdef __CUDACC_RTC__
+#pragma unroll
+#else
+#pragma GCC unroll 1
+#endif
+      for (int k = 0; k < {longest}; ++k) {{
+        if (k >= segment[0]) break;
+        const Result weight = kWeights[tap + k];
+#ifndef __CUDACC_RTC__
+#pragma GCC unroll 8
+#endif
+        for (int i = 0; i < {run}; ++i) {{
+          const Result total = out[i];
+          const Result x = line[k + i];
+          out[i] = {next};
+        }}
+      }}
+      tap += segment[0];
+    }}
+)";
+
+std::string literal_of(double value, DType type) {
+  if (!detail::is_float(type))
+    return fmt::format("Result({}L)",
+                       std::abs(value) < 0x1p63 ? static_cast<std::int64_t>(value) : 0);
+  if (std::isfinite(value)) return fmt::format("Result({:.17e})", value);
+  return fmt::format("Result(__builtin_bit_cast(double, {:#x}UL))",
+                     std::bit_cast<std::uint64_t>(value));
+}
 
 std::string loops_over_box(const Taps& taps, int rank) {
   std::string text;
@@ -52,22 +94,47 @@ std::string for_each_tap(const Taps& taps, int rank, std::string_view statement,
       fmt::join(offsets, ", "), statement);
 }
 
-std::string table_of_weights(const Taps& taps, std::string_view type) {
-  std::string items;
-  for (const Tap& tap : taps) {
-    const double weight = tap.weight.real();
-    const auto bits = std::bit_cast<std::uint64_t>(weight);
-    items += std::isfinite(weight)
-                 ? fmt::format("{}({:.17e}),", type, weight)
-                 : fmt::format("{}(__builtin_bit_cast(double, {:#x}UL)),", type, bits);
-  }
-  return fmt::format("    static constexpr {} kWeights[] = {{{}}};\n", type, items);
-}
-
-std::vector<Bounds> window_of(const Taps& taps, int rank) {
+AnyField folded(const Bordered<>& field, Taps taps, const Fold& fold, const std::string& name) {
+  constexpr int kRun = 32;
+  constexpr int kLongestSegment = 16;
+  const int rank = field.field.rank();
   std::vector<Bounds> window = bounds_of(taps, rank);
-  for (Bounds& each : window) each = {std::min(each.low, 0), std::max(each.high, 0)};
-  return window;
+  const auto length_of = [](Bounds bounds) { return bounds.high - bounds.low + 1; };
+  // Of equals the first, since a GPU's threads lie along the last.
+  const auto axis =
+      static_cast<int>(std::ranges::max_element(window, {}, length_of) - window.begin());
+  const int pieces = (length_of(window[axis]) + kLongestSegment - 1) / kLongestSegment;
+  const int longest = (length_of(window[axis]) + pieces - 1) / pieces;
+  std::ranges::stable_sort(taps, {}, [&](Tap tap) {
+    tap.offsets[axis] = 0;
+    return tap.offsets;
+  });
+
+  std::string segments;
+  std::string weights;
+  for (std::size_t next = 0; next < taps.size();) {
+    const Offsets first = taps[next].offsets;
+    int length = 0;
+    for (Offsets at = first; length < longest && next < taps.size() && taps[next].offsets == at;
+         ++length, ++at[axis])
+      weights += literal_of(taps[next++].weight.real(), fold.result) + ',';
+    segments += fmt::format("{{{}, {}}},", length, fmt::join(std::span(first).first(rank), ", "));
+  }
+  std::string starts;
+  std::vector<std::string> offsets;
+  for (int each = 0; each < rank; ++each) {
+    // This lets the compiler prove that no read strays.
+    starts += fmt::format("      const int d{} = std::clamp<int>(segment[{}], {}, {});\n", each,
+                          each + 1, window[each].low, window[each].high);
+    offsets.push_back(fmt::format("d{}{}", each, each == axis ? " + i" : ""));
+  }
+  window[axis].high += longest - 1;
+  const std::string body =
+      fmt::format(kSegmentLoop, fmt::arg("rank", rank), fmt::arg("segments", segments),
+                  fmt::arg("weights", weights), fmt::arg("first", fold.first),
+                  fmt::arg("starts", starts), fmt::arg("run", kRun), fmt::arg("longest", longest),
+                  fmt::arg("offsets", fmt::join(offsets, ", ")), fmt::arg("next", fold.next));
+  return text_stage({body, fold.result, kRun, axis}, field, window, name);
 }
 
 }  // namespace headrace::filters

@@ -1,4 +1,4 @@
-// Text for loops over windows that are too large to be written out.
+// Loops, as text, over windows that are too large to be written out.
 #pragma once
 
 #include <string>
@@ -12,10 +12,15 @@ namespace headrace::filters {
 /// the element that lies `shift` beyond it along `axis`.
 std::string for_each_tap(const Taps& taps, int rank, std::string_view statement, int axis = 0);
 
-/// Defines `kWeights`, with the real parts as that type.
-std::string table_of_weights(const Taps& taps, std::string_view type);
+/// In C++, with `T` and `Result` as in a `StageText`.
+struct Fold {
+  DType result;
+  std::string first;
+  /// From `total`, an element `x` and its tap's `weight`, which is a `Result`.
+  std::string next;
+};
 
-/// The taps' bounds, and the centre.
-std::vector<Bounds> window_of(const Taps& taps, int rank);
+/// Takes the taps in any order.
+AnyField folded(const Bordered<>& field, Taps taps, const Fold& fold, const std::string& name);
 
 }  // namespace headrace::filters

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include <headrace/text_stage.hpp>
 #include <headrace/ufuncs.hpp>
 #include <headrace/variable.hpp>
 
@@ -42,17 +41,28 @@ double lift_for(DType output, DType working) {
   return 1 + (detail::bytes_of(output) == 1 ? 0x1p-18 : 0x1p-21);
 }
 
+/// A CPU would wait for each step of one long chain.
+Expr total_of(std::vector<Expr> terms) {
+  const std::size_t chains = std::clamp<std::size_t>(terms.size() / 8, 1, 4);
+  for (std::size_t index = chains; index < terms.size(); ++index)
+    terms[index] = terms[index - chains] + terms[index];
+  Expr total = terms.back();
+  for (std::size_t chain = 1; chain < chains; ++chain) total += terms[terms.size() - 1 - chain];
+  return total;
+}
+
 }  // namespace
 
 WeightedSum::WeightedSum(Taps taps, DType input, DType output, std::complex<double> cval)
     : taps_(std::move(taps)),
       output_(output),
       cval_(cval),
+      may_meet_nan_(detail::is_inexact(input) || !std::isfinite(std::abs(cval))),
       is_whole_(std::ranges::all_of(taps_, is_small_integer, &Tap::weight)),
       working_(output) {
-  // Such a sum wraps alike in any width.
-  if (is_whole_ && is_small_integer(cval) && !detail::is_inexact(input) &&
-      detail::is_integer(output))
+  // Such a sum wraps alike in any width. In a loop's text that might be an overflow.
+  if (is_whole_ && taps_.size() <= kMostUnrolledTaps && is_small_integer(cval) &&
+      !detail::is_inexact(input) && detail::is_integer(output))
     return;
   working_ = needs_doubles(taps_, input, output, cval) ? DType::float64 : DType::float32;
   if (!is_whole_ && has_only_positive_weights(taps_)) {
@@ -71,14 +81,13 @@ Expr WeightedSum::weight_of(const Tap& tap) const {
   return taps_.size() * detail::bytes_of(working_) <= 3200 ? variable(weight) : weight;
 }
 
-Expr WeightedSum::of(const Neighbours& input, std::optional<int> radius) const {
+Expr WeightedSum::of(const Neighbours& input, std::optional<Radius> radius) const {
   const auto value = [&](const Tap& tap) { return read(input, tap.offsets).astype(working_); };
   const auto times = [&](const Expr& weight, const Expr& number) {
     if (!detail::is_complex(working_) || detail::is_complex(weight.dtype())) return weight * number;
     return weight.astype(detail::part_of(working_)) * number;
   };
-  std::optional<Expr> total;
-  const auto add = [&](const Expr& term) { total = total ? *total + term : term; };
+  std::vector<Expr> terms;
   // From both ends inwards, so that the small weights of a bell come first.
   const Taps opposite = reflected(taps_);
   std::size_t first = 0;
@@ -88,35 +97,28 @@ Expr WeightedSum::of(const Neighbours& input, std::optional<int> radius) const {
     const Tap& far = taps_[end - 1];
     if (near.offsets != opposite[first].offsets) break;
     if (near.weight != far.weight && near.weight != -far.weight) break;
-    add(times(weight_of(near),
-              near.weight == far.weight ? value(near) + value(far) : value(near) - value(far)));
-    const int distance = *std::ranges::max_element(far.offsets);
-    // The padding is at most the last quarter.
-    if (radius && 4 * first < taps_.size() / 2)
-      total = where(distance <= variable(*radius), *total, Expr(0).astype(working_));
+    Expr weight = weight_of(near);
+    Expr pair = near.weight == far.weight ? value(near) + value(far) : value(near) - value(far);
+    if (const int distance = std::ranges::max(far.offsets); radius && distance > radius->least) {
+      const Expr counts = distance <= variable(radius->actual);
+      // A weight of 0 would not hide a NaN.
+      Expr& masked = may_meet_nan_ ? pair : weight;
+      masked = where(counts, masked, 0);
+    }
+    terms.push_back(times(weight, pair));
   }
-  for (; first < end; ++first) add(times(weight_of(taps_[first]), value(taps_[first])));
-  return converted(total.value_or(Expr(0).astype(working_)), output_);
+  for (; first < end; ++first) terms.push_back(times(weight_of(taps_[first]), value(taps_[first])));
+  return converted(terms.empty() ? Expr(0).astype(working_) : total_of(terms), output_);
 }
 
 AnyField WeightedSum::of(const AnyField& input, Edge edge, const std::string& name,
-                         std::optional<int> radius) const {
-  const Bordered<> field = beyond(input, edge, cval_, working_);
+                         std::optional<Radius> radius) const {
+  // A stage of its own converts each element once, not once for each tap.
+  const bool converts = detail::is_float(working_) && taps_.size() > 3;
+  const Bordered<> field = beyond(converts ? input.astype(working_) : input, edge, cval_, working_);
   if (taps_.size() > kMostUnrolledTaps && !detail::is_complex(working_))
-    return converted(by_loop(field, name), output_);
+    return converted(folded(field, taps_, {working_, "0", "total + weight * x"}, name), output_);
   return filtered(field, name, [&](const Neighbours& given) { return of(given, radius); });
-}
-
-AnyField WeightedSum::by_loop(const Bordered<>& input, const std::string& name) const {
-  // A CPU's vectors take a run side by side, and a GPU's thread loads each value once for it.
-  constexpr int kRun = 16;
-  const int rank = input.field.rank();
-  const DType total = detail::is_float(working_) ? working_ : DType::float64;
-  const std::string add = fmt::format(
-      "for (int i = 0; i < {}; ++i) out[i] += kWeights[tap] * static_cast<Result>(v(i));", kRun);
-  return text_stage({table_of_weights(taps_, "Result") + for_each_tap(taps_, rank, add, rank - 1),
-                     total, kRun, rank - 1},
-                    input, window_of(taps_, rank), name);
 }
 
 DType linear_output(const AnyField& input, const Options& options, bool has_complex_weights) {

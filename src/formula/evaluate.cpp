@@ -75,7 +75,7 @@ std::uint64_t compute_integer(const Node& node, Number a, Number b) {
 }
 
 Number compute_in(const Graph& graph, const Node& node, std::span<const Number> values) {
-  if (node.opcode == Opcode::constant) return node.value;
+  if (node.opcode == Opcode::constant || node.opcode == Opcode::passed) return node.value;
   std::array<Number, graph::kAxes> operands{};
   for (std::size_t index = 0; const Id operand : node.inputs()) operands[index++] = values[operand];
   return compute(node, graph[node.operands[0]].type, operands);
@@ -102,8 +102,6 @@ Number compute(const Node& node, DType from, const std::array<Number, graph::kAx
   const Number a = operands[0];
   const Number b = operands[1];
   switch (node.opcode) {
-    case Opcode::passed:
-      return a;
     case Opcode::cast:
       return convert(a, from, node.type);
     case Opcode::select:

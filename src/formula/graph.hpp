@@ -57,7 +57,7 @@ enum class Opcode : std::uint8_t {
   element_number,  // in C order
   total_step,      // counts on through all the loops around the stage; 0 if there is none
   // Stored formulas know opcodes by number, so further ones follow.
-  passed,  // its operand, a constant, which the kernel gets at run time
+  passed,  // `value`, which the kernel gets at run time
 };
 
 /// The most that a node depends on.

@@ -7,6 +7,7 @@
 #include <set>
 
 #include "formula/functions.hpp"
+#include "formula/nan_checks.hpp"
 #include "formula/pairs.hpp"
 #include "graph/fail.hpp"
 #include "graph/types.hpp"
@@ -14,17 +15,30 @@
 namespace headrace::formula {
 namespace {
 
-// NumPy's minimum and maximum give NaN if either operand is. Newer GPUs have that instruction.
+// NumPy's minimum and maximum give NaN if either operand is. Newer GPUs have that instruction, and
+// need no `nan_if`. GCC would make branches of any `?:` in that.
 constexpr std::string_view kFloatExtreme = R"(  static {0} {1}imum({0} a, {0} b) {{
-{3}    return (a {2} b) | (a != a) ? a : b;
-{4}  }}
+#if defined(__CUDACC_RTC__) && __CUDA_ARCH__ >= 800
+    if constexpr (sizeof(a) == 4) {{
+      float result = 0;
+      asm("{1}.NaN.f32 %0, %1, %2;" : "=f"(result) : "f"(float(a)), "f"(float(b)));
+      return result;
+    }}
+#endif
+    return a {2} b ? a : b;
+  }}
 )";
-constexpr std::string_view kExtremeInstruction =
-    R"(#if defined(__CUDACC_RTC__) && __CUDA_ARCH__ >= 800
-    float result = 0;
-    asm("{}.NaN.f32 %0, %1, %2;" : "=f"(result) : "f"(a), "f"(b));
-    return result;
-#else
+constexpr std::string_view kNanIf = R"(  static {0} nan_if(bool is_nan, {0} x) {{
+#if defined(__CUDACC_RTC__) && __CUDA_ARCH__ >= 800
+    if constexpr (sizeof(x) == 4) return x;
+#endif
+    return __builtin_bit_cast({0}, __builtin_bit_cast({1}, x) | ({2} & -{1}(is_nan)));
+  }}
+)";
+// On a condition that is the same for a whole run, GCC would copy the loop or leave it scalar.
+constexpr std::string_view kZeroUnless = R"(  static {0} zero_unless(bool keeps, {0} x) {{
+    return __builtin_bit_cast({0}, __builtin_bit_cast({1}, x) & -{1}(keeps));
+  }}
 )";
 
 // Left to itself NVRTC would narrow these to 16 bits, and then mask each result. That also keeps
@@ -94,6 +108,9 @@ constexpr std::string_view kQuotient = R"(  static float quotient(float a, float
 )";
 
 std::string spelling_of(DType type) { return graph::type_name(type_of(type)); }
+
+/// The integer that holds a float's bits.
+const char* word_for(DType type) { return type == DType::float64 ? "long" : "int"; }
 
 /// A narrow integer may overflow into an `int`, and is wrapped only where a user needs that.
 DType variable_type(DType type) {
@@ -298,13 +315,29 @@ class Printer {
       return fmt::format("{0}imum(static_cast<{1}>({2}), static_cast<{1}>({3}))", name,
                          spelling_of(node.type), names_[a], names_[b]);
     }
-    if (!is_float(node.type) || is_plain(a))
+    if (!is_unchecked_extreme(graph_, id))
       return fmt::format("{0} {2} {1} ? {0} : {1}", wrapped(a), wrapped(b), sign);
-    const bool is_single = node.type == DType::float32;
-    helpers_.insert(fmt::format(kFloatExtreme, spelling_of(node.type), name, sign,
-                                is_single ? fmt::format(kExtremeInstruction, name) : "",
-                                is_single ? "#endif\n" : ""));
-    return fmt::format("{}imum({}, {})", name, names_[a], names_[b]);
+    helpers_.insert(fmt::format(kFloatExtreme, spelling_of(node.type), name, sign));
+    const std::string plain = fmt::format("{}imum({}, {})", name, names_[a], names_[b]);
+    return nan_checks_.contains(id) ? checked(plain, node.type, nan_checks_.at(id)) : plain;
+  }
+
+  std::string checked(const std::string& extreme, DType type, const std::vector<Id>& values) {
+    helpers_.insert(fmt::format(kNanIf, spelling_of(type), word_for(type),
+                                type == DType::float32 ? "0x7FC00000" : "0x7FF8000000000000"));
+    std::vector<std::string> tests;
+    tests.reserve(values.size());
+    for (const Id value : values) tests.push_back(fmt::format("({0} != {0})", names_[value]));
+    return fmt::format("nan_if({}, {})", fmt::join(tests, " | "), extreme);
+  }
+
+  std::string choice(const Node& node) {
+    const auto [condition, yes, no, unused] = node.operands;
+    const bool masks = is_float(node.type) && graph_[condition].varies == Varies::by_run &&
+                       graph_[no].opcode == Opcode::constant && graph_[no].value.bits == 0;
+    if (!masks) return fmt::format("{} ? {} : {}", names_[condition], names_[yes], names_[no]);
+    helpers_.insert(fmt::format(kZeroUnless, spelling_of(node.type), word_for(node.type)));
+    return fmt::format("zero_unless({}, {})", names_[condition], names_[yes]);
   }
 
   std::string quotient(Id a, Id b) {
@@ -391,7 +424,7 @@ class Printer {
       case Opcode::select:
         intervals_[id] = {std::min(intervals_[b].low, intervals_[c].low),
                           std::max(intervals_[b].high, intervals_[c].high)};
-        return fmt::format("{} ? {} : {}", names_[a], names_[b], names_[c]);
+        return choice(node);
       case Opcode::call:
         return call(node);
       case Opcode::require:
@@ -409,6 +442,7 @@ class Printer {
   const Formula& formula_;
   const Graph& graph_;
   const bool has_faults_ = contains(formula_, Opcode::require);
+  const std::map<Id, std::vector<Id>> nan_checks_ = nan_checks_of(formula_);
   /// By node. Only integers' intervals mean anything.
   std::vector<std::string> names_;
   std::vector<Interval> intervals_;

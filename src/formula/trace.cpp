@@ -172,10 +172,11 @@ Expr Expr::astype(DType dtype) const {
 Expr variable(const Expr& number) {
   if (formula::variation_of(number) != formula::Varies::never) return number;
   const auto graph = std::make_shared<formula::Graph>();
-  detail::Term term = formula::term_in(*graph, number);
+  auto [own, term] = internals(number);
   for (formula::Id* part : {&term.real, &term.imaginary}) {
-    if (*part != formula::kNoId)
-      *part = operation(Opcode::passed, {graph.get(), *part}, {graph.get(), formula::kNoId}).id;
+    if (*part == formula::kNoId) continue;
+    const formula::Node& constant = (*own)[*part];
+    *part = graph->add({.opcode = Opcode::passed, .type = constant.type, .value = constant.value});
   }
   return {graph, term};
 }

@@ -17,6 +17,7 @@ AnyField uniform_filter(const AnyField& input, const PerAxis<int>& size = 3,
 AnyField uniform_filter1d(const AnyField& input, int size, int axis = -1,
                           const Options& options = {});
 
+/// These two smooth along `Options::axes`, but have a mode for each of the input's.
 AnyField sobel(const AnyField& input, int axis = -1, const Options& options = {});
 AnyField prewitt(const AnyField& input, int axis = -1, const Options& options = {});
 AnyField laplace(const AnyField& input, const Options& options = {});
