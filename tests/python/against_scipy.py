@@ -48,17 +48,21 @@ def assert_same(ours, theirs, exact, what=""):
         np.testing.assert_allclose(ours, theirs, rtol=0, atol=bound, err_msg=what)
 
 
-def compare(device, calls, *inputs, exact=False):
-    """Each call is (name, args, kwargs), and is given each input as its first argument."""
+def compare(device, calls, *inputs, exact=False, **options):
+    """Each call is (name, args, kwargs), and is given each input as its first argument.
 
-    @hr.jit(device=device)
+    `exact` may list the names for which it holds. `options` are those of `hr.jit`.
+    """
+
+    @hr.jit(device=device, **options)
     def all_calls(x):
         return [getattr(ndimage, name)(x, *args, **kwargs) for name, args, kwargs in calls]
 
     for x in inputs:
         for ours, (name, args, kwargs) in zip(all_calls(x), calls, strict=True):
             theirs = getattr(scipy_ndimage, name)(x, *args, **kwargs)
-            assert_same(ours, theirs, exact, f"{name} of {x.dtype}{x.shape}, {args}, {kwargs}")
+            is_exact = name in exact if isinstance(exact, list) else exact
+            assert_same(ours, theirs, is_exact, f"{name} of {x.dtype}{x.shape}, {args}, {kwargs}")
 
 
 def refused_alike(name, *args, **kwargs):

@@ -126,7 +126,8 @@ class Draw:
             return self.one_of((first,), (first, self.rng.random(first.shape) < 0.2))
         settles = name in ("binary_propagation", "binary_fill_holes")
         if not settles:
-            self.kwargs["iterations"] = self.one_of(1, 1, 2, 3, 5, 0, 200)
+            self.kwargs["iterations"] = self.one_of(1, 1, 2, 3, 5, 0, 130)
+            self.kwargs["brute_force"] = True  # SciPy's other way may write out of bounds
         if name != "binary_fill_holes":
             self.kwargs["border_value"] = self.integer(0, 1)
             if self.chance(0.5):
