@@ -39,14 +39,15 @@ class Inputs:
 
     def __init__(self, xp: Any, shape: tuple[int, ...], dtype: str) -> None:
         self.xp, self._random = xp, xp.random.default_rng(1)
-        noise = self._random.random(shape, "float32")
+        noise = self._random.random(shape, np.float32)
         top = np.iinfo(dtype).max if np.dtype(dtype).kind == "u" else 1
         self.x = noise < 0.9 if dtype == "bool" else (noise * top).astype(dtype)
 
     @functools.cached_property
     def labels(self) -> Any:
         """Regions of 20 elements a side."""
-        labels = self._random.integers(0, LABELS + 1, [n // 20 + 1 for n in self.x.shape], "int32")
+        counts = tuple(n // 20 + 1 for n in self.x.shape)
+        labels = self._random.integers(0, LABELS + 1, counts, np.int32)
         return labels[self.xp.ix_(*(self.xp.arange(n) // 20 for n in self.x.shape))]
 
     @functools.cached_property
@@ -67,7 +68,7 @@ class Inputs:
 
     @functools.cache  # noqa: B019
     def weights(self, side: int) -> Any:
-        return self._random.random((side,) * self.x.ndim, "float32") / side**self.x.ndim
+        return self._random.random((side,) * self.x.ndim, np.float32) / side**self.x.ndim
 
     @functools.cache  # noqa: B019
     def ball(self, radius: int) -> Any:

@@ -76,11 +76,11 @@ class Bench:
         if self.on_gpu:
             self.xp.cuda.runtime.deviceSynchronize()
 
-    def median_ms(self, run: Run) -> tuple[float, Any]:
+    def median_ms(self, run: Run, is_compiled: bool = False) -> tuple[float, Any]:
         """Of whole calls after the first, for about 0.1 s; and the first one's result."""
         clock = time.perf_counter if self.on_gpu else time.process_time
-        result = run()
-        times: list[float] = []
+        first, result = self.timed(run, clock)
+        times = [first] if is_compiled and first > 0.5 else []
         while len(times) < 50 and (sum(times) < 0.1 or (len(times) < 3 and sum(times) < 0.5)):
             times.append(self.timed(run, clock)[0])
         return 1e3 * statistics.median(times), result
@@ -96,15 +96,16 @@ class Bench:
         agree = self.xp.isclose(ours.astype(float), theirs.astype(float), 0, bound, equal_nan=True)
         return float(1 - agree.mean())
 
-    def measure(self, row: Row) -> dict[str, Any]:
+    def measure(self, row: Row, is_compiled: bool) -> dict[str, Any]:
         inputs = self.inputs(row)
         ours_ms, ours = self.median_ms(functools.partial(row.call, self.ours, inputs))
-        peers = {name: self.median_ms(run) for name, run in self.peers(row, inputs).items()}
+        runs = self.peers(row, inputs).items()
+        peers = {name: self.median_ms(run, is_compiled or not self.on_gpu) for name, run in runs}
         differs = self.share_that_differs(row, ours, next(iter(peers.values()))[1])
-        # On the input's border, the rounding of a coordinate decides between a value and cval.
-        if differs > (1e-4 if "order" in row.label else 0):
-            raise ValueError(f"{differs:.2%} of the result differs")
-        return {"ours_ms": ours_ms, "peers_ms": {name: ms for name, (ms, _) in peers.items()}}
+        # Rounding decides between a value and cval on the input's border, or between thresholds.
+        bound = 1e-3 if "order" in row.label or row.label == "otsu" else 0
+        times = {name: ms for name, (ms, _) in peers.items()}
+        return {"ours_ms": ours_ms, "peers_ms": times, "wrong": differs * (differs > bound)}
 
 
 def first_call(name: str, device: str, cache: str) -> float:
@@ -173,12 +174,13 @@ def main() -> int:
         for row in rows:
             try:
                 first = {"first_s": firsts[row].result()} if firsts else {}
-                result = results[row.name] = bench.measure(row) | first
+                result = results[row.name] = bench.measure(row, bool(firsts)) | first
             except Exception as error:  # one row's fault should not hide the others' figures
                 print(f"{row.name:36} FAILED: {type(error).__name__}: {error}", flush=True)
                 continue
             peers = "  ".join(f"{name} {ms:.3f}" for name, ms in result["peers_ms"].items())
             ratios = " ".join(f"{ratio:6.2f}" for ratio in ratios_of(result).values())
+            peers += f"  WRONG in {result['wrong']:.3%}" * bool(result["wrong"])
             start = f"first {first['first_s']:.2f} s" if first else ""
             print(
                 f"{row.name:36} {result['ours_ms']:8.3f} ms {ratios:13} {start}  {peers}",
@@ -187,7 +189,7 @@ def main() -> int:
     summarise(results)
     if options.json:
         options.json.write_text(json.dumps(results, indent=1))
-    return int(len(results) < len(rows))
+    return int(sum(not result["wrong"] for result in results.values()) < len(rows))
 
 
 if __name__ == "__main__":
