@@ -15,6 +15,8 @@ target_link_libraries(headrace_cli PRIVATE
   headrace_box headrace_cell headrace_faces headrace_flux headrace_hotspot headrace_io headrace_laplacian
   headrace_lattice headrace_pyramid CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json)
 
+target_sources(headrace_cli PRIVATE filter.cpp filter_arguments.cpp filter_table.cpp)
+
 target_sources(headrace_cli PRIVATE schedule.cpp)
 target_link_libraries(headrace_cli PRIVATE headrace_schedule)
 

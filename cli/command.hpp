@@ -20,7 +20,8 @@ class UsageError : public std::runtime_error {
 };
 
 struct Option {
-  /// As "-o,--output". A name without dashes takes all positional arguments, one at a time.
+  /// As "-o,--output". A name without dashes is positional. As "FILE" it takes all that are left,
+  /// one at a time.
   std::string names;
   /// Stands for the value in the help. Empty for a switch; as "[=N]" for a switch that may have
   /// one; as "ID..." for an option that may be repeated.
@@ -45,6 +46,7 @@ class Command {
 Command& box_command();
 Command& cell_command();
 Command& faces_command();
+Command& filter_command();
 Command& flux_modes_command();
 Command& hotspot_command();
 Command& info_command();

@@ -149,6 +149,21 @@ int ImageBatch::run(const Filter& filter) const {
 }
 
 int ImageBatch::analyse(const Analysis& analysis) const {
+  return write_each([&](Runner& runner, io::Image& image, auto format, Report& report) {
+    if (format) io::require_storable(image.samples, *format);
+    return analysis(runner, std::move(image.samples), report);
+  });
+}
+
+int ImageBatch::convert(const Conversion& conversion) const {
+  return write_each([&](Runner& runner, io::Image& image, auto format, Report& report) {
+    io::AnyArray result = conversion(runner, image, format, report);
+    add_shape_and_summary(report, result);
+    return result;
+  });
+}
+
+int ImageBatch::write_each(const Conversion& conversion) const {
   const auto inputs = names();
   const auto stems = distinct_stems(inputs);
   Outputs outputs = settings_.outputs();
@@ -168,8 +183,7 @@ int ImageBatch::analyse(const Analysis& analysis) const {
     Report report{{"image", inputs[i]}};
     if (!output.empty()) report.push_back({"output", output});
     const io::AnyArray result = io::naming(inputs[i], [&] {
-      if (!output.empty()) io::require_storable(image.samples, *io::format_by_extension(output));
-      return analysis(runner, std::move(image.samples), report);
+      return conversion(runner, image, io::format_by_extension(output), report);
     });
     if (!output.empty()) io::write_image(output, result);
     return report;

@@ -35,12 +35,17 @@ class ImageBatch {
   /// Adds what it finds to the report, and returns the image to write.
   using Analysis = std::function<io::AnyArray(Runner&, io::AnyArray, Report&)>;
   int analyse(const Analysis& analysis) const;
+  /// As `run`, for a result whose type and shape may be others. It is told the output's format.
+  using Conversion =
+      std::function<io::AnyArray(Runner&, io::Image&, std::optional<io::ImageFormat>, Report&)>;
+  int convert(const Conversion& conversion) const;
   /// Keeps every output from overwriting `path`.
   void protect(const std::string& path) { settings_.other_inputs.push_back(path); }
 
   const RunSettings& settings() const { return settings_; }
 
  private:
+  int write_each(const Conversion& conversion) const;
   bool writes_directory() const;
   /// Checks the directory's likely files against the inputs, and makes it.
   void prepare_directory(const Outputs& outputs, const std::vector<std::string>& stems,

@@ -38,15 +38,16 @@ void declare(CLI::App& parser, const cli::Option& option) {
       option.help);
   added->type_name(option.placeholder);
   if (option.placeholder.ends_with("...")) added->take_all();
-  if (!option.names.starts_with('-')) added->expected(1, -1)->allow_extra_args();
+  if (!option.names.starts_with('-') && option.placeholder == "FILE")
+    added->expected(1, -1)->allow_extra_args();
 }
 
 int dispatch(int argc, char** argv) {
   const std::vector commands{
-      &cli::hotspot_command(),   &cli::cell_command(),       &cli::box_command(),
-      &cli::pyramid_command(),   &cli::laplacian_command(),  &cli::faces_command(),
-      &cli::lattice_command(),   &cli::flux_modes_command(), &cli::schedule_command(),
-      &cli::translate_command(), &cli::info_command()};
+      &cli::filter_command(),   &cli::hotspot_command(),   &cli::cell_command(),
+      &cli::box_command(),      &cli::pyramid_command(),   &cli::laplacian_command(),
+      &cli::faces_command(),    &cli::lattice_command(),   &cli::flux_modes_command(),
+      &cli::schedule_command(), &cli::translate_command(), &cli::info_command()};
   CLI::App app("Stencil pipelines, fused and run on the GPU or the CPU.", "headrace");
   app.set_version_flag("--version", HEADRACE_VERSION);
   app.require_subcommand(0, 1);

@@ -23,10 +23,6 @@ Array<To> rescale(const Array<From>& from) {
   return to;
 }
 
-const Extents& shape_of(const AnyArray& samples) {
-  return std::visit([](const auto& array) -> const Extents& { return array.shape(); }, samples);
-}
-
 template <class T>
 void encode(Sink& sink, const Array<T>& array, ImageFormat format) {
   if (format == ImageFormat::npy) return write_npy(sink, array);
@@ -40,6 +36,10 @@ void encode(Sink& sink, const Array<T>& array, ImageFormat format) {
 }
 
 }  // namespace
+
+const Extents& shape_of(const AnyArray& samples) {
+  return std::visit([](const auto& array) -> const Extents& { return array.shape(); }, samples);
+}
 
 Layout layout_of(const Extents& shape) {
   if (shape.size() == 2) return {1, shape[0], shape[1], 1};
@@ -91,7 +91,7 @@ Image read_image(const std::string& path) {
   return read_file(path, [](Source& source) -> Image {
     if (source.starts_with(kPngMagic)) return {read_png(source), ImageFormat::png};
     if (source.starts_with(kJpegMagic)) return {read_jpeg(source), ImageFormat::jpeg};
-    if (is_tiff(source)) return {read_tiff_image(source), ImageFormat::tiff};
+    if (is_tiff(source)) return read_tiff_image(source);
     if (!source.starts_with(kNpyMagic)) throw headrace::Error("not a PNG, JPEG, TIFF or .npy file");
     AnyArray samples = read_any_npy(source);
     layout_of(shape_of(samples));

@@ -23,6 +23,8 @@ enum class ImageFormat { png, jpeg, tiff, npy };
 struct Image {
   AnyArray samples;
   ImageFormat format;
+  /// Its frames run along several axes, such as depth and time.
+  bool is_hyperstack = false;
 };
 
 struct Layout {
@@ -32,6 +34,7 @@ struct Layout {
   std::int64_t channels;
 };
 
+const Extents& shape_of(const AnyArray& samples);
 /// The last of three axes holds channels if it has up to four; otherwise the first holds frames.
 Layout layout_of(const Extents& shape);
 /// The shortest shape that has this layout.

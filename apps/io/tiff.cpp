@@ -33,7 +33,7 @@ std::int64_t described_count(std::string_view description, std::string_view key)
 
 /// Whether ImageJ, OME or tifffile says that the pages run along more than one axis of space or
 /// time.
-bool is_hyperstack(std::string_view description) {
+bool is_hyperstack(std::string_view description, bool has_colours = false) {
   const auto several = [&](std::string_view key) { return described_count(description, key) > 1; };
   if (description.starts_with("{\"shape\": [")) {
     const std::string_view shape = description.substr(0, description.find(']'));
@@ -41,7 +41,7 @@ bool is_hyperstack(std::string_view description) {
     for (std::size_t at = shape.find('['); at != std::string_view::npos;
          at = shape.find(' ', at + 1))
       long_axes += described_count(shape.substr(at + 1), "") > 1 ? 1 : 0;
-    return long_axes > 3;
+    return long_axes > (has_colours ? 4 : 3);
   }
   const bool is_imagej = description.starts_with("ImageJ=");
   // tifffile calls the one axis of a plain stack channels.
@@ -136,7 +136,7 @@ bool is_tiff(Source& source) {
                              [&](std::string_view magic) { return source.starts_with(magic); });
 }
 
-AnyArray read_tiff_image(Source& source) {
+Image read_tiff_image(Source& source) {
   TiffStack stack(source);
   std::optional<AnyArray> all;
   std::size_t filled = 0;
@@ -152,7 +152,9 @@ AnyArray read_tiff_image(Source& source) {
   };
   stack.for_each_frame(
       [&](const TiffPage& page, std::uint64_t shift) { std::visit(append, page.picture(shift)); });
-  return std::move(all).value();
+  const bool has_colours = layout_of(shape_of(all.value())).channels > 1;
+  return {std::move(*all), ImageFormat::tiff,
+          stack.frames() > 1 && is_hyperstack(stack.description(), has_colours)};
 }
 
 template <class T>

@@ -10,7 +10,7 @@ namespace io {
 bool is_tiff(Source& source);
 
 /// As the pages look: upright, with 0 for black, and RGB for a palette or inks.
-AnyArray read_tiff_image(Source& source);
+Image read_tiff_image(Source& source);
 
 /// The stored numbers, upright, as rows x columns or, with 3 `axes`, pages x rows x columns. Throws
 /// as `store` does. T is `uint8_t` or `float`.

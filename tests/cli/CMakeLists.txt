@@ -2,7 +2,7 @@ find_program(HEADRACE_PYTEST pytest)
 if(TARGET headrace_mpi)
   set(mpi_topics ranks)
 endif()
-foreach(topic ${mpi_topics} calls faces flux grids images lattice limits pyramids schedule signals
+foreach(topic ${mpi_topics} calls faces filter flux grids images lattice limits pyramids schedule signals
     tiff trace translate tuning video)
   add_test(NAME cli.${topic} COMMAND ${HEADRACE_PYTEST} -q --tb=short -p no:cacheprovider
     ${CMAKE_CURRENT_SOURCE_DIR}/test_${topic}.py)
