@@ -10,14 +10,12 @@ import json
 import multiprocessing
 import os
 import re
-import shutil
 import statistics
 import sys
 import tempfile
 import time
 import types
 from collections.abc import Callable
-from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -108,19 +106,31 @@ class Bench:
         return {"ours_ms": ours_ms, "peers_ms": times, "wrong": differs * (differs > bound)}
 
 
-def first_call(name: str, device: str, cache: str) -> float:
-    """In a new process, with an empty cache. It leaves all sides' kernels for the later calls."""
+def first_call(name: str, device: str) -> float:
+    """Also leaves the peers' kernels in their caches."""
     row = next(row for row in ROWS if row.name == name)
-    with tempfile.TemporaryDirectory() as own:
-        os.environ["HEADRACE_CACHE_DIR"] = own
-        bench = Bench(device)
-        inputs = bench.inputs(row)
-        row.call(Idle(), inputs)
-        seconds, _ = bench.timed(lambda: row.call(bench.ours, inputs), time.perf_counter)
-        shutil.copytree(own, cache, dirs_exist_ok=True)
+    bench = Bench(device)
+    inputs = bench.inputs(row)
+    row.call(Idle(), inputs)
+    seconds, _ = bench.timed(lambda: row.call(bench.ours, inputs), time.perf_counter)
     for run in bench.peers(row, bench.inputs(row, is_tiny=True)).values() if bench.on_gpu else ():
-        run()
+        result = run()
+        bench.share_that_differs(row, result, result)
     return seconds
+
+
+def first_calls(rows: list[Row], device: str, jobs: int, seconds: float) -> dict[Row, float]:
+    """Of the rows that get through theirs in time."""
+    end, firsts = time.monotonic() + seconds, {}
+    with multiprocessing.get_context("spawn").Pool(jobs) as pool:
+        calls = {row: pool.apply_async(first_call, (row.name, device)) for row in rows}
+        for row, call in calls.items():
+            try:
+                firsts[row] = call.get(max(end - time.monotonic(), 0))
+            except Exception as error:
+                print(f"{row.name}: no first call: {type(error).__name__} {error}", flush=True)
+    print(f"the first calls took {time.monotonic() - end + seconds:.0f} s", flush=True)
+    return firsts
 
 
 class Idle:
@@ -156,6 +166,7 @@ def main() -> int:
     parser.add_argument(
         "--jobs", type=int, default=1, help="first calls at once; 0 skips them, and keeps the cache"
     )
+    parser.add_argument("--compile-seconds", type=float, default=3600, help="for all first calls")
     parser.add_argument("--json", type=Path)
     options = parser.parse_args()
     rows = [row for row in ROWS if re.search(options.pattern, row.name)]
@@ -167,14 +178,12 @@ def main() -> int:
         firsts = {}
         if options.jobs:
             os.environ["HEADRACE_CACHE_DIR"] = cache
-            context = multiprocessing.get_context("spawn")
-            with ProcessPoolExecutor(options.jobs, context, max_tasks_per_child=1) as pool:
-                firsts = {r: pool.submit(first_call, r.name, options.device, cache) for r in rows}
+            firsts = first_calls(rows, options.device, options.jobs, options.compile_seconds)
         bench = Bench(options.device)
-        for row in rows:
+        for row in sorted(rows, key=lambda row: row not in firsts):
             try:
-                first = {"first_s": firsts[row].result()} if firsts else {}
-                result = results[row.name] = bench.measure(row, bool(firsts)) | first
+                first = {"first_s": firsts[row]} if row in firsts else {}
+                result = results[row.name] = bench.measure(row, row in firsts) | first
             except Exception as error:  # one row's fault should not hide the others' figures
                 print(f"{row.name:36} FAILED: {type(error).__name__}: {error}", flush=True)
                 continue
