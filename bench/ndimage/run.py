@@ -5,7 +5,6 @@ from __future__ import annotations
 
 import argparse
 import functools
-import importlib
 import json
 import multiprocessing
 import os
@@ -14,8 +13,8 @@ import statistics
 import sys
 import tempfile
 import time
-import types
 from collections.abc import Callable
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -32,36 +31,40 @@ class Bench:
         np.seterr(invalid="ignore")  # SciPy divides by the count of a label that does not occur
 
         self.on_gpu = device != "cpu"
-        self.xp = importlib.import_module("cupy") if self.on_gpu else np
-        self.ours = importlib.import_module("headrace.ndimage")
+        self.xp = import_module("cupy") if self.on_gpu else np
+        self.ours = import_module("headrace.ndimage")
         if not self.on_gpu:
             headrace.set_thread_count(1)
+            import_module("cv2").setNumThreads(1)
 
     def inputs(self, row: Row, is_tiny: bool = False) -> Inputs:
         shape = SHAPES[row.size][not self.on_gpu]
         return Inputs(self.xp, (40,) * len(shape) if is_tiny else shape, row.dtype)
 
-    def peers(self, row: Row, inputs: Inputs) -> dict[str, Run]:
-        """The first one's result is the reference."""
-        load = importlib.import_module
-        calls: dict[str, tuple[Call, Any]]
+    def peers(self, row: Row, inputs: Inputs, take: Callable[[Run], Any]) -> dict[str, Any]:
+        """What `take` gives for each peer that works. The first one is the reference."""
+        calls: dict[str, tuple[Call | None, str]]
         if self.on_gpu:
-            names = {"CuPy": "cupyx.scipy.ndimage", "cuCIM": "cucim.skimage._vendored.ndimage"}
-            calls = (
-                {} if row.label == "otsu" else {k: (row.call, load(m)) for k, m in names.items()}
-            )
-            if row.label in ("sum_labels", "variance", "maximum"):
-                del calls["cuCIM"]  # it hands these to CuPy
-            if row.cucim:
-                calls["cuCIM skimage"] = row.cucim, load("cucim.skimage")
+            is_measurement = row.label in ("sum_labels", "variance", "maximum")  # only CuPy's
+            call = None if row.label == "otsu" else row.call
+            calls = {
+                "CuPy": (call, "cupyx.scipy.ndimage"),
+                "cuCIM": (None if is_measurement else call, "cucim.skimage._vendored.ndimage"),
+                "cuCIM skimage": (row.cucim, "cucim.skimage"),
+            }
         else:
-            otsu = {"threshold_otsu": load("skimage.filters").threshold_otsu}
-            scipy = types.SimpleNamespace(**vars(load("scipy.ndimage")), **otsu)
-            calls = {"SciPy": (row.call, scipy)}
-            if row.opencv and inputs.x.ndim == 2:
-                load("cv2").setNumThreads(1)
-                calls["OpenCV"] = row.opencv, load("cv2")
-        return {name: functools.partial(call, by, inputs) for name, (call, by) in calls.items()}
+            calls = {
+                "SciPy": (row.call, "skimage.filters" if row.label == "otsu" else "scipy.ndimage"),
+                "OpenCV": (row.opencv if inputs.x.ndim == 2 else None, "cv2"),
+            }
+        taken = {}
+        for name, (call, module) in calls.items():
+            try:
+                if call:
+                    taken[name] = take(functools.partial(call, import_module(module), inputs))
+            except Exception as error:
+                print(f"{row.name}: {name} fails: {type(error).__name__}: {error!s:.150}")
+        return taken
 
     def timed(self, run: Run, clock: Callable[[], float]) -> tuple[float, Any]:
         self.finish()
@@ -97,8 +100,8 @@ class Bench:
     def measure(self, row: Row, is_compiled: bool) -> dict[str, Any]:
         inputs = self.inputs(row)
         ours_ms, ours = self.median_ms(functools.partial(row.call, self.ours, inputs))
-        runs = self.peers(row, inputs).items()
-        peers = {name: self.median_ms(run, is_compiled or not self.on_gpu) for name, run in runs}
+        is_compiled |= not self.on_gpu
+        peers = self.peers(row, inputs, lambda run: self.median_ms(run, is_compiled))
         differs = self.share_that_differs(row, ours, next(iter(peers.values()))[1])
         # Rounding decides between a value and cval on the input's border, or between thresholds.
         bound = 1e-3 if "order" in row.label or row.label == "otsu" else 0
@@ -113,9 +116,9 @@ def first_call(name: str, device: str) -> float:
     inputs = bench.inputs(row)
     row.call(Idle(), inputs)
     seconds, _ = bench.timed(lambda: row.call(bench.ours, inputs), time.perf_counter)
-    for run in bench.peers(row, bench.inputs(row, is_tiny=True)).values() if bench.on_gpu else ():
-        result = run()
-        bench.share_that_differs(row, result, result)
+    if bench.on_gpu:
+        for result in bench.peers(row, bench.inputs(row, is_tiny=True), lambda run: run()).values():
+            bench.share_that_differs(row, result, result)
     return seconds
 
 
