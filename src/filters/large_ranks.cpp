@@ -141,7 +141,7 @@ AnyField rank_by_bisection(const Bordered<>& field, const Taps& taps, int rank) 
   const DType type = field.field.dtype();
   const int axes = field.field.rank();
   const int axis = sliding_axis(taps, axes);
-  const int run = rim_of(taps, axis, 1).size() == 1 ? 128 : 1;
+  const int run = rim_of(taps, axis, 1).size() == 1 ? 64 : 1;
   const bool is_copied = taps.size() <= kMostCopied;
   const auto for_each_key = [&](std::string_view statement) {
     std::string reread =

@@ -21,23 +21,31 @@ constexpr std::string_view kSegmentLoop =
     for (const auto& segment : kSegments) {{
 {starts}      T line[{run} + {longest} - 1];
       for (int i = 0; i < {run} + {longest} - 1; ++i) line[i] = a({offsets});
+      const auto next = [&](Result total, int k, int i) -> Result {{
+        const Result weight = kWeights[tap + k];
+        const Result x = line[k + i];
+        return {next};
+      }};
 #ifdef __CUDACC_RTC__
 #pragma unroll
-#else
-#pragma GCC unroll 1
-#endif
       for (int k = 0; k < {longest}; ++k) {{
         if (k >= segment[0]) break;
-        const Result weight = kWeights[tap + k];
-#ifndef __CUDACC_RTC__
-#pragma GCC unroll 8
-#endif
-        for (int i = 0; i < {run}; ++i) {{
-          const Result total = out[i];
-          const Result x = line[k + i];
-          out[i] = {next};
-        }}
+        for (int i = 0; i < {run}; ++i) out[i] = next(out[i], k, i);
       }}
+#else
+      int k = 0;
+#pragma GCC unroll 1
+      for (; k + 4 <= segment[0]; k += 4) {{
+#pragma GCC unroll 8
+        for (int i = 0; i < {run}; ++i)
+          out[i] = next(next(next(next(out[i], k, i), k + 1, i), k + 2, i), k + 3, i);
+      }}
+#pragma GCC unroll 1
+      for (; k < segment[0]; ++k) {{
+#pragma GCC unroll 8
+        for (int i = 0; i < {run}; ++i) out[i] = next(out[i], k, i);
+      }}
+#endif
       tap += segment[0];
     }}
 )";
@@ -53,8 +61,15 @@ std::string literal_of(double value, DType type) {
 
 std::string loops_over_box(const Taps& taps, int rank) {
   std::string text;
-  for (int axis = 0; const auto [low, high] : bounds_of(taps, rank))
+  int turns = static_cast<int>(taps.size());
+  for (int axis = 0; const auto [low, high] : bounds_of(taps, rank)) {
+    // NVRTC would take seconds to write out the whole window.
+    const int length = high - low + 1;
+    if (turns > 32)
+      text += fmt::format("#ifdef __CUDACC_RTC__\n#pragma unroll {}\n#endif\n", turns == length ? 8 : 1);
     text += fmt::format("    for (int d{0} = {1}; d{0} <= {2}; ++d{0})\n", axis++, low, high);
+    turns /= length;
+  }
   return text;
 }
 

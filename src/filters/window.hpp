@@ -12,7 +12,7 @@
 namespace headrace::filters {
 
 /// A formula with more taps would take too long to compile, so such a window takes a loop.
-inline constexpr int kMostUnrolledTaps = 200;
+inline constexpr int kMostUnrolledTaps = 128;
 
 /// From the input's first axis.
 using Offsets = std::array<int, 4>;
