@@ -158,9 +158,9 @@ def by_label(name: str, dtype: str, size: str) -> Row:
 
 def otsu(dtype: str, size: str) -> Row:
     return Row(
-        *("otsu", dtype, size, lambda m, a: a.x > m.threshold_otsu(a.x)),
+        *("otsu", dtype, size, lambda m, a: a.x > m.threshold_otsu(a.x).astype(dtype)),
         lambda cv, a: cv.threshold(a.x, 0, 1, cv.THRESH_OTSU)[1],
-        lambda sk, a: a.x > sk.filters.threshold_otsu(a.x),
+        lambda sk, a: a.x > sk.filters.threshold_otsu(a.x).astype(dtype),
         exact=True,
     )
 

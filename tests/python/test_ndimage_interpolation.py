@@ -187,3 +187,11 @@ def test_wrong_arguments_are_refused_as_by_scipy():
         hr.jit(lambda x: ndimage.shift(x, 1, order=0)[:3]).explain(
             np.broadcast_to(x[0, 0], 2 * 10**9)
         )
+
+
+def test_coordinates_and_results_may_be_stores(rng):
+    zarr = pytest.importorskip("zarr")
+    x, places = noise(rng, (30, 41), "float32"), rng.uniform(-2, 42, (2, 20, 30))
+    out = zarr.zeros((20, 30), dtype="float32")
+    ndimage.map_coordinates(zarr.array(x), zarr.array(places, chunks=(1, 10, 10)), out, order=1)
+    assert_same(out[:], scipy_ndimage.map_coordinates(x, places, order=1), False)

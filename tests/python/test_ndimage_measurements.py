@@ -75,6 +75,7 @@ def test_results_at_once_have_scipys_forms(rng):
         assert type(ours) is type(theirs)
         assert_same(ours, theirs, False, f"{name} {args[1:]}")
     assert ndimage.sum_labels(x[:0]) == 0
+    assert hr.jit(ndimage.sum_labels, checked=True)(x, labels, np.zeros(0, int)).shape == (0,)
     refused_alike("minimum", x, labels, 7)
     refused_alike("mean", x, labels[:3])
     refused_alike("mean", x + 1j, labels, [1, 2])

@@ -11,11 +11,14 @@ from typing import Any
 import numpy as np
 
 from .. import _core
+from .._context import active_trace
 from .._errors import ArgumentRuntimeError, ArgumentTypeError, ArgumentValueError
 from .._fields import Field, Size
 from .._formulas import journal_for
 from .._leaves import map_leaves
-from .._symbolic import Symbolic, expr_of, located
+from .._stores import is_store
+from .._symbolic import Symbolic, expr_of, located, mistake
+from .._tracing import _MOST_AXES
 from ._calls import Filter, Kept, add, native
 from ._operands import as_array, run_time_size
 
@@ -44,16 +47,18 @@ def map_coordinates(
     prefilter: bool = True,
 ) -> Any:
     """The input at `coordinates`, which has an entry for each of its axes."""
+    call = _Transform("map_coordinates", input, output, order, mode, cval, prefilter)
+    if is_store(coordinates) and 0 < len(coordinates.shape) <= _MOST_AXES:
+        return call(coordinates.shape[1:], coordinates=Kept(coordinates))  # a slice would read it
     if not isinstance(coordinates, list | tuple) and not as_array(coordinates).shape:
         raise ArgumentRuntimeError("coordinates is a number; it needs an entry for each axis")
-    places = [as_array(coordinates[axis]) for axis in range(len(coordinates))]
+    places = _rows_of(coordinates)
     shape = None
     if not any(isinstance(each, Field) for each in places):
         shapes = sorted({tuple(each.shape) for each in places})
         if len(shapes) > 1:
             raise ArgumentValueError(f"the coordinates have different shapes: {shapes}")
         shape = shapes[0] if shapes else ()
-    call = _Transform("map_coordinates", input, output, order, mode, cval, prefilter)
     return call(shape, coordinates=Kept(places))
 
 
@@ -130,7 +135,10 @@ def zoom(
             f"with grid_mode, mode 'grid-{mode}' suits better than '{mode}'", stacklevel=2
         )
     pairs = list(zip(own, map(float, factors), strict=True))
-    extents = [None if by == 1 else _core.zoomed_extent(int(extent), by) for extent, by in pairs]
+    extents = [
+        None if by == 1 else _core.zoomed_extent(_known_extent(extent, "zoom"), by)
+        for extent, by in pairs
+    ]
     shape = [kept if new is None else new for kept, new in zip(own, extents, strict=True)]
     return call(shape, extents=Kept(extents), grid_mode=bool(grid_mode))
 
@@ -156,7 +164,9 @@ def rotate(
     extents = None
     plane = sorted(int(axis) % len(shape) for axis in axes if -len(shape) <= axis < len(shape))
     if reshape and len(plane) == 2:
-        extents = _core.rotated_extents([int(shape[axis]) for axis in plane], float(angle))
+        extents = _core.rotated_extents(
+            [_known_extent(shape[axis], "reshape") for axis in plane], float(angle)
+        )
         shape[plane[0]], shape[plane[1]] = extents
     return call(shape, extents=Kept(extents), numbers={"angle": angle}, axes=list(map(int, axes)))
 
@@ -199,9 +209,22 @@ def _transform(name: str) -> Filter:
         options |= {key: Kept(each) for key, each in map_leaves(numbers.value, stored).items()}
         if extents is not None and extents.value is not None:
             options["extents"] = Kept([run_time_size(each, "extent") for each in extents.value])
+        if "coordinates" in options:
+            options["coordinates"] = Kept(_rows_of(options["coordinates"].value))
         return add(name, input=input, **options)[0]
 
     return Filter(body, name, keeps_shape=False)
+
+
+def _rows_of(given: Any) -> list[Any]:
+    count = len(given) if isinstance(given, list | tuple) else int(given.shape[0])
+    return [as_array(given[row]) for row in range(count)]
+
+
+def _known_extent(extent: Any, user: str) -> int:
+    if isinstance(extent, Size) and active_trace.get() is None:
+        raise mistake(f"{user} needs the input's shape, which only hr.jit knows")
+    return int(extent)
 
 
 def _is_array(output: Any) -> bool:

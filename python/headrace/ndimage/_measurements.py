@@ -114,11 +114,11 @@ def _require_broadcast(input: Any, labels: Any) -> None:
 
 def _search_for(index: Any) -> dict[str, int]:
     """What is known of `index`, in powers of two, so that few calls are traced anew."""
-    if isinstance(index, Field):
-        return {"longest": len(index)}
-    count = math.prod(index.shape)
+    count = int(math.prod(index.shape))
     if count == 0:
         return {"below": 1}
+    if isinstance(index, Field):
+        return {"longest": count}
     if element_of_array(index.dtype)._numpy.kind in "biu" and index.min() >= 0:
         highest = int(index.max())
         if highest < max(_FEW_LABELS, 4 * count):
