@@ -159,7 +159,7 @@ AnyField zoom(const AnyField& input, const std::vector<std::optional<Size>>& ext
 
 std::int64_t zoomed_extent(std::int64_t extent, double factor) {
   const double zoomed = std::nearbyint(static_cast<double>(extent) * factor);
-  if (!(zoomed >= 0 && zoomed < kLongestResultAxis))
+  if (std::isnan(zoomed) || zoomed < 0 || zoomed >= kLongestResultAxis)
     refuse(Refusal::value, "an axis of {} elements cannot be zoomed by {}", extent, factor);
   return static_cast<std::int64_t>(zoomed);
 }
@@ -187,8 +187,8 @@ std::array<std::int64_t, 2> rotated_extents(std::array<std::int64_t, 2> extents,
   if (!std::isfinite(angle)) refuse(Refusal::value, "the angle is {}", angle);
   const auto [cosine, sine] = cosine_and_sine(angle);
   const auto span = [&](double first, double second) {
-    return static_cast<std::int64_t>(std::abs(first) * static_cast<double>(extents[0]) +
-                                     std::abs(second) * static_cast<double>(extents[1]) + 0.5);
+    return std::lround(std::abs(first) * static_cast<double>(extents[0]) +
+                       std::abs(second) * static_cast<double>(extents[1]));
   };
   return {span(cosine, sine), span(sine, cosine)};
 }
