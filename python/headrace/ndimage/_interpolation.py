@@ -19,7 +19,7 @@ from .._leaves import map_leaves
 from .._stores import is_store
 from .._symbolic import Symbolic, expr_of, located, mistake
 from .._tracing import _MOST_AXES
-from ._calls import Filter, Kept, add, native
+from ._calls import Filter, Kept, add, is_dtype, native
 from ._operands import as_array, run_time_size
 
 
@@ -75,7 +75,7 @@ def affine_transform(
 ) -> Any:
     """Element o of the result is the input at `matrix @ o + offset`."""
     call = _Transform("affine_transform", input, output, order, mode, cval, prefilter)
-    if output_shape is None and _is_array(output):
+    if output_shape is None and not is_dtype(output):
         output_shape = output.shape
     form, entries = _flattened(_reals(matrix, "matrix"))
     side = len(call.input.shape) + 1
@@ -186,11 +186,11 @@ class _Transform:
 
     def __call__(self, shape: Any, numbers: dict[str, Any] | None = None, **options: Any) -> Any:
         """`shape` is the result's, if that is known."""
-        if _is_array(self._output) and shape is not None and not isinstance(self.input, Field):
+        if not is_dtype(self._output) and shape is not None and not isinstance(self.input, Field):
             shapes = tuple(self._output.shape), tuple(shape)
             if shapes[0] != shapes[1]:
                 raise ArgumentRuntimeError("output has the shape {}, not {}".format(*shapes))
-        if _is_array(self._output) and _holds_complex(self.input) > _holds_complex(self._output):
+        if not is_dtype(self._output) and _holds_complex(self.input) > _holds_complex(self._output):
             raise ArgumentRuntimeError("the input is complex, but output is not")
         options |= self._options | {"numbers": Kept({"cval": self._cval, **(numbers or {})})}
         return _transform(self._name)({"input": self.input}, self._output, **options)
@@ -225,10 +225,6 @@ def _known_extent(extent: Any, user: str) -> int:
     if isinstance(extent, Size) and active_trace.get() is None:
         raise mistake(f"{user} needs the input's shape, which only hr.jit knows")
     return int(extent)
-
-
-def _is_array(output: Any) -> bool:
-    return hasattr(output, "shape") and not isinstance(output, type | np.dtype)
 
 
 def _holds_complex(array: Any) -> bool:
