@@ -83,6 +83,16 @@ class Patch {
 
 }  // namespace
 
+std::vector<const plan::Mark*> first_marks(const plan::Group& group) {
+  std::vector<const plan::Mark*> marks;
+  for (const plan::Node& node : group.nodes) {
+    for (const plan::Mark& mark : node.marks) {
+      if (std::ranges::count(marks, mark.table, &plan::Mark::table) == 0) marks.push_back(&mark);
+    }
+  }
+  return marks;
+}
+
 Expr point_table(const Buffer& tables, const Expr& frame, const Expr& by_columns) {
   const Expr first_word = select(by_columns, tables.extent(kX) / 2, cast(kLong, 0));
   return call("PointTable", "PointTable", {tables.frame(frame) + first_word * 8});
@@ -192,18 +202,24 @@ Exprs with_marks(Function& f, const plan::Node& node, const Calls& calls, int wi
 
 ColumnMarks::ColumnMarks(Function& f, std::vector<Site> sites) : f_(f), sites_(std::move(sites)) {
   const int along = f.rank == 1 ? kX : kY;
-  for (const plan::Node& node : f.group.nodes) {
-    for (const plan::Mark& mark : node.marks) {
-      if (entries_.contains(mark.table)) continue;
-      const Marker marker(f, mark, sites_[0].point.frame, 0, true);
-      const Patch patch(f, sites_, 1);
-      Coordinates first = patch.first();
-      std::swap(first[along], first[kX]);
-      Expr is_wanted = marker.injects();
-      for (const Site& site : sites_) is_wanted = is_wanted || site.live;
-      entries_[mark.table] = marker.find(first, patch.last()[along], is_wanted);
-    }
+  for (const plan::Mark* mark : first_marks(f.group)) {
+    const Marker marker(f, *mark, sites_[0].point.frame, 0, true);
+    const Patch patch(f, sites_, 1);
+    Coordinates first = patch.first();
+    std::swap(first[along], first[kX]);
+    Expr is_wanted = marker.injects();
+    for (const Site& site : sites_) is_wanted = is_wanted || site.live;
+    entries_[mark->table] = marker.find(first, patch.last()[along], is_wanted);
   }
+}
+
+Expr ColumnMarks::has_point_of(const Expr& number) const {
+  Expr found = false;
+  for (int each = 0; const plan::Mark* mark : first_marks(f_.group)) {
+    const Marker::Entries& entries = entries_.at(mark->table);
+    found = found || (number == each++ && entries.begin != entries.end);
+  }
+  return found;
 }
 
 Exprs ColumnMarks::apply(const plan::Node& node, const Expr& step, Exprs values) const {

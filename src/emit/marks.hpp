@@ -8,6 +8,9 @@
 
 namespace headrace::emit {
 
+/// One for each of the group's tables.
+std::vector<const plan::Mark*> first_marks(const plan::Group& group);
+
 /// One of a frame's two tables.
 Expr point_table(const Buffer& tables, const Expr& frame, const Expr& by_columns);
 
@@ -64,6 +67,8 @@ Exprs with_marks(Function& f, const plan::Node& node, const Calls& calls, int wi
 class ColumnMarks {
  public:
   ColumnMarks(Function& f, std::vector<Site> sites);
+  /// Whether the column has a point of the table that has this number among the `first_marks`.
+  Expr has_point_of(const Expr& number) const;
   /// As `with_marks`.
   Exprs apply(const plan::Node& node, const Expr& step, Exprs values) const;
 

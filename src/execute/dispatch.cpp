@@ -229,12 +229,13 @@ void Dispatcher::send_snapshot(graph::LoopId watch) {
 void Dispatcher::copy(graph::FieldId field, const Array& from, const Array& to) {
   if (to.empty()) return;
   const int kernel_spec = prepared_->copy_spec(field);
-  const auto& [graph, fused, layout, sizes] = prepared_->kernel_spec(kernel_spec);
+  const KernelSpec& spec = prepared_->kernel_spec(kernel_spec);
   const graph::Extents& extents = call_->sizes.extents[field];
   const std::array arrays{from, to};
-  launch_.place(*graph, fused, *sizes, {arrays}, {graph::whole_box(extents), frames_});
+  launch_.place(*spec.graph, spec.fused, spec.sizes.value(), {arrays},
+                {graph::whole_box(extents), frames_});
   barrier();
-  submit_placed(prepared_->kernel_spec(kernel_spec), kernel_set.kernels[kernel_spec], 0, {});
+  submit_placed(spec, kernel_set.kernels[kernel_spec], 0, {});
 }
 
 void Dispatcher::place_group(int group, std::int64_t step) {
@@ -267,12 +268,16 @@ void Dispatcher::submit_group(int group, std::int64_t step, std::span<const int>
     submit_placed(prepared_->kernel_specs[group], kernel_set.kernels[group], step, after);
     after = kLaunchBefore;
   });
-  if (launched_ > first + 1) clearings_.push_back(first);
+  if (const KernelSpec& spec = prepared_->kernel_specs[group]; spec.point_pass) {
+    launch_.switch_to(*spec.point_pass);
+    submit_placed(spec, prepared_->point_kernel(group), step, after);
+  }
+  if (launched_ > first + 1) firsts_.push_back(first);
 }
 
 void Dispatcher::submit_placed(const KernelSpec& kernel_spec, const device::Kernel* kernel,
                                std::int64_t step, std::span<const int> after) {
-  const plan::Layout& layout = kernel_spec.fused.layout;
+  const plan::Layout& layout = launch_.layout();
   const std::int64_t blocks = launch_.blocks(*machine_);
   const std::string name =
       timeline != nullptr ? plan::stage_names(*kernel_spec.graph, kernel_spec.fused.group.stages)
@@ -366,8 +371,8 @@ void Dispatcher::submit(device::Launch launch, std::span<const int> after) {
   device::Interruption::check();
   distances_.assign(after.begin(), after.end());
   for (int& distance : distances_) {
-    for (const std::int64_t clearing : std::views::reverse(clearings_))
-      distance += clearing >= launched_ - distance ? 1 : 0;
+    for (const std::int64_t first : std::views::reverse(firsts_))
+      distance += first >= launched_ - distance ? 1 : 0;
   }
   if (after.empty()) {
     for (const std::int64_t earlier : before_barrier_)

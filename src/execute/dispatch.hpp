@@ -72,7 +72,7 @@ class Dispatcher final : LoopWalker {
   /// Of a kernel that runs the group last placed.
   void submit_placed(const KernelSpec& kernel_spec, const device::Kernel* kernel, std::int64_t step,
                      std::span<const int> after);
-  /// The same, after the launch that clears its result, if it needs one.
+  /// The same, with the launch that clears its result or its point pass, if it has one.
   void submit_group(int group, std::int64_t step, std::span<const int> after);
   /// On a CPU, a trace gets its time under `name`.
   void submit_timed(const device::Launch& launch, std::span<const int> after,
@@ -81,7 +81,7 @@ class Dispatcher final : LoopWalker {
   void submit(device::Launch launch, std::span<const int> after);
   void barrier() {
     before_barrier_ = unawaited_;
-    clearings_.clear();
+    firsts_.clear();
   }
 
   const graph::Graph* graph_ = nullptr;
@@ -113,8 +113,9 @@ class Dispatcher final : LoopWalker {
   std::int64_t flushed_ = 0;
   std::vector<std::int64_t> unawaited_;
   std::vector<std::int64_t> before_barrier_;
-  /// Those since the barrier that only clear a result. The distances in `after` pass over them.
-  std::vector<std::int64_t> clearings_;
+  /// Those since the barrier that are the first of a group's two. The distances in `after` pass
+  /// over them.
+  std::vector<std::int64_t> firsts_;
   std::vector<int> distances_;
   GroupLaunch launch_;
   PartCall part_call_;

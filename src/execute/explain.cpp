@@ -80,6 +80,14 @@ std::string explain(const Prepared& prepared, const graph::Sizes& sizes, const K
         fmt::format("  modelled, a launch: reads {}, writes {}, {:.1f} us\n",
                     megabytes(cost.bytes_read), megabytes(cost.bytes_written), cost.seconds * 1e6);
     if (variants[index] == Variant::none) continue;
+    if (const auto& pass = prepared.kernel_specs[index].point_pass) {
+      groups += fmt::format("  a second launch takes the tiles {} about its points\n",
+                            axes_text(pass->layout.tile, group.rank));
+      if (kernel != nullptr)
+        groups += threads_text(*prepared.point_kernel(index), pass->layout.threads);
+      sources += fmt::format("\n// ---- source of the points of group {}\n{}", index + 1,
+                             prepared.point_source(index).text);
+    }
     sources += fmt::format("\n// ---- source of group {}\n{}", index + 1,
                            prepared.source(index, variants[index]).text);
   }

@@ -60,9 +60,15 @@ class GroupLaunch {
     }
     submit();
   }
+  /// For another way to compute the group last placed.
+  void switch_to(const plan::Fused& fused) {
+    fused_ = &fused;
+    header_.depth = fused.config.depth;
+  }
   void trace_into(kernels::TraceRecord* records) { header_.trace = records; }
   void go_backwards(bool backwards) { header_.backwards = backwards; }
 
+  const plan::Layout& layout() const { return fused_->layout; }
   /// Of the group last placed. At least 1. With a mask, or `by_frame`, each frame has as many.
   std::int64_t blocks(const plan::Machine& machine, bool by_frame = false) const;
   void append(std::vector<std::byte>& bytes, const codegen::ArgumentLayout& layout,

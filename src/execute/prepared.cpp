@@ -7,8 +7,26 @@
 #include "graph/builder.hpp"
 #include "graph/fail.hpp"
 #include "plan/default_plan.hpp"
+#include "plan/point_pass.hpp"
 
 namespace headrace::execute {
+
+namespace {
+
+KernelSpec spec_of(const std::shared_ptr<const graph::Graph>& graph, const plan::Fused& fused,
+                   const graph::Sizes& sizes, const plan::Machine& machine) {
+  KernelSpec spec{graph, fused, {*graph, fused.group}};
+  const std::optional<plan::Fused> pass = point_pass_of(*graph, fused, machine);
+  if (pass && size_obstacle(pass->group, pass->config, pass->layout,
+                            sizes.extents[fused.group.domain], sizes.frames)
+                  .empty()) {
+    spec.point_pass = pass;
+    spec.fused.layout.points = plan::Layout::Points::left_out;
+  }
+  return spec;
+}
+
+}  // namespace
 
 Prepared::Prepared(const std::shared_ptr<const graph::Graph>& graph, plan::Plan chosen,
                    const graph::Sizes& run_sizes, const plan::Machine& machine, bool exact,
@@ -32,7 +50,7 @@ Prepared::Prepared(const std::shared_ptr<const graph::Graph>& graph, plan::Plan 
       fail("illegal plan for these shapes: the group of {}: {}",
            plan::stage_names(*graph, fused.group.stages), obstacle);
     }
-    kernel_specs.push_back({graph, fused, {*graph, fused.group}});
+    kernel_specs.push_back(spec_of(graph, fused, sizes, machine));
     if (machine.target == plan::Target::gpu)
       argument_bytes.push_back(kernel_specs.back().arguments.bytes());
   }
@@ -48,6 +66,7 @@ Prepared::Prepared(const std::shared_ptr<const graph::Graph>& graph, plan::Plan 
   for (int part = 0; part < std::ssize(schedule.parts); ++part)
     parts.push_back(std::make_shared<PreparedPart>(graph, schedule, part, sizes, machine));
   kernels_.resize(kernel_count());
+  point_kernels_.resize(kernel_specs.size());
 }
 
 bool Prepared::skips_loop_of_part(const graph::Sizes& run_sizes) const {
@@ -162,6 +181,10 @@ codegen::Source Prepared::source(int kernel, Variant variant) const {
                         exact_);
 }
 
+codegen::Source Prepared::point_source(int group) const {
+  return emit::generate(*graph_, {&kernel_specs[group].point_pass.value()}, plan.target, exact_);
+}
+
 std::vector<codegen::Source> Prepared::every_source() const {
   std::vector<codegen::Source> sources;
   for (int kernel = 0; kernel < kernel_count(); ++kernel) {
@@ -171,6 +194,7 @@ std::vector<codegen::Source> Prepared::every_source() const {
     if (kernel < std::ssize(kernel_specs) &&
         may_be_uniform(*graph_, schedule.groups[kernel], machine_))
       sources.push_back(source(kernel, Variant::uniform));
+    if (has_point_pass(kernel)) sources.push_back(point_source(kernel));
   }
   if (const ChainSpec all{.links = chainable_groups()};
       plan.target == plan::Target::gpu && !all.links.empty())
@@ -216,6 +240,10 @@ void Prepared::load_kernels(device::Backend& backend, std::span<const Variant> v
     const Variant other = variant_for_other_shapes(kernel, variants[kernel]);
     if (any_shape && other != Variant::none) sources.push_back(source(kernel, other));
   }
+  std::size_t next_pass = sources.size();
+  for (const int kernel : missing) {
+    if (has_point_pass(kernel)) sources.push_back(point_source(kernel));
+  }
   const auto compiled = backend.compile(sources);
   for (std::size_t index = 0; index < missing.size(); ++index) {
     if (missing[index] >= part_kernel(0))
@@ -226,6 +254,9 @@ void Prepared::load_kernels(device::Backend& backend, std::span<const Variant> v
     auto& kernel = kernels_[missing[index]][static_cast<int>(variants[missing[index]])];
     if (!kernel) kernel = compiled[index];
     kernels[missing[index]] = kernel.get();
+    if (!has_point_pass(missing[index])) continue;
+    const auto& pass = compiled[next_pass++];
+    if (!point_kernels_[missing[index]]) point_kernels_[missing[index]] = pass;
   }
 }
 

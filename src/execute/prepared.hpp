@@ -26,6 +26,8 @@ struct KernelSpec {
   codegen::ArgumentLayout arguments;
   /// Those of a copy's own graph.
   std::optional<graph::Sizes> sizes{};
+  /// It follows each launch, with the same arguments.
+  std::optional<plan::Fused> point_pass{};
 };
 
 /// Which groups the kernel of chains holds. With every chainable one it is the same at all sizes,
@@ -79,6 +81,9 @@ class Prepared {
   void choose_parts(std::vector<Variant>& variants) const;
 
   codegen::Source source(int kernel, Variant variant) const;
+  codegen::Source point_source(int group) const;
+  /// Once a kernel of the group is loaded.
+  const device::Kernel* point_kernel(int group) const { return point_kernels_[group].get(); }
   /// Of all kernels in all variants, with that of every chainable group.
   std::vector<codegen::Source> every_source() const;
   /// Sets `kernels[i]` to the kernel of `variants[i]`. False if one is not loaded yet.
@@ -107,6 +112,9 @@ class Prepared {
     std::optional<KernelSpec> kernel_spec;
   };
 
+  bool has_point_pass(int kernel) const {
+    return kernel < std::ssize(kernel_specs) && kernel_specs[kernel].point_pass;
+  }
   void add_copy(graph::FieldId field);
   KernelSpec plan_copy(graph::FieldId field) const;
   Variant variant_for_other_shapes(int kernel, Variant own) const;
@@ -126,6 +134,7 @@ class Prepared {
   mutable std::unique_ptr<const Prepared> kernel_by_kernel_;
   mutable std::mutex mutex_;
   mutable std::vector<std::array<std::shared_ptr<const device::Kernel>, 4>> kernels_;
+  mutable std::vector<std::shared_ptr<const device::Kernel>> point_kernels_;
 };
 
 }  // namespace headrace::execute

@@ -38,5 +38,6 @@ target_sources(headrace PRIVATE
   tile/cpu_rows.cpp
   tile/cpu_source.cpp
   tile/gpu_kind.cpp
+  tile/gpu_points.cpp
   tile/gpu_source.cpp
   tile/gpu_transpose.cpp)

@@ -5,6 +5,7 @@ target_sources(headrace PRIVATE
   parts.cpp
   pipelining.cpp
   plan.cpp
+  point_pass.cpp
   port_region.cpp
   schedule.cpp
   upgrade.cpp)

@@ -63,6 +63,8 @@ class KernelKind {
     bool runs_to_completion = false;
     /// Warps keep their nodes in registers. There is a kernel for aligned lanes.
     bool has_lanes = false;
+    /// It can keep to the tasks that a group's points bear on.
+    bool finds_points = false;
     std::int64_t most_extent = std::numeric_limits<std::int64_t>::max();
   };
 

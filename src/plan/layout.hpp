@@ -83,6 +83,8 @@ struct Layout {
   /// A guess at what the compiler makes of them, and its own report if that is known.
   std::int64_t registers = 0;
   int reported_registers = 0;
+  /// Whether a kernel sees to its group's points, leaves them to a second, or is that one.
+  enum class Points { included, left_out, alone } points = Points::included;
 };
 
 /// 32-bit registers that hold one element.

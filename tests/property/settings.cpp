@@ -30,6 +30,7 @@ std::vector<Setting> host_settings() {
                                       {Kind::direct, 2, {record, inject, snapshot}, 7},
                                       {Kind::tile, 2, {windows, steps, inject}, 6},
                                       {Kind::march, 3, {inject}, 6},
+                                      {Kind::march, 2, {windows, steps, inject}, 4},
                                       {Kind::direct, 2, {finer, table}, 2},
                                       {Kind::direct, 3, {windows, inlining, whole, reordered}, 2},
                                       {Kind::direct, 4, {windows, map}, 1},
@@ -70,6 +71,8 @@ std::vector<Setting> card_settings() {
       if (kind == Kind::march && rank != 2 && rank != 3) continue;
       if (kind == Kind::planes && rank != 3) continue;
       if (kind != Kind::direct) settings.push_back({kind, rank, {windows, steps}, 8});
+      if (kind != Kind::direct && rank < 4)
+        settings.push_back({kind, rank, {windows, steps, inject}, 8});
       for (const Feature feature : {inlining, whole, until, record})
         settings.push_back({kind, rank, {feature}, 8});
       settings.push_back(

@@ -89,10 +89,15 @@ class MarchWriter {
   /// By read, and by the first of the elements that share them.
   using Gathered = std::map<std::pair<int, int>, Cells>;
 
+  bool has_marks(const History& own) const {
+    return !own.node.marks.empty() && f_.layout.points == plan::Layout::Points::included;
+  }
+
   /// For each table of points, the turns in which a node may meet one. The fast path has no marks.
   std::vector<Range> marked_slices() {
     std::map<int, std::pair<const plan::Mark*, Interval>> leads;
     for (const History& own : nodes_) {
+      if (!has_marks(own)) continue;
       for (const plan::Mark& mark : own.node.marks)
         leads[mark.table] = {&mark, hull(leads[mark.table].second, {own.lead, own.lead + 1})};
     }
@@ -249,7 +254,7 @@ class MarchWriter {
     Exprs values = evaluate_by_value(f_, own.node, calls, [&](const NodeRead& read, int element) {
       return window_of(own, read, calls, path, element, gathered);
     });
-    if (path == Path::anywhere && !own.node.marks.empty())
+    if (path == Path::anywhere && has_marks(own))
       values = with_marks(f_, own.node, owned_sites(own, calls, slice), lane_.width, values);
     if (own.element.size() == 1 && own.line.slices > 1 && f_.group.steps > 1) {
       for (Expr& value : values) value = f_.let("value", call(value.type(), "settled", {value}));

@@ -110,6 +110,7 @@ class GpuTile final : public TaskKind {
                   .has_tile = true,
                   .shares_cells = true,
                   .transposes = true,
+                  .finds_points = true,
                   .most_extent = kMaxNarrow}) {}
 
   KernelConfig most(const Group& group) const override {
@@ -171,6 +172,15 @@ class GpuTile final : public TaskKind {
 
   Cost estimate(const Kernel& kernel, const Workload& workload) const override {
     return GpuTileModel(kernel, workload).cost();
+  }
+  std::int64_t blocks(const Kernel& kernel, const kernels::Header& header) const override {
+    const std::int64_t tasks = TaskKind::blocks(kernel, header);
+    if (kernel.layout.points != Layout::Points::alone) return tasks;
+    // Most blocks find nothing to do, so a second wave would only add its latency.
+    const std::int64_t resident =
+        plan::most_registers(kernel.layout.threads) / (2 * kernel.layout.registers);
+    return std::min(tasks, std::max(kernel.machine.cores * std::max<std::int64_t>(resident, 1),
+                                    frames_of(header.box)));
   }
   void write(emit::Function& f, const emit::Box& box, const emit::Worker& worker) const override {
     write_gpu_tile(f, box, worker);

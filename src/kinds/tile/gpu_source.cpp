@@ -7,6 +7,7 @@
 #include "emit/edges.hpp"
 #include "emit/marks.hpp"
 #include "emit/tasks.hpp"
+#include "kinds/tile/gpu_points.hpp"
 #include "kinds/tile/gpu_transpose.hpp"
 #include "kinds/tile/tile.hpp"
 
@@ -50,13 +51,30 @@ class TileWriter {
     } else {
       take_steps(0);
     }
+    store_columns();
+  }
+
+  /// The launch before reads the same fields, and began only when they were complete. So this waits
+  /// for it no sooner than it overwrites its results.
+  void compute_near_points(const Expr& table) {
+    marks_.emplace(f_, owned_sites());
+    const Expr is_near = effect(kBool, "simt::any_in_block", {marks_->has_point_of(table)});
+    f_.when(is_near, [&] {
+      load_columns();
+      take_steps(0);
+      f_.await_earlier_launch();
+      store_columns();
+    });
+  }
+
+ private:
+  void store_columns() {
     for (int node = 0; node < std::ssize(columns_); ++node) {
       if (!f_.group.nodes[node].is_load() && f_.group.nodes[node].port != kNone) store_column(node);
     }
     barrier(f_);  // the next task writes the same scratch
   }
 
- private:
   int rows_along(int axis) const { return axis == kY ? rows_ : 1; }
   std::int64_t pitch(int axis) const {
     return axis == kX ? 1 : pitch(axis + 1) * f_.layout.frame[axis + 1];
@@ -122,7 +140,7 @@ class TileWriter {
             (addresses[node] = row_addresses(f_.buffer(f_.group.nodes[node].port)))[0]);
       }
     }
-    await_after(f_, f_.extent(kX), firsts);
+    if (f_.layout.points != Layout::Points::alone) await_after(f_, f_.extent(kX), firsts);
     for (const auto& [node, rows] : addresses) {
       for (int row = 0; row < rows_; ++row)
         f_.assign(value(node, row), load(f_.element(*f_.group.nodes[node].type), rows[row]));
@@ -413,6 +431,11 @@ class TileWriter {
 }  // namespace
 
 void write_gpu_tile(Function& f, const Box& box, const Worker& worker) {
+  if (f.layout.points == Layout::Points::alone) {
+    return for_each_task_near_points(f, box, worker, [&](const Box& task, const Expr& table) {
+      TileWriter(f, task).compute_near_points(table);
+    });
+  }
   for_each_task(f, box, even_cuts(f.layout.tile), worker, kInt,
                 [&](const Box& task) { TileWriter(f, task).compute_task(); });
 }
