@@ -24,14 +24,14 @@ Taps true_taps(const AnyField& input, const BinaryOptions& options) {
   return without_zeros(taps_of(input, structure_of(input, options), placed, "structure"));
 }
 
-/// Repeated erosion, which takes the least of bools, or dilation.
+/// Repeated erosion, which takes the least of zeros and ones, or dilation.
 class Spread {
  public:
   Spread(Taps taps, Extreme extreme, std::optional<AnyField> mask, bool border)
       : taps_(std::move(taps)), extreme_(extreme), mask_(std::move(mask)), border_(border) {}
 
   AnyField once(const AnyField& field) const {
-    const auto of_nothing = [&](const Neighbours& /*a*/) { return Expr(!dilates()); };
+    const auto of_nothing = [&](const Neighbours& /*a*/) { return Expr(!dilates()).astype(field.dtype()); };
     const AnyField next = taps_.empty() ? filtered({field}, "binary_morphology", of_nothing)
                                         : extreme_of(bordered_of(field), taps_, extreme_);
     return mask_ ? (*mask_ & next) | (~*mask_ & field) : next;
@@ -83,19 +83,24 @@ class Spread {
   /// Sweeps reach the same end as steps do, but cross a whole line at once.
   AnyField until_stable(const AnyField& start, const Size& most_steps, bool sweeps) const {
     constexpr int kStepsBetweenTests = 16;
-    const auto is_stable = [&](const AnyFields& now) { return (once(now[0]) == now[0]).min(); };
-    const auto body = [&](const AnyFields& now) {
-      return AnyFields{once(sweeps ? swept(now[0]) : now[0])};
+    // A CPU's vectors sweep and reduce bytes, but not bools.
+    Spread bytes = *this;
+    if (mask_) bytes.mask_ = mask_->astype(DType::uint8);
+    const auto is_stable = [&](const AnyFields& now) {
+      return (bytes.once(now[0]) ^ now[0]).max() == 0;
     };
-    return iterate(until(is_stable, sweeps ? 1 : kStepsBetweenTests, most_steps), {start}, body)
-        .first[0];
+    const auto body = [&](const AnyFields& now) {
+      return AnyFields{bytes.once(sweeps ? bytes.swept(now[0]) : now[0])};
+    };
+    const auto stop = until(is_stable, sweeps ? 1 : kStepsBetweenTests, most_steps);
+    return iterate(stop, {start.astype(DType::uint8)}, body).first[0].astype(DType::boolean);
   }
 
   AnyField swept(AnyField field) const {
     const auto step = [&](std::span<const Expr> carry, std::span<const Neighbours> given) {
-      const Expr is_open = mask_ ? Expr(given[1]) : Expr(true);
+      const Expr is_open = mask_ ? Expr(given[1]) : Expr(std::uint8_t{1});
       return std::vector{dilates() ? given[0] | (carry[0] & is_open)
-                                   : given[0] & (carry[0] | !is_open)};
+                                   : given[0] & (carry[0] | ~is_open)};
     };
     for (int axis = 0; axis < field.rank(); ++axis) {
       for (const int from : {-1, 1}) {
