@@ -31,7 +31,9 @@ class Spread {
       : taps_(std::move(taps)), extreme_(extreme), mask_(std::move(mask)), border_(border) {}
 
   AnyField once(const AnyField& field) const {
-    const auto of_nothing = [&](const Neighbours& /*a*/) { return Expr(!dilates()).astype(field.dtype()); };
+    const auto of_nothing = [&](const Neighbours& /*a*/) {
+      return Expr(!dilates()).astype(field.dtype());
+    };
     const AnyField next = taps_.empty() ? filtered({field}, "binary_morphology", of_nothing)
                                         : extreme_of(bordered_of(field), taps_, extreme_);
     return mask_ ? (*mask_ & next) | (~*mask_ & field) : next;

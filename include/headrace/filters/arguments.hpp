@@ -42,7 +42,7 @@ void require_one_per_axis(std::size_t entries, std::size_t axes, std::string_vie
 template <class T>
 class PerAxis {
  public:
-  PerAxis(T every_axis) : values_{every_axis}, is_list_(false) {}
+  PerAxis(T every_axis) : values_{std::move(every_axis)}, is_list_(false) {}
   PerAxis(std::initializer_list<T> list) : values_(list) {}
   PerAxis(std::vector<T> list) : values_(std::move(list)) {}
 

@@ -1,5 +1,7 @@
 """The filters of `scipy.ndimage`, on a GPU or the CPU. Under `hr.jit` they fuse."""
 
+from typing import NoReturn
+
 from ._generic import generic_filter
 from ._interpolation import (
     affine_transform,
@@ -119,3 +121,10 @@ __all__ = [
     "white_tophat",
     "zoom",
 ]
+
+
+def __getattr__(name: str) -> NoReturn:
+    raise AttributeError(
+        f"headrace.ndimage has no {name!r}; for labelling, distance transforms and Fourier "
+        "filters call scipy.ndimage or cupyx.scipy.ndimage"
+    )
