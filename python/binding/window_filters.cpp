@@ -1,4 +1,7 @@
 // The linear and rank filters, and morphology.
+#include <algorithm>
+#include <cmath>
+
 #include <headrace/filters.hpp>
 
 #include "filters.hpp"
@@ -7,11 +10,26 @@
 namespace headrace::python {
 namespace {
 
+/// SciPy cuts off a float, where it takes a box axis by axis.
+filters::PerAxis<int> box_of(const FilterArguments& given) {
+  const auto whole = [](double size) { return static_cast<int>(std::fmax(std::fmin(size, 2e9), 0)); };
+  if (!nb::isinstance<nb::list>(given["size"])) return whole(given.get<double>("size"));
+  std::vector<int> sizes;
+  std::ranges::transform(given.get<std::vector<double>>("size"), std::back_inserter(sizes), whole);
+  return sizes;
+}
+
 filters::Footprint footprint_of(const FilterArguments& given) {
   filters::Footprint footprint{
       {}, given.optional_array("footprint"), given.optional_array("structure")};
-  if (given.has("size") && !footprint.mask) footprint.size = given.per_axis<int>("size");
+  if (given.has("size") && !footprint.mask) footprint.size = box_of(given);
   return footprint;
+}
+
+/// For a filter that takes all of it at once.
+filters::Footprint window_of(const FilterArguments& given) {
+  if (given.has("footprint") || !given.has("size")) return {{}, given.optional_array("footprint")};
+  return {given.per_axis<int>("size")};
 }
 
 filters::Gaussian gaussian_of(const FilterArguments& given) {
@@ -67,7 +85,6 @@ void add_window_filters(Filters& table) {
   const auto weights = [](Given given) { return given.array("weights"); };
   const auto axis = [](Given given) { return given.get<int>("axis"); };
   const auto size = [](Given given) { return given.get<int>("size"); };
-  const auto sizes = [](Given given) { return given.per_axis<int>("size"); };
   const auto rank = [](Given given) { return given.get<int>("rank"); };
   const auto percentile = [](Given given) { return given.get<double>("percentile"); };
 
@@ -75,7 +92,7 @@ void add_window_filters(Filters& table) {
   add_with(table, "convolve", filters::convolve, weights);
   add_with(table, "correlate1d", filters::correlate1d, weights, axis);
   add_with(table, "convolve1d", filters::convolve1d, weights, axis);
-  add_with(table, "uniform_filter", filters::uniform_filter, sizes);
+  add_with(table, "uniform_filter", filters::uniform_filter, box_of);
   add_with(table, "uniform_filter1d", filters::uniform_filter1d, size, axis);
   add_with(table, "sobel", filters::sobel, axis);
   add_with(table, "prewitt", filters::prewitt, axis);
@@ -91,9 +108,9 @@ void add_window_filters(Filters& table) {
   add_with(table, "maximum_filter", filters::maximum_filter, footprint_of);
   add_with(table, "minimum_filter1d", filters::minimum_filter1d, size, axis);
   add_with(table, "maximum_filter1d", filters::maximum_filter1d, size, axis);
-  add_with(table, "rank_filter", filters::rank_filter, rank, footprint_of);
-  add_with(table, "median_filter", filters::median_filter, footprint_of);
-  add_with(table, "percentile_filter", filters::percentile_filter, percentile, footprint_of);
+  add_with(table, "rank_filter", filters::rank_filter, rank, window_of);
+  add_with(table, "median_filter", filters::median_filter, window_of);
+  add_with(table, "percentile_filter", filters::percentile_filter, percentile, window_of);
 
   add_with(table, "grey_erosion", filters::grey_erosion, footprint_of);
   add_with(table, "grey_dilation", filters::grey_dilation, footprint_of);
@@ -124,7 +141,7 @@ void bind_window_helpers(nb::module_& module) {
       .def("__init__",
            [](GenericFilter* self, const text::Pipeline& pipeline, const nb::dict& arguments) {
              const FilterArguments given(pipeline, arguments);
-             new (self) GenericFilter(given.field(), footprint_of(given), given.options());
+             new (self) GenericFilter(given.field(), window_of(given), given.options());
            })
       .def("border",
            [](const GenericFilter& self) {

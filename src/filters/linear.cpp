@@ -53,7 +53,9 @@ AnyField correlated(const AnyField& input, const Array& weights, const Options& 
                     bool convolves) {
   const std::string name = convolves ? "convolve" : "correlate";
   const DType output = linear_output(input, options, !weights.imaginary.empty());
-  const Taps taps = without_zeros(oriented(taps_of(input, weights, options, "weights"), convolves));
+  Taps taps = oriented(taps_of(input, weights, options, "weights"), convolves);
+  // SciPy passes over NaN too.
+  std::erase_if(taps, [](const Tap& tap) { return !(std::abs(tap.weight) > 0); });
   const Edge edge = only_edge(options);
   const WeightedSum whole(taps, input.dtype(), output, options.cval);
   const bool is_single = detail::part_of(whole.working()) == DType::float32;

@@ -121,6 +121,18 @@ def test_output_may_be_an_array_or_the_input_itself(rng):
     assert_same(x, expected, False)
 
 
+def test_other_forms_of_arguments(rng):
+    x = noise(rng, (100, 200), "float32")
+    assert_same(ndimage.gaussian_filter(x.astype(">f4"), 2), ndimage.gaussian_filter(x, 2), True)
+    calls = [
+        call("uniform_filter", 3.5),
+        call("minimum_filter", np.array([2.0, 3.0])),
+        call("correlate", [[1, np.nan, 2]]),
+        call("generic_filter", max, 2),
+    ]
+    compare("cpu", calls, x[:6, :7], checked=True)
+
+
 def test_weights_may_be_arguments_under_jit(rng):
     x = noise(rng, (6, 7), "float64")
     blur = hr.jit(lambda x, w, s: ndimage.gaussian_filter(ndimage.convolve(x, w), s), device="cpu")

@@ -67,6 +67,13 @@ def _plain(value: Any) -> Any:
     return [_plain(each) for each in value] if is_sequence else value
 
 
+def as_array(given: Any) -> Any:
+    """Lists and numbers become NumPy's, and bytes take this machine's order. All else stays."""
+    if isinstance(given, np.ndarray):
+        return given if given.dtype.isnative else given.astype(given.dtype.newbyteorder("="))
+    return np.asarray(known(given)) if isinstance(given, _LITERALS) else given
+
+
 def is_dtype(output: Any) -> bool:
     """As opposed to an array. None counts too."""
     return isinstance(output, type | np.dtype) or not hasattr(output, "shape")
@@ -122,7 +129,7 @@ class Filter:
             if type(value) not in _PLAIN:
                 options[name] = _plain(value)
         for name, array in arrays.items():
-            options[name] = np.asarray(known(array)) if isinstance(array, _LITERALS) else array
+            options[name] = as_array(array)
         if "mask" in arrays:
             _require_shape(options["mask"], "mask", options["input"])
         if output is None:

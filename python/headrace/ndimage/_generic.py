@@ -70,6 +70,8 @@ def generic_filter(
     warn_if_both(size, footprint)
     if not callable(function):
         raise ArgumentRuntimeError(f"function is {type(function).__name__}, which cannot be called")
+    # Python's own would compare the values.
+    function = np.max if function is max else np.min if function is min else function
     extra = map_leaves((tuple(extra_arguments), dict(extra_keywords or {})), _frozen)
     return _GENERIC_FILTER(
         {"input": input},
