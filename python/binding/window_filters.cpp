@@ -12,7 +12,9 @@ namespace {
 
 /// SciPy cuts off a float, where it takes a box axis by axis.
 filters::PerAxis<int> box_of(const FilterArguments& given) {
-  const auto whole = [](double size) { return static_cast<int>(std::fmax(std::fmin(size, 2e9), 0)); };
+  const auto whole = [](double size) {
+    return static_cast<int>(std::fmax(std::fmin(size, 2e9), 0));
+  };
   if (!nb::isinstance<nb::list>(given["size"])) return whole(given.get<double>("size"));
   std::vector<int> sizes;
   std::ranges::transform(given.get<std::vector<double>>("size"), std::back_inserter(sizes), whole);

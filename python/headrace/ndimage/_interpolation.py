@@ -19,8 +19,8 @@ from .._leaves import map_leaves
 from .._stores import is_store
 from .._symbolic import Symbolic, expr_of, located, mistake
 from .._tracing import _MOST_AXES
-from ._calls import Filter, Kept, add, is_dtype, native
-from ._operands import as_array, run_time_size
+from ._calls import Filter, Kept, add, as_array, is_dtype, native
+from ._operands import run_time_size
 
 
 def spline_filter1d(

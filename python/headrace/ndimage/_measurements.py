@@ -13,8 +13,8 @@ from .._fields import Field
 from .._formulas import field_in, journal_for
 from .._leaves import element_of_array
 from .._symbolic import Uniform
-from ._calls import Filter, Kept, add, native
-from ._operands import as_array, run_time_size
+from ._calls import Filter, Kept, add, as_array, native
+from ._operands import run_time_size
 
 # A total for each number up to this costs less than a search for the labels.
 _FEW_LABELS = 1 << 20
