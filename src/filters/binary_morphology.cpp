@@ -28,7 +28,7 @@ Taps true_taps(const AnyField& input, const BinaryOptions& options) {
 class Spread {
  public:
   Spread(Taps taps, Extreme extreme, std::optional<AnyField> mask, bool border)
-      : taps_(std::move(taps)), extreme_(extreme), mask_(std::move(mask)), border_(border) {}
+      : taps_(std::move(taps)), extreme_(extreme), mask_(mask), border_(border) {}
 
   AnyField once(const AnyField& field) const {
     const auto of_nothing = [&](const Neighbours& /*a*/) {

@@ -1,3 +1,4 @@
+#include <cmath>
 #include <map>
 
 #include <headrace/filters/rank.hpp>
@@ -80,7 +81,7 @@ AnyField median_filter(const AnyField& input, const Footprint& footprint, const 
 AnyField percentile_filter(const AnyField& input, double percentile, const Footprint& footprint,
                            const Options& options) {
   const double share = percentile < 0 ? percentile + 100 : percentile;
-  if (!(share >= 0 && share <= 100))
+  if (std::isnan(share) || share < 0 || share > 100)
     refuse(Refusal::runtime, "the percentile is {}; it may be -100 to 100", percentile);
   return ranked(input, footprint, options, [&](int count) {
     return share == 100 ? count - 1 : static_cast<int>(count * share / 100);
