@@ -46,8 +46,8 @@ AnyField along_lines(const AnyField& initial, int rank, int axis) {
   }
   const int before = initial.rank() - (rank - 1 - axis);
   if (initial.rank() == rank || before <= 0) return initial;
-  std::vector<Subscript> subscripts(before, Range{});
-  subscripts.emplace_back(NewAxis{});
+  std::vector<Subscript> subscripts(before + 1, NewAxis{});
+  for (int outer = 0; outer < before; ++outer) subscripts[outer].emplace<Range>();
   return initial[subscripts];
 }
 
