@@ -14,7 +14,9 @@ import multiprocessing
 import resource
 import tempfile
 import time
+from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import zarr
@@ -25,14 +27,17 @@ SIGMA, MEDIAN, TOP_HAT = 2.0, 3, 15
 REACH = 8 + 1 + 14 + 2
 
 
-def spots(ndi, threshold_of, volume):
-    smooth = ndi.median_filter(ndi.gaussian_filter(volume, SIGMA), MEDIAN)
-    peaks = ndi.white_tophat(smooth, TOP_HAT)
+def spots(ndi: Any, threshold_of: Any, volume: Any) -> Any:
+    return spots_in_smooth(ndi, threshold_of, ndi.gaussian_filter(volume, SIGMA))
+
+
+def spots_in_smooth(ndi: Any, threshold_of: Any, smooth: Any) -> Any:
+    peaks = ndi.white_tophat(ndi.median_filter(smooth, MEDIAN), TOP_HAT)
     threshold = threshold_of(peaks)
     return ndi.binary_opening(peaks > threshold), threshold
 
 
-def make_volume(path, gigabytes):
+def make_volume(path: Path, gigabytes: float) -> None:
     """A cube of bright spots on a slope, with noise. Chunks are shifts of one pattern."""
     from scipy import ndimage
 
@@ -52,30 +57,31 @@ def make_volume(path, gigabytes):
 
 
 class Counting(zarr.storage.WrapperStore):
-    reads = collections.Counter()
+    reads = collections.Counter[str]()
 
-    async def get(self, key, *args, **kwargs):
+    async def get(self, key: str, *args: Any, **kwargs: Any) -> Any:
         self.reads[key] += key.startswith("c/")
         return await super().get(key, *args, **kwargs)
 
 
-def with_headrace(volume, mask, limit, device):
+def with_headrace(volume: Any, mask: Any, limit: str, device: str) -> Iterator[int | None]:
+    """Yields once it is ready to be timed, and then the threshold."""
     import headrace as hr
     from headrace import ndimage as ndi
 
     run = hr.jit(lambda x: spots(ndi, ndi.threshold_otsu, x), memory_limit=limit, device=device)
     run.explain(volume)  # compiles
-    yield
+    yield None
     yield run(volume, out=(mask, None))[1].item()
 
 
-def with_dask_image(volume, mask, limit, device):
+def with_dask_image(volume: Any, mask: Any, limit: str, device: str) -> Iterator[int | None]:
     """With no limit: the top-hat stays in memory for its histogram."""
     import dask.array as da
     from dask_image import ndfilters, ndmorph
     from skimage.filters import threshold_otsu
 
-    yield
+    yield None
     x = da.from_zarr(volume, chunks=2 * CHUNK)
     x = ndfilters.median_filter(ndfilters.gaussian_filter(x, SIGMA), MEDIAN)
     peaks = (x - ndfilters.maximum_filter(ndfilters.minimum_filter(x, TOP_HAT), TOP_HAT)).persist()
@@ -87,11 +93,11 @@ def with_dask_image(volume, mask, limit, device):
     yield int(threshold)
 
 
-def counts_of(block):
+def counts_of(block: Any) -> Any:
     return np.bincount(block.ravel(), minlength=1 << 16)
 
 
-def measure(contender, source, target, limit, device):
+def measure(contender: Any, source: Path, target: Path, limit: str, device: str) -> dict[str, Any]:
     volume = zarr.open_array(Counting(zarr.storage.LocalStore(source, read_only=True)), mode="r")
     mask = zarr.create_array(
         target, shape=volume.shape, chunks=volume.chunks, dtype=bool, overwrite=True
@@ -110,35 +116,41 @@ def measure(contender, source, target, limit, device):
     }
 
 
-def compare_samples(source, target, threshold, count=12, side=80):
-    """With SciPy, on two corners and on random blocks. Counts the voxels that differ."""
+def compare_samples(
+    source: Path, target: Path, threshold: int, count: int = 12, side: int = 80
+) -> dict[str, int]:
+    """With SciPy, on two corners and on random blocks.
+
+    A Gaussian of integers may round to another neighbour than SciPy's. So SciPy also takes the
+    other four steps from ours, computed in memory, and then no voxel may differ.
+    """
     from scipy import ndimage
+
+    from headrace.ndimage import gaussian_filter
 
     volume, mask = zarr.open_array(source), zarr.open_array(target)
     last = volume.shape[0] - side
-    corners = [
-        (0, 0, 0),
-        (last,) * 3,
-        *np.random.default_rng(2).integers(last, size=(count - 2, 3)),
-    ]
-    differing = are_set = 0
+    corners = np.random.default_rng(2).integers(last, size=(count, 3))
+    corners[:2] = [[0], [last]]
+    totals = collections.Counter[str]()
     for corner in corners:
-        padded = tuple(slice(max(first - REACH, 0), first + side + REACH) for first in corner)
-        inner = tuple(slice(min(first, REACH), min(first, REACH) + side) for first in corner)
-        expected = spots(ndimage, lambda _: threshold, volume[padded])[0][inner]
-        found = mask[tuple(slice(first, first + side) for first in corner)]
-        differing += int(np.count_nonzero(found != expected))
-        are_set += int(np.count_nonzero(expected))
-    return {"sampled": count * side**3, "set": are_set, "differing": differing}
+        block = volume[tuple(slice(max(at - REACH, 0), at + side + REACH) for at in corner)]
+        inner = tuple(slice(min(at, REACH), min(at, REACH) + side) for at in corner)
+        found = mask[tuple(slice(at, at + side) for at in corner)]
+        totals.update(sampled=found.size, set=int(found.sum()))
+        for name, blur in (("scipy", ndimage.gaussian_filter), ("our_gaussian", gaussian_filter)):
+            expected, _ = spots_in_smooth(ndimage, lambda _: threshold, blur(block, SIGMA))
+            totals[f"differ_from_{name}"] += int(np.count_nonzero(found != expected[inner]))
+    return totals
 
 
-def apart(function, *arguments):
+def apart(function: Any, *arguments: Any) -> Any:
     """A process inherits its parent's peak size, so the parent stays small."""
     with concurrent.futures.ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
         return pool.submit(function, *arguments).result()
 
 
-def main():
+def main() -> None:
     rows = {"tenth": (0.1, with_headrace), "dask-image": (0.1, with_dask_image)}
     rows["whole"] = (1, with_headrace)
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])

@@ -16,7 +16,7 @@ from ._arrays import NUMPY
 from ._elements import Element
 from ._errors import Error
 from ._plain import require_plain
-from ._stores import Adapter, Region, is_from, is_store, shape_of, slices_of, unwrapped
+from ._stores import Adapter, Region, Streamed, is_from, is_store, shape_of, slices_of, unwrapped
 
 if TYPE_CHECKING:
     from ._program import Program
@@ -26,6 +26,11 @@ Chunks = tuple[tuple[int, ...], ...]
 
 def is_lazy(value: Any) -> bool:
     return is_store(value) and is_from(unwrapped(value), "dask")
+
+
+def streamed(value: Any) -> Any:
+    """For a call that gives numbers at once, even of a Dask array."""
+    return Streamed(unwrapped(value)) if is_lazy(value) else value
 
 
 class _Patchwork:

@@ -23,13 +23,24 @@ Region: TypeAlias = tuple[tuple[int, ...], tuple[int, ...]]
 _NETCDF = threading.Lock()
 
 
+class Streamed:
+    """A Dask array as a plain store."""
+
+    def __init__(self, array: Any) -> None:
+        self.shape, self.dtype, self.chunks = array.shape, array.dtype, array.chunksize
+        self._array = array
+
+    def __getitem__(self, index: tuple[slice, ...]) -> Any:
+        return self._array[index].compute()
+
+
 def is_store(value: Any) -> bool:
     """Whether it has a shape, a dtype and slicing, but no memory to share."""
     kind = type(value)
     if not hasattr(kind, "__getitem__") or hasattr(kind, "__dlpack__"):
         return False
     if isinstance(value, np.generic | Mapping) or kind.__module__.partition(".")[0] == __package__:
-        return False
+        return kind is Streamed
     return hasattr(value, "shape") and hasattr(value, "dtype")
 
 

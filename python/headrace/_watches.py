@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 
 from ._arrays import Jax, Torch, library_of
+from ._stores import is_store
 from ._symbolic import Symbolic
 
 # A function of no arguments, and what it gave.
@@ -144,7 +145,7 @@ class _Search:
             if is_nameless or not _is_steady(value.__module__):
                 self._classes.append(vars(value))
                 self._waiting += value.__bases__
-        elif hasattr(type(value), "__dlpack__"):
+        elif hasattr(type(value), "__dlpack__") or is_store(value):
             self._visit_array(value)
         else:
             self._visit_object(value)

@@ -17,7 +17,7 @@ template <class Ask>
 auto first_answer(const Bindings& inputs, const Bindings& outputs, Ask ask) {
   for (const Bindings* bindings : {&inputs, &outputs}) {
     for (const auto& [name, view] : *bindings) {
-      if (std::ranges::count(view.shape(), 0) > 0) continue;
+      if (internals(view).store != nullptr || std::ranges::count(view.shape(), 0) > 0) continue;
       if (auto answer = ask(internals(view).data)) return answer;
     }
   }

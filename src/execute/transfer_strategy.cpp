@@ -55,11 +55,21 @@ bool chunks_on_host(const RunContext& context) {
   return context.backend.machine().target == plan::Target::cpu || any_stored(context);
 }
 
-/// Half of what is free: the caller's results and the stores' libraries need some too.
-std::int64_t room_on_host(const RunContext& context) {
+/// With what the run holds there already.
+std::int64_t free_on_host(const RunContext& context) {
   const bool is_cpu = context.backend.machine().target == plan::Target::cpu;
-  const std::int64_t room =
-      device::available_host_bytes() / 2 + (is_cpu ? context.engine.reserved() : 0);
+  return device::available_host_bytes() + (is_cpu ? context.engine.reserved() : 0);
+}
+
+/// Half of what the outputs leave, whose pages may not be in memory yet. They may also be mapped,
+/// and take less.
+std::int64_t room_on_host(const RunContext& context, std::int64_t free) {
+  std::int64_t left = free;
+  for (const Bound& bound : context.bound) {
+    const bool is_on_host = bound.on_host || context.backend.machine().target == plan::Target::cpu;
+    if (bound.is_output && is_on_host && !bound.is_stored()) left -= bound.array.bytes();
+  }
+  const std::int64_t room = std::max(left, free / 4) / 2;
   const bool is_limited =
       context.memory_limit && chunks_on_host(context) && std::cmp_less(*context.memory_limit, room);
   return is_limited ? static_cast<std::int64_t>(*context.memory_limit) : room;
@@ -170,6 +180,13 @@ void TransferStrategy::choose(const RunContext& context) {
     limit = static_cast<std::int64_t>(*context.memory_limit);
     shortage = fmt::format("the memory limit is {} bytes", limit);
   }
+  const std::int64_t host_free = free_on_host(context);
+  // Stores are for what is far too large, so a run on them does not count on swapping.
+  if (any_stored(context) && host_free < limit) {
+    limit = host_free;
+    shortage = fmt::format("the host has room for {} bytes", limit);
+  }
+  host_bytes_ = room_on_host(context, host_free);
   prepared_.reset();
   decide(context, limit, shortage);
   const bool spills_in_memory = out_of_core_ && !out_of_core_->pages_spills;
@@ -199,7 +216,6 @@ bool TransferStrategy::fit_within(const RunContext& context, std::int64_t limit)
 
 void TransferStrategy::decide(const RunContext& context, std::int64_t limit,
                               const std::string& shortage) {
-  host_bytes_ = room_on_host(context);
   // What a run would like comes first. One that cannot be cut so small may take more.
   std::int64_t wanted = chunks_on_host(context) ? host_bytes_ : limit;
   if (any_stored(context)) wanted = wanted / 3 * 2;

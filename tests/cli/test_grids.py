@@ -177,7 +177,7 @@ def test_a_grid_streams_through_the_limit_that_a_refusal_names() -> None:
     message = refusal(f"{line} --device cpu --memory-limit 100", 1)
     least = re.search(r"at least (\d+) bytes", message)
     assert least and int(least[1]) < 300 * 300 * 4, message
-    assert "all of stage 'Conduct'" in message
+    assert "'Conduct' cannot be split any further" in message
     reports(f"{line} -o whole.npy")
     reports(f"{line} -o streamed.npy --memory-limit {least[1]}")
     np.testing.assert_array_equal(np.load("streamed.npy"), np.load("whole.npy"))

@@ -2,8 +2,10 @@
 
 import numpy as np
 import pytest
+from scipy import ndimage
 
 import headrace as hr
+from headrace import ndimage as ndi
 
 da = pytest.importorskip("dask.array")
 
@@ -94,6 +96,12 @@ def test_a_global_reduction_is_refused_by_name_or_streams_to_out(device):
     np.testing.assert_array_equal(lowered(x.rechunk(-1)), X - X.max())
     given = hr.jit(lambda x, most: x - most, device=device)(x, x.max())
     np.testing.assert_array_equal(given.compute(), X - X.max())
+
+
+def test_filters_are_lazy_and_measurements_stream():
+    x = da.from_array(X, 25)
+    np.testing.assert_array_equal(ndi.median_filter(x, 3).compute(), ndimage.median_filter(X, 3))
+    assert ndi.sum_labels(x, x % 2, 1) == X[X % 2 == 1].sum()
 
 
 def test_xarray_hands_on_its_dask_array_and_bad_ones_are_refused(heat, heated, rng):

@@ -173,6 +173,21 @@ def test_a_program_takes_a_batch_whose_chunks_span_frames(heat, heated, rng):
     heated(heat(checked=True).run(x=Own(x[0]), out={"y": Own(out._array[0])})["y"]._array, x[0])
 
 
+def test_stores_may_be_empty_closed_over_without_axes_or_of_vectors(opened, device):
+    assert opened(Own(VOLUME[:, :0])).shape == (45, 0, 150)
+    offsets, total = Own(VOLUME[0]), np.zeros((), "uint64")
+    added = hr.jit(lambda x, gain: (x * gain + offsets).sum(), device=device)
+    added(Own(VOLUME[1]), Own(np.array(2, "uint16")), out=Own(total))
+    assert total == (VOLUME[1] * 2 + VOLUME[0]).sum()
+
+    p = hr.Pipeline()
+    p.output("y", p.input("x", ("uint16", 150), rank=2))
+    copy = np.zeros_like(VOLUME)
+    program = hr.compile(p, device, memory_limit=LIMIT)
+    program.run(x=Own(VOLUME, (7, 9, 50)), out={"y": Own(copy, (8, 8, 8))})
+    np.testing.assert_array_equal(copy, VOLUME)
+
+
 def test_a_failure_gives_its_cause(opened, tmp_path):
     with pytest.raises(hr.Error, match=r"cannot read input 'x' at \[.*No space") as caught:
         opened(Own(VOLUME, (8, 8, 8), fails_at=3))

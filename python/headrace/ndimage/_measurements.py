@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from .._dask import streamed
 from .._errors import ArgumentTypeError, ArgumentValueError
 from .._fields import Field
 from .._formulas import field_in, journal_for
@@ -72,7 +73,7 @@ def threshold_otsu(image: Any = None, nbins: int = 256, *, hist: Any = None) -> 
         return _scalar(native("threshold_otsu_of", False)({"counts": counts, "centres": centres}))
     if image is None:
         raise ArgumentTypeError("threshold_otsu needs an image or hist")
-    image = as_array(image)
+    image = streamed(as_array(image))
     if not isinstance(image, Field) and 0 in image.shape:
         raise ArgumentValueError("an empty image has no threshold")
     threshold = _scalar(native("threshold_otsu", False)({"input": image}, nbins=nbins))
@@ -82,12 +83,12 @@ def threshold_otsu(image: Any = None, nbins: int = 256, *, hist: Any = None) -> 
 
 
 def _measure(name: str, input: Any, labels: Any, index: Any) -> Any:
-    arrays = {"input": as_array(input)}
+    arrays = {"input": streamed(as_array(input))}
     if labels is not None:
-        arrays["labels"] = as_array(labels)
+        arrays["labels"] = streamed(as_array(labels))
         _require_broadcast(*arrays.values())
     if labels is not None and index is not None:
-        arrays["index"] = index if isinstance(index, Uniform) else as_array(index)
+        arrays["index"] = index if isinstance(index, Uniform) else streamed(as_array(index))
     shape = getattr(arrays.get("index"), "shape", ())
     is_traced = any(isinstance(each, Field) for each in arrays.values())
     options = _search_for(arrays["index"]) if shape else {}

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <span>
 #include <utility>
@@ -30,6 +31,8 @@ struct ChunkedFrame {
   bool chunks_on_host = false;
   /// The spills will be on disk.
   bool pages_spills = false;
+  /// By group: the model's time for all of its domain, once that was asked for.
+  mutable std::map<int, double> group_seconds{};
 
   bool is_stored(graph::FieldId field) const { return std::ranges::count(stored, field) > 0; }
 };

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <utility>
 
 #include "execute/group_launch.hpp"
 #include "execute/memory_plan.hpp"
@@ -47,10 +48,13 @@ double work_seconds(const ChunkedFrame& problem, int index, const Extents& part)
   const auto& [group, config, layout] = fused;
   const Extents& domain = problem.sizes.extents[group.domain];
   if (graph::volume(domain) == 0) return 0;
-  const double seconds = plan::estimate({problem.graph, group, config, layout, problem.machine},
-                                        {domain, 1, problem.sizes.extents})
-                             .seconds *
-                         static_cast<double>(graph::volume(part)) /
+  const auto [whole, is_new] = problem.group_seconds.try_emplace(index);
+  if (is_new) {
+    whole->second = plan::estimate({problem.graph, group, config, layout, problem.machine},
+                                   {domain, 1, problem.sizes.extents})
+                        .seconds;
+  }
+  const double seconds = whole->second * static_cast<double>(graph::volume(part)) /
                          static_cast<double>(graph::volume(domain));
   return seconds * fused.kind().slowing(fused.on(problem.graph, problem.machine), part);
 }
@@ -90,6 +94,28 @@ class Fitter {
       return true;
     }
     return false;
+  }
+
+  /// Doubling leaves up to half of the limit unused, and so more halo than need be. This steps to
+  /// coarser or better shaped grids while the model finds them faster.
+  Fit polished(Fit best, std::int64_t limit) {
+    constexpr double kWorthAStep = 0.99;
+    for (bool has_gained = true; std::exchange(has_gained, false);) {
+      const Grid start = best.grid;
+      for (int coarser = 0; coarser < kAxes; ++coarser) {
+        for (int finer = 0; finer < kAxes && start[coarser] > 1; ++finer) {
+          Grid grid = start;
+          grid[finer] = std::min(graph::ceil_div(start[finer] * 6, 5), finest_[finer]);
+          grid[coarser] = start[coarser] * 4 / 5;
+          if (graph::volume(grid) > most_chunks_) continue;
+          Fit fit = sample(grid);
+          if (!complete(fit, limit) || fit.seconds > kWorthAStep * best.seconds) continue;
+          best = std::move(fit);
+          has_gained = true;
+        }
+      }
+    }
+    return best;
   }
 
  private:
@@ -279,7 +305,10 @@ std::optional<Fit> find_fit(const ChunkedFrame& problem, const ChunkPass& pass,
                             std::int64_t limit) {
   Fitter fitter(problem, pass);
   for (const bool all : {false, true}) {
-    for (const Fit& sampled : sampled_fits(fitter, limit, all)) {
+    std::vector<Fit> fits = sampled_fits(fitter, limit, all);
+    if (problem.chunks_on_host && !fits.empty())
+      fits.insert(fits.begin(), fitter.polished(fits.front(), limit));
+    for (const Fit& sampled : fits) {
       Fit fit = fitter.measure(sampled.grid);
       if (fitter.complete(fit, limit)) return fit;
     }
