@@ -27,6 +27,8 @@ constexpr std::int64_t kEnoughChunks = 4;
 constexpr std::int64_t kMostLeftFree = std::int64_t{256} << 20;
 /// Larger chunks of a store would gain little on their halos.
 constexpr std::int64_t kEnoughForStores = std::int64_t{1} << 30;
+/// To cut a run smaller than this would not save a machine that is so full.
+constexpr std::int64_t kLeastRoomOnHost = std::int64_t{64} << 20;
 constexpr std::int64_t kNoLimit = std::numeric_limits<std::int64_t>::max();
 
 std::int64_t bytes_on_host(std::span<const Bound> bound, bool shared_too) {
@@ -69,7 +71,7 @@ std::int64_t room_on_host(const RunContext& context, std::int64_t free) {
     const bool is_on_host = bound.on_host || context.backend.machine().target == plan::Target::cpu;
     if (bound.is_output && is_on_host && !bound.is_stored()) left -= bound.array.bytes();
   }
-  const std::int64_t room = std::max(left, free / 4) / 2;
+  const std::int64_t room = std::max({left / 2, free / 8, kLeastRoomOnHost});
   const bool is_limited =
       context.memory_limit && chunks_on_host(context) && std::cmp_less(*context.memory_limit, room);
   return is_limited ? static_cast<std::int64_t>(*context.memory_limit) : room;
@@ -223,8 +225,9 @@ void TransferStrategy::decide(const RunContext& context, std::int64_t limit,
     wanted = std::min(wanted, kEnoughForStores);
   std::int64_t tried = -1;
   for (const std::int64_t bytes : {wanted, 2 * host_bytes_, limit}) {
-    if (std::min(bytes, limit) > tried && fit_within(context, tried = std::min(bytes, limit)))
-      return;
+    if (std::min(bytes, limit) <= tried) continue;
+    tried = std::min(bytes, limit);
+    if (fit_within(context, tried)) return;
   }
   const ChunkedFrame problem = problem_of(context);
   const Obstacle obstacle = context.windows.empty()

@@ -106,8 +106,8 @@ void SinkStore::write(const Section& section, const Array& from) {
     const Section part = common_part(block, section);
     const Array given = part_within(from, section, part);
     const std::int64_t number = number_of(block);
-    if ((arrived_[number] += count_elements(part)) < count_elements(block))
-      return waiting_->write(part, given);
+    arrived_[number] += count_elements(part);
+    if (arrived_[number] < count_elements(block)) return waiting_->write(part, given);
     arrived_.erase(number);
     const Array buffer = buffer_for(block);
     if (part != block) {

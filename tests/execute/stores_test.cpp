@@ -87,17 +87,17 @@ TEST_P(Stores, AreReadAndWrittenAtOnce) {
 
 TEST_P(Stores, HandOnWhatTheyThrowAndTheProgramRunsAgain) {
   int failing = 0;
-  const auto count = [&](bool is_mine) {
-    if (is_mine && failing > 0 && --failing == 0) throw Error("the cable is loose");
+  const auto count = [&] {
+    if (--failing == 0) throw Error("the cable is loose");
   };
   const Program program = heat_within(kLimit);
   for (const bool reading : {true, false}) {
     const Source<float> temp({tall.shape(), {16, 8}}, [&](const Region& region, auto to) {
-      count(reading);
+      if (reading) count();
       read(region, to);
     });
     const Sink<float> result({tall.shape(), {16, 8}}, [&](const Region& region, auto from) {
-      if (!reading) count(true);
+      if (!reading) count();
       write(region, from);
     });
     const auto attempt = [&] {
