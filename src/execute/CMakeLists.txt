@@ -7,7 +7,7 @@ target_sources(headrace PRIVATE
   chunks/windows.cpp
   tasks/cpu_tasks.cpp tasks/block_pools.cpp tasks/dependencies.cpp tasks/part_call.cpp
   tasks/part_launcher.cpp tasks/prepared_part.cpp tasks/halo_exchanges.cpp tasks/task_graph.cpp
-  tasks/task_grid.cpp)
+  tasks/task_grid.cpp default_plans.cpp)
 
 target_include_directories(headrace PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 embed_headers(headrace interpreter ${PROJECT_SOURCE_DIR}/include

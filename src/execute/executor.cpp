@@ -8,8 +8,6 @@
 #include "execute/memory_order.hpp"
 #include "execute/overlap.hpp"
 #include "graph/fail.hpp"
-#include "plan/default_plan.hpp"
-#include "plan/pipelining.hpp"
 
 namespace headrace::execute {
 namespace {
@@ -49,52 +47,6 @@ void require_scratch(std::span<std::byte> scratch, std::int64_t bytes, const Cal
   }
 }
 
-/// The groups whose spills the planner heeds. A loop's single step follows its fused ones.
-std::vector<int> heeded_groups(const Prepared& prepared) {
-  std::vector<int> groups;
-  for (int index = 0; index < std::ssize(prepared.schedule.groups); ++index) {
-    const plan::Fused& fused = prepared.schedule.groups[index];
-    const graph::LoopId scope = prepared.graph().stages[fused.group.stages[0]].scope;
-    if (fused.kind().traits.shares_cells &&
-        (scope == graph::kNone || fused.group.steps == stride_of(prepared.schedule, scope)))
-      groups.push_back(index);
-  }
-  return groups;
-}
-
-/// The most words that the group may keep in its next plan, if this kernel has too many. A few
-/// spills cost less than a smaller kernel would. A functor's own array is in local memory under
-/// every kind, but in one with lanes it may be a window, whose offsets are then not constants.
-std::optional<std::int64_t> word_limit(const plan::Fused& fused, const device::Kernel& kernel,
-                                       bool is_retry) {
-  constexpr int kHarmlessSpillBytes = 128;
-  constexpr int kHarmlessArrayBytes = 16;
-  const std::int64_t words = fused.layout.live_words;
-  const int registers = kernel.registers();
-  if (registers + 8 > plan::most_registers(fused.layout.threads)) {
-    if (kernel.local_bytes() <= kHarmlessSpillBytes) return std::nullopt;
-    return is_retry ? words / 2 : words * registers / (registers + kernel.local_bytes() / 4);
-  }
-  if (!fused.kind().traits.has_lanes || kernel.local_bytes() <= kHarmlessArrayBytes)
-    return std::nullopt;
-  return is_retry ? 0 : words / 2;
-}
-
-plan::Plan with_best_depths(const Prepared& prepared, std::span<const int> groups,
-                            const KernelSet& set) {
-  plan::Plan plan = prepared.plan;
-  for (const int group : groups) {
-    const plan::Fused& fused = prepared.schedule.groups[group];
-    const auto own =
-        std::ranges::find(plan.groups, plan::names_of(prepared.graph(), fused.group.stages),
-                          &plan::GroupPlan::stages);
-    if (own == plan.groups.end() || set.kernels[group]->registers() == 0) continue;
-    own->config.depth = best_depth(prepared.graph(), prepared.sizes, prepared.machine(), fused,
-                                   set.kernels[group]->registers());
-  }
-  return plan;
-}
-
 }  // namespace
 
 /// Sole use of a workspace. Splicing list nodes allocates nothing.
@@ -131,6 +83,7 @@ Executor::Executor(graph::Graph graph, std::shared_ptr<device::Backend> backend,
       options_(std::move(options)),
       plans_(std::move(plans)),
       chain_contents_(chain_contents),
+      default_plans_(*backend_, options_, chain_contents),
       reports_(graph_, *backend_) {
   if (!options_.checked && !options_.plan && !options_.memory_limit)
     freedom_ = passes::axis_freedom(*graph_);
@@ -346,7 +299,7 @@ std::shared_ptr<const Prepared> Executor::prepare(const Call& call, KernelSet& s
   if (!prepared) {
     const device::HostRange range(timeline(), "plan and compile");
     const device::Status::Scope planning(device::Status::Phase::planning);
-    remember(prepared = plan_anew(call, set));
+    remember(prepared = plan_anew(call));
   }
   set.choose_launched(*prepared, call);
   set.load(*prepared, *backend_);
@@ -372,56 +325,12 @@ std::shared_ptr<const Prepared> Executor::find_prepared(const Call& call) {
   return prepared_.front();
 }
 
-std::vector<plan::Plan> Executor::compiled_plans(const graph::AxisOrder& order) {
-  std::vector<plan::Plan> plans;
-  const std::scoped_lock lock(mutex_);
-  for (const auto& known : prepared_) {
-    if (avoids_compiles_ && known->graph().order == order &&
-        std::ranges::count(plans, known->plan) == 0)
-      plans.push_back(known->plan);
-  }
-  return plans;
-}
-
-// Only the compiler can tell whether a kernel fits in registers. One that does not is planned
-// again, smaller or as another kind.
-std::shared_ptr<const Prepared> Executor::plan_anew(const Call& call, KernelSet& set) {
-  std::optional<plan::Plan> given;
+std::shared_ptr<const Prepared> Executor::plan_anew(const Call& call) {
   const std::shared_ptr<const graph::Graph> graph = graph_in(call.order);
-  if (options_.plan) {
-    given = internals(*options_.plan);
-  } else if (plans_) {
-    given = plans_(*graph, call.sizes);
-  }
-  const std::vector<plan::Plan> compiled = compiled_plans(call.order);
-  plan::WordLimits limits;
-  while (true) {
-    plan::Plan plan =
-        given ? *given : default_plan(*graph, call.sizes, backend_->machine(), limits, compiled);
-    // A part's tables would count against a limit, and it is not worth a compile for a new shape.
-    const auto has_parts = [](const plan::Plan& earlier) { return !earlier.parts.empty(); };
-    if (!given && !options_.memory_limit &&
-        (compiled.empty() || std::ranges::any_of(compiled, has_parts)))
-      plan = with_resident_tiles(*graph, std::move(plan), call.sizes, backend_->machine());
-    auto prepared = lay_out(graph, std::move(plan), call);
-    set.choose_launched(*prepared, call);
-    // Launched or not, or the plan would depend on which call came first.
-    const std::vector<int> heeded = given ? std::vector<int>() : heeded_groups(*prepared);
-    for (const int group : heeded) set.variants[group] = variant_of(group, *prepared, call);
-    set.load(*prepared, *backend_, avoids_compiles_);
-    const plan::WordLimits before = limits;
-    for (const int group : heeded) {
-      const plan::Fused& fused = prepared->schedule.groups[group];
-      for (const graph::StageId stage : fused.group.stages) {
-        const std::pair key(stage, fused.config.kind);
-        if (const auto limit = word_limit(fused, *set.kernels[group], before.contains(key)))
-          limits[key] = *limit;
-      }
-    }
-    if (limits != before) continue;
-    plan::Plan refitted = with_best_depths(*prepared, heeded, set);
-    return refitted == prepared->plan ? prepared : lay_out(graph, std::move(refitted), call);
-  }
+  if (options_.plan) return lay_out(graph, internals(*options_.plan), call);
+  if (auto stored = plans_ ? plans_(*graph, call.sizes) : std::nullopt)
+    return lay_out(graph, std::move(*stored), call);
+  return default_plans_.prepare(graph, call);
 }
 
 }  // namespace headrace::execute

@@ -8,6 +8,7 @@
 #include <mutex>
 #include <string>
 
+#include "execute/default_plans.hpp"
 #include "execute/workspace.hpp"
 #include "passes/order_axes.hpp"
 
@@ -41,8 +42,7 @@ class Executor {
   void follow_memory(Call& call);
   /// Later calls take this order, however their arrays lie.
   void keep_order(graph::AxisOrder order) { kept_order_ = std::move(order); }
-  /// New shapes take the plan of earlier ones, if that is nearly as good as their own.
-  void avoid_compiles() { avoids_compiles_ = true; }
+  void avoid_compiles() { default_plans_.compile_ahead(); }
   std::shared_ptr<const graph::Graph> graph_in(const graph::AxisOrder& order) const;
 
   std::shared_ptr<device::Event> run(Stream stream, const Bindings& inputs, const Bindings& outputs,
@@ -78,8 +78,7 @@ class Executor {
   /// Plans for the call if its shapes are new, and loads the kernels that it launches.
   std::shared_ptr<const Prepared> prepare(const Call& call, KernelSet& set);
   std::shared_ptr<const Prepared> find_prepared(const Call& call);
-  std::vector<plan::Plan> compiled_plans(const graph::AxisOrder& order);
-  std::shared_ptr<const Prepared> plan_anew(const Call& call, KernelSet& set);
+  std::shared_ptr<const Prepared> plan_anew(const Call& call);
   std::shared_ptr<const Prepared> lay_out(const std::shared_ptr<const graph::Graph>& graph,
                                           plan::Plan plan, const Call& call) const;
   void remember(std::shared_ptr<const Prepared> prepared);
@@ -95,10 +94,10 @@ class Executor {
   Options options_;
   PlanSource plans_;
   ChainContents chain_contents_;
+  DefaultPlans default_plans_;
   /// Nothing where runs keep the written axes: plans name those, and a limit is met along them.
   std::optional<passes::AxisFreedom> freedom_;
   std::optional<graph::AxisOrder> kept_order_;
-  bool avoids_compiles_ = false;
   std::mutex mutex_;
   std::map<std::vector<graph::Extents>, bool> has_chosen_plan_;
   std::list<std::shared_ptr<const Prepared>> prepared_;  // the latest used first

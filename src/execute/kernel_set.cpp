@@ -109,6 +109,19 @@ void KernelSet::choose_all(const Prepared& prepared, const Call& call) {
   prepared.choose_parts(variants);
 }
 
+void KernelSet::choose_ahead(const Prepared& prepared, const Call& call, bool ragged) {
+  choose_all(prepared, call);
+  for (int group = 0; group < std::ssize(prepared.kernel_specs); ++group) {
+    if (prepared.schedule.is_rotated(group)) {
+      variants[group] = Variant::none;
+    } else if (prepared.schedule.groups[group].kind().traits.has_lanes) {
+      variants[group] = ragged                              ? Variant::general
+                        : is_uniform(group, prepared, call) ? Variant::uniform
+                                                            : Variant::aligned;
+    }
+  }
+}
+
 void KernelSet::choose_launched(const Prepared& prepared, const Call& call) {
   variants.assign(prepared.kernel_count(), Variant::none);
   const auto want = [&](int group) { variants[group] = variant_of(group, prepared, call); };

@@ -15,6 +15,8 @@ Variant variant_of(int group, const Prepared& prepared, const Call& call);
 struct KernelSet {
   /// A kernel for every group, whether or not this call launches it.
   void choose_all(const Prepared& prepared, const Call& call);
+  /// All that packed arrays of other shapes may launch, if their rows are as said.
+  void choose_ahead(const Prepared& prepared, const Call& call, bool ragged);
   /// Only those that the call launches when it takes whole frames.
   void choose_launched(const Prepared& prepared, const Call& call);
   /// For a call that launches portions of groups, and no copy or chain. `needs(group)` gives
@@ -28,8 +30,8 @@ struct KernelSet {
   }
 
   /// Compiles those that are new, side by side.
-  void load(const Prepared& prepared, device::Backend& backend, bool any_shape = false) {
-    prepared.load_kernels(backend, variants, kernels, any_shape);
+  void load(const Prepared& prepared, device::Backend& backend) {
+    prepared.load_kernels(backend, variants, kernels);
   }
 
   std::vector<Variant> variants;

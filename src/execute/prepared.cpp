@@ -51,7 +51,7 @@ Prepared::Prepared(const std::shared_ptr<const graph::Graph>& graph, plan::Plan 
            plan::stage_names(*graph, fused.group.stages), obstacle);
     }
     kernel_specs.push_back(spec_of(graph, fused, sizes, machine));
-    if (machine.target == plan::Target::gpu)
+    if (machine.target == plan::Target::gpu && chain_contents != ChainContents::none)
       argument_bytes.push_back(kernel_specs.back().arguments.bytes());
   }
   order = order_launches(*graph, schedule, sizes, machine, argument_bytes,
@@ -214,19 +214,8 @@ bool Prepared::find_kernels(std::span<const Variant> variants,
   return complete;
 }
 
-// Of packed arrays' variants, only a march's depends on their shape.
-Variant Prepared::variant_for_other_shapes(int kernel, Variant own) const {
-  if (kernel >= std::ssize(kernel_specs) || !schedule.groups[kernel].kind().traits.has_lanes)
-    return Variant::none;
-  // With so many arrays the general one takes seconds to compile, and spills too much to be kept.
-  constexpr std::size_t kMostArrays = 16;
-  if (schedule.groups[kernel].group.ports.size() > kMostArrays) return Variant::none;
-  if (own != Variant::general) return Variant::general;
-  return kernel_specs[kernel].arguments.alike().empty() ? Variant::aligned : Variant::uniform;
-}
-
 void Prepared::load_kernels(device::Backend& backend, std::span<const Variant> variants,
-                            std::vector<const device::Kernel*>& kernels, bool any_shape) const {
+                            std::vector<const device::Kernel*>& kernels) const {
   if (find_kernels(variants, kernels)) return;
   std::vector<int> missing;
   std::vector<codegen::Source> sources;
@@ -234,11 +223,6 @@ void Prepared::load_kernels(device::Backend& backend, std::span<const Variant> v
     if (variants[kernel] == Variant::none || kernels[kernel] != nullptr) continue;
     missing.push_back(kernel);
     sources.push_back(source(kernel, variants[kernel]));
-  }
-  // The backend keeps these.
-  for (const int kernel : missing) {
-    const Variant other = variant_for_other_shapes(kernel, variants[kernel]);
-    if (any_shape && other != Variant::none) sources.push_back(source(kernel, other));
   }
   std::size_t next_pass = sources.size();
   for (const int kernel : missing) {

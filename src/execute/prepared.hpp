@@ -31,8 +31,9 @@ struct KernelSpec {
 };
 
 /// Which groups the kernel of chains holds. With every chainable one it is the same at all sizes,
-/// as a bundle needs, but takes several times as long to compile.
-enum class ChainContents { linked_groups, every_chainable_group };
+/// as a bundle needs, but takes several times as long to compile. With none, each group is
+/// launched by itself.
+enum class ChainContents { linked_groups, every_chainable_group, none };
 
 /// A kernel that runs sequences of small groups.
 struct ChainSpec {
@@ -89,10 +90,9 @@ class Prepared {
   /// Sets `kernels[i]` to the kernel of `variants[i]`. False if one is not loaded yet.
   bool find_kernels(std::span<const Variant> variants,
                     std::vector<const device::Kernel*>& kernels) const;
-  /// The same, compiling those that are new. Throws if a part cannot be resident. With `any_shape`,
-  /// the variants that packed arrays of other shapes would need are compiled beside them.
+  /// The same, compiling those that are new. Throws if a part cannot be resident.
   void load_kernels(device::Backend& backend, std::span<const Variant> variants,
-                    std::vector<const device::Kernel*>& kernels, bool any_shape = false) const;
+                    std::vector<const device::Kernel*>& kernels) const;
 
   const plan::Plan plan;
   const graph::Sizes sizes;
@@ -117,7 +117,6 @@ class Prepared {
   }
   void add_copy(graph::FieldId field);
   KernelSpec plan_copy(graph::FieldId field) const;
-  Variant variant_for_other_shapes(int kernel, Variant own) const;
   void add_chains();
   std::vector<int> chainable_groups() const;
   emit::Chain generate(const ChainSpec& chain, Variant of_lead) const;

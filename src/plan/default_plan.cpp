@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <limits>
 #include <map>
+#include <ranges>
 #include <span>
 
 #include <headrace/error.hpp>
@@ -41,11 +43,8 @@ constexpr double kWorthwhileRatio = 1.15;
 constexpr double kWorthwhileLoopRatio = 1.03;
 constexpr double kWorthwhileGpuSeconds = 30e-6;
 constexpr double kWorthwhileCpuSeconds = 300e-6;
-/// A plan that needs no compile may be this much dearer, and by so many of those margins.
-constexpr double kKeptRatio = 1.3;
-constexpr double kKeptMargins = 10;
-/// Or twice as dear, if that loses far less than a compile takes.
-constexpr double kKeptLossSeconds = 0.1;
+/// A plan that needs no compile may be this much dearer, and by one of those margins.
+constexpr double kKeptRatio = 1.1;
 
 struct Choice {
   std::vector<StageId> stages{};
@@ -76,7 +75,15 @@ class Planner {
     return choices;
   }
 
-  /// Prices a choice at other sizes, changing only its launch arguments.
+  /// Prices a plan at other sizes, changing only its launch arguments.
+  std::vector<Choice> refit(const Plan& plan, const graph::Sizes& sizes) const {
+    std::vector<Choice> choices;
+    choices.reserve(plan.groups.size());
+    for (const GroupPlan& group : plan.groups)
+      choices.push_back(refit({stages_of(graph_, group), group.config}, sizes));
+    return choices;
+  }
+
   Choice refit(const Choice& choice, const graph::Sizes& sizes) const {
     Choice best{choice.stages, choice.config};
     const KernelConfig& config = choice.config;
@@ -274,6 +281,14 @@ class Planner {
   const WordLimits& limits_;
 };
 
+/// False if the inputs' shapes are related in some way that they no longer meet.
+bool is_inferred(const Graph& graph, graph::Sizes& sizes) try {
+  infer_sizes(graph, sizes);
+  return true;
+} catch (const Error&) {
+  return false;
+}
+
 /// The sizes for large inputs. Tables of a lower rank and short leading axes stay as they are. So
 /// do a CPU's volumes, which come in few sizes, and gain much from tiles that fit them.
 graph::Sizes large_sizes(const Graph& graph, const graph::Sizes& actual, Target target) {
@@ -293,18 +308,20 @@ graph::Sizes large_sizes(const Graph& graph, const graph::Sizes& actual, Target 
     if (target == Target::cpu && first < kY) continue;
     std::fill(extents.begin() + first, extents.end(), kExtentByCount[kAxes - first]);
   }
-  try {
-    infer_sizes(graph, sizes);
-  } catch (const Error&) {
-    return actual;  // the inputs' shapes are related in some other way
-  }
-  return sizes;
+  return is_inferred(graph, sizes) ? sizes : actual;
 }
 
 double total_seconds(const std::vector<Choice>& choices) {
   double seconds = 0;
   for (const Choice& choice : choices) seconds += choice.seconds;
   return seconds;
+}
+
+Plan plan_of(const Graph& graph, const std::vector<Choice>& choices, Target target) {
+  Plan plan{.target = target};
+  for (const Choice& choice : choices)
+    plan.groups.push_back({names_of(graph, choice.stages), choice.config});
+  return plan;
 }
 
 }  // namespace
@@ -336,23 +353,53 @@ Plan default_plan(const Graph& graph, const graph::Sizes& sizes, const Machine& 
                            : total_seconds(fitted) * kWorthwhileLoopRatio) < total_seconds(general);
 
   std::vector<Choice> chosen = worthwhile ? fitted : general;
-  const double own = total_seconds(chosen);
-  double most =
-      std::max(own * kKeptRatio, own + std::min(own, kKeptLossSeconds)) + margin * kKeptMargins;
+  double most = total_seconds(chosen) * kKeptRatio + margin;
   for (const Plan& earlier : compiled) {
-    std::vector<Choice> kept;
-    kept.reserve(earlier.groups.size());
-    for (const GroupPlan& group : earlier.groups)
-      kept.push_back(planner.refit({stages_of(graph, group), group.config}, sizes));
+    std::vector<Choice> kept = planner.refit(earlier, sizes);
     if (total_seconds(kept) >= most) continue;
     most = total_seconds(kept);
     chosen = std::move(kept);
   }
+  return plan_of(graph, chosen, machine.target);
+}
 
-  Plan plan{.target = machine.target};
-  for (const Choice& choice : chosen)
-    plan.groups.push_back({names_of(graph, choice.stages), choice.config});
-  return plan;
+std::vector<Plan> ranked_plans(const Graph& graph, const graph::Sizes& sizes,
+                               const Machine& machine, std::span<const Plan> plans) {
+  const WordLimits none;
+  std::multimap<double, Plan> by_seconds;
+  for (const Plan& plan : plans) {
+    const std::vector<Choice> choices = Planner(graph, machine, none).refit(plan, sizes);
+    if (total_seconds(choices) < kUnpriced)
+      by_seconds.emplace(total_seconds(choices), plan_of(graph, choices, machine.target));
+  }
+  const auto ranked = std::views::values(by_seconds);
+  return {ranked.begin(), ranked.end()};
+}
+
+graph::Sizes resized(const Graph& graph, const graph::Sizes& actual, double elements, bool ragged) {
+  constexpr std::int64_t kMostChannels = 4;
+  constexpr double kMostGrowth = 1024;
+  const auto axes_over = [&](std::int64_t least) {
+    std::ptrdiff_t most = 0;
+    for (const graph::Port& input : graph.inputs)
+      most = std::max(most, std::ranges::count_if(actual.extents[input.field],
+                                                  [&](auto extent) { return extent > least; }));
+    return most;
+  };
+  const std::int64_t kept =
+      axes_over(kMostChannels) < std::min<std::ptrdiff_t>(axes_over(1), 2) ? 1 : kMostChannels;
+  const double axes = std::max<double>(axes_over(kept), 1);
+  const std::int64_t side = graph::round_up(std::llround(std::pow(elements, 1 / axes)), 16);
+  graph::Sizes sizes = actual;
+  sizes.frames = 1;
+  for (const graph::Port& input : graph.inputs) {
+    for (std::int64_t& extent : sizes.extents[input.field])
+      extent = extent > kept || extent == 0 ? side + (ragged ? 1 : 0) : extent;
+  }
+  const auto is_huge = [&](const graph::Extents& extents) {
+    return graph::real_volume(extents) > kMostGrowth * elements;
+  };
+  return is_inferred(graph, sizes) && std::ranges::none_of(sizes.extents, is_huge) ? sizes : actual;
 }
 
 int best_depth(const Graph& graph, const graph::Sizes& sizes, const Machine& machine, Fused fused,

@@ -16,6 +16,15 @@ using WordLimits = std::map<std::pair<graph::StageId, Kind>, std::int64_t>;
 Plan default_plan(const graph::Graph& graph, const graph::Sizes& sizes, const Machine& machine,
                   const WordLimits& limits = {}, std::span<const Plan> compiled = {});
 
+/// Those of `plans` that are legal at these sizes, with launch arguments to suit, cheapest first.
+std::vector<Plan> ranked_plans(const graph::Graph& graph, const graph::Sizes& sizes,
+                               const Machine& machine, std::span<const Plan> plans);
+
+/// The sizes with about `elements` in an input. Short axes, such as channels, stay as they are, and
+/// all do if the inputs' shapes would then disagree.
+graph::Sizes resized(const graph::Graph& graph, const graph::Sizes& actual, double elements,
+                     bool ragged);
+
 /// Those that a group names, and those that they own.
 std::vector<graph::StageId> stages_of(const graph::Graph& graph, const GroupPlan& group);
 
