@@ -86,27 +86,6 @@ constexpr std::string_view kSaturateByMasks =
     return within | (x >= {2} ? {4} : 0) | (x <= {1} ? {3} : 0);
 )";
 
-// A GPU's own division branches to a slow routine for a dividend that is 0 or tiny, as in most of a
-// field that starts from rest. This is Markstein's, with no branch and the same rounding above
-// that.
-constexpr std::string_view kQuotient = R"(  static float quotient(float a, float b) {
-#ifdef __CUDACC_RTC__
-    const float size = fabsf(b);
-    const float scale = size < 0x1p-64f ? 0x1p64f : size > 0x1p126f ? 0.25f : 1.0f;
-    a = __fmul_rn(a, scale);
-    b = __fmul_rn(b, scale);
-    float inverse = 0;
-    asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(inverse) : "f"(b));
-    inverse = fmaf(inverse, fminf(fmaf(-b, inverse, 1.0f), 1.0f), inverse);
-    const float rough = __fmul_rn(a, inverse);
-    const float fine = fmaf(fmaf(-b, rough, a), inverse, rough);
-    return fabsf(fine) > 0 ? fine : rough;
-#else
-    return a / b;
-#endif
-  }
-)";
-
 std::string spelling_of(DType type) { return graph::type_name(type_of(type)); }
 
 /// The integer that holds a float's bits.
@@ -346,9 +325,8 @@ class Printer {
     if (graph_[b].opcode == Opcode::constant &&
         std::abs(std::frexp(intervals_[b].low, &exponent)) == 0.5)
       return fmt::format("{} / {}", names_[a], names_[b]);
-    includes_.insert("math.h");
-    helpers_.emplace(kQuotient);
-    return fmt::format("quotient({}, {})", names_[a], names_[b]);
+    // The division guard passes over literals, unless they are in parentheses.
+    return fmt::format("({}) / ({})", names_[a], names_[b]);
   }
 
   std::string call(const Node& node) {

@@ -18,6 +18,9 @@
 namespace headrace::usercode {
 namespace {
 
+/// Beside more a division counts for little, and without its branch they take more registers.
+constexpr std::int64_t kMostTapsBesideQuickDivision = 64;
+
 // What a compiler only suspects is no error.
 constexpr const char* kRefuseUnsetLocals = R"(#ifdef __CUDACC_RTC__
 #pragma nv_diag_error used_before_set
@@ -98,6 +101,8 @@ class UserCodeWriter {
     source_.text += fmt::format("#define {}(...) __VA_ARGS__\n", kAddedMacro);
     if (text.divides != Divides::never || text.standard_headers.contains("functional") ||
         needs.standard_headers.contains("functional")) {
+      if (gpu_ && !source_.exact && source_.most_taps <= kMostTapsBesideQuickDivision)
+        source_.text += "#define HEADRACE_QUICK_DIVISION\n";
       include_guard("division");
     }
     if (text.divides == Divides::in_a_library) include_guard("library_division");

@@ -2,6 +2,7 @@
 //   a / b  to  a / headrace_by->*b  or  a % headrace_by / b,
 //   a /= b  to  a /= headrace_by = b.
 // The guard wraps an integer, or an object that converts to one, and lets all else through.
+// With HEADRACE_QUICK_DIVISION it wraps a float too, for a quotient that has no branch.
 #pragma once
 
 namespace headrace::guards {
@@ -23,6 +24,13 @@ concept Counts = requires(T x, void (*take)(long)) {
 /// An integer or an unscoped enumeration.
 template <class T>
 concept Whole = Scalar<T> && Counts<T>;
+
+template <class T>
+inline constexpr bool kIsQuick = false;
+#ifdef HEADRACE_QUICK_DIVISION
+template <>
+inline constexpr bool kIsQuick<float> = true;
+#endif
 
 template <class T>
 struct Held {
@@ -75,7 +83,7 @@ struct By {
   static constexpr bool wraps() {
     static_assert(M != Mode::kRefuse || !Counts<T>,
                   "this integer division cannot be guarded against 0: write a = a / b");
-    return M == Mode::kGuard && Counts<T>;
+    return M == Mode::kGuard && (Counts<T> || kIsQuick<T>);
   }
 };
 constexpr auto operator%(Scalar auto x, By<Mode::kGuard> by) { return by->*x; }
@@ -112,58 +120,85 @@ template <class T>
 constexpr T quotient(T a, T b) {
   return can_divide_by(b) ? a / b : b == 0 ? 0 : static_cast<T>(0ULL - a);
 }
+#ifdef __CUDACC_RTC__
+/// A GPU's own division branches to a slow routine for a dividend that is 0 or tiny, as in most of
+/// a field that starts from rest. This is Markstein's, with the same rounding above that.
+inline float quick_quotient(float a, float b) {
+  const float size = fabsf(b);
+  const float scale = size < 0x1p-64F ? 0x1p64F : size > 0x1p126F ? 0.25F : 1.0F;
+  a = __fmul_rn(a, scale);
+  b = __fmul_rn(b, scale);
+  float inverse = 0;
+  asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(inverse) : "f"(b));
+  inverse = __fmaf_rn(inverse, fminf(__fmaf_rn(-b, inverse, 1.0F), 1.0F), inverse);
+  const float rough = __fmul_rn(a, inverse);
+  const float fine = __fmaf_rn(__fmaf_rn(-b, rough, a), inverse, rough);
+  return fabsf(fine) > 0 ? fine : rough;
+}
+#endif
+template <>
+constexpr float quotient(float a, float b) {
+#ifdef __CUDACC_RTC__
+  if (!__builtin_is_constant_evaluated()) return quick_quotient(a, b);
+#endif
+  return a / b;
+}
 template <class T>
 constexpr T rest(T a, T b) {
   return can_divide_by(b) ? a % b : 0;
 }
 
+/// Whether C++ would divide them as integers, or as floats that we divide ourselves.
+template <class A, class B>
+concept Ours = (Counts<A&> && Counts<B&>) || (Scalar<A> && Scalar<B> && requires(A a, B b) {
+                 requires kIsQuick<decltype(a / b)>;
+               });
+
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are operators
-#define HEADRACE_DIVISION(op, assign, total)                                                       \
-  /* Plain, unless C++ would divide integers. */                                                   \
-  template <class A, class B>                                                                      \
-  constexpr decltype(auto) total##_of(A&& a, B&& b) {                                              \
-    if constexpr (                                                                                 \
-        !Counts<A&> || !Counts<B&> || requires { operator op(a, b); } ||                           \
-        requires { a.operator op(b); }) {                                                          \
-      return static_cast<A&&>(a) op static_cast<B&&>(b);                                           \
-    } else {                                                                                       \
-      return total<decltype(a op b)>(a, b);                                                        \
-    }                                                                                              \
-  }                                                                                                \
-  template <class A, class B>                                                                      \
-  constexpr auto operator op(Operand<A> a, Operand<B> b) {                                         \
-    return total##_of(a.value, b.value);                                                           \
-  }                                                                                                \
-  template <Scalar A, class B>                                                                     \
-  requires(Counts<A> || Object<B>) constexpr auto operator op(A a, Operand<B> b) {                 \
-    return total##_of(a, b.value);                                                                 \
-  }                                                                                                \
-  template <class A, Scalar B>                                                                     \
-  requires(Counts<B> || Object<A>) constexpr auto operator op(Operand<A> a, B b) {                 \
-    return total##_of(a.value, b);                                                                 \
-  }                                                                                                \
-  template <UsersObject A, class B>                                                                \
-  constexpr auto operator op(A&& a, Held<B> b)->decltype(static_cast<A&&>(a) op b.value) {         \
-    return total##_of(static_cast<A&&>(a), b.value);                                               \
-  }                                                                                                \
-  template <class A, UsersObject B>                                                                \
-  constexpr auto operator op(Held<A> a, B&& b)->decltype(a.value op static_cast<B&&>(b)) {         \
-    return total##_of(a.value, static_cast<B&&>(b));                                               \
-  }                                                                                                \
-  template <Scalar A, class B>                                                                     \
-  requires(!__is_enum(A) && (Counts<A> || Object<B>)) constexpr A& operator assign(A& a,           \
-                                                                                   Operand<B> b) { \
-    return a = static_cast<A>(total##_of(a, b.value));                                             \
-  }                                                                                                \
-  template <UsersObject A, class B>                                                                \
-  constexpr auto operator assign(A&& a, Held<B> b)                                                 \
-      ->decltype(static_cast<A&&>(a) assign B(b.value)) {                                          \
-    return static_cast<A&&>(a) assign B(b.value);                                                  \
-  }                                                                                                \
-  /* For a bit-field: `s.x = +s.x % headrace_by /= b`. */                                          \
-  template <class A, class B>                                                                      \
-  constexpr auto operator assign(Operand<A>&& a, B b) {                                            \
-    return total##_of(a.value, b);                                                                 \
+#define HEADRACE_DIVISION(op, assign, total)                                                      \
+  template <class A, class B>                                                                     \
+  constexpr decltype(auto) total##_of(A&& a, B&& b) {                                             \
+    if constexpr (                                                                                \
+        !Ours<A, B> || requires { operator op(a, b); } || requires { a.operator op(b); }) {       \
+      return static_cast<A&&>(a) op static_cast<B&&>(b);                                          \
+    } else {                                                                                      \
+      return total<decltype(a op b)>(a, b);                                                       \
+    }                                                                                             \
+  }                                                                                               \
+  template <class A, class B>                                                                     \
+  constexpr auto operator op(Operand<A> a, Operand<B> b) {                                        \
+    return total##_of(a.value, b.value);                                                          \
+  }                                                                                               \
+  template <Scalar A, class B>                                                                    \
+  requires(Ours<A, B> || Counts<A> || Object<B>) constexpr auto operator op(A a, Operand<B> b) {  \
+    return total##_of(a, b.value);                                                                \
+  }                                                                                               \
+  template <class A, Scalar B>                                                                    \
+  requires(Ours<A, B> || Counts<B> || Object<A>) constexpr auto operator op(Operand<A> a, B b) {  \
+    return total##_of(a.value, b);                                                                \
+  }                                                                                               \
+  template <UsersObject A, class B>                                                               \
+  constexpr auto operator op(A&& a, Held<B> b)->decltype(static_cast<A&&>(a) op b.value) {        \
+    return total##_of(static_cast<A&&>(a), b.value);                                              \
+  }                                                                                               \
+  template <class A, UsersObject B>                                                               \
+  constexpr auto operator op(Held<A> a, B&& b)->decltype(a.value op static_cast<B&&>(b)) {        \
+    return total##_of(a.value, static_cast<B&&>(b));                                              \
+  }                                                                                               \
+  template <Scalar A, class B>                                                                    \
+  requires(!__is_enum(A) && (Ours<A, B> || Counts<A> || Object<B>)) constexpr A& operator assign( \
+      A& a, Operand<B> b) {                                                                       \
+    return a = static_cast<A>(total##_of(a, b.value));                                            \
+  }                                                                                               \
+  template <UsersObject A, class B>                                                               \
+  constexpr auto operator assign(A&& a, Held<B> b)                                                \
+      ->decltype(static_cast<A&&>(a) assign B(b.value)) {                                         \
+    return static_cast<A&&>(a) assign B(b.value);                                                 \
+  }                                                                                               \
+  /* For a bit-field: `s.x = +s.x % headrace_by /= b`. */                                         \
+  template <class A, class B>                                                                     \
+  constexpr auto operator assign(Operand<A>&& a, B b) {                                           \
+    return total##_of(a.value, b);                                                                \
   }
 // NOLINTEND(bugprone-macro-parentheses)
 
