@@ -16,6 +16,8 @@ constexpr std::int64_t kSmallElements = 1024;
 constexpr std::int64_t kSmallCalls = 4096;
 /// Past one wave of blocks, each frame's chain would keep other folds waiting.
 constexpr std::int64_t kMostLedFrames = 1024;
+/// After fewer in a loop's graph, a launch for the totals ends sooner than a count of the blocks.
+constexpr double kLeastLedElements = 1 << 23;
 
 template <class Fields>
 std::vector<FieldId> fields_of(const LaunchStep& step, Fields of_unit) {
@@ -76,9 +78,10 @@ std::vector<LaunchStep> form_steps(const graph::Graph& graph, const plan::Schedu
       steps.back().is_led = lead != nullptr;
     } else {
       steps.emplace_back();
-      // In a loop's graph, a launch for the totals ends sooner than a count of the blocks.
-      const bool may_lead = lets_folds_lead && scope == kNone && !small &&
-                            !argument_bytes.empty() &&
+      const bool is_brief =
+          scope != kNone &&
+          graph::real_volume(sizes.extents[fused.group.domain]) * sizes.frames < kLeastLedElements;
+      const bool may_lead = lets_folds_lead && !is_brief && !small && !argument_bytes.empty() &&
                             argument_bytes[unit.group] <= ChainArguments::kBytes;
       lead = may_lead ? &fused : nullptr;
       room = small || may_lead ? ChainArguments::kBytes : 0;
