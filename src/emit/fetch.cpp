@@ -10,6 +10,7 @@ namespace headrace::emit {
 namespace {
 
 constexpr int kWidestUnrolled = 16;
+constexpr int kWidestInAssembly = 4;
 constexpr int kWordBytes = 16;
 
 class Tap {
@@ -134,16 +135,19 @@ class Tap {
   Expr beside_anchor() {
     Expr row = buffer_.frame(frame_);
     Expr moved = 0;  // an interior exists only where this cannot overflow
+    // NVRTC neither shares assembly between taps, nor unrolls a loop that has much of it.
+    const bool is_plain = f_.on_gpu() && read_.size(kX) > kWidestInAssembly;
+    const bool narrow = access_.narrow && !is_plain;
     const bool unrolled = read_.size(kX) <= kWidestUnrolled;
     for (const int axis : axes()) {
       if (axis == kX) break;
       Expr index = held_index(buffer_, axis, anchor(axis));
-      if (access_.narrow && unrolled) {
+      if (narrow && unrolled) {
         index = index + given_.offsets[axis];
       } else {
         moved = moved + given_.offsets[axis] * step_along(axis);
       }
-      row = f_.let("row", strode(row, index, buffer_.stride(axis), access_.narrow));
+      row = f_.let("row", strode(row, index, buffer_.stride(axis), narrow));
     }
     moved = f_.let("moved", moved);
     const graph::IndexMap map = read_.declared.map_of(kX).constant;
@@ -158,6 +162,9 @@ class Tap {
     }
     if (read_.rank() == 0) return load(buffer_.element, row);
     const Expr own = f_.let("own", row + cast(kLong, held_index(buffer_, kX, anchor(kX))) * size());
+    if (is_plain)
+      return load(buffer_.element,
+                  own + cast(kLong, moved) + cast(kLong, given_.offsets[kX]) * size());
     const Expr along = given_.offsets[kX] * size();
     // Offsets of a wide window are likely computed in a loop. Shown the anchor's terms, the
     // compiler adds them up anew for each tap.
