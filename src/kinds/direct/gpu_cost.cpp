@@ -19,6 +19,7 @@ constexpr double kPatchTapCost = 1;
 // Of each plane of a window that comes from L2, and of finding a thread's place in the next plane.
 constexpr double kFarPlaneCost = 8;
 constexpr double kNextPlaneCost = 30;
+constexpr double kFewArrays = 16;
 constexpr double kStrayFactor = 10;
 constexpr double kSplitSectorShare = 0.75;
 
@@ -146,12 +147,13 @@ class DirectModel final : public GpuModel {
     const double tiles = std::ceil(task_[down] / layout.tile[down]);
     const double task = tiles * work * (1 + share_at_edges()) * graph::volume(layout.tile) +
                         (has_patches() ? 350.0 : 200.0) * layout.threads;
-    const double waves =
-        std::ceil(tasks_per_core() * layout.threads / (group.finer.empty() ? 1536 : 768));
+    const bool is_large = !group.finer.empty() || arrays > kFewArrays;  // in registers
+    const double waves = std::ceil(tasks_per_core() * layout.threads / (is_large ? 768 : 1536));
     found.issuing = tasks_per_core() * task / kWarpSize / kWarpsIssuedPerCycle +
                     kStrayFactor * cycles_per_element * stray_elements();
-    found.waiting = waves * tiles * planes *
-                    (kLoadCycles + (has_patches() ? 0 : kLoneCycles * work * config.width));
+    // A thread's own instructions show only in the last wave, and not beside waits for memory.
+    const double alone = has_patches() || !cached ? 0 : kLoneCycles * work * config.width;
+    found.waiting = tiles * planes * (waves * kLoadCycles + alone);
     return found;
   }
 };
