@@ -170,6 +170,8 @@ NvrtcOutput run_nvrtc(const NvrtcLibrary& nvrtc, int architecture, const codegen
   std::vector<std::string> words = nvrtc_options(architecture, source);
   // NVRTC's own cache would duplicate ours, and skip the assembler with its report.
   if (nvrtc.major >= 13) words.emplace_back("--no-cache");
+  // Leaves out declarations that no kernel uses.
+  if (nvrtc.version() >= std::pair{12, 4}) words.emplace_back("--minimal");
   std::vector<const char*> pointers;
   pointers.reserve(words.size());
   for (const std::string& word : words) pointers.push_back(word.c_str());
