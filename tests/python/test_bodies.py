@@ -137,6 +137,42 @@ def test_integer_division_is_numpys_where_c_has_none(device):
     assert got["y"].tolist() == [[0, 0], [0, 0], [least, 0], [0, -1], [3, 2], [1, 0]]
 
 
+FLOAT_DIVISIONS = """
+#include <array>
+#include <complex>
+struct Pair {
+  float x, y;
+  Pair operator/(float by) const { return {x / by, y / by}; }
+  Pair& operator/=(float by) { return *this = *this / by; }
+};
+constexpr float ratio(auto... each) { return (... / each); }
+struct Forms {
+  std::array<double, 10> operator()(auto a, auto b) const {
+    constexpr float kHalf = ratio(4.F, 2.F, 4);
+    float assigned = a();
+    int whole = 100;
+    Pair pair{a(), 1};
+    assigned /= b();
+    whole /= a();
+    pair /= b();
+    return {a() / b(), assigned, pair.x, (Pair{1, a()} / b()).y, ratio(a(), b()), double(a()) / b(),
+            (std::complex<float>(a(), 0) / b()).real(), a() / (whole - 11), double(whole), kHalf};
+  }
+};
+"""
+
+
+def test_float_division_is_plain_in_every_form(device):
+    def build(p, x):
+        forms = hr.Header.from_text(FLOAT_DIVISIONS).struct("Forms")
+        divisor = p.stage("return a() - 4;", dtype="float32", a=x)
+        return {"y": p.stage(forms, dtype=("float64", 10), a=x, b=divisor)}
+
+    third = np.float32(7) / np.float32(3)
+    expected = [*[third] * 5, 7 / 3, third, third, 14, 0.5]
+    assert run(device, np.float32([7]), build)["y"].tolist() == [expected]
+
+
 def test_fused_stages_run_their_own_code(device):
     def build(p, x):
         for gain in (4, 5):

@@ -337,3 +337,5 @@ def test_float32_quotients_are_rounded_as_numpy_rounds_them(device, rng):
     is_tiny = (a != 0) & (np.minimum(abs(a), abs(expected)) < 2.0**-100)
     assert not places[is_number & ~is_tiny].any()
     assert places[is_number].max() <= 2
+    exactly = hr.jit(lambda a, b: a / b, device=device, exact=True)(a, b)
+    np.testing.assert_array_equal(exactly, expected)

@@ -53,7 +53,8 @@ def test_new_floats_shapes_and_step_counts_compile_nothing(jit, rng, heated):
     run = jit(lambda t, dt, steps: hr.iterate(steps, t, lambda t: diffuse(t, dt, 2.0)))
     run(rng.random((64, 64), np.float32), 0.5, 24)
     before = kernels()
-    for shape, dt, steps in [((64, 64), 0.25, 0), ((64, 64), 0.5, 1), ((47, 83), 0.125, 37)]:
+    small = [((64, 64), 0.25, 0), ((64, 64), 0.5, 1), ((47, 83), 0.125, 37)]
+    for shape, dt, steps in [*small, ((3000, 4000), 0.5, 13), ((1001, 1203), 0.5, 13)]:
         t = rng.random(shape, np.float32)
         heated(run(t, dt, steps), t, steps, dt / 4)
     assert kernels() == before
@@ -68,6 +69,29 @@ def test_a_small_first_call_compiles_for_large_and_ragged_shapes(jit, rng, first
     for shape in [(333, 517), (1080, 1920), (3, 5), (48, 20000)]:
         assert (run(np.ones(shape, "float32")) == (9 * first[0]) ** 2).all()
     assert kernels() == before
+
+
+@pytest.mark.parametrize("first", [(3, 5), (700, 900)])
+def test_reductions_and_scans_of_new_shapes_compile_nothing(jit, rng, first):
+    run = jit(lambda x: (x - x.max()).cumsum(1) + first[0])
+    run(np.ones(first, "int32"))
+    before = kernels()
+    for shape in [(2, 7), (31, 33), (1500, 1100), (2, 300_000)]:
+        x = rng.integers(100, size=shape, dtype="int32")
+        assert (run(x) == (x - x.max()).cumsum(1) + first[0]).all()
+    assert kernels() == before
+
+
+def test_a_loop_folds_many_elements_of_frames_that_end_apart(jit, rng):
+    def halve(x):
+        small = hr.until(lambda x: x.max() < 1, every=1, max_steps=50)
+        return hr.iterate(small, x, lambda x: x - x.max() / 2)
+
+    ends = rng.integers(1, 6, 520)
+    x = np.zeros((520, 128, 128), "float32")
+    x[np.arange(520), ends * 20, ends] = 2.0 ** (ends - 1)
+    y, steps = jit(halve, batched=True)(x)
+    assert (steps == ends).all() and (y.max((1, 2)) == 0.5).all()
 
 
 def test_a_trace_that_asks_for_a_value_serves_only_that_value(jit):
