@@ -82,6 +82,9 @@ class Prepared {
   void choose_parts(std::vector<Variant>& variants) const;
 
   codegen::Source source(int kernel, Variant variant) const;
+  bool has_point_pass(int kernel) const {
+    return kernel < std::ssize(kernel_specs) && kernel_specs[kernel].point_pass;
+  }
   codegen::Source point_source(int group) const;
   /// Once a kernel of the group is loaded.
   const device::Kernel* point_kernel(int group) const { return point_kernels_[group].get(); }
@@ -112,9 +115,6 @@ class Prepared {
     std::optional<KernelSpec> kernel_spec;
   };
 
-  bool has_point_pass(int kernel) const {
-    return kernel < std::ssize(kernel_specs) && kernel_specs[kernel].point_pass;
-  }
   void add_copy(graph::FieldId field);
   KernelSpec plan_copy(graph::FieldId field) const;
   void add_chains();

@@ -82,6 +82,7 @@ class DivisionGuard::Writer {
       if (!sign || !needs_guard(i, *sign)) continue;
       divides = std::max(divides, Divides::in_its_text);
       by_ = sign->is_parameter ? fmt::format("headrace_by_for(#{})", code_[i]) : "headrace_by";
+      if (!sign->is_parameter && seems_constant(sign->end)) by_ = "headrace_by_whole";
       if (spells(code_, i - 3, "...") || spells(code_, sign->end, "...")) {
         guard_fold(i, *sign);
       } else if (sign->assigns) {
@@ -105,6 +106,14 @@ class DivisionGuard::Writer {
     if (unit_.operators_.is_followed(code_[i])) return false;
     if (!sign.is_parameter) return may_trap(code_, i);
     return !is_one_of(at(i - 1), "operator #") && at(sign.end) != "#";
+  }
+
+  /// A power of two has to reach the compiler's own division, to become a product. What is cast is
+  /// mostly a count that it knows.
+  bool seems_constant(std::size_t i) const {
+    while (at(i + 1) == "::") i += 2;
+    return is_one_of(at(i), "static_cast float") || (at(i) == "(" && at(i + 1) == "float") ||
+           unit_.constants_.contains(at(i));
   }
 
   /// GCC misses a bit-field's promotion in a template, unless the expression is dependent.
@@ -207,6 +216,7 @@ DivisionGuard::DivisionGuard(std::span<const Lexed* const> files)
     for (const Tokens& directive : file->directives) {
       const TokenSpan body = expression_in(directive);
       survey(body);
+      if (!body.empty() && body.size() == directive.size() - 3) constants_.emplace(directive[2]);
       for (std::size_t i = 0; i < body.size(); ++i) macros_divide_ |= may_trap(body, i);
     }
   }
@@ -217,6 +227,10 @@ DivisionGuard::DivisionGuard(std::span<const Lexed* const> files)
 void DivisionGuard::survey(TokenSpan code) {
   for (std::size_t i = 1; i < code.size(); ++i) {
     packs_ |= packs_at(code, i);
+    if (code[i] == "=" && (token_at(code, i - 3) == "constexpr" ||
+                           (token_at(code, i - 3) == "const" && is_number(token_at(code, i + 1)) &&
+                            is_one_of(token_at(code, i + 2), "; ."))))
+      constants_.emplace(code[i - 1]);
     if (code[i - 1] == "operator" && token_at(code, i + 1) != "=") {
       overloads_quotient_ |= code[i] == "/";
       overloads_remainder_ |= code[i] == "%";

@@ -24,6 +24,7 @@ class DivisionGuard {
 
   OperatorArguments operators_;
   Names bit_fields_;
+  Names constants_;
   bool passes_bit_fields_ = false;
   bool packs_ = false;
   bool overloads_quotient_ = false;

@@ -127,10 +127,11 @@ class March final : public Marching {
                                        const KernelConfig& base) const override {
     KernelConfig config = base;
     std::vector<KernelConfig> configs;
-    config.warps = 4;
     const int widest = std::min(2 * vector_width(group), 16);
     for (config.width = widest; config.width >= std::max(widest / 8, 1); config.width /= 2) {
       for (config.rows = 1; config.rows <= (depth_axis(group) == kZ ? 8 : 1); config.rows *= 2) {
+        // With so many cells a multiprocessor holds eight warps. In one block they share halo rows.
+        config.warps = config.rows > 1 && config.width * config.rows >= kWarpSize ? 8 : 4;
         for (const int unroll : {1, 2, 3, 4, 6, 8}) {
           config.unroll = unroll;
           for (config.prefetch = 1; config.prefetch <= std::min(unroll, 4); config.prefetch *= 2)

@@ -52,7 +52,8 @@ constexpr auto guard(T x) {
   return Operand<T>{{x}};
 }
 
-enum class Mode { kGuard, kPass, kRefuse };
+/// `kWhole` guards no float.
+enum class Mode { kGuard, kWhole, kPass, kRefuse };
 
 template <Mode M>
 struct By {
@@ -83,12 +84,15 @@ struct By {
   static constexpr bool wraps() {
     static_assert(M != Mode::kRefuse || !Counts<T>,
                   "this integer division cannot be guarded against 0: write a = a / b");
-    return M == Mode::kGuard && (Counts<T> || kIsQuick<T>);
+    return M == Mode::kGuard ? Counts<T> || kIsQuick<T> : M == Mode::kWhole && Counts<T>;
   }
 };
-constexpr auto operator%(Scalar auto x, By<Mode::kGuard> by) { return by->*x; }
-template <Object T>
-constexpr decltype(auto) operator%(T&& x, By<Mode::kGuard> by) {
+template <Mode M>
+constexpr auto operator%(Scalar auto x, By<M> by) {
+  return by->*x;
+}
+template <Object T, Mode M>
+constexpr decltype(auto) operator%(T&& x, By<M> by) {
   return by->*static_cast<T&&>(x);
 }
 
@@ -151,7 +155,7 @@ constexpr T rest(T a, T b) {
 /// Whether C++ would divide them as integers, or as floats that we divide ourselves.
 template <class A, class B>
 concept Ours = (Counts<A&> && Counts<B&>) || (Scalar<A> && Scalar<B> && requires(A a, B b) {
-                 requires kIsQuick<decltype(a / b)>;
+                 requires kIsQuick<decltype(a / b)> && kIsQuick<decltype(+b)>;
                });
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are operators
@@ -210,6 +214,7 @@ HEADRACE_DIVISION(%, %=, rest)
 
 // Temporaries, as device code cannot refer to a global.
 #define headrace_by (::headrace::guards::By<::headrace::guards::Mode::kGuard>{})
+#define headrace_by_whole (::headrace::guards::By<::headrace::guards::Mode::kWhole>{})
 #define headrace_refuse (::headrace::guards::By<::headrace::guards::Mode::kRefuse>{})
 // For a macro's parameter, which may stand for another operator too.
 #define headrace_by_for(sign)                                    \
