@@ -38,7 +38,7 @@
   X(integer, 0.738) \
   /* What each instruction of a long text adds, and a slice ahead or unrolled. */ \
   X(long_text, 0.0321) \
-  X(prefetching, 0.0148) \
+  X(prefetching, 0.0237) \
   X(unrolling, 0.00821) \
   /* On doubles, what other instructions hide of one, and a lone warp's wait over that on floats. */ \
   X(hidden_double, 0.752) \
