@@ -19,7 +19,7 @@ namespace headrace::usercode {
 namespace {
 
 /// Beside more a division counts for little, and without its branch they take more registers.
-constexpr std::int64_t kMostTapsBesideQuickDivision = 64;
+constexpr std::int64_t kMostTapsBesideQuickDivision = 40;
 
 // What a compiler only suspects is no error.
 constexpr const char* kRefuseUnsetLocals = R"(#ifdef __CUDACC_RTC__
