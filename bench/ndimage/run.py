@@ -77,11 +77,11 @@ class Bench:
         if self.on_gpu:
             self.xp.cuda.runtime.deviceSynchronize()
 
-    def median_ms(self, run: Run, is_compiled: bool = False) -> tuple[float, Any]:
+    def median_ms(self, run: Run, compiles: bool = True) -> tuple[float, Any]:
         """Of whole calls after the first, for about 0.1 s; and the first one's result."""
         clock = time.perf_counter if self.on_gpu else time.process_time
         first, result = self.timed(run, clock)
-        times = [first] if is_compiled and first > 0.5 else []
+        times = [first] if not compiles and first > 0.5 else []
         while len(times) < 50 and (sum(times) < 0.1 or (len(times) < 3 and sum(times) < 0.5)):
             times.append(self.timed(run, clock)[0])
         return 1e3 * statistics.median(times), result
@@ -95,13 +95,14 @@ class Bench:
         bound = 2e-3 if self.on_gpu and "order" in row.label else 1e-5
         bound = bound * float(self.xp.nanmax(abs(theirs))) + ours.ndim * (ours.dtype.kind in "iu")
         agree = self.xp.isclose(ours.astype(float), theirs.astype(float), 0, bound, equal_nan=True)
+        if self.on_gpu and ours.dtype.kind == "u" and "order" in row.label:
+            agree |= ours == np.iinfo(ours.dtype).max  # CuPy does not saturate a spline's overshoot
         return float(1 - agree.mean())
 
-    def measure(self, row: Row, is_compiled: bool) -> dict[str, Any]:
+    def measure(self, row: Row) -> dict[str, Any]:
         inputs = self.inputs(row)
         ours_ms, ours = self.median_ms(functools.partial(row.call, self.ours, inputs))
-        is_compiled |= not self.on_gpu
-        peers = self.peers(row, inputs, lambda run: self.median_ms(run, is_compiled))
+        peers = self.peers(row, inputs, lambda run: self.median_ms(run, compiles=self.on_gpu))
         differs = self.share_that_differs(row, ours, next(iter(peers.values()))[1])
         # Rounding decides between a value and cval on the input's border, or between thresholds.
         bound = 1e-3 if "order" in row.label or row.label == "otsu" else 0
@@ -139,8 +140,8 @@ def first_calls(rows: list[Row], device: str, jobs: int, seconds: float) -> dict
 class Idle:
     """Has every function, so that a row makes its inputs."""
 
-    def __getattr__(self, name: str) -> Callable[..., int]:
-        return lambda *args, **kwargs: 0
+    def __getattr__(self, name: str) -> Callable[..., Any]:
+        return lambda *args, **kwargs: np.int64(0)
 
 
 def ratios_of(result: dict[str, Any]) -> dict[str, float]:
@@ -186,7 +187,7 @@ def main() -> int:
         for row in sorted(rows, key=lambda row: row not in firsts):
             try:
                 first = {"first_s": firsts[row]} if row in firsts else {}
-                result = results[row.name] = bench.measure(row, row in firsts) | first
+                result = results[row.name] = bench.measure(row) | first
             except Exception as error:  # one row's fault should not hide the others' figures
                 print(f"{row.name:36} FAILED: {type(error).__name__}: {error}", flush=True)
                 continue
