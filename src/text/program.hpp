@@ -29,7 +29,7 @@ class Program {
   ~Program();
 
   const headrace::Program& compiled() const;
-  /// Before the first run: new shapes take the kernels of earlier ones, if those nearly suit.
+  /// Before the first run: that compiles for all shapes, and later ones compile nothing.
   void avoid_compiles();
   const ProcessNetwork& network() const;
   /// Where it runs, unless a run's arrays lead it to another GPU.
