@@ -27,7 +27,11 @@ constexpr std::string_view kSlidingHistogram = R"(    unsigned {count} bins[256]
 
 // Values are compared as integer keys. The result stays between `low` and `high`, which are always
 // keys of the window.
-constexpr std::string_view kBisection = R"(    using Key = {key};
+constexpr std::string_view kBisection = R"(#ifdef __CUDACC_RTC__
+    using Key = {word};
+#else
+    using Key = {key};
+#endif
     using Span = std::make_unsigned_t<Key>;
 {conversions}{copy}    int i = 0;
     Key low = key_of(a({first}));
@@ -164,11 +168,14 @@ AnyField rank_by_bisection(const Bordered<>& field, const Taps& taps, int rank) 
       "    for (int i = 1; i < {1}; ++i) keys[{0} - 1 + i] = key_of(a({3}));\n#endif\n",
       taps.size(), run, for_each_tap(taps, axes, "keys[tap] = key_of(v(0));"),
       place(taps.back(), " + i"));
-  // A key also counts taps.
-  const bool is_own = !detail::is_float(type) && (is_copied || detail::bytes_of(type) > 2);
-  const char* key = is_own ? "T" : detail::bytes_of(type) == 8 ? "long" : "int";
+  // A key also counts taps. A GPU is slow on narrow ones.
+  const bool is_narrow = detail::bytes_of(type) == 2;
+  const char* word = !detail::is_float(type) && !is_narrow ? "T"
+                     : type == DType::float64              ? "long"
+                                                           : "int";
+  const char* key = is_narrow && is_copied ? "T" : word;
   std::string body =
-      fmt::format(kBisection, fmt::arg("key", key),
+      fmt::format(kBisection, fmt::arg("key", key), fmt::arg("word", word),
                   fmt::arg("conversions", detail::is_float(type) ? kFloatKeys : kIntegerKeys),
                   fmt::arg("copy", is_copied ? copy : ""), fmt::arg("first", place(taps[0], "")),
                   fmt::arg("range", for_each_key(kKeyRange)),

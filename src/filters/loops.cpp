@@ -12,7 +12,8 @@ namespace headrace::filters {
 namespace {
 
 // A segment is a few taps in a row along the run. Its elements are loaded once for the whole run,
-// into a GPU's registers, or to where a CPU's vectors can take them.
+// into a GPU's registers, or to where a CPU's vectors can take them. A GPU would wait for a load
+// after each test of the length, so segments are cut evenly.
 constexpr std::string_view kSegmentLoop =
     R"(    static constexpr short kSegments[][1 + {rank}] = {{{segments}}};
     static constexpr Result kWeights[] = {{{weights}}};
@@ -29,7 +30,7 @@ constexpr std::string_view kSegmentLoop =
 #ifdef __CUDACC_RTC__
 #pragma unroll
       for (int k = 0; k < {longest}; ++k) {{
-        if (k >= segment[0]) break;
+        if (k >= {shortest} && k >= segment[0]) break;
         for (int i = 0; i < {run}; ++i) out[i] = next(out[i], k, i);
       }}
 #else
@@ -66,7 +67,8 @@ std::string loops_over_box(const Taps& taps, int rank) {
     // NVRTC would take seconds to write out the whole window.
     const int length = high - low + 1;
     if (turns > 32)
-      text += fmt::format("#ifdef __CUDACC_RTC__\n#pragma unroll {}\n#endif\n", turns == length ? 8 : 1);
+      text += fmt::format("#ifdef __CUDACC_RTC__\n#pragma unroll {}\n#endif\n",
+                          turns == length ? 8 : 1);
     text += fmt::format("    for (int d{0} = {1}; d{0} <= {2}; ++d{0})\n", axis++, low, high);
     turns /= length;
   }
@@ -118,8 +120,11 @@ AnyField folded(const Bordered<>& field, Taps taps, const Fold& fold, const std:
   // Of equals the first, since a GPU's threads lie along the last.
   const auto axis =
       static_cast<int>(std::ranges::max_element(window, {}, length_of) - window.begin());
-  const int pieces = (length_of(window[axis]) + kLongestSegment - 1) / kLongestSegment;
-  const int longest = (length_of(window[axis]) + pieces - 1) / pieces;
+  const auto evenly = [](int length, int most) {
+    const int pieces = (length + most - 1) / most;
+    return (length + pieces - 1) / pieces;
+  };
+  const int longest = evenly(length_of(window[axis]), kLongestSegment);
   std::ranges::stable_sort(taps, {}, [&](Tap tap) {
     tap.offsets[axis] = 0;
     return tap.offsets;
@@ -127,13 +132,18 @@ AnyField folded(const Bordered<>& field, Taps taps, const Fold& fold, const std:
 
   std::string segments;
   std::string weights;
+  int shortest = longest;
   for (std::size_t next = 0; next < taps.size();) {
     const Offsets first = taps[next].offsets;
-    int length = 0;
-    for (Offsets at = first; length < longest && next < taps.size() && taps[next].offsets == at;
-         ++length, ++at[axis])
-      weights += literal_of(taps[next++].weight.real(), fold.result) + ',';
+    int chord = 0;
+    for (Offsets at = first; next + chord < taps.size() && taps[next + chord].offsets == at;
+         ++at[axis])
+      ++chord;
+    const int length = evenly(chord, longest);
+    shortest = std::min(shortest, length);
     segments += fmt::format("{{{}, {}}},", length, fmt::join(std::span(first).first(rank), ", "));
+    for (const Tap& tap : std::span(taps).subspan(std::exchange(next, next + length), length))
+      weights += literal_of(tap.weight.real(), fold.result) + ',';
   }
   std::string starts;
   std::vector<std::string> offsets;
@@ -144,11 +154,11 @@ AnyField folded(const Bordered<>& field, Taps taps, const Fold& fold, const std:
     offsets.push_back(fmt::format("d{}{}", each, each == axis ? " + i" : ""));
   }
   window[axis].high += longest - 1;
-  const std::string body =
-      fmt::format(kSegmentLoop, fmt::arg("rank", rank), fmt::arg("segments", segments),
-                  fmt::arg("weights", weights), fmt::arg("first", fold.first),
-                  fmt::arg("starts", starts), fmt::arg("run", kRun), fmt::arg("longest", longest),
-                  fmt::arg("offsets", fmt::join(offsets, ", ")), fmt::arg("next", fold.next));
+  const std::string body = fmt::format(
+      kSegmentLoop, fmt::arg("rank", rank), fmt::arg("segments", segments),
+      fmt::arg("weights", weights), fmt::arg("first", fold.first), fmt::arg("starts", starts),
+      fmt::arg("run", kRun), fmt::arg("longest", longest), fmt::arg("shortest", shortest),
+      fmt::arg("offsets", fmt::join(offsets, ", ")), fmt::arg("next", fold.next));
   return text_stage({body, fold.result, kRun, axis}, field, window, name);
 }
 

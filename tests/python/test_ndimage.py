@@ -64,6 +64,11 @@ def test_large_windows_of_floats(device, rng):
     compare(device, calls, x, np.round(x / 40), exact=EXACT)
 
 
+def test_large_windows_of_16_bits(device, rng):
+    calls = [call("median_filter", footprint=ball(3, 3)), call("rank_filter", 7, (1, 1, 83))]
+    compare(device, calls, noise(rng, (6, 7, 100), "uint16"), exact=True)
+
+
 def test_long_sums_are_right_at_every_border(rng):
     calls = [
         call("uniform_filter1d", size, mode=mode, cval=9, origin=origin)
