@@ -13,7 +13,8 @@ namespace {
 
 constexpr std::string_view kTextIncludes =
     "#include <algorithm>\n#include <array>\n#include <complex>\n#include <limits>\n"
-    "#include <type_traits>\n#include <headrace/numbers.hpp>\n";
+    "#include <type_traits>\n#include <headrace/numbers.hpp>\n"
+    "#include <headrace/operators.hpp>\n";
 
 detail::Handle add_text(graph::Builder& builder, const std::string& members, detail::StageSpec spec,
                         const std::string& name) {
@@ -40,6 +41,84 @@ detail::Handle padded(graph::Builder& builder, const Bordered<>& field,
   return internals(fields::add_copy_stage(builder, read, shape, name));
 }
 
+/// A call's run, as several results. An element then reads back only its own piece.
+class Pieces {
+ public:
+  explicit Pieces(const StageText& text)
+      : text_(text),
+        result_(formula::type_of(text.result)),
+        length_((text.run + kMost - 1) / kMost),
+        count_((text.run + length_ - 1) / length_),
+        piece_(
+            graph::spelt_type(fmt::format("std::array<{}, {}>", graph::type_name(result_), length_),
+                              result_.size * length_, result_.alignment)) {}
+
+  /// The last piece may reach beyond the run.
+  int elements() const { return length_ * count_; }
+
+  const detail::Type& type() const {
+    if (count_ == 1) return result_;
+    const std::vector names(count_, graph::type_name(piece_));
+    return graph::spelt_type(fmt::format("headrace::Results<{}>", fmt::join(names, ", ")),
+                             piece_.size * count_, piece_.alignment);
+  }
+
+  /// From `out`.
+  std::string value() const {
+    if (count_ == 1) return "out[0]";
+    std::vector<std::string> pieces(count_, graph::type_name(piece_) + '{');
+    for (int place = 0; place < elements(); ++place)
+      pieces[place / length_] +=
+          fmt::format("out[{}]{}", place, (place + 1) % length_ == 0 ? "}" : ", ");
+    return fmt::format("{}({})", type().mangled_name, fmt::join(pieces, ", "));
+  }
+
+  detail::Handle unpacked(graph::Builder& builder, detail::Handle runs, int axis,
+                          const std::vector<Size>& shape, const std::string& name) const {
+    const auto rank = static_cast<int>(shape.size());
+    detail::StageSpec spec{.result_type = &result_, .rank = rank, .shape = shape};
+    std::string parameters;
+    std::string choice;
+    for (int index = 0; index < count_; ++index) {
+      const detail::Handle piece =
+          builder.add_stage({.functor_type = &fields::part_functor(index),
+                             .functor = {std::byte{0}},
+                             .result_type = &piece_,
+                             .rank = rank,
+                             .reads = {fields::pointwise_read(runs, rank)}},
+                            fmt::format("{}.runs.{}", name, index));
+      detail::ReadSpec& read = spec.reads.emplace_back(fields::pointwise_read(piece, rank));
+      read.maps.resize(rank);
+      read.maps[axis] = internals(enlarge(text_.run));
+      parameters += fmt::format("auto a{}, ", index);
+      choice += index + 1 < count_
+                    ? fmt::format("place / {} == {} ? a{}() : ", length_, index, index)
+                    : fmt::format("a{}()", index);
+    }
+    spec.reads.push_back({.kind = detail::ReadKind::position});
+    return add_text(builder, fmt::format(kUnpack, parameters, axis, text_.run, choice, length_),
+                    spec, name);
+  }
+
+ private:
+  static constexpr int kMost = 8;
+  // A computed index would put the piece in a GPU's local memory.
+  static constexpr std::string_view kUnpack = R"(  auto operator()({0}auto position) const {{
+    const unsigned place = unsigned(position[{1}] % {2});
+    const auto piece = {3};
+    auto value = piece[0];
+    for (unsigned i = 1; i < {4}; ++i) value = place % {4} == i ? piece[i] : value;
+    return value;
+  }}
+)";
+
+  const StageText& text_;
+  const detail::Type& result_;
+  int length_;
+  int count_;
+  const detail::Type& piece_;
+};
+
 }  // namespace
 
 AnyField text_stage(const StageText& text, const Bordered<>& field, std::vector<Bounds> window,
@@ -63,33 +142,18 @@ AnyField text_stage(const StageText& text, const Bordered<>& field, std::vector<
   for (int each = 0; each < rank; ++each)
     read.maps.push_back(internals(shrink(each == axis ? text.run : 1, -window[each].low)));
 
-  const detail::Type& result = formula::type_of(text.result);
-  const std::string run = fmt::format("std::array<{}, {}>", graph::type_name(result), text.run);
+  const Pieces pieces(text);
   const std::string members = fmt::format(
-      "  using T = {};\n  using Result = {};\n"
-      "  auto operator()(auto a) const {{\n    {} out{{}};\n{}    return {};\n  }}\n",
-      graph::type_name(formula::type_of(field.field.dtype())), graph::type_name(result), run,
-      text.body, text.run == 1 ? "out[0]" : "out");
-  const detail::Type& given =
-      text.run == 1 ? result : graph::spelt_type(run, result.size * text.run, result.alignment);
-  const detail::Handle runs = add_text(
-      builder, members, {.result_type = &given, .rank = rank, .shape = calls, .reads = {read}},
-      text.run == 1 ? name : name + ".runs");
-  if (text.run == 1) return AnyField(runs);
-
-  detail::ReadSpec from_run = fields::pointwise_read(runs, rank);
-  from_run.maps.resize(rank);
-  from_run.maps[axis] = internals(enlarge(text.run));
-  return AnyField(add_text(
-      builder,
-      fmt::format(
-          "  auto operator()(auto a, auto at) const {{ return a()[unsigned(at[{}] % {})]; }}\n",
-          axis, text.run),
-      {.result_type = &result,
-       .rank = rank,
-       .shape = shape,
-       .reads = {from_run, {.kind = detail::ReadKind::position}}},
-      name));
+      "  using T = {};\n  using Result = {};\n  auto operator()(auto a) const {{\n"
+      "    std::array<Result, {}> out{{}};\n{}    return {};\n  }}\n",
+      graph::type_name(formula::type_of(field.field.dtype())),
+      graph::type_name(formula::type_of(text.result)), pieces.elements(), text.body,
+      pieces.value());
+  const detail::Handle runs =
+      add_text(builder, members,
+               {.result_type = &pieces.type(), .rank = rank, .shape = calls, .reads = {read}},
+               text.run == 1 ? name : name + ".runs");
+  return AnyField(text.run == 1 ? runs : pieces.unpacked(builder, runs, axis, shape, name));
 }
 
 }  // namespace headrace
