@@ -48,6 +48,7 @@ class AxisTaps {
       const Expr offset = coordinate - middle;
       coordinate = where(abs(offset) > reach, middle + copysign(reach, offset), coordinate);
     } else {
+      has_outside_ = true;
       is_inside = how.mode == Mode::constant ? (coordinate >= 0) & (coordinate <= last)
                                              : !isnan(coordinate);
     }
@@ -72,6 +73,12 @@ class AxisTaps {
       cell = where(is_turned, ceil(coordinate - 0.5), cell);
     }
     add_indices(how.order < 2 ? cell : cell - how.order / 2, how);
+  }
+
+  /// Those that depend on the coordinate.
+  void for_each_part(const std::function<void(Expr&)>& visit) {
+    for (auto* list : {&indices, &weights, &are_inside}) std::ranges::for_each(*list, visit);
+    if (has_outside_) visit(is_inside);
   }
 
   /// They may lie beyond the axis, where a read clamps them.
@@ -113,6 +120,7 @@ class AxisTaps {
   }
 
   Expr length_ = 0;
+  bool has_outside_ = false;
 };
 
 class Resampling {
@@ -169,6 +177,38 @@ class Resampling {
                       mapping_.name + ".padded")[0];
   }
 
+  void add_operands(std::vector<Bordered<>>& fields) const {
+    for (const detail::Operand& operand : mapping_.operands) {
+      if (const auto* field = std::get_if<AnyField>(&operand)) fields.push_back({*field});
+    }
+  }
+
+  /// `given` begins with the operands that are fields.
+  AxisTaps taps_along(int axis, std::span<const Neighbours> given) const {
+    std::vector<Expr> operands;
+    for (auto next = given.begin(); const auto& operand : mapping_.operands) {
+      const auto* number = std::get_if<Expr>(&operand);
+      operands.push_back(number != nullptr ? *number : (*next++).astype(DType::float64));
+    }
+    const Expr coordinate = mapping_.coordinate(axis, operands);
+    return {padding_ > 0 ? coordinate + padding_ : coordinate, extents_[axis], how_, type_};
+  }
+
+  /// The parts of taps that depend on one axis alone, so that their doubles are not worked out for
+  /// every element.
+  AnyFields tables_for(int axis, const std::vector<Size>& shape) const {
+    std::vector<Size> line(shape.size(), 1);
+    line[axis] = shape[axis];
+    std::vector<Bordered<>> fields{{full(values_, line, false)}};
+    add_operands(fields);
+    const auto formula = [&](std::span<const Neighbours> given) {
+      std::vector<Expr> parts;
+      taps_along(axis, given.subspan(1)).for_each_part([&](Expr& part) { parts.push_back(part); });
+      return parts;
+    };
+    return stencil(formula, fields, mapping_.name + ".taps");
+  }
+
   /// Along the next `count` axes.
   AnyField pass(std::size_t count) const {
     const bool is_last = taken_ + count == mapping_.axes.size();
@@ -177,25 +217,26 @@ class Resampling {
     std::vector<Bordered<>> fields{{values_}};
     if (!shape.empty()) fields.push_back({full(values_, shape, false)});
     const std::size_t first_operand = fields.size();
-    for (const detail::Operand& operand : mapping_.operands) {
-      if (const auto* field = std::get_if<AnyField>(&operand)) fields.push_back({*field});
+    // Beside the tables of all axes there may be no room for them.
+    if (!mapping_.is_separable || taken_ > 0) add_operands(fields);
+    const std::size_t first_table = fields.size();
+    for (std::size_t number = taken_; mapping_.is_separable && number < taken_ + count; ++number) {
+      for (const AnyField& table : tables_for(mapping_.axes[number], shape))
+        fields.push_back({table});
     }
 
     const auto formula = [&](std::span<const Neighbours> given) {
-      std::vector<Expr> operands;
-      for (auto next = given.begin() + first_operand; const auto& operand : mapping_.operands) {
-        const auto* number = std::get_if<Expr>(&operand);
-        operands.push_back(number != nullptr ? *number : (*next++).astype(DType::float64));
-      }
+      auto table = given.begin() + first_table;
       std::vector<AxisTaps> taps;
       taps.reserve(values_.rank());
       for (int axis = 0; axis < values_.rank(); ++axis) taps.emplace_back(int_index(axis));
       Expr is_inside = true;
       for (std::size_t number = 0; number < taken_ + count; ++number) {
         const int axis = mapping_.axes[number];
-        const Expr coordinate = mapping_.coordinate(axis, operands);
-        const AxisTaps own(padding_ > 0 ? coordinate + padding_ : coordinate, extents_[axis], how_,
-                           type_);
+        const bool is_tabled = mapping_.is_separable && number >= taken_;
+        AxisTaps own = is_tabled ? AxisTaps(real_index(axis), extents_[axis], how_, type_)
+                                 : taps_along(axis, given.subspan(first_operand));
+        if (is_tabled) own.for_each_part([&](Expr& part) { part = *table++; });
         is_inside = is_inside && own.is_inside;
         if (number >= taken_) taps[axis] = own;
       }
