@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 
 #include <fmt/format.h>
@@ -29,6 +30,19 @@ io::AnyArray samples_of(DType type, const io::Extents& shape) {
   if (type == DType::uint8) return io::Array<std::uint8_t>(shape);
   if (type == DType::uint16) return io::Array<std::uint16_t>(shape);
   return io::Array<float>(shape);
+}
+
+/// Labels that were rounded on the way in would merge.
+void require_exact_integers(const io::Image& image) {
+  constexpr float kFirstInexact = 1 << 24;
+  const auto* reals = std::get_if<io::Array<float>>(&image.samples);
+  if (!image.has_integers || reals == nullptr ||
+      std::ranges::all_of(reals->values(),
+                          [](float each) { return std::abs(each) < kFirstInexact; }))
+    return;
+  throw headrace::Error(
+      "the command filters wide integers as float32, which is not exact from 16777216; use "
+      "headrace.ndimage in Python");
 }
 
 /// Rounds and saturates.
@@ -108,6 +122,7 @@ class FilterCommand : public Command {
 
   io::AnyArray filtered(Runner& runner, const io::Image& image,
                         std::optional<io::ImageFormat> format, Report& report) const {
+    require_exact_integers(image);
     const io::Extents& shape = io::shape_of(image.samples);
     headrace::Pipeline pipeline;
     const AnyField input =

@@ -93,9 +93,9 @@ Image read_image(const std::string& path) {
     if (source.starts_with(kJpegMagic)) return {read_jpeg(source), ImageFormat::jpeg};
     if (is_tiff(source)) return read_tiff_image(source);
     if (!source.starts_with(kNpyMagic)) throw headrace::Error("not a PNG, JPEG, TIFF or .npy file");
-    AnyArray samples = read_any_npy(source);
-    layout_of(shape_of(samples));
-    return {std::move(samples), ImageFormat::npy};
+    Image image = read_any_npy(source);
+    layout_of(shape_of(image.samples));
+    return image;
   });
 }
 

@@ -25,6 +25,8 @@ struct Image {
   ImageFormat format;
   /// Its frames run along several axes, such as depth and time.
   bool is_hyperstack = false;
+  /// The file's samples, whatever `samples` holds them as.
+  bool has_integers = true;
 };
 
 struct Layout {

@@ -105,11 +105,15 @@ Array<T> read_npy(Source& source, Team* team) {
   return own_block_of(team, read_elements<T>(source, header));
 }
 
-AnyArray read_any_npy(Source& source) {
+Image read_any_npy(Source& source) {
   const NpyHeader header = read_npy_header(source);
-  if (header.type == npy_code<std::uint8_t>()) return read_elements<std::uint8_t>(source, header);
-  if (header.type == npy_code<std::uint16_t>()) return read_elements<std::uint16_t>(source, header);
-  return read_elements<float>(source, header);
+  const auto samples = [&]() -> AnyArray {
+    if (header.type == npy_code<std::uint8_t>()) return read_elements<std::uint8_t>(source, header);
+    if (header.type == npy_code<std::uint16_t>())
+      return read_elements<std::uint16_t>(source, header);
+    return read_elements<float>(source, header);
+  };
+  return {samples(), ImageFormat::npy, false, !header.type.starts_with('f')};
 }
 
 template <class T>

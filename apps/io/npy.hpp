@@ -5,6 +5,7 @@
 
 #include "io/array.hpp"
 #include "io/file.hpp"
+#include "io/image.hpp"
 #include "io/team.hpp"
 
 namespace io {
@@ -17,7 +18,7 @@ template <class T>
 Array<T> read_npy(Source& source, Team* team = nullptr);
 
 /// uint8 and uint16 keep their type, and the others become `float`.
-AnyArray read_any_npy(Source& source);
+Image read_any_npy(Source& source);
 
 template <class T>
 void write_npy(Sink& sink, const Array<T>& array);

@@ -150,11 +150,14 @@ Image read_tiff_image(Source& source) {
     std::ranges::copy(frame.values(), frames->data() + filled);
     filled += frame.size();
   };
-  stack.for_each_frame(
-      [&](const TiffPage& page, std::uint64_t shift) { std::visit(append, page.picture(shift)); });
+  bool has_integers = false;
+  stack.for_each_frame([&](const TiffPage& page, std::uint64_t shift) {
+    has_integers = page.has_integers();
+    std::visit(append, page.picture(shift));
+  });
   const bool has_colours = layout_of(shape_of(all.value())).channels > 1;
   return {std::move(*all), ImageFormat::tiff,
-          stack.frames() > 1 && is_hyperstack(stack.description(), has_colours)};
+          stack.frames() > 1 && is_hyperstack(stack.description(), has_colours), has_integers};
 }
 
 template <class T>

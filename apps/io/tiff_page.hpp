@@ -17,6 +17,7 @@ class TiffPage {
   /// Equal for pages that can be stacked, as "640 x 480 pixels of 3 uint8".
   std::string describe() const;
   std::int64_t channels() const { return channels_; }
+  bool has_integers() const { return format_ != SAMPLEFORMAT_IEEEFP; }
   /// Of its samples, uncompressed.
   std::uint64_t bytes() const;
 

@@ -74,6 +74,13 @@ def test_masks_are_0_and_255() -> None:
     assert np.array_equal(Image.open("out.png"), 255 * MASK)
 
 
+def test_integers_that_float32_would_round_are_refused() -> None:
+    labels = np.full((4, 5), 2**24 - 1, "i4")
+    np.testing.assert_array_equal(filtered("maximum --size 3", labels), labels)
+    np.save("in.npy", labels + 2)
+    assert "not exact from 16777216" in refusal("filter maximum in.npy --size 3 -o out.npy", 1)
+
+
 def test_weights_may_be_files() -> None:
     np.save("weights.npy", SOBEL)
     Path("weights.csv").write_text("-1,0,1\n-2,0,2\n-1,0,1\n")
