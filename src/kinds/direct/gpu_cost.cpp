@@ -60,7 +60,9 @@ class DirectModel final : public GpuModel {
                              : config.width;
     const double spread =
         std::max<double>(apart, config.width) * std::min<double>(type.size, 4) / 4 * step;
-    const bool shares_words = steady && type.size < 4 && spread >= 2 && map.constant.divisor == 1 &&
+    const bool are_adjacent = apart == config.width || extent(kX) <= apart;
+    const bool shares_words = steady && are_adjacent && type.size < 4 && spread >= 2 &&
+                              map.constant.divisor == 1 &&
                               read.window[kX].low != read.window[kX].high;
     return shares_words ? kSharedWordTapCost
                         : words * (kGlobalTapCost + 1.3 * std::max(spread - 1, 0.0));
