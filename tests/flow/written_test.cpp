@@ -60,7 +60,7 @@ TEST_P(WrittenArrays, StartEmptyInAPipeline) {
     return token.index() < kTokens;
   };
   HybridPipeline(device()).run(steps_after(source("fill", {writes<unsigned>("a", {kWidth})}, fill)),
-                              {.tokens_in_flight = 3});
+                               {.tokens_in_flight = 3});
   EXPECT_EQ(checked_, kTokens);
 }
 
