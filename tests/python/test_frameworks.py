@@ -7,6 +7,7 @@ import pytest
 import test_exit
 
 import headrace as hr
+from headrace import ndimage
 
 
 @pytest.fixture
@@ -26,6 +27,21 @@ def jax():
 
 def on_host(jax, array):
     return jax.device_put(array, jax.devices("cpu")[0])
+
+
+def test_ndimage_takes_and_gives_their_arrays(torch, jax, x):
+    weights, labels = np.ones((3, 3), "float32"), (4 * x).astype("int32")
+    calls = [
+        lambda own: ndimage.correlate(own(x), own(weights)),
+        lambda own: ndimage.binary_dilation(own(x > 0.9), own(weights > 0), mask=own(x > 0.2)),
+        lambda own: ndimage.map_coordinates(own(x), own(9 * x[:2]), order=1),
+        lambda own: ndimage.maximum(own(x), own(labels), own(np.int32([1, 2]))),
+    ]
+    for own in (torch.from_numpy, lambda array: on_host(jax, array)):
+        for call in calls:
+            result = call(own)
+            assert type(result) is type(own(x))
+            np.testing.assert_array_equal(np.asarray(result), call(np.asarray))
 
 
 def test_jit_gives_what_it_is_given(torch, jax, x):
