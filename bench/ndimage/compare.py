@@ -19,7 +19,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from rows import ROWS, SHAPES, Call, Inputs, Row
+from calls import ROWS, SHAPES, Call, Inputs, Row
 
 Run = Callable[[], Any]
 
