@@ -31,6 +31,8 @@ unsigned __byte_perm(unsigned low, unsigned high, unsigned selector);
 void* __cvta_global_to_generic(size_t address);
 size_t __cvta_generic_to_global(const void* address);
 size_t __cvta_generic_to_shared(const void* address);
+float __fmul_rn(float a, float b);
+float __fmaf_rn(float a, float b, float c);
 int __popc(unsigned x);
 int __popcll(unsigned long long x);
 unsigned atomicAdd(unsigned* address, unsigned value);
