@@ -69,7 +69,7 @@ void Dispatcher::begin_launches(const Prepared& prepared, const Call& call,
   frames_ = {0, call.sizes.frames};
   until_ = nullptr;
   launch_.mask_frames(nullptr);
-  launched_ = flushed_ = 0;
+  launched_ = flushed_ = point_passes_ = 0;
   unawaited_.clear();
   parcels_.assign(graph_->loops.size(), {});
 }
@@ -243,7 +243,7 @@ void Dispatcher::place_group(int group, std::int64_t step) {
   const graph::Sizes& sizes = call_->sizes;
   launch_.place(*graph_, fused, sizes, {fields},
                 {graph::whole_box(sizes.extents[fused.group.domain]), frames_, step});
-  launch_.go_backwards(launched_ % 2 == 1);
+  launch_.go_backwards((launched_ - point_passes_) % 2 == 1);
 }
 
 void Dispatcher::launch_group(int group, std::int64_t step, std::span<const int> after) {
@@ -271,6 +271,7 @@ void Dispatcher::submit_group(int group, std::int64_t step, std::span<const int>
   if (const KernelSpec& spec = prepared_->kernel_specs[group]; spec.point_pass) {
     launch_.switch_to(*spec.point_pass);
     submit_placed(spec, prepared_->point_kernel(group), step, after);
+    ++point_passes_;
   }
   if (launched_ > first + 1) firsts_.push_back(first);
 }

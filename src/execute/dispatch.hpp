@@ -111,6 +111,8 @@ class Dispatcher final : LoopWalker {
   // Launches by their number in the run.
   std::int64_t launched_ = 0;
   std::int64_t flushed_ = 0;
+  /// They leave the cache as it is.
+  std::int64_t point_passes_ = 0;
   std::vector<std::int64_t> unawaited_;
   std::vector<std::int64_t> before_barrier_;
   /// Those since the barrier that are the first of a group's two. The distances in `after` pass

@@ -177,10 +177,7 @@ class GpuTile final : public TaskKind {
     const std::int64_t tasks = TaskKind::blocks(kernel, header);
     if (kernel.layout.points != Layout::Points::alone) return tasks;
     // Most blocks find nothing to do, so a second wave would only add its latency.
-    const std::int64_t resident =
-        plan::most_registers(kernel.layout.threads) / (2 * kernel.layout.registers);
-    return std::min(tasks, std::max(kernel.machine.cores * std::max<std::int64_t>(resident, 1),
-                                    frames_of(header.box)));
+    return std::min(tasks, std::max<std::int64_t>(kernel.machine.cores, frames_of(header.box)));
   }
   void write(emit::Function& f, const emit::Box& box, const emit::Worker& worker) const override {
     write_gpu_tile(f, box, worker);

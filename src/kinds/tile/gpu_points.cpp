@@ -44,16 +44,22 @@ void for_each_task_near_points(Function& f, const Box& box, const Worker& worker
   const Expr sharers = f.let("sharers", greater(worker.count / frames, cast(kUnsigned, 1)));
   f.rolled_loop("share", worker.index, frames * sharers, worker.count, [&](const Expr& share) {
     const Expr frame = f.let("frame", box.first_frame + share % frames);
+    // The tables' tasks follow each other, so that few blocks get two.
+    const Expr sharer = f.variable("sharer", share / frames);
     f.rolled_loop("table", cast(kUnsigned, 0), tables, 1, [&](const Expr& table) {
       const Box near = box_near(f, box, frame, table);
-      Expr has_tasks = true;
-      for (const int axis : f.axes()) has_tasks = has_tasks && near.begin[axis] < near.end[axis];
-      // Each table's first task goes to another block.
-      const Expr sharer = f.let("sharer", (share / frames + table * sharers / tables) % sharers);
-      f.when(has_tasks, [&] {
-        for_each_task(f, near, even_cuts(f.layout.tile), {sharer, sharers}, kInt,
+      Expr tasks = cast(kUnsigned, 1);
+      for (const int axis : f.axes()) {
+        const Expr length = greater(near.end[axis] - near.begin[axis], 0);
+        tasks = f.let("near_tasks", tasks * divide_up(cast(kUnsigned, length),
+                                                      cast(kUnsigned, f.layout.tile[axis])));
+      }
+      const Expr own = f.let("own", sharer);
+      f.when(own < tasks, [&] {
+        for_each_task(f, near, even_cuts(f.layout.tile), {own, sharers}, kInt,
                       [&](const Box& task) { body(task, table); });
       });
+      f.assign(sharer, (own + sharers - tasks % sharers) % sharers);
     });
   });
   // The next launch waits only for this one.

@@ -186,7 +186,8 @@ class TileWriter {
     };
     if (f_.group.repeats == 1) return take_step(0);
     // With two, each knows its slots, and what no step changes leaves the loop.
-    const int in_turn = rows_ * std::ssize(columns_) <= 64 ? 2 : 1;
+    const bool runs_once = f_.layout.points == Layout::Points::alone;
+    const int in_turn = !runs_once && rows_ * std::ssize(columns_) <= 64 ? 2 : 1;
     f_.loop("step", 0, f_.group.repeats, 1, fmt::format("#pragma unroll {}", in_turn), take_step);
   }
 
