@@ -48,6 +48,8 @@ class Jit:
 
     # Whether a later call may skip the trace.
     _keeps_traces = True
+    # Whether the first call also compiles for other shapes.
+    _compiles_ahead = True
 
     def __init__(
         self, function: Callable[..., Any], progress: bool | None = None, **options: Any
@@ -209,7 +211,10 @@ class Jit:
 
     def _program_of(self, trace: Trace) -> Program:
         outline = trace.outline()
-        program = self._programs.pop(outline, None) or trace.compile()
+        if (program := self._programs.pop(outline, None)) is None:
+            program = trace.compile()
+            if self._compiles_ahead:
+                program._ports.core.avoid_compiles()
         self._programs[outline] = program
         if len(self._programs) > _MOST_PROGRAMS:
             del self._programs[next(iter(self._programs))]

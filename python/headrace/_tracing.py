@@ -156,9 +156,7 @@ class Trace:
         return self._fetched[field._number]
 
     def compile(self) -> Program:
-        program = compile(Pipeline._around(self.journal), **self.options)
-        program._ports.core.avoid_compiles()
-        return program
+        return compile(Pipeline._around(self.journal), **self.options)
 
     def outline(self) -> bytes:
         """Traces with equal outlines can share a program."""

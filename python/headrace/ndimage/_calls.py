@@ -111,6 +111,12 @@ def _require_shape(array: Any, name: str, like: Any) -> None:
         )
 
 
+class _Eager(Jit):
+    """Most calls of a filter see one shape, and should not wait for the plans of others."""
+
+    _compiles_ahead = False
+
+
 class Filter:
     """Runs `body(**arrays, output=an Element or None, **options)` at once, or as part of a trace.
 
@@ -122,7 +128,7 @@ class Filter:
             return body(**arguments)
 
         traced.__name__ = name
-        self.jit, self._keeps_shape = Jit(traced), keeps_shape
+        self.jit, self._keeps_shape = _Eager(traced), keeps_shape
 
     def __call__(self, arrays: dict[str, Any], output: Any = None, /, **options: Any) -> Any:
         for name, value in options.items():
