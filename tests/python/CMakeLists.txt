@@ -21,4 +21,4 @@ set_tests_properties(python.wheel PROPERTIES
 # The second then finds the binding's objects, and the kernels, in the caches.
 set_tests_properties(python.git PROPERTIES DEPENDS python.wheel)
 # It is the longest test, so it starts first.
-set_tests_properties(python.wheel PROPERTIES COST 1000)
+set_tests_properties(python.wheel PROPERTIES COST 1000 TIMEOUT 1200)

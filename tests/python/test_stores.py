@@ -91,6 +91,7 @@ def hdf5_datasets(path, dtype="u2", **options):
 
 
 def lazy_xarray(path):
+    pytest.importorskip("zarr")
     xarray = pytest.importorskip("xarray")
     labelled = xarray.DataArray(VOLUME, dims=("z", "y", "x"), name="v")
     labelled.to_zarr(path / "x.zarr", encoding={"v": {"chunks": (9, 32, 64)}}, consolidated=False)
