@@ -127,6 +127,24 @@ def test_each_frame_of_an_until_has_snapshots_as_far_as_it_goes(device, rng, sha
     np.testing.assert_array_equal(frames, shares[:, :, None, None] * start[:, None], strict=True)
 
 
+@pytest.mark.parametrize("stops", [False, True])
+def test_series_that_a_stage_reads_survive_a_limit(device, rng, stops):
+    @hr.jit(device=device, memory_limit=900_000)
+    def halve(u, at):
+        steps = hr.until(lambda u: u.max() < 0, every=2, max_steps=5) if stops else 5
+        observed = hr.iterate(
+            steps, u, lambda u: u / 2, lambda u: (hr.record(u, at), u.max(), u[3, -1])
+        )[1]
+        return [2 * each for each in observed]
+
+    u = rng.random((600, 500), "float32")
+    shares = 0.5 ** np.arange(5)
+    trace, tops, probe = halve(u, np.array([[3, 7]]))
+    np.testing.assert_array_equal(
+        [trace[:, 0], tops, probe], np.outer([u[3, 7], u.max(), u[3, -1]], shares)
+    )
+
+
 def test_a_probe_is_recorded_within_fused_steps(device, rng):
     @hr.jit(device=device)
     def probe(u):

@@ -25,7 +25,7 @@ class SpillPlanner {
           !only_fills(output.field))
         take(output.field);
     }
-    place_body(out_of_core_.body, true);
+    place_body(out_of_core_.body, graph::kNone);
     out_of_core_.spill_bytes = arena_.peak();
   }
 
@@ -97,12 +97,14 @@ class SpillPlanner {
     out_of_core_.spills[spill].last_phase = phase_;
   }
 
-  void place_body(std::span<const Phase> phases, bool is_outermost = false) {
+  void place_body(std::span<const Phase> phases, graph::LoopId scope) {
     std::map<FieldId, std::size_t> live;
     for (std::size_t index = 0; index < phases.size(); ++index) {
-      if (is_outermost) phase_ = index;
+      if (scope == graph::kNone) phase_ = index;
       for (const FieldId field : fields_of(phases[index], ChunkPass::Role::sink)) {
-        if (!problem_.graph.fields[field].exported) live[field] = take(field);
+        // A series outlives the body that fills it, and has its place already.
+        const graph::Field& own = problem_.graph.fields[field];
+        if (!own.exported && own.scope == scope) live[field] = take(field);
       }
       if (!phases[index].fitted) place_loop(phases[index].loop);
       std::erase_if(live, [&](const auto& entry) {
@@ -124,8 +126,9 @@ class SpillPlanner {
     for (std::size_t carry = 0; carry < loop.carries.size(); ++carry) {
       if (alternates && !own.in_place[carry]) taken.push_back(take(loop.carries[carry].current));
     }
-    place_body(own.body);
-    for (const graph::LoopId watch : loop.watches) place_body(out_of_core_.loops[watch].body);
+    place_body(own.body, id);
+    for (const graph::LoopId watch : loop.watches)
+      place_body(out_of_core_.loops[watch].body, watch);
     for (const std::size_t spill : taken) release(spill);
   }
 
