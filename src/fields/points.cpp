@@ -6,6 +6,7 @@
 #include "fields/formula_stage.hpp"
 #include "formula/trace.hpp"
 #include "graph/fail.hpp"
+#include "graph/sizes.hpp"
 
 namespace headrace {
 namespace fields {

@@ -1,3 +1,4 @@
+#include "codegen/kernels/shares.hpp"
 #include "kinds/gpu_model.hpp"
 #include "kinds/tile/tile.hpp"
 #include "kinds/work.hpp"
