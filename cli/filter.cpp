@@ -14,41 +14,36 @@ namespace {
 
 using headrace::AnyField;
 using headrace::DType;
+using headrace::promote_types;
 
 DType parse_sample_type(const std::string& name) {
-  for (const DType type : {DType::uint8, DType::uint16, DType::float32}) {
+  for (const DType type : {DType::uint8, DType::uint16, DType::uint32, DType::int8, DType::int16,
+                           DType::int32, DType::float32, DType::float64}) {
     if (headrace::name_of(type) == name) return type;
   }
-  throw UsageError(fmt::format("'{}' is not uint8, uint16 or float32", name));
+  throw UsageError(
+      fmt::format("'{}' is not float32, float64, or an int or uint of 8, 16 or 32 bits", name));
 }
 
-DType type_of_samples(const io::AnyArray& samples) {
+DType type_of_samples(const io::FileArray& samples) {
   return std::visit([]<class T>(const io::Array<T>&) { return headrace::kDTypeOf<T>; }, samples);
 }
 
-io::AnyArray samples_of(DType type, const io::Extents& shape) {
-  if (type == DType::uint8) return io::Array<std::uint8_t>(shape);
-  if (type == DType::uint16) return io::Array<std::uint16_t>(shape);
-  return io::Array<float>(shape);
+template <class... T>
+io::FileArray samples_of(DType type, const io::Extents& shape,
+                         std::type_identity<std::variant<io::Array<T>...>> /*types*/) {
+  std::optional<io::FileArray> samples;
+  ((headrace::kDTypeOf<T> == type ? void(samples = io::Array<T>(shape)) : void()), ...);
+  return std::move(samples).value();
 }
 
-/// Labels that were rounded on the way in would merge.
-void require_exact_integers(const io::Image& image) {
-  constexpr float kFirstInexact = 1 << 24;
-  const auto* reals = std::get_if<io::Array<float>>(&image.samples);
-  if (!image.has_integers || reals == nullptr ||
-      std::ranges::all_of(reals->values(),
-                          [](float each) { return std::abs(each) < kFirstInexact; }))
-    return;
-  throw headrace::Error(
-      "the command filters wide integers as float32, which is not exact from 16777216; use "
-      "headrace.ndimage in Python");
-}
+/// The float that holds its values.
+DType real_for(DType type) { return promote_types(type, DType::float32); }
 
 /// Rounds and saturates.
 AnyField stored_as(const AnyField& field, DType type) {
-  if (field.dtype() == type || type == DType::float32) return field.astype(type);
-  return headrace::rint(field.astype(DType::float32)).astype(type);
+  if (field.dtype() == type || real_for(type) == type) return field.astype(type);
+  return headrace::rint(field.astype(real_for(field.dtype()))).astype(type);
 }
 
 AnyField with_alpha_of(const AnyField& input, const AnyField& result, std::int64_t channels) {
@@ -69,7 +64,7 @@ class FilterCommand : public Command {
     std::vector<Option> own = given_.options();
     own.push_back({"NAME", "FILTER", fmt::to_string(fmt::join(names, ", ")),
                    [this](const std::string& name) { filter_ = &filter_named(name); }});
-    own.push_back({"--type", "NAME", "uint8, uint16 or float32, for the result",
+    own.push_back({"--type", "NAME", "The result's, such as uint8, int16 or float32",
                    [this](const std::string& name) { type_ = parse_sample_type(name); }});
     return batch_.with_shared(std::move(own));
   }
@@ -117,12 +112,11 @@ class FilterCommand : public Command {
     const bool is_picture = format == io::ImageFormat::png || format == io::ImageFormat::jpeg;
     const bool is_mask = filter_->result == Result::mask || filter_->result == Result::threshold;
     const bool is_real = filter_->result == Result::real && !is_picture;
-    return type_.value_or(is_mask ? DType::uint8 : is_real ? DType::float32 : input);
+    return type_.value_or(is_mask ? DType::uint8 : is_real ? real_for(input) : input);
   }
 
-  io::AnyArray filtered(Runner& runner, const io::Image& image,
-                        std::optional<io::ImageFormat> format, Report& report) const {
-    require_exact_integers(image);
+  io::FileArray filtered(Runner& runner, const io::Image& image,
+                         std::optional<io::ImageFormat> format, Report& report) const {
     const io::Extents& shape = io::shape_of(image.samples);
     headrace::Pipeline pipeline;
     const AnyField input =
@@ -130,9 +124,10 @@ class FilterCommand : public Command {
     const DType type = result_type(input.dtype(), format);
     const bool is_threshold = filter_->result == Result::threshold;
     const bool needs_reals =
-        filter_->result == Result::real || (type == DType::float32 && !is_threshold);
-    AnyField result = filter_->add(
-        {given_, needs_reals ? input.astype(DType::float32) : input, shape, axes_in(image)});
+        filter_->result == Result::real || (real_for(type) == type && !is_threshold);
+    const DType real = real_for(promote_types(input.dtype(), type));
+    AnyField result =
+        filter_->add({given_, needs_reals ? input.astype(real) : input, shape, axes_in(image)});
     double threshold = 0;
     headrace::Bindings outputs;
     if (is_threshold) {
@@ -152,7 +147,8 @@ class FilterCommand : public Command {
     const auto view = [](auto& array) { return view_of(array); };
     const headrace::View source = std::visit(view, image.samples);
     const headrace::Shape made = program.output_shapes({{"image", source.shape()}}).at("result");
-    io::AnyArray samples = samples_of(type, {made.begin(), made.end()});
+    io::FileArray samples =
+        samples_of(type, {made.begin(), made.end()}, std::type_identity<io::FileArray>());
     outputs.push_back({"result", std::visit(view, samples)});
     runner.run(program, {{"image", source}}, outputs);
     if (std::isnan(threshold)) throw headrace::Error("NaN or an infinity leaves no threshold");

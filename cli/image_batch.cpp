@@ -8,6 +8,7 @@
 #include <headrace/files.hpp>
 
 #include "io/file.hpp"
+#include "io/stored_type.hpp"
 #include "progress.hpp"
 
 namespace cli {
@@ -60,7 +61,7 @@ void make_directory(const fs::path& directory) {
   headrace::require_replaceable(directory / ".headrace");
 }
 
-void add_shape_and_summary(Report& report, const io::AnyArray& samples) {
+void add_shape_and_summary(Report& report, const auto& samples) {
   std::visit(
       [&](const auto& array) {
         report.push_back({"shape", array.shape()});
@@ -151,13 +152,14 @@ int ImageBatch::run(const Filter& filter) const {
 int ImageBatch::analyse(const Analysis& analysis) const {
   return write_each([&](Runner& runner, io::Image& image, auto format, Report& report) {
     if (format) io::require_storable(image.samples, *format);
-    return analysis(runner, std::move(image.samples), report);
+    return io::to_file_array(
+        analysis(runner, io::to_common_type(std::move(image.samples)), report));
   });
 }
 
 int ImageBatch::convert(const Conversion& conversion) const {
   return write_each([&](Runner& runner, io::Image& image, auto format, Report& report) {
-    io::AnyArray result = conversion(runner, image, format, report);
+    io::FileArray result = conversion(runner, image, format, report);
     add_shape_and_summary(report, result);
     return result;
   });
@@ -182,7 +184,7 @@ int ImageBatch::write_each(const Conversion& conversion) const {
     if (directory) outputs.claim(output);
     Report report{{"image", inputs[i]}};
     if (!output.empty()) report.push_back({"output", output});
-    const io::AnyArray result = io::naming(inputs[i], [&] {
+    const io::FileArray result = io::naming(inputs[i], [&] {
       return conversion(runner, image, io::format_by_extension(output), report);
     });
     if (!output.empty()) io::write_image(output, result);
@@ -205,8 +207,12 @@ int ImageBatch::run_series(const std::vector<std::string>& suffixes,
 
   Runner runner(settings_);
   return for_each_input(runner, inputs, [&](std::size_t i) {
-    const io::Image image = read(i);
-    const auto results = io::naming(inputs[i], [&] { return filter(runner, image.samples); });
+    io::Image image = read(i);
+    std::vector<io::FileArray> results;
+    io::naming(inputs[i], [&] {
+      for (io::AnyArray& result : filter(runner, io::to_common_type(std::move(image.samples))))
+        results.push_back(io::to_file_array(std::move(result)));
+    });
 
     Report report{{"image", inputs[i]}};
     if (writes) {

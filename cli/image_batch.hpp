@@ -37,7 +37,7 @@ class ImageBatch {
   int analyse(const Analysis& analysis) const;
   /// As `run`, for a result whose type and shape may be others. It is told the output's format.
   using Conversion =
-      std::function<io::AnyArray(Runner&, io::Image&, std::optional<io::ImageFormat>, Report&)>;
+      std::function<io::FileArray(Runner&, io::Image&, std::optional<io::ImageFormat>, Report&)>;
   int convert(const Conversion& conversion) const;
   /// Keeps every output from overwriting `path`.
   void protect(const std::string& path) { settings_.other_inputs.push_back(path); }

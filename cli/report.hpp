@@ -43,7 +43,8 @@ void add_summary(Report& report, const io::Array<T>& array, io::Team* team = nul
     least = std::isnan(low) ? low : std::min(least, low);
     most = std::isnan(high) ? high : std::max(most, high);
   };
-  for (const double value : array.values()) {
+  for (const T element : array.values()) {
+    const auto value = static_cast<double>(element);
     include(value, value);
     sum += value;
   }

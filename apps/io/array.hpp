@@ -6,6 +6,7 @@
 #include <new>
 #include <span>
 #include <string>
+#include <type_traits>
 #include <utility>
 #include <variant>
 #include <vector>
@@ -74,6 +75,16 @@ class Array {
   std::unique_ptr<T[]> values_;
 };
 
+/// The types that all commands take.
 using AnyArray = std::variant<Array<std::uint8_t>, Array<std::uint16_t>, Array<float>>;
+/// Those that files hold, but for bools and halves.
+using FileArray =
+    std::variant<Array<std::uint8_t>, Array<std::uint16_t>, Array<std::uint32_t>,
+                 Array<std::uint64_t>, Array<std::int8_t>, Array<std::int16_t>, Array<std::int32_t>,
+                 Array<std::int64_t>, Array<float>, Array<double>>;
+
+/// It has a white, and PNG holds it.
+template <class T>
+constexpr bool kIsPixel = std::is_unsigned_v<T> && sizeof(T) <= 2;
 
 }  // namespace io

@@ -18,26 +18,36 @@ template <class To, class From>
 Array<To> rescale(const Array<From>& from) {
   Array<To> to(from.shape());
   std::ranges::transform(from.values(), to.data(), [](From sample) {
-    return static_cast<To>(std::lround(std::clamp(sample / kWhite<From>, 0.0F, 1.0F) * kWhite<To>));
+    return static_cast<To>(std::lround(
+        std::clamp(static_cast<float>(sample) / kWhite<From>, 0.0F, 1.0F) * kWhite<To>));
   });
   return to;
 }
 
 template <class T>
-void encode(Sink& sink, const Array<T>& array, ImageFormat format) {
-  if (format == ImageFormat::npy) return write_npy(sink, array);
-  if (format == ImageFormat::tiff) return write_tiff(sink, array, layout_of(array.shape()));
+void require_within_unit(const Array<T>& samples, const std::string& demand) {
+  constexpr double kRounding = 1e-3;
+  for (const T sample : samples.values()) {
+    const auto value = static_cast<double>(sample);
+    if (value >= -kRounding && value <= 1 + kRounding) continue;
+    throw headrace::Error(
+        fmt::format("{} values from 0 to 1, but the image holds {}", demand, sample));
+  }
+}
+
+template <class T>
+void encode_picture(Sink& sink, const Array<T>& array, ImageFormat format) {
   if (format == ImageFormat::jpeg) return write_jpeg(sink, rescale<std::uint8_t>(array));
-  if constexpr (std::is_integral_v<T>) {
+  if constexpr (kIsPixel<T>) {
     write_png(sink, array);
   } else {
-    write_png(sink, to_sixteen_bits(array));
+    write_png(sink, rescale<std::uint16_t>(array));
   }
 }
 
 }  // namespace
 
-const Extents& shape_of(const AnyArray& samples) {
+const Extents& shape_of(const FileArray& samples) {
   return std::visit([](const auto& array) -> const Extents& { return array.shape(); }, samples);
 }
 
@@ -71,12 +81,7 @@ Extents picture_shape(std::int64_t rows, std::int64_t columns, std::int64_t chan
 }
 
 void require_unit_range(const Array<float>& samples, const std::string& demand) {
-  constexpr float kRounding = 1e-3F;
-  for (const float value : samples.values()) {
-    if (value >= -kRounding && value <= 1 + kRounding) continue;
-    throw headrace::Error(
-        fmt::format("{} values from 0 to 1, but the image holds {}", demand, value));
-  }
+  require_within_unit(samples, demand);
 }
 
 Array<std::uint16_t> to_sixteen_bits(const Array<float>& samples) {
@@ -114,7 +119,7 @@ std::string usual_extension(ImageFormat format) {
   return format == ImageFormat::png ? ".png" : ".jpg";
 }
 
-void require_storable(const AnyArray& samples, ImageFormat format) {
+void require_storable(const FileArray& samples, ImageFormat format) {
   if (format == ImageFormat::npy) return;
   const Layout layout = layout_of(shape_of(samples));
   if (format == ImageFormat::tiff) return require_tiff_size(layout);
@@ -128,18 +133,23 @@ void require_storable(const AnyArray& samples, ImageFormat format) {
                                       usual_extension(format), max_side, layout.columns,
                                       layout.rows));
   }
-  const auto* reals = std::get_if<Array<float>>(&samples);
-  if (reals == nullptr) return;
-  require_unit_range(*reals, fmt::format("unlike .npy and .tif, {} takes only uint8, uint16 or",
-                                         usual_extension(format)));
+  const std::string demand =
+      fmt::format("unlike .npy and .tif, {} takes only uint8, uint16 or", usual_extension(format));
+  std::visit(
+      [&]<class T>(const Array<T>& array) {
+        if constexpr (!kIsPixel<T>) require_within_unit(array, demand);
+      },
+      samples);
 }
 
-void write_image(const std::string& path, const AnyArray& samples) {
+void write_image(const std::string& path, const FileArray& samples) {
   write_file(path, [&](Sink& sink) {
     const auto format = format_by_extension(path);
     if (!format) throw headrace::Error("an image is written as .png, .jpg, .tif or .npy");
     require_storable(samples, *format);
-    std::visit([&](const auto& array) { encode(sink, array, *format); }, samples);
+    if (format == ImageFormat::npy) return write_npy(sink, samples);
+    if (format == ImageFormat::tiff) return write_tiff(sink, samples, layout_of(shape_of(samples)));
+    std::visit([&](const auto& array) { encode_picture(sink, array, *format); }, samples);
   });
 }
 

@@ -16,17 +16,15 @@ constexpr std::int64_t kMaxPixels = std::int64_t{1} << 28;
 constexpr std::int64_t kMaxChannels = 4;
 
 template <class T>
-constexpr float kWhite = std::is_integral_v<T> ? std::numeric_limits<T>::max() : 1;
+constexpr float kWhite = kIsPixel<T> ? std::numeric_limits<T>::max() : 1;
 
 enum class ImageFormat { png, jpeg, tiff, npy };
 
 struct Image {
-  AnyArray samples;
+  FileArray samples;
   ImageFormat format;
   /// Its frames run along several axes, such as depth and time.
   bool is_hyperstack = false;
-  /// The file's samples, whatever `samples` holds them as.
-  bool has_integers = true;
 };
 
 struct Layout {
@@ -36,7 +34,7 @@ struct Layout {
   std::int64_t channels;
 };
 
-const Extents& shape_of(const AnyArray& samples);
+const Extents& shape_of(const FileArray& samples);
 /// The last of three axes holds channels if it has up to four; otherwise the first holds frames.
 Layout layout_of(const Extents& shape);
 /// The shortest shape that has this layout.
@@ -70,8 +68,9 @@ Image read_image(const std::string& path);
 std::optional<ImageFormat> format_by_extension(const std::string& path);
 std::string usual_extension(ImageFormat format);
 /// Throws if `format` cannot hold an image like this one.
-void require_storable(const AnyArray& samples, ImageFormat format);
-/// By extension. PNG and JPEG take reals from 0 to 1; JPEG keeps 8 bits and no alpha.
-void write_image(const std::string& path, const AnyArray& samples);
+void require_storable(const FileArray& samples, ImageFormat format);
+/// By extension. PNG and JPEG take other types than theirs from 0 to 1; JPEG keeps 8 bits and no
+/// alpha.
+void write_image(const std::string& path, const FileArray& samples);
 
 }  // namespace io

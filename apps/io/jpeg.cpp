@@ -72,7 +72,7 @@ boolean note_jpeg_orientation(j_decompress_ptr codec) {
 
 }  // namespace
 
-AnyArray read_jpeg(Source& source) {
+FileArray read_jpeg(Source& source) {
   const std::string bytes = source.read_rest(kMaxJpegBytes);
   JpegCodec<jpeg_decompress_struct> reader;
   jpeg_decompress_struct& codec = reader.codec;

@@ -12,7 +12,7 @@ constexpr std::string_view kJpegMagic = "\xFF\xD8\xFF";
 constexpr std::int64_t kMaxJpegSide = 65'500;
 
 /// Grey or RGB, turned upright as its EXIF orientation says.
-AnyArray read_jpeg(Source& source);
+FileArray read_jpeg(Source& source);
 
 /// Drops alpha.
 void write_jpeg(Sink& sink, const Array<std::uint8_t>& picture);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cstring>
 #include <filesystem>
 
 #include <fmt/core.h>
@@ -16,11 +17,6 @@ static_assert(std::endian::native == std::endian::little);
 
 namespace {
 
-template <class T>
-std::string npy_code() {
-  return fmt::format("{}{}", std::is_integral_v<T> ? 'u' : 'f', sizeof(T));
-}
-
 /// Where the file's element number `stored` lies in C order.
 std::size_t place_of(std::size_t stored, const NpyHeader& header) {
   if (!header.fortran_order) return stored;
@@ -34,7 +30,7 @@ std::size_t place_of(std::size_t stored, const NpyHeader& header) {
 
 template <class T>
 bool is_native(const NpyHeader& header) {
-  return header.type == npy_code<T>() && !header.big_endian && !header.fortran_order;
+  return header.type == code_of<T>() && !header.big_endian && !header.fortran_order;
 }
 
 [[noreturn]] void fail_on_excess(const NpyHeader& header) {
@@ -47,6 +43,7 @@ template <class T>
 void read_converting(const auto& read, const NpyHeader& header, Array<T>& array) {
   constexpr std::size_t kBlockElements = 1 << 13;
   const StoredType& type = stored_type(header.type);
+  const bool is_same_type = header.type == code_of<T>();
   std::string block(kBlockElements * type.size, '\0');
   for (std::size_t first = 0; first < array.size(); first += kBlockElements) {
     const std::size_t count = std::min(kBlockElements, array.size() - first);
@@ -54,15 +51,22 @@ void read_converting(const auto& read, const NpyHeader& header, Array<T>& array)
     for (std::size_t i = 0; i < count; ++i) {
       char* bytes = &block[i * type.size];
       if (header.big_endian) std::reverse(bytes, bytes + type.size);
-      store(array, place_of(first + i, header), type.load(bytes));
+      const std::size_t place = place_of(first + i, header);
+      if (is_same_type) {
+        std::memcpy(array.data() + place, bytes, sizeof(T));
+      } else {
+        store(array, place, type.load(bytes));
+      }
     }
   }
 }
 
-template <class T>
-Array<T> read_elements(Source& source, const NpyHeader& header) {
+void expect_elements(Source& source, const NpyHeader& header) {
   source.expect(count_elements(header.shape) * stored_type(header.type).size);
-  Array<T> array(header.shape);
+}
+
+template <class T>
+void read_elements(Source& source, const NpyHeader& header, Array<T>& array) {
   if (is_native<T>(header)) {
     source.read_exactly(array.data(), array.values().size_bytes());
   } else {
@@ -70,7 +74,12 @@ Array<T> read_elements(Source& source, const NpyHeader& header) {
                     array);
   }
   if (char extra = 0; source.read_some(&extra, 1) != 0) fail_on_excess(header);
-  return array;
+}
+
+template <class T>
+void write_elements(Sink& sink, const Array<T>& array) {
+  sink.write(encode_npy_header({.type = code_of<T>(), .shape = array.shape()}));
+  sink.write(array.data(), array.values().size_bytes());
 }
 
 template <class T>
@@ -102,30 +111,28 @@ Array<T> read_npy(Source& source, Team* team) {
   const NpyHeader header = read_npy_header(source);
   if (team != nullptr && !header.fortran_order && source.offset())
     return read_block<T>(source.path(), *source.offset(), header, *team);
-  return own_block_of(team, read_elements<T>(source, header));
+  expect_elements(source, header);
+  Array<T> whole(header.shape);
+  read_elements(source, header, whole);
+  return own_block_of(team, std::move(whole));
 }
 
 Image read_any_npy(Source& source) {
   const NpyHeader header = read_npy_header(source);
-  const auto samples = [&]() -> AnyArray {
-    if (header.type == npy_code<std::uint8_t>()) return read_elements<std::uint8_t>(source, header);
-    if (header.type == npy_code<std::uint16_t>())
-      return read_elements<std::uint16_t>(source, header);
-    return read_elements<float>(source, header);
-  };
-  return {samples(), ImageFormat::npy, false, !header.type.starts_with('f')};
+  expect_elements(source, header);
+  FileArray samples = stored_type(header.type).make_array(header.shape);
+  std::visit([&](auto& array) { read_elements(source, header, array); }, samples);
+  return {std::move(samples), ImageFormat::npy};
 }
 
-template <class T>
-void write_npy(Sink& sink, const Array<T>& array) {
-  sink.write(encode_npy_header({.type = npy_code<T>(), .shape = array.shape()}));
-  sink.write(array.data(), array.values().size_bytes());
+void write_npy(Sink& sink, const FileArray& samples) {
+  std::visit([&](const auto& array) { write_elements(sink, array); }, samples);
 }
 
 template <class T>
 void write_npy(const std::string& path, const Array<T>& array, Team* team) {
-  if (team == nullptr) return write_file(path, [&](Sink& sink) { write_npy(sink, array); });
-  team->write(path, encode_npy_header({.type = npy_code<T>(), .shape = array.block().whole}),
+  if (team == nullptr) return write_file(path, [&](Sink& sink) { write_elements(sink, array); });
+  team->write(path, encode_npy_header({.type = code_of<T>(), .shape = array.block().whole}),
               array.block(), sizeof(T), array.data());
 }
 
@@ -133,8 +140,5 @@ template Array<std::uint8_t> read_npy(Source& source, Team* team);
 template Array<float> read_npy(Source& source, Team* team);
 template void write_npy(const std::string& path, const Array<std::uint8_t>& array, Team* team);
 template void write_npy(const std::string& path, const Array<float>& array, Team* team);
-template void write_npy(Sink& sink, const Array<std::uint8_t>& array);
-template void write_npy(Sink& sink, const Array<std::uint16_t>& array);
-template void write_npy(Sink& sink, const Array<float>& array);
 
 }  // namespace io

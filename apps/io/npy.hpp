@@ -17,11 +17,9 @@ constexpr std::string_view kNpyMagic = "\x93NUMPY";
 template <class T>
 Array<T> read_npy(Source& source, Team* team = nullptr);
 
-/// uint8 and uint16 keep their type, and the others become `float`.
 Image read_any_npy(Source& source);
 
-template <class T>
-void write_npy(Sink& sink, const Array<T>& array);
+void write_npy(Sink& sink, const FileArray& samples);
 /// Each process of a team writes its block.
 template <class T>
 void write_npy(const std::string& path, const Array<T>& array, Team* team);

@@ -12,7 +12,7 @@ namespace io {
 namespace {
 
 template <class T>
-AnyArray turned(const Array<T>& stored, int orientation) {
+FileArray turned(const Array<T>& stored, int orientation) {
   const auto [frames, rows, columns, channels] = layout_of(stored.shape());
   const bool transposed = orientation >= 5;
   const bool from_right = orientation == 2 || orientation == 3 || orientation >= 7;
@@ -45,7 +45,7 @@ int exif_orientation(std::span<const unsigned char> exif) {
   return exif_get_short(entry->data, exif_data_get_byte_order(data.get()));
 }
 
-AnyArray turn_upright(AnyArray stored, int orientation) {
+FileArray turn_upright(FileArray stored, int orientation) {
   if (orientation < 2 || orientation > 8) return stored;
   return std::visit([&](const auto& picture) { return turned(picture, orientation); }, stored);
 }

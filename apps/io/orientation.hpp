@@ -15,6 +15,6 @@ constexpr std::string_view kExifMagic{"Exif\0\0", 6};
 int exif_orientation(std::span<const unsigned char> exif);
 
 /// Takes rows x columns [x channels].
-AnyArray turn_upright(AnyArray stored, int orientation);
+FileArray turn_upright(FileArray stored, int orientation);
 
 }  // namespace io

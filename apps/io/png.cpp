@@ -59,7 +59,7 @@ Array<T> read_png_rows(png_structp png, const Extents& shape) {
 
 }  // namespace
 
-AnyArray read_png(Source& source) {
+FileArray read_png(Source& source) {
   const PngReader reader;
   const auto& [png, info] = reader;
   if (info == nullptr) throw std::bad_alloc();
@@ -86,9 +86,9 @@ AnyArray read_png(Source& source) {
   png_read_update_info(png, info);
   const Extents shape = picture_shape(rows, columns, png_get_channels(png, info));
   source.expect(stored_bytes / kMaxInflation);
-  AnyArray picture = png_get_bit_depth(png, info) == 16
-                         ? AnyArray(read_png_rows<std::uint16_t>(png, shape))
-                         : AnyArray(read_png_rows<std::uint8_t>(png, shape));
+  FileArray picture = png_get_bit_depth(png, info) == 16
+                          ? FileArray(read_png_rows<std::uint16_t>(png, shape))
+                          : FileArray(read_png_rows<std::uint8_t>(png, shape));
   png_read_end(png, info);  // eXIf may follow the picture
   png_uint_32 size = 0;
   png_bytep exif = nullptr;

@@ -13,7 +13,7 @@ constexpr std::int64_t kMaxPngSide = 1'000'000;
 
 /// 8 or 16 bits a sample. Palettes become RGB, transparency becomes alpha, and gamma is ignored.
 /// It is turned upright as its EXIF orientation says.
-AnyArray read_png(Source& source);
+FileArray read_png(Source& source);
 
 /// T is `uint8_t` or `uint16_t`.
 template <class T>

@@ -17,10 +17,19 @@ struct StoredType {
   std::size_t size;
   /// From this machine's byte order.
   double (*load)(const char* bytes);
+  /// Of floats, for bools and halves.
+  FileArray (*make_array)(const Extents& shape);
 };
 
 /// Throws if it is not a boolean, an integer or a real of up to 64 bits.
 const StoredType& stored_type(std::string_view code);
+
+/// As in `StoredType`.
+template <class T>
+std::string code_of() {
+  const char kind = std::is_floating_point_v<T> ? 'f' : std::is_signed_v<T> ? 'i' : 'u';
+  return kind + std::to_string(sizeof(T));
+}
 
 [[noreturn]] void fail_to_fit(double value, const std::string& place, std::string_view type);
 
@@ -37,5 +46,9 @@ void store(Array<T>& array, std::size_t index, double value) {
   }
   array.data()[index] = static_cast<T>(value);
 }
+
+/// Other types become `float`. Throws as `store` does.
+AnyArray to_common_type(FileArray samples);
+FileArray to_file_array(AnyArray samples);
 
 }  // namespace io

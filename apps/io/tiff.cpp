@@ -138,7 +138,7 @@ bool is_tiff(Source& source) {
 
 Image read_tiff_image(Source& source) {
   TiffStack stack(source);
-  std::optional<AnyArray> all;
+  std::optional<FileArray> all;
   std::size_t filled = 0;
   const auto append = [&]<class T>(Array<T> frame) {
     if (stack.frames() == 1) return void(all = std::move(frame));
@@ -150,14 +150,11 @@ Image read_tiff_image(Source& source) {
     std::ranges::copy(frame.values(), frames->data() + filled);
     filled += frame.size();
   };
-  bool has_integers = false;
-  stack.for_each_frame([&](const TiffPage& page, std::uint64_t shift) {
-    has_integers = page.has_integers();
-    std::visit(append, page.picture(shift));
-  });
+  stack.for_each_frame(
+      [&](const TiffPage& page, std::uint64_t shift) { std::visit(append, page.picture(shift)); });
   const bool has_colours = layout_of(shape_of(all.value())).channels > 1;
   return {std::move(*all), ImageFormat::tiff,
-          stack.frames() > 1 && is_hyperstack(stack.description(), has_colours), has_integers};
+          stack.frames() > 1 && is_hyperstack(stack.description(), has_colours)};
 }
 
 template <class T>
@@ -175,7 +172,7 @@ Array<T> read_tiff_numbers(Source& source, int axes) {
     if (axes == 3) shape.insert(shape.begin(), planes);
     if (!all) all.emplace(shape);
     if (all->shape() != shape) throw headrace::Error("the pages differ in size");
-    for (const double value : plane.values()) store(*all, filled++, value);
+    for (const auto value : plane.values()) store(*all, filled++, static_cast<double>(value));
   };
   stack.for_each_frame([&](const TiffPage& page, std::uint64_t shift) {
     if (page.channels() > 1) {
@@ -204,7 +201,9 @@ void write_tiff(Sink& sink, const Array<T>& samples, const Layout& layout) {
     set(TIFFTAG_IMAGELENGTH, rows);
     set(TIFFTAG_SAMPLESPERPIXEL, channels);
     set(TIFFTAG_BITSPERSAMPLE, 8 * sizeof(T));
-    set(TIFFTAG_SAMPLEFORMAT, std::is_integral_v<T> ? SAMPLEFORMAT_UINT : SAMPLEFORMAT_IEEEFP);
+    set(TIFFTAG_SAMPLEFORMAT, std::is_floating_point_v<T> ? SAMPLEFORMAT_IEEEFP
+                              : std::is_signed_v<T>       ? SAMPLEFORMAT_INT
+                                                          : SAMPLEFORMAT_UINT);
     set(TIFFTAG_PHOTOMETRIC, channels < 3 ? PHOTOMETRIC_MINISBLACK : PHOTOMETRIC_RGB);
     set(TIFFTAG_PLANARCONFIG, PLANARCONFIG_CONTIG);
     set(TIFFTAG_ROWSPERSTRIP, TIFFDefaultStripSize(tiff, 0));
@@ -218,6 +217,10 @@ void write_tiff(Sink& sink, const Array<T>& samples, const Layout& layout) {
   }
 }
 
+void write_tiff(Sink& sink, const FileArray& samples, const Layout& layout) {
+  std::visit([&](const auto& array) { write_tiff(sink, array, layout); }, samples);
+}
+
 void require_tiff_size(const Layout& layout) {
   picture_shape(layout.rows, layout.columns, layout.channels);
   require_few_pages(layout.frames);
@@ -226,7 +229,6 @@ void require_tiff_size(const Layout& layout) {
 template Array<std::uint8_t> read_tiff_numbers(Source& source, int axes);
 template Array<float> read_tiff_numbers(Source& source, int axes);
 template void write_tiff(Sink& sink, const Array<std::uint8_t>& samples, const Layout& layout);
-template void write_tiff(Sink& sink, const Array<std::uint16_t>& samples, const Layout& layout);
 template void write_tiff(Sink& sink, const Array<float>& samples, const Layout& layout);
 
 }  // namespace io

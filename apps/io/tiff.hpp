@@ -19,7 +19,9 @@ Array<T> read_tiff_numbers(Source& source, int axes);
 
 /// Throws if a file with these pages would be over the limits.
 void require_tiff_size(const Layout& layout);
-/// Uncompressed, a page a frame. T is one of `AnyArray`'s.
+/// Uncompressed, a page a frame.
+void write_tiff(Sink& sink, const FileArray& samples, const Layout& layout);
+/// T is `uint8_t` or `float`.
 template <class T>
 void write_tiff(Sink& sink, const Array<T>& samples, const Layout& layout);
 

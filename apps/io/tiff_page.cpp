@@ -89,7 +89,7 @@ TiffPage::TiffPage(TiffFile& file)
 }
 
 std::string TiffPage::type_code() const {
-  return fmt::format("{}{}", "uif"[format_ - SAMPLEFORMAT_UINT], bits_ / 8);
+  return fmt::format("{}{}", "uif"[format_ - SAMPLEFORMAT_UINT], (bits_ + 7) / 8);
 }
 
 std::string TiffPage::describe() const {
@@ -122,7 +122,7 @@ void TiffPage::read_block(std::uint32_t index, std::uint64_t shift,
 template <class T>
 void TiffPage::unpack(const std::uint8_t* from, std::int64_t count, Array<T>& to, std::size_t place,
                       std::int64_t step) const {
-  if (bits_ == 8 * sizeof(T) && (std::is_integral_v<T> || format_ == SAMPLEFORMAT_IEEEFP)) {
+  if (bits_ == 8 * sizeof(T)) {
     for (std::int64_t i = 0; i < count; ++i)
       std::memcpy(to.data() + place + i * step, from + i * sizeof(T), sizeof(T));
   } else if constexpr (std::is_integral_v<T>) {
@@ -137,7 +137,7 @@ void TiffPage::unpack(const std::uint8_t* from, std::int64_t count, Array<T>& to
 
 // A block is a tile, or a strip of whole rows. It holds all channels, or one if they are planar.
 template <class T>
-Array<T> TiffPage::decode(std::uint64_t shift) const {
+void TiffPage::decode(std::uint64_t shift, Array<T>& samples) const {
   TIFF* tiff = file_->get();
   const bool tiled = TIFFIsTiled(tiff) != 0;
   const std::int64_t width = tiled ? file_->long_field(TIFFTAG_TILEWIDTH) : columns_;
@@ -153,7 +153,6 @@ Array<T> TiffPage::decode(std::uint64_t shift) const {
   const std::int64_t together = channels_ / planes;
   const std::int64_t row_bytes = (width * together * bits_ + 7) / 8;
 
-  Array<T> samples(picture_shape(rows_, columns_, channels_));
   Array<std::uint8_t> block({height, row_bytes});
   std::uint32_t index = 0;
   for (std::int64_t plane = 0; plane < planes; ++plane) {
@@ -168,7 +167,6 @@ Array<T> TiffPage::decode(std::uint64_t shift) const {
       }
     }
   }
-  return samples;
 }
 
 Array<std::uint8_t> TiffPage::decode_ycbcr() const {
@@ -181,12 +179,13 @@ Array<std::uint8_t> TiffPage::decode_ycbcr() const {
   return rgb;
 }
 
-AnyArray TiffPage::numbers(std::uint64_t shift) const {
-  const auto stored = [&]() -> AnyArray {
+FileArray TiffPage::numbers(std::uint64_t shift) const {
+  const auto stored = [&]() -> FileArray {
     if (photometric_ == PHOTOMETRIC_YCBCR && channels_ == 3) return decode_ycbcr();
-    if (format_ != SAMPLEFORMAT_UINT || bits_ > 16) return decode<float>(shift);
-    if (bits_ > 8) return decode<std::uint16_t>(shift);
-    return decode<std::uint8_t>(shift);
+    FileArray samples =
+        stored_type(type_code()).make_array(picture_shape(rows_, columns_, channels_));
+    std::visit([&](auto& array) { decode(shift, array); }, samples);
+    return samples;
   };
   return turn_upright(stored(), file_->short_field(TIFFTAG_ORIENTATION));
 }
@@ -199,9 +198,9 @@ bool TiffPage::has_premultiplied_alpha() const {
 }
 
 template <class T>
-AnyArray TiffPage::to_colours(Array<T> samples) const {
+FileArray TiffPage::to_colours(Array<T> samples) const {
   const bool is_inverted = photometric_ == PHOTOMETRIC_MINISWHITE;
-  if constexpr (std::is_integral_v<T>) {
+  if constexpr (kIsPixel<T>) {
     if (photometric_ == PHOTOMETRIC_PALETTE && channels_ == 1)
       return through_palette(samples, *file_, bits_);
     const bool has_inks = photometric_ == PHOTOMETRIC_SEPARATED && channels_ == 4;
@@ -224,11 +223,15 @@ AnyArray TiffPage::to_colours(Array<T> samples) const {
         "or YCbCr",
         photometric_, channels_));
   }
-  if (has_premultiplied_alpha()) divide_by_alpha(samples, channels_);
-  return samples;
+  if (!has_premultiplied_alpha()) return samples;
+  if constexpr (kIsPixel<T> || std::is_floating_point_v<T>) {
+    divide_by_alpha(samples, channels_);
+    return samples;
+  }
+  throw headrace::Error("signed or 32-bit integers have no white, yet are multiplied by alpha");
 }
 
-AnyArray TiffPage::picture(std::uint64_t shift) const {
+FileArray TiffPage::picture(std::uint64_t shift) const {
   return std::visit([this](auto samples) { return to_colours(std::move(samples)); },
                     numbers(shift));
 }

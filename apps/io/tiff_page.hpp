@@ -17,27 +17,26 @@ class TiffPage {
   /// Equal for pages that can be stacked, as "640 x 480 pixels of 3 uint8".
   std::string describe() const;
   std::int64_t channels() const { return channels_; }
-  bool has_integers() const { return format_ != SAMPLEFORMAT_IEEEFP; }
   /// Of its samples, uncompressed.
   std::uint64_t bytes() const;
 
   /// Upright, as rows x columns [x channels]. With `shift`, it takes the data so many bytes after
   /// the page's own.
-  AnyArray numbers(std::uint64_t shift = 0) const;
+  FileArray numbers(std::uint64_t shift = 0) const;
   /// The same as grey or RGB, perhaps with alpha.
-  AnyArray picture(std::uint64_t shift = 0) const;
+  FileArray picture(std::uint64_t shift = 0) const;
 
  private:
   std::string type_code() const;
   template <class T>
-  Array<T> decode(std::uint64_t shift) const;
+  void decode(std::uint64_t shift, Array<T>& samples) const;
   void read_block(std::uint32_t index, std::uint64_t shift, std::span<std::uint8_t> to) const;
   template <class T>
   void unpack(const std::uint8_t* from, std::int64_t count, Array<T>& to, std::size_t place,
               std::int64_t step) const;
   Array<std::uint8_t> decode_ycbcr() const;
   template <class T>
-  AnyArray to_colours(Array<T> samples) const;
+  FileArray to_colours(Array<T> samples) const;
   bool has_premultiplied_alpha() const;
 
   TiffFile* file_;

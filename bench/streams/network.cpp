@@ -20,7 +20,8 @@ float sample(std::int64_t frame, std::int64_t place) {
   return static_cast<float>(Scramble{2}.of(frame * kFloats + place + 1) >> 12U);
 }
 
-hr::Steps three_nodes(const hr::Program& program, int frames, std::int64_t stride) {
+hr::Steps three_nodes(const hr::Program& program, int frames, std::int64_t stride,
+                      bool is_cleared) {
   const auto for_each_place = [stride](const auto& visit) {
     using Range = tbb::blocked_range<std::int64_t>;
     tbb::parallel_for(Range(0, kFloats / stride, kLightStride), [&](const Range& range) {
@@ -39,7 +40,8 @@ hr::Steps three_nodes(const hr::Program& program, int frames, std::int64_t strid
         throw std::runtime_error("a frame differs");
     });
   };
-  return {hr::source("fill", {hr::writes<float>("x", {kFloats}).uncleared()}, fill),
+  const hr::Use frame = hr::writes<float>("x", {kFloats});
+  return {hr::source("fill", {is_cleared ? frame : frame.uncleared()}, fill),
           hr::program_step("affine", program), hr::sink("check", {hr::reads("y")}, check)};
 }
 
@@ -49,8 +51,9 @@ Measurement measure_three_nodes(const Settings& /*settings*/) {
   p.output("y", p.stage(Affine{}, hr::at(p.input<float, 1>("x"))));
   const hr::Program program = hr::compile(p, device);
   const hr::ProcessNetwork network(device);
-  const auto run = [&](int frames, std::int64_t stride) {
-    if (network.run(three_nodes(program, frames, stride), {.slots = kSlots}).tokens != 2 * frames)
+  const auto run = [&](int frames, std::int64_t stride, bool is_cleared = false) {
+    const hr::Steps steps = three_nodes(program, frames, stride, is_cleared);
+    if (network.run(steps, {.slots = kSlots}).tokens != 2 * frames)
       throw std::runtime_error("frames are missing");
   };
   run(2 * kSlots, 1);
@@ -69,9 +72,11 @@ Measurement measure_three_nodes(const Settings& /*settings*/) {
     }
   };
   return {device.model(),
-          time_in_turn({{{"the copies alone", Role::baseline}, copies},
-                        {{"network", Role::default_plan}, [&] { run(kFrames, kLightStride); }}},
-                       5)};
+          time_in_turn(
+              {{{"the copies alone", Role::baseline}, copies},
+               {{"network", Role::default_plan}, [&] { run(kFrames, kLightStride); }},
+               {{"cleared frames", Role::comparison}, [&] { run(kFrames, kLightStride, true); }}},
+              5)};
 }
 
 }  // namespace

@@ -48,6 +48,7 @@ class AnyField {
   DType dtype() const { return dtype_; }
   int rank() const { return rank_; }
   Size extent(int axis) const { return detail::extent_of(handle_, axis, rank_); }
+  std::vector<Size> extents() const;
 
   /// For a functor's read. Throws unless that is what it is.
   template <detail::Numeric T, int Rank>

@@ -1,4 +1,4 @@
-// Fields of a shape that no other field has, and limits on a run's sizes.
+// Fields of a shape that no other field has, and checks of a run's sizes and values.
 #pragma once
 
 #include <cstdint>
@@ -15,5 +15,8 @@ AnyField full(const AnyField& beside, const std::vector<Size>& shape, const Expr
 
 /// Makes a run of the pipeline of `beside` throw "`what` is 12; the limit is 10" before it starts.
 void require_at_most(const AnyField& beside, const Size& size, std::int64_t most, std::string what);
+
+/// The real field `value`. A run that needs it throws `message` if `condition` is false anywhere.
+AnyField require(const AnyField& value, const AnyField& condition, std::string message);
 
 }  // namespace headrace

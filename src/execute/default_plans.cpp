@@ -60,9 +60,8 @@ plan::Plan with_best_depths(const Prepared& prepared, const KernelSet& set) {
 std::vector<codegen::Source> chosen_sources(const Prepared& prepared, const KernelSet& set) {
   std::vector<codegen::Source> sources;
   for (int kernel = 0; kernel < prepared.kernel_count(); ++kernel) {
-    if (set.variants[kernel] == Variant::none) continue;
-    sources.push_back(prepared.source(kernel, set.variants[kernel]));
-    if (prepared.has_point_pass(kernel)) sources.push_back(prepared.point_source(kernel));
+    if (set.variants[kernel] != Variant::none)
+      sources.push_back(prepared.source(kernel, set.variants[kernel]));
   }
   return sources;
 }

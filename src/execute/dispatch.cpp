@@ -270,7 +270,7 @@ void Dispatcher::submit_group(int group, std::int64_t step, std::span<const int>
   });
   if (const KernelSpec& spec = prepared_->kernel_specs[group]; spec.point_pass) {
     launch_.switch_to(*spec.point_pass);
-    submit_placed(spec, prepared_->point_kernel(group), step, after);
+    submit_placed(spec, kernel_set.kernels[prepared_->point_kernel(group)], step, after);
     ++point_passes_;
   }
   if (launched_ > first + 1) firsts_.push_back(first);

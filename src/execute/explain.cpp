@@ -83,10 +83,11 @@ std::string explain(const Prepared& prepared, const graph::Sizes& sizes, const K
     if (const auto& pass = prepared.kernel_specs[index].point_pass) {
       groups += fmt::format("  a second launch takes the tiles {} about its points\n",
                             axes_text(pass->layout.tile, group.rank));
-      if (kernel != nullptr)
-        groups += threads_text(*prepared.point_kernel(index), pass->layout.threads);
+      const int number = prepared.point_kernel(index);
+      if (kernels[number] != nullptr)
+        groups += threads_text(*kernels[number], pass->layout.threads);
       sources += fmt::format("\n// ---- source of the points of group {}\n{}", index + 1,
-                             prepared.point_source(index).text);
+                             prepared.source(number, Variant::general).text);
     }
     sources += fmt::format("\n// ---- source of group {}\n{}", index + 1,
                            prepared.source(index, variants[index]).text);

@@ -107,6 +107,7 @@ void KernelSet::choose_all(const Prepared& prepared, const Call& call) {
     want_chain(chain, prepared, call, variants);
   want_copies(prepared, call, variants);
   prepared.choose_parts(variants);
+  prepared.choose_point_passes(variants);
 }
 
 void KernelSet::choose_ahead(const Prepared& prepared, const Call& call, bool ragged) {
@@ -145,6 +146,7 @@ void KernelSet::choose_launched(const Prepared& prepared, const Call& call) {
   }
   want_copies(prepared, call, variants);
   prepared.choose_parts(variants);
+  prepared.choose_point_passes(variants);
 }
 
 }  // namespace headrace::execute

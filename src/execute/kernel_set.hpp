@@ -27,6 +27,7 @@ struct KernelSet {
       const bool is_group = kernel < std::ssize(prepared.kernel_specs);
       variants[kernel] = is_group ? std::min(variants[kernel], needs(kernel)) : Variant::none;
     }
+    prepared.choose_point_passes(variants);
   }
 
   /// Compiles those that are new, side by side.

@@ -66,7 +66,6 @@ Prepared::Prepared(const std::shared_ptr<const graph::Graph>& graph, plan::Plan 
   for (int part = 0; part < std::ssize(schedule.parts); ++part)
     parts.push_back(std::make_shared<PreparedPart>(graph, schedule, part, sizes, machine));
   kernels_.resize(kernel_count());
-  point_kernels_.resize(kernel_specs.size());
 }
 
 bool Prepared::skips_loop_of_part(const graph::Sizes& run_sizes) const {
@@ -89,6 +88,13 @@ void Prepared::choose_parts(std::vector<Variant>& variants) const {
         of_marches = std::min(of_marches.value_or(own), own);
     }
     variants[part_kernel(part->number - 1)] = of_marches.value_or(Variant::general);
+  }
+}
+
+void Prepared::choose_point_passes(std::vector<Variant>& variants) const {
+  for (int group = 0; group < std::ssize(kernel_specs); ++group) {
+    const bool follows = kernel_specs[group].point_pass && variants[group] != Variant::none;
+    variants[point_kernel(group)] = follows ? Variant::general : Variant::none;
   }
 }
 
@@ -173,6 +179,10 @@ KernelSpec Prepared::plan_copy(graph::FieldId field) const {
 
 codegen::Source Prepared::source(int kernel, Variant variant) const {
   const bool aligned = variant >= Variant::aligned;
+  if (kernel >= point_kernel(0)) {
+    const plan::Fused& pass = kernel_specs[kernel - point_kernel(0)].point_pass.value();
+    return emit::generate(*graph_, {&pass}, plan.target, exact_);
+  }
   if (kernel >= part_kernel(0))
     return parts[kernel - part_kernel(0)]->generate(aligned, exact_).source;
   if (kernel >= chain_kernel(0)) return generate(chains[kernel - chain_kernel(0)], variant).source;
@@ -181,20 +191,17 @@ codegen::Source Prepared::source(int kernel, Variant variant) const {
                         exact_);
 }
 
-codegen::Source Prepared::point_source(int group) const {
-  return emit::generate(*graph_, {&kernel_specs[group].point_pass.value()}, plan.target, exact_);
-}
-
 std::vector<codegen::Source> Prepared::every_source() const {
   std::vector<codegen::Source> sources;
-  for (int kernel = 0; kernel < kernel_count(); ++kernel) {
+  for (int kernel = 0; kernel < point_kernel(0); ++kernel) {
     if (kernel >= chain_kernel(0) && kernel < part_kernel(0)) continue;
     for (const Variant variant : {Variant::general, Variant::aligned})
       sources.push_back(source(kernel, variant));
-    if (kernel < std::ssize(kernel_specs) &&
-        may_be_uniform(*graph_, schedule.groups[kernel], machine_))
+    if (kernel >= std::ssize(kernel_specs)) continue;
+    if (may_be_uniform(*graph_, schedule.groups[kernel], machine_))
       sources.push_back(source(kernel, Variant::uniform));
-    if (has_point_pass(kernel)) sources.push_back(point_source(kernel));
+    if (kernel_specs[kernel].point_pass)
+      sources.push_back(source(point_kernel(kernel), Variant::general));
   }
   if (const ChainSpec all{.links = chainable_groups()};
       plan.target == plan::Target::gpu && !all.links.empty())
@@ -224,13 +231,9 @@ void Prepared::load_kernels(device::Backend& backend, std::span<const Variant> v
     missing.push_back(kernel);
     sources.push_back(source(kernel, variants[kernel]));
   }
-  std::size_t next_pass = sources.size();
-  for (const int kernel : missing) {
-    if (has_point_pass(kernel)) sources.push_back(point_source(kernel));
-  }
   const auto compiled = backend.compile(sources);
   for (std::size_t index = 0; index < missing.size(); ++index) {
-    if (missing[index] >= part_kernel(0))
+    if (missing[index] >= part_kernel(0) && missing[index] < point_kernel(0))
       parts[missing[index] - part_kernel(0)]->image(*compiled[index]);
   }
   const std::scoped_lock lock(mutex_);
@@ -238,9 +241,6 @@ void Prepared::load_kernels(device::Backend& backend, std::span<const Variant> v
     auto& kernel = kernels_[missing[index]][static_cast<int>(variants[missing[index]])];
     if (!kernel) kernel = compiled[index];
     kernels[missing[index]] = kernel.get();
-    if (!has_point_pass(missing[index])) continue;
-    const auto& pass = compiled[next_pass++];
-    if (!point_kernels_[missing[index]]) point_kernels_[missing[index]] = pass;
   }
 }
 

@@ -68,26 +68,26 @@ class Prepared {
   int spec_count() const { return static_cast<int>(kernel_specs.size() + copies_.size()); }
   /// The kernel spec that copies an input, or the initial field of a carry.
   int copy_spec(graph::FieldId field) const { return copy_numbers_.at(field); }
-  /// Kernels are numbered as the kernel specs are. Those that hold several groups follow.
+  /// Kernels are numbered as the kernel specs are. Those that hold several groups follow, and then
+  /// the point pass of each group.
   int chain_kernel(int chain) const { return spec_count() + chain; }
   int part_kernel(int part) const { return chain_kernel(static_cast<int>(chains.size())) + part; }
   /// The chain that runs a step of several groups.
   int chain_of(const LaunchStep& step) const;
-  int kernel_count() const { return part_kernel(static_cast<int>(gpu_parts().size())); }
+  int point_kernel(int group) const {
+    return part_kernel(static_cast<int>(gpu_parts().size())) + group;
+  }
+  int kernel_count() const { return point_kernel(static_cast<int>(kernel_specs.size())); }
   /// On a CPU, a part has no kernel of its own.
   std::span<const std::shared_ptr<PreparedPart>> gpu_parts() const {
     return std::span(parts).first(plan.target == plan::Target::gpu ? parts.size() : 0);
   }
   /// Has each part's kernel replace its groups'.
   void choose_parts(std::vector<Variant>& variants) const;
+  /// Those of the groups that are chosen.
+  void choose_point_passes(std::vector<Variant>& variants) const;
 
   codegen::Source source(int kernel, Variant variant) const;
-  bool has_point_pass(int kernel) const {
-    return kernel < std::ssize(kernel_specs) && kernel_specs[kernel].point_pass;
-  }
-  codegen::Source point_source(int group) const;
-  /// Once a kernel of the group is loaded.
-  const device::Kernel* point_kernel(int group) const { return point_kernels_[group].get(); }
   /// Of all kernels in all variants, with that of every chainable group.
   std::vector<codegen::Source> every_source() const;
   /// Sets `kernels[i]` to the kernel of `variants[i]`. False if one is not loaded yet.
@@ -133,7 +133,6 @@ class Prepared {
   mutable std::unique_ptr<const Prepared> kernel_by_kernel_;
   mutable std::mutex mutex_;
   mutable std::vector<std::array<std::shared_ptr<const device::Kernel>, 4>> kernels_;
-  mutable std::vector<std::shared_ptr<const device::Kernel>> point_kernels_;
 };
 
 }  // namespace headrace::execute

@@ -56,6 +56,8 @@ void refuse_axis(const graph::Graph& graph, const graph::Stage& stage, std::int6
 
 void refuse_fault(const graph::Graph& graph, const graph::Stage& stage, int fault,
                   const graph::Extents& place, std::string_view or_beyond) {
+  if (fault == formula::number_of(formula::Fault::unmet_requirement, 0))
+    fail("{}: {}", graph.label_of(stage), stage.refusal);
   fail("{}, at element {}{}: {}", graph.label_of(stage),
        graph::to_string(graph::to_shape(place, graph.fields[stage.domain].rank)), or_beyond,
        formula::describe_fault(fault));

@@ -64,6 +64,10 @@ AnyField::AnyField(detail::Handle handle) : handle_(handle) {
   rank_ = field.rank;
 }
 
+std::vector<Size> AnyField::extents() const {
+  return graph::Builder::of(handle_, "extents").extents_of(handle_.index);
+}
+
 void AnyField::require(DType dtype, int rank) const {
   if (dtype == dtype_ && rank == rank_) return;
   fail("{} is needed, but this is {}", description_of(dtype, rank), description_of(dtype_, rank_));

@@ -22,7 +22,7 @@ bool can_be_taken_over(const graph::Graph& graph, const graph::Stage& stage) {
   // One with a shape of its own is a slice, whose read can give that shape instead.
   const bool is_slice = stage.reads.size() == 1 && stage.reads[0].maps &&
                         graph.fields[stage.reads[0].source].rank > 0;
-  return is_formula_map(stage) && stage.formula->results.size() == 1 &&
+  return is_formula_map(stage) && stage.formula->results.size() == 1 && stage.refusal.empty() &&
          !graph.fields[stage.result].exported && std::ranges::all_of(stage.reads, is_one_element) &&
          (!stage.shape || is_slice);
 }

@@ -179,10 +179,7 @@ Observations::Series Observations::scalar(const AnyField& field) {
 Observations::Series Observations::snapshots(const AnyField& field, const Size& every) {
   std::optional<detail::Handle> blank;
   if (builder_.is_in_period()) {
-    std::vector<Size> shape;
-    shape.reserve(field.rank());
-    for (int axis = 0; axis < field.rank(); ++axis) shape.push_back(field.extent(axis));
-    blank = internals(shaped(builder_, "snapshot.blank", shape, {},
+    blank = internals(shaped(builder_, "snapshot.blank", field.extents(), {},
                              [&](Elements) { return Expr(0).astype(field.dtype()); }));
     builder_.hoist_last_stage();
   }

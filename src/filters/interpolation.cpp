@@ -5,6 +5,7 @@
 #include <numbers>
 
 #include <headrace/filters/interpolation.hpp>
+#include <headrace/shapes.hpp>
 #include <headrace/ufuncs.hpp>
 #include <headrace/variable.hpp>
 
@@ -43,6 +44,21 @@ std::array<Real, 2> cosine_and_sine(const Real& angle) {
   const Real along = wave(quarters);
   const Real across = wave(quarters - 1);
   return {along * cos(rest) - across * sin(rest), across * cos(rest) + along * sin(rest)};
+}
+
+/// A run fails unless `row` is that of a homogeneous matrix.
+AnyField with_unit_row(const AnyField& input, const detail::Operand& entry,
+                       std::span<const detail::Operand> row) {
+  const auto field_of = [&](const detail::Operand& number) {
+    const auto* field = std::get_if<AnyField>(&number);
+    return field != nullptr ? field->astype(DType::float64)
+                            : full(input, {}, std::get<Expr>(number).astype(DType::float64));
+  };
+  AnyField holds = field_of(row.back()) == 1;
+  for (const detail::Operand& number : row.first(row.size() - 1))
+    holds = holds & (field_of(number) == 0);
+  return require(field_of(entry), holds,
+                 "the last row of a homogeneous matrix is not 0, ..., 0, 1");
 }
 
 /// `row` has an entry for each of `axes`.
@@ -89,7 +105,7 @@ AnyField affine_transform(const AnyField& input, const Matrix& matrix,
                           const PerAxis<detail::Operand>& offset,
                           const std::optional<std::vector<Size>>& output_shape,
                           const Interpolation& how) {
-  const std::vector<Size> shape = output_shape.value_or(extents_of(input));
+  const std::vector<Size> shape = output_shape.value_or(input.extents());
   require_resamplable(input, shape.size(), how);
   const bool is_diagonal = matrix.shape.size() == 1;
   if (!is_diagonal && matrix.shape.size() != 2)
@@ -111,6 +127,10 @@ AnyField affine_transform(const AnyField& input, const Matrix& matrix,
   Reals operands(matrix.values.begin(), matrix.values.begin() + rank * pitch);
   if (!holds_offset) std::ranges::copy(offset.expanded(rank, "offset"), back_inserter(operands));
   require_single_numbers(operands, "the matrix or the offset");
+  if (rows > rank) {
+    require_single_numbers(matrix.values, "the matrix");
+    operands[0] = with_unit_row(input, operands[0], std::span(matrix.values).last(pitch));
+  }
   const auto coordinate = [&](int axis, std::span<const Expr> given) {
     const Expr& moved = given[holds_offset ? axis * pitch + rank : rank * pitch + axis];
     if (!is_diagonal)
@@ -131,8 +151,8 @@ AnyField shift(const AnyField& input, const PerAxis<detail::Operand>& shift,
   const auto coordinate = [](int axis, std::span<const Expr> given) {
     return real_index(axis) - given[axis];
   };
-  return resampled(
-      input, {"shift", extents_of(input), axes_of(input, {}), true, operands, coordinate}, how);
+  return resampled(input,
+                   {"shift", input.extents(), axes_of(input, {}), true, operands, coordinate}, how);
 }
 
 AnyField zoom(const AnyField& input, const std::vector<std::optional<Size>>& extents,
@@ -171,7 +191,7 @@ AnyField rotate(const AnyField& input, const Expr& angle, std::array<int, 2> axe
   std::vector<int> plane = axes_of(input, std::vector{axes[0], axes[1]});
   std::ranges::sort(plane);
   require_order(how.order, 0);
-  std::vector<Size> shape = extents_of(input);
+  std::vector<Size> shape = input.extents();
   for (int side = 0; side < 2 && extents; ++side) shape[plane[side]] = (*extents)[side];
   const auto coordinate = [&](int axis, std::span<const Expr> given) {
     const auto [cosine, sine] = cosine_and_sine(given[0]);

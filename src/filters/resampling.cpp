@@ -132,7 +132,7 @@ class Resampling {
         type_(spline_type(input.dtype(), output_)),
         cval_(variable(how.cval.astype(promote_types(how.cval.dtype(), DType::float64)))),
         values_(input),
-        extents_(extents_of(input)) {
+        extents_(input.extents()) {
     for (detail::Operand& operand : mapping_.operands) {
       if (auto* number = std::get_if<Expr>(&operand))
         *number = variable(number->astype(DType::float64));
@@ -212,7 +212,7 @@ class Resampling {
   /// Along the next `count` axes.
   AnyField pass(std::size_t count) const {
     const bool is_last = taken_ + count == mapping_.axes.size();
-    std::vector<Size> shape = is_last ? mapping_.shape : extents_of(values_);
+    std::vector<Size> shape = is_last ? mapping_.shape : values_.extents();
     if (!is_last) shape[mapping_.axes[taken_]] = mapping_.shape[mapping_.axes[taken_]];
     std::vector<Bordered<>> fields{{values_}};
     if (!shape.empty()) fields.push_back({full(values_, shape, false)});
@@ -288,7 +288,7 @@ AnyField resampled(const AnyField& input, const Mapping& mapping, const Interpol
   for (const detail::Operand& operand : mapping.operands)
     std::visit([](const auto& each) { require_real(each.dtype(), "a coordinate"); }, operand);
   Size longest = 0;
-  for (const Size& extent : extents_of(input)) longest = max(longest, extent);
+  for (const Size& extent : input.extents()) longest = max(longest, extent);
   for (const Size& extent : mapping.shape) longest = max(longest, extent);
   require_at_most(input, longest, kLongestResampledAxis, "the longest axis of " + mapping.name);
   return Resampling(input, mapping, how).result();
@@ -315,13 +315,6 @@ void require_order(int order, int lowest) {
 DType result_type(const AnyField& input, const std::optional<DType>& output) {
   const DType type = output.value_or(input.dtype());
   return detail::is_complex(input.dtype()) ? promote_types(type, DType::complex64) : type;
-}
-
-std::vector<Size> extents_of(const AnyField& field) {
-  std::vector<Size> extents;
-  extents.reserve(field.rank());
-  for (int axis = 0; axis < field.rank(); ++axis) extents.push_back(field.extent(axis));
-  return extents;
 }
 
 Expr real_index(int axis) { return int_index(axis).astype(DType::float64); }

@@ -33,7 +33,6 @@ AnyField prefiltered(const AnyField& values, int axis, int order, Mode mode, DTy
 void require_order(int order, int lowest);
 /// With a complex input, that is complex.
 DType result_type(const AnyField& input, const std::optional<DType>& output);
-std::vector<Size> extents_of(const AnyField& field);
 /// The element's index, as a double.
 Expr real_index(int axis);
 

@@ -9,7 +9,8 @@
 
 namespace headrace::formula {
 
-enum class Fault { nan_coordinate, beyond_reach, far_coordinate };
+/// For the last, the stage has the message.
+enum class Fault { nan_coordinate, beyond_reach, far_coordinate, unmet_requirement };
 
 /// What a kernel reports.
 constexpr int number_of(Fault fault, int axis) {

@@ -79,7 +79,9 @@ Cost cost_of(const Formula& formula) {
     cost.instructions += instructions_of(graph, id);
     const bool is_root =
         node.opcode == Opcode::call && node.number == static_cast<int>(detail::Ufunc::sqrt);
-    const bool divides = is_dear_division(graph, node) && node.type != DType::float32;
+    // Other quotients of float32 are the division guard's.
+    const bool divides = is_dear_division(graph, node) &&
+        (node.type != DType::float32 || graph[node.operands[0]].opcode == Opcode::constant);
     cost.branches += is_root || divides ? 1 : 0;
     sums += node.opcode == Opcode::add || node.opcode == Opcode::subtract ? 1 : 0;
     products += node.opcode == Opcode::multiply ? 1 : 0;

@@ -321,9 +321,9 @@ class Printer {
 
   std::string quotient(Id a, Id b) {
     int exponent = 0;
-    // The compiler makes a product of this.
-    if (graph_[b].opcode == Opcode::constant &&
-        std::abs(std::frexp(intervals_[b].low, &exponent)) == 0.5)
+    // The compiler makes a product of the second, and the first takes no slow path.
+    if (graph_[a].opcode == Opcode::constant || (graph_[b].opcode == Opcode::constant &&
+        std::abs(std::frexp(intervals_[b].low, &exponent)) == 0.5))
       return fmt::format("{} / {}", names_[a], names_[b]);
     // The division guard passes over literals, unless they are in parentheses.
     return fmt::format("({}) / ({})", names_[a], names_[b]);

@@ -78,6 +78,10 @@ class Builder {
   bool is_in_period() const { return graph_.is_period(scope_); }
   /// Takes the last stage out of the loops on which it does not depend.
   void hoist_last_stage();
+  /// See `Stage::refusal`.
+  void set_refusal(Handle field, std::string refusal) {
+    graph_.stages[graph_.fields[field.index].stage].refusal = std::move(refusal);
+  }
   /// Messages then call `field` by the name of `other`.
   void name_after(Handle field, Handle other);
   /// The most steps that the innermost loop takes. Throws, naming `user`, outside any.
@@ -102,6 +106,7 @@ class Builder {
   Graph finish() const;
   /// All that has been added, whether or not an output needs it.
   const Graph& unfinished() const { return graph_; }
+  std::vector<Size> extents_of(FieldId field) const;
 
   /// These throw, naming `user`, unless a stage that is added now may use what they are given.
   FieldId visible_field(Handle handle, std::string_view user) const;
@@ -124,7 +129,6 @@ class Builder {
   bool is_open(LoopId loop) const;
   FieldId copy_into_watch(FieldId field, std::map<FieldId, FieldId>& copies);
 
-  std::vector<Size> extents_of(FieldId field) const;
   Stage operator_stage(const std::string& name, Op kind, const detail::OperatorSpec& op,
                        FieldId source, int axis, const Size& length);
   FieldId append_fold(const detail::OperatorSpec& op, FieldId source, int axis, const Size& length,

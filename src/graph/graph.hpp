@@ -100,6 +100,8 @@ struct Stage {
   int functor_param = kNone;
   /// What the functor was printed from, unless it is opaque.
   std::shared_ptr<const formula::Formula> formula{};
+  /// What a run says if that formula's requirement is not met.
+  std::string refusal{};
   detail::Interpret interpret = nullptr;
   detail::Accumulate accumulate = nullptr;
   std::vector<Read> reads{};

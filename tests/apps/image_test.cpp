@@ -1,4 +1,5 @@
 #include "io/image.hpp"
+#include "io/stored_type.hpp"
 
 #include <zlib.h>
 
@@ -54,7 +55,7 @@ std::string checksum(const io::Array<T>& picture, int wanted_channels, int orien
 
 std::string checksum_of(const std::string& name, int channels, int orientation = 1) {
   return std::visit([&](const auto& picture) { return checksum(picture, channels, orientation); },
-                    io::read_image(data_path("images/" + name)).samples);
+                    io::to_common_type(io::read_image(data_path("images/" + name)).samples));
 }
 
 TEST(ImageFiles, PngSuiteDecodesToItsChecksums) {

@@ -74,11 +74,23 @@ def test_masks_are_0_and_255() -> None:
     assert np.array_equal(Image.open("out.png"), 255 * MASK)
 
 
-def test_integers_that_float32_would_round_are_refused() -> None:
-    labels = np.full((4, 5), 2**24 - 1, "i4")
-    np.testing.assert_array_equal(filtered("maximum --size 3", labels), labels)
-    np.save("in.npy", labels + 2)
-    assert "not exact from 16777216" in refusal("filter maximum in.npy --size 3 -o out.npy", 1)
+@pytest.mark.parametrize("code", ["i1", "i2", "u4", ">i4", "i8", "u8", "f8"])
+def test_samples_keep_their_type_and_digits(code) -> None:
+    native = np.dtype(code).newbyteorder("=")
+    top = 1 / 3 if native.kind == "f" else np.iinfo(native).max
+    samples = np.array([[top, top - 2, 0, 0], [0, 0, 0, top - 1]], code)
+    np.save("in.npy", samples)
+    reports("filter maximum in.npy --size 1 -o same.tif --checked")
+    reports("filter maximum same.tif --size 3,1 -o out.npy --checked")
+    result = np.load("out.npy")
+    assert result.dtype == native
+    assert np.array_equal(result, [samples.max(0)] * 2)
+
+
+def test_derivatives_of_doubles_are_doubles() -> None:
+    np.save("in.npy", 1 + X * 2.0**-40)
+    reports("filter sobel in.npy -o out.npy --checked")
+    assert np.array_equal(np.load("out.npy"), weighed(X, SOBEL) * 2.0**-40)
 
 
 def test_weights_may_be_files() -> None:

@@ -122,6 +122,15 @@ def test_arguments_may_be_fields_and_floats_of_a_trace(device, rng):
     assert len(traces) == 1
 
 
+def test_a_homogeneous_matrix_that_is_a_field_is_checked(device, rng):
+    x, matrix = noise(rng, (5, 6), "f8"), np.array([[1, 0.2, 0.5], [0, 1, 1], [0, 0, 1]])
+    moved = hr.jit(lambda x, matrix: ndimage.affine_transform(x, matrix, order=0), device=device)
+    assert_same(moved(x, matrix), scipy_ndimage.affine_transform(x, matrix, order=0), True)
+    for row in ([0, 0.1, 1], [0, 0, 2], [np.nan, 0, 1]):
+        with pytest.raises(hr.Error, match="last row of a homogeneous matrix"):
+            moved(x, np.array([*matrix[:2], row]))
+
+
 def test_outputs_round_saturate_and_may_be_the_input(rng):
     x = 3 * noise(rng, (9, 8), "float64")
     for dtype in ("int8", "uint8"):

@@ -41,7 +41,7 @@ AnyField map_coordinates(const AnyField& input, const AnyFields& coordinates,
                          const Interpolation& how = {});
 
 /// Element o of the result is the input at `matrix * o + offset`. A matrix with one column more
-/// than `input` has axes holds the offset there; a further row is not read.
+/// than `input` has axes holds the offset there; a further row must be 0, ..., 0, 1.
 AnyField affine_transform(const AnyField& input, const Matrix& matrix,
                           const PerAxis<detail::Operand>& offset = {Expr(0)},
                           const std::optional<std::vector<Size>>& output_shape = {},

@@ -80,10 +80,12 @@ def affine_transform(
     form, entries = _flattened(_reals(matrix, "matrix"))
     side = len(call.input.shape) + 1
     last, unit = entries[-side:], [0] * (side - 1) + [1]
-    if form == [side, side] and not any(isinstance(each, Field) for each in last) and last != unit:
-        raise ArgumentValueError(
-            f"the last row of a homogeneous matrix is {unit}, not {list(map(float, last))}"
-        )
+    if form == [side, side] and not any(isinstance(each, Field) for each in last):
+        if last != unit:
+            raise ArgumentValueError(
+                f"the last row of a homogeneous matrix is {unit}, not {list(map(float, last))}"
+            )
+        form, entries = [side - 1, side], entries[:-side]  # so the run need not check it
     extents = None if output_shape is None else [_extent(each) for each in output_shape]
     return call(
         extents,

@@ -22,7 +22,7 @@ Ports::Ports(std::string name, const Node* node, bool on_gpu, WaitGraph& waits,
 }
 
 Stream Ports::stream() const {
-  return terminal_.on_gpu ? static_cast<Stream>(terminal_.engine->queue().stream()) : nullptr;
+  return queue() != nullptr ? static_cast<Stream>(queue()->stream()) : nullptr;
 }
 
 detail::Loan Ports::borrow(std::string_view name, Access access) const {

@@ -3,11 +3,23 @@
 #include <algorithm>
 #include <utility>
 
+#include "device/parallel.hpp"
 #include "execute/executor.hpp"
 #include "flow/steps/memory.hpp"
 
 namespace headrace::flow {
 namespace {
+
+/// One thread clears more slowly than the link copies.
+void clear_on_host(std::span<std::byte> bytes) {
+  constexpr std::int64_t kPiece = 1 << 20;
+  const std::int64_t pieces = std::ssize(bytes) / kPiece;
+  std::ranges::fill(bytes.subspan(pieces * kPiece), std::byte{0});
+  if (pieces == 0) return;
+  device::parallel_ranges(pieces, [bytes](std::int64_t begin, std::int64_t end) {
+    std::ranges::fill(bytes.subspan(begin * kPiece, (end - begin) * kPiece), std::byte{0});
+  });
+}
 
 /// Calls `visit(use, offset, bytes)`, and gives the offset past the last.
 template <class Visit>
@@ -52,7 +64,7 @@ void clear_written(const UseSpec& use, const detail::ViewData& array, device::Qu
   } else if (queue != nullptr) {
     queue->clear(array.data, bytes);
   } else {
-    std::fill_n(static_cast<std::byte*>(array.data), bytes, std::byte{0});
+    clear_on_host({static_cast<std::byte*>(array.data), static_cast<std::size_t>(bytes)});
   }
 }
 
