@@ -33,6 +33,12 @@ Expr rounded_to(const Expr& value, DType type) {
   return (real + (detail::is_unsigned(type) ? Expr(0.5) : copysign(0.5, real))).astype(type);
 }
 
+/// Of a double that is not negative.
+Expr rounded_down(const Expr& value, DType type) {
+  const Expr nearest = value.astype(type);
+  return where(nearest > value, nextafter(nearest, 0), nearest);
+}
+
 /// The coefficients that one coordinate takes along its axis.
 class AxisTaps {
  public:
@@ -41,16 +47,21 @@ class AxisTaps {
   AxisTaps(Expr coordinate, const Size& extent, const Interpolation& how, DType type)
       : length_(Expr(extent).astype(DType::float64)) {
     const Expr last = length_ - 1;
+    // A float32 splits exactly into a cell and a rest, and a vector holds twice as many.
+    const bool stays_narrow = coordinate.dtype() == DType::float32 && how.order % 2 == 1 &&
+                              how.mode != Mode::wrap && detail::part_of(type) == DType::float32;
+    if (!stays_narrow) coordinate = coordinate.astype(DType::float64);
     if (how.mode == Mode::nearest || how.mode == Mode::grid_constant) {
       // Further out nothing changes.
-      const Expr middle = last / 2;
-      const Expr reach = middle + (how.order + 1);
+      const Expr middle = (last / 2).astype(coordinate.dtype());
+      const Expr reach = length_.astype(coordinate.dtype()) + (how.order + 1);
       const Expr offset = coordinate - middle;
       coordinate = where(abs(offset) > reach, middle + copysign(reach, offset), coordinate);
     } else {
       has_outside_ = true;
-      is_inside = how.mode == Mode::constant ? (coordinate >= 0) & (coordinate <= last)
-                                             : !isnan(coordinate);
+      is_inside = how.mode == Mode::constant
+                      ? (coordinate >= 0) & (coordinate <= rounded_down(last, coordinate.dtype()))
+                      : !isnan(coordinate);
     }
     if (how.mode == Mode::wrap) {
       // The first and the last element coincide, and a whole period before them counts as the last.
@@ -72,7 +83,7 @@ class AxisTaps {
                                  : phase >= length_ || (coordinate < 0 && phase > last);
       cell = where(is_turned, ceil(coordinate - 0.5), cell);
     }
-    add_indices(how.order < 2 ? cell : cell - how.order / 2, how);
+    add_indices(how.order < 2 ? cell : cell.astype(DType::float64) - how.order / 2, how);
   }
 
   /// Those that depend on the coordinate.
@@ -185,13 +196,17 @@ class Resampling {
 
   /// `given` begins with the operands that are fields.
   AxisTaps taps_along(int axis, std::span<const Neighbours> given) const {
+    const auto as_coordinate = [&](const Expr& value) {
+      return mapping_.shape.empty() ? value : value.astype(DType::float64);
+    };
     std::vector<Expr> operands;
     for (auto next = given.begin(); const auto& operand : mapping_.operands) {
       const auto* number = std::get_if<Expr>(&operand);
-      operands.push_back(number != nullptr ? *number : (*next++).astype(DType::float64));
+      operands.push_back(number != nullptr ? *number : as_coordinate(*next++));
     }
     const Expr coordinate = mapping_.coordinate(axis, operands);
-    return {padding_ > 0 ? coordinate + padding_ : coordinate, extents_[axis], how_, type_};
+    return {padding_ > 0 ? coordinate.astype(DType::float64) + padding_ : coordinate,
+            extents_[axis], how_, type_};
   }
 
   /// The parts of taps that depend on one axis alone, so that their doubles are not worked out for

@@ -14,14 +14,14 @@ namespace headrace::filters {
 struct Mapping {
   /// Of the stages.
   std::string name;
-  /// The result's. With none, the fields among `operands` give it.
+  /// The result's. With none, `operands` are the coordinates, and give it.
   std::vector<Size> shape;
   /// Along the input's other axes, an element keeps its index.
   std::vector<int> axes;
   /// Whether the coordinate along each axis depends only on the index along that one.
   bool is_separable = false;
   Reals operands;
-  /// Along an axis, from the operands as doubles.
+  /// Along an axis, from the operands: coordinates as they are, and others as doubles.
   std::function<Expr(int axis, std::span<const Expr> operands)> coordinate;
 };
 

@@ -28,7 +28,14 @@ constexpr std::string_view kFloatExtreme = R"(  static {0} {1}imum({0} a, {0} b)
     return a {2} b ? a : b;
   }}
 )";
-constexpr std::string_view kNanIf = R"(  static {0} nan_if(bool is_nan, {0} x) {{
+constexpr std::string_view kNanIf = R"(  static bool has_nan({0} a, {0} b) {{
+#ifdef __CUDACC_RTC__
+    return (a != a) | (b != b);
+#else
+    return __builtin_isunordered(a, b);
+#endif
+  }}
+  static {0} nan_if(bool is_nan, {0} x) {{
 #if defined(__CUDACC_RTC__) && __CUDA_ARCH__ >= 800
     if constexpr (sizeof(x) == 4) return x;
 #endif
@@ -305,8 +312,11 @@ class Printer {
     helpers_.insert(fmt::format(kNanIf, spelling_of(type), word_for(type),
                                 type == DType::float32 ? "0x7FC00000" : "0x7FF8000000000000"));
     std::vector<std::string> tests;
-    tests.reserve(values.size());
-    for (const Id value : values) tests.push_back(fmt::format("({0} != {0})", names_[value]));
+    // One comparison tests two values.
+    for (std::size_t first = 0; first < values.size(); first += 2) {
+      tests.push_back(fmt::format("has_nan({}, {})", names_[values[first]],
+                                  names_[values[std::min(first + 1, values.size() - 1)]]));
+    }
     return fmt::format("nan_if({}, {})", fmt::join(tests, " | "), extreme);
   }
 
@@ -322,8 +332,9 @@ class Printer {
   std::string quotient(Id a, Id b) {
     int exponent = 0;
     // The compiler makes a product of the second, and the first takes no slow path.
-    if (graph_[a].opcode == Opcode::constant || (graph_[b].opcode == Opcode::constant &&
-        std::abs(std::frexp(intervals_[b].low, &exponent)) == 0.5))
+    if (graph_[a].opcode == Opcode::constant ||
+        (graph_[b].opcode == Opcode::constant &&
+         std::abs(std::frexp(intervals_[b].low, &exponent)) == 0.5))
       return fmt::format("{} / {}", names_[a], names_[b]);
     // The division guard passes over literals, unless they are in parentheses.
     return fmt::format("({}) / ({})", names_[a], names_[b]);

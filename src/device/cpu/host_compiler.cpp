@@ -190,6 +190,10 @@ std::string HostCompiler::compile(const codegen::Source& source) const {
       identity().value_or("").find("__clang__") == std::string::npos) {
     // Reordering a chain of integers loses their ranges, and the vectoriser then widens them.
     arguments.emplace_back("-fno-tree-reassoc");
+#ifdef __x86_64__
+    // Zen's gather instructions are slower than single loads, and nothing prefetches for them.
+    if (__builtin_cpu_is("amd")) arguments.emplace_back("-mtune-ctrl=^use_gather");
+#endif
     // That would put sums which stand side by side one after the other.
     if (source.interleaves) arguments.emplace_back("-fno-tree-ter");
   } else if (std::ranges::count(source.headers, "usercode/guards/library_division.hpp",
