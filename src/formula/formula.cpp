@@ -68,6 +68,7 @@ Cost cost_of(const Formula& formula) {
   Cost cost{.tokens = kTokensOfFunctor};
   double sums = 0;
   double products = 0;
+  double reciprocals = 0;
   for (Id id = 0; id < graph.size(); ++id) {
     const Node& node = graph[id];
     if (node.varies <= Varies::by_run) continue;
@@ -79,13 +80,13 @@ Cost cost_of(const Formula& formula) {
     cost.instructions += instructions_of(graph, id);
     const bool is_root =
         node.opcode == Opcode::call && node.number == static_cast<int>(detail::Ufunc::sqrt);
-    // Other quotients of float32 are the division guard's.
-    const bool divides = is_dear_division(graph, node) &&
-        (node.type != DType::float32 || graph[node.operands[0]].opcode == Opcode::constant);
+    const bool divides = is_dear_division(graph, node) && node.type != DType::float32;
+    reciprocals += is_reciprocal(graph, node) ? 1 : 0;
     cost.branches += is_root || divides ? 1 : 0;
     sums += node.opcode == Opcode::add || node.opcode == Opcode::subtract ? 1 : 0;
     products += node.opcode == Opcode::multiply ? 1 : 0;
   }
+  if (cost.branches > 0) cost.branches += reciprocals;
   // Most products fuse with a sum.
   cost.instructions -= 0.75 * std::min(sums, products) + fused_extremes(formula);
   return cost;
@@ -146,6 +147,11 @@ std::vector<Result> with_roots(std::vector<Result> results, const std::vector<Id
   for (std::size_t index = 0; index < results.size(); ++index)
     results[index].parts = {roots[2 * index], roots[2 * index + 1]};
   return results;
+}
+
+bool is_reciprocal(const Graph& graph, const Node& node) {
+  return node.opcode == Opcode::divide && node.type == DType::float32 &&
+         graph[node.operands[0]].opcode == Opcode::constant;
 }
 
 bool contains(const Formula& formula, Opcode opcode) {

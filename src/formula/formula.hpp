@@ -74,6 +74,10 @@ struct Formula {
 /// Those of one node by itself, as in `Cost`.
 double instructions_of(const Graph& graph, Id id);
 
+/// Whether it divides a constant float32. A GPU's own division is short for that, but has a branch,
+/// which holds back loads. So only a formula that branches anyway takes it.
+bool is_reciprocal(const Graph& graph, const Node& node);
+
 bool contains(const Formula& formula, Opcode opcode);
 
 /// The parts of all `results`, two for each.

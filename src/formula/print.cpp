@@ -329,12 +329,12 @@ class Printer {
     return fmt::format("zero_unless({}, {})", names_[condition], names_[yes]);
   }
 
-  std::string quotient(Id a, Id b) {
+  std::string quotient(const Node& node) {
+    const auto [a, b, unused, last] = node.operands;
     int exponent = 0;
-    // The compiler makes a product of the second, and the first takes no slow path.
-    if (graph_[a].opcode == Opcode::constant ||
-        (graph_[b].opcode == Opcode::constant &&
-         std::abs(std::frexp(intervals_[b].low, &exponent)) == 0.5))
+    const bool is_product = graph_[b].opcode == Opcode::constant &&
+                            std::abs(std::frexp(intervals_[b].low, &exponent)) == 0.5;
+    if (is_product || (is_reciprocal(graph_, node) && formula_.cost.branches > 0))
       return fmt::format("{} / {}", names_[a], names_[b]);
     // The division guard passes over literals, unless they are in parentheses.
     return fmt::format("({}) / ({})", names_[a], names_[b]);
@@ -379,7 +379,7 @@ class Printer {
       case Opcode::multiply:
         return arithmetic(id, '*', names_[a], intervals_[a], b);
       case Opcode::divide:
-        if (node.type == DType::float32) return quotient(a, b);
+        if (node.type == DType::float32) return quotient(node);
         if (is_signed(node.type) && wrapped_interval(b).low < 0) may_overflow();
         return infix("/");
       case Opcode::modulo:
