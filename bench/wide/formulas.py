@@ -94,10 +94,10 @@ def fdtd_3d(*f: Any) -> Any:
 
 def conjugate_gradient(rr: Any, x: Any, r: Any, d: Any) -> Any:
     q = padded(lambda d: 0.01 * d - laplacian(d))(d)
-    alpha = rr / (d * q).sum()
-    x, r = x + alpha * d, r - alpha * q
+    dq = (d * q).sum()
+    x, r = hr.stencil(lambda a, b, x, r, d, q: (x + a / b * d, r - a / b * q))(rr, dq, x, r, d, q)
     new = (r * r).sum()
-    return new, x, r, r + np.minimum(new / rr, 0.9) * d
+    return new, x, r, hr.stencil(lambda a, b, r, d: r + np.minimum(a / b, 0.9) * d)(new, rr, r, d)
 
 
 @wrapped

@@ -16,7 +16,7 @@ std::int64_t PartLauncher::bytes_for(const Prepared& prepared,
 void PartLauncher::reserve(const Prepared& prepared, std::span<const device::Kernel* const> kernels,
                            device::Backend& backend, device::Queue& queue) {
   const auto parts = prepared.gpu_parts();
-  kernels = kernels.last(parts.size());
+  kernels = kernels.subspan(prepared.part_kernel(0), parts.size());
   bool changed = residences_.size() != parts.size();
   for (std::size_t index = 0; index < parts.size() && !changed; ++index)
     changed = residences_[index].image != parts[index]->image(*kernels[index]);
