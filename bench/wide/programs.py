@@ -225,6 +225,12 @@ def plain_cuda(
         f"if (i{rank - 1 - k} >= {n}) return;\n"
         for k, (c, n) in enumerate(zip("xyz", work.shape[::-1], strict=False))
     )
+    if max(grid[1:], default=0) > 65535:  # CUDA's limit, which a tall, narrow array passes
+        size, threads = math.prod(work.shape), math.prod(block)
+        grid, block = (-(-size // threads),), (threads, 1, 1)
+        where = f"const int i = blockIdx.x * {threads} + threadIdx.x; if (i >= {size}) return;\n"
+        for axis, n in enumerate(work.shape):
+            where += f"const int i{axis} = i / {math.prod(work.shape[axis + 1 :])} % {n};\n"
     kernels = {}
     for node in graph.nodes:
         if isinstance(node, Stage):

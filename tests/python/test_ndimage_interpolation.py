@@ -164,6 +164,23 @@ def test_empty_arrays_and_coordinates_that_are_no_numbers():
     check("map_coordinates", np.arange(5.0), [[np.nan, 1e9 + 0.5]], mode="mirror", cval=9)
 
 
+@pytest.mark.parametrize("mode", ["constant", "nearest", "grid-constant", "mirror", "grid-wrap"])
+def test_float32_coordinates_are_as_exact_as_doubles(rng, mode):
+    def check(x, places, order):
+        options = {"order": order, "mode": mode, "cval": 7, "prefilter": False}
+        ours = hr.jit(lambda *args: ndimage.map_coordinates(*args, **options), checked=True)
+        theirs = scipy_ndimage.map_coordinates(x, places, **options)
+        assert_same(ours(x, places), theirs, False)
+
+    near = np.float32([0, 0.5, 1, 8, 9, -1, 20.25, -9.75, 1e6])
+    places = np.r_[near, np.nextafter(near, -np.inf), np.nextafter(near, np.inf)][None]
+    for order in (1, 3, 5):
+        check(noise(rng, (9,), "f4"), places, order)
+    # The last index of this axis is no float32, and rounds up.
+    line = np.broadcast_to(np.float32(3), 2**24 + 4)
+    check(line, np.float32([[2**24 + 2, 2**24 + 4]]), 1)
+
+
 def test_wrong_arguments_are_refused_as_by_scipy():
     x = np.ones((4, 5), "float32")
     refused_alike("spline_filter", x, 1)
