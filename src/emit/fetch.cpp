@@ -132,11 +132,21 @@ class Tap {
     return select(outside, read_.fill(f_), value);
   }
 
+  /// A wide window that slides by a map, beside tables, is likely read at offsets from those. Then
+  /// nothing unrolls, and sums in 64 bits would only cost registers.
+  bool is_probed() const {
+    const auto is_table = [](const graph::Read& read) {
+      return read.kind == graph::ReadKind::whole;
+    };
+    return read_.size(kX) > kWidestUnrolled && !read_.declared.plain() &&
+           std::ranges::any_of(f_.graph.stages[read_.node.stage].reads, is_table);
+  }
+
   Expr beside_anchor() {
     Expr row = buffer_.frame(frame_);
     Expr moved = 0;  // an interior exists only where this cannot overflow
     // NVRTC neither shares assembly between taps, nor unrolls a loop that has much of it.
-    const bool is_plain = f_.on_gpu() && read_.size(kX) > kWidestInAssembly;
+    const bool is_plain = f_.on_gpu() && read_.size(kX) > kWidestInAssembly && !is_probed();
     const bool narrow = access_.narrow && !is_plain;
     const bool unrolled = read_.size(kX) <= kWidestUnrolled;
     for (const int axis : axes()) {
