@@ -191,6 +191,10 @@ class AccessorWriter {
     if (!f_.on_gpu() && calls_.form_run && map.follows == kX && divisor > 1 &&
         divisor == std::ssize(calls_.sites))
       return index_of(0) / divisor * scale + map.constant.anchor(element);
+    // From one anchor, NVRTC sees which calls of an inlined stage neighbours share.
+    if (f_.on_gpu() && calls_.form_run && map.follows == kX && divisor == 1 && f_.group.inlines() &&
+        f_.group.finer.empty())
+      return f_.let("anchor_x", cast(kLong, index_of(0)) * scale + offset) + element * scale;
     return floor_div(cast(kLong, index_of(element)) * scale + offset, divisor);
   }
 

@@ -132,6 +132,12 @@ class Tap {
     return select(outside, read_.fill(f_), value);
   }
 
+  /// Whether its stage is computed for each tap of another. A patch's is computed once.
+  bool is_inlined() const {
+    return f_.group.finer.empty() &&
+           std::ranges::count(f_.group.inlined, read_.node.stage, &plan::Node::stage) > 0;
+  }
+
   /// A wide window that slides by a map, beside tables, is likely read at offsets from those. Then
   /// nothing unrolls, and sums in 64 bits would only cost registers.
   bool is_probed() const {
@@ -171,7 +177,9 @@ class Tap {
       return unpacked(f_, buffer_.element, f_.let("word", word >> 8 * (byte & 7)), 8 / size())[0];
     }
     if (read_.rank() == 0) return load(buffer_.element, row);
-    const Expr own = f_.let("own", row + cast(kLong, held_index(buffer_, kX, anchor(kX))) * size());
+    // In 32 bits, NVRTC would miss that neighbours call an inlined stage at the same places.
+    const Expr column = is_inlined() ? cast(kLong, given_.anchor[kX]) : anchor(kX);
+    const Expr own = f_.let("own", row + cast(kLong, held_index(buffer_, kX, column)) * size());
     if (is_plain)
       return load(buffer_.element,
                   own + cast(kLong, moved) + cast(kLong, given_.offsets[kX]) * size());
