@@ -79,7 +79,7 @@ class Bench:
 
     def median_ms(self, run: Run, compiles: bool = True) -> tuple[float, Any]:
         """Of whole calls after the first, for about 0.1 s; and the first one's result."""
-        clock = time.perf_counter if self.on_gpu else time.process_time
+        clock = time.perf_counter if self.on_gpu else time.thread_time
         first, result = self.timed(run, clock)
         times = [first] if not compiles and first > 0.5 else []
         while len(times) < 50 and (sum(times) < 0.1 or (len(times) < 3 and sum(times) < 0.5)):

@@ -84,23 +84,22 @@ def test_every_order_and_mode_at_ties_and_on_short_axes(rng):
                 assert_same(ours[60::4][:length], x, False, f"{length}, {options}")
 
 
-def test_new_values_and_sizes_compile_nothing(rng):
-    def check(name, x, *args):
-        ours = getattr(ndimage, name)(x, *args, order=1, cval=args[0] if name == "rotate" else 0)
-        theirs = getattr(scipy_ndimage, name)(
-            x, *args, order=1, cval=args[0] if name == "rotate" else 0
+def test_new_values_and_sizes_compile_nothing_under_jit(device, rng):
+    def moved(m, x, value):
+        return (
+            m.rotate(x, value, order=1, cval=value),
+            m.shift(x, (value, 2), order=1),
+            m.zoom(x, value % 7, order=1),
+            m.affine_transform(x, [[1, 0.13 * value, 0], [0, 1, 1], [0, 0, 1]], order=1),
         )
-        assert_same(ours, theirs, False, f"{name} by {args}")
 
-    for number, value in enumerate([1.7, 2, 0.3, 90]):
+    ours = hr.jit(lambda x, value: moved(ndimage, x, value), device=device)
+    for number, value in enumerate([1.7, 2.0, 0.3, 90.0]):
         x = noise(rng, (30 + number, 41), "float32")
         before = hr.statistics()[:2]
-        check("rotate", x, value)
-        check("shift", x, (value, 2))
-        check("zoom", x, value % 7)
-        check("affine_transform", x, np.array([[1, 0.13 * value, 0], [0, 1, 1], [0, 0, 1]]))
-        after = hr.statistics()[:2]
-        assert number == 0 or after == before
+        for pair in zip(ours(x, value), moved(scipy_ndimage, x, value), strict=True):
+            assert_same(*pair, False, f"by {value}")
+        assert number == 0 or hr.statistics()[:2] == before
 
 
 def test_arguments_may_be_fields_and_floats_of_a_trace(device, rng):
